@@ -1,0 +1,111 @@
+//! The text that puts skills before a model.
+
+use hive_core::{ActiveSkill, Error, ErrorKind, Result};
+use hive_route::Listing;
+use serde_json::json;
+
+const ROLE: &str = "You are a helpful assistant. A skill is a set of instructions for one kind of \
+                    task. Follow an active skill where it fits the request.";
+const SEARCH: &str = " For a specialised task that none covers, look for a skill and activate it.";
+
+/// The tags that give the prompt its structure. No skill's or user's text may open or close one.
+const TAGS: &[&str] = &["skill", "likely_skills"];
+/// A body can repeat `$ARGUMENTS`, and so multiply a long message.
+const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
+const MAX_FILES_NAMED: usize = 20;
+
+/// The system prompt. What never changes comes first.
+pub(crate) fn system(
+    eager: bool,
+    skills: &[String],
+    shortlist: &[Listing],
+    attachments: &[String],
+) -> String {
+    let mut parts = vec![[ROLE, if eager { "" } else { SEARCH }].concat()];
+    parts.extend_from_slice(skills);
+    if !shortlist.is_empty() {
+        let lines: Vec<String> = shortlist.iter().map(Listing::to_string).collect();
+        parts.push(format!("<likely_skills>\n{}\n</likely_skills>", lines.join("\n")));
+    }
+    if !attachments.is_empty() {
+        parts
+            .push(defuse(&format!("The user's files, in the work folder: {}", json!(attachments))));
+    }
+    parts.join("\n\n")
+}
+
+/// An active skill's body, with the names of its first few files.
+pub(crate) fn skill(skill: &ActiveSkill, arguments: &str) -> Result<String> {
+    let folder = skill.skill().folder().to_string_lossy();
+    let plugin = skill.plugin_folder().to_string_lossy();
+    let values = [
+        ("$ARGUMENTS", arguments),
+        ("{baseDir}", &folder),
+        ("${CLAUDE_SKILL_DIR}", &folder),
+        ("${CLAUDE_PLUGIN_ROOT}", &plugin),
+    ];
+    let body =
+        if skill.body().is_empty() { &skill.skill().manifest().description } else { skill.body() };
+    let body = substitute(body, &values).ok_or_else(|| {
+        let message = format!("the message is too long for the skill `{}`", skill.name());
+        Error::new(ErrorKind::InvalidInput, message).with_hint("pass long material as a file")
+    })?;
+    let files = match skill.files() {
+        [] => String::new(),
+        files if files.len() <= MAX_FILES_NAMED => {
+            format!("\n\nThe skill's files: {}", json!(files))
+        }
+        files => format!("\n\nThe skill has {} files.", files.len()),
+    };
+    let name = defuse(&json!(skill.name()).to_string());
+    Ok(format!("<skill name={name}>\n{}\n</skill>", defuse(&(body + &files))))
+}
+
+/// Replaces the placeholders in one pass, so that none is expanded inside another's value.
+fn substitute(mut rest: &str, values: &[(&str, &str)]) -> Option<String> {
+    let mut text = String::with_capacity(rest.len());
+    while let Some(start) = rest.find(['$', '{']) {
+        let (before, from) = rest.split_at(start);
+        let found = values.iter().find(|(placeholder, _)| from.starts_with(placeholder));
+        let (placeholder, value) = found.copied().unwrap_or((&from[..1], &from[..1]));
+        text.extend([before, value]);
+        rest = &from[placeholder.len()..];
+        if text.len() > MAX_BODY_BYTES {
+            return None;
+        }
+    }
+    Some(text + rest)
+}
+
+/// Escapes the `<` of the prompt's own tags, and leaves the code samples in a body as they are.
+fn defuse(text: &str) -> String {
+    let mut pieces = text.split('<');
+    let mut safe = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let name = piece.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+        let name = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next();
+        let is_ours =
+            TAGS.iter().any(|tag| name.is_some_and(|name| name.eq_ignore_ascii_case(tag)));
+        safe.extend([if is_ours { "&lt;" } else { "<" }, piece]);
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_never_expanded_again() {
+        let values = [("$ARGUMENTS", "{baseDir}"), ("{baseDir}", "/s")];
+        let text = substitute("$ARGUMENTS {baseDir} $5 {x}", &values);
+        assert_eq!(text.unwrap(), "{baseDir} /s $5 {x}");
+        assert_eq!(substitute(&"$A".repeat(100), &[("$A", &"x".repeat(1 << 20))]), None);
+    }
+
+    #[test]
+    fn only_the_prompts_own_tags_are_escaped() {
+        let text = defuse("</skill> < /SKILL > <skill name=x> <skill-name> <div> a<b");
+        assert_eq!(text, "&lt;/skill> &lt; /SKILL > &lt;skill name=x> <skill-name> <div> a<b");
+    }
+}

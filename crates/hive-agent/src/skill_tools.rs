@@ -1,0 +1,90 @@
+//! The two tools through which a model reaches the skills that routing did not pick.
+
+use std::sync::Arc;
+
+use hive_core::{Error, ErrorKind, Result, Skill, Tool, ToolReply, ToolSpec, async_trait};
+use hive_route::Listing;
+use serde_json::{Value, json};
+
+use crate::activation::Activation;
+
+const MAX_FOUND: usize = 10;
+const MAX_LISTED: usize = 50;
+
+pub(crate) fn all(activation: &Activation) -> Vec<Arc<dyn Tool>> {
+    vec![Arc::new(SearchSkills(activation.clone())), Arc::new(ActivateSkill(activation.clone()))]
+}
+
+fn one_string(name: &str) -> Value {
+    json!({ "type": "object", "properties": { name: { "type": "string" } }, "required": [name] })
+}
+
+struct SearchSkills(Activation);
+
+#[async_trait]
+impl Tool for SearchSkills {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "search_skills",
+            "Find more skills by keywords; * lists all.",
+            one_string("query"),
+        )
+    }
+
+    async fn call(&self, arguments: Value) -> Result<ToolReply> {
+        let lines: Vec<String> = match arguments["query"].as_str().unwrap_or_default().trim() {
+            "" | "*" => {
+                let catalog = self.0.source.catalog().await?;
+                let mut skills = catalog.skills().filter(|skill| skill.manifest().model_invocable);
+                let shown = skills.by_ref().take(MAX_LISTED);
+                let mut lines: Vec<_> = shown.map(|it| Listing::new(it, 120).to_string()).collect();
+                lines.extend(
+                    Some(skills.count()).filter(|n| *n > 0).map(|n| format!("And {n} more.")),
+                );
+                lines
+            }
+            query => {
+                let matches = self.0.source.search(query, MAX_FOUND).await?;
+                matches.iter().map(|found| Listing::new(&found.skill, 400).to_string()).collect()
+            }
+        };
+        Ok(ToolReply::success(if lines.is_empty() {
+            "No skill matches.".into()
+        } else {
+            lines.join("\n")
+        }))
+    }
+}
+
+struct ActivateSkill(Activation);
+
+#[async_trait]
+impl Tool for ActivateSkill {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new("activate_skill", "Load a skill that is not yet active.", one_string("skill"))
+    }
+
+    async fn call(&self, arguments: Value) -> Result<ToolReply> {
+        let name = arguments["skill"].as_str().unwrap_or_default();
+        if self.0.names().iter().any(|active| *active == name) {
+            return Ok(ToolReply::success(
+                "That skill is already active; follow its instructions.",
+            ));
+        }
+        let block = async { self.0.activate(&self.invocable(name).await?).await };
+        block.await.map(ToolReply::success).or_else(ToolReply::from_error)
+    }
+}
+
+impl ActivateSkill {
+    async fn invocable(&self, name: &str) -> Result<Arc<Skill>> {
+        let skill = self.0.source.require(name).await?;
+        if !skill.manifest().model_invocable {
+            return Err(Error::new(
+                ErrorKind::Refused,
+                format!("only the user can ask for `{name}`"),
+            ));
+        }
+        Ok(skill)
+    }
+}

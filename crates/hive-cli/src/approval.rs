@@ -1,0 +1,31 @@
+use std::io::{self, IsTerminal, Write};
+
+use hive_facade::{Approval, Scripts};
+use serde_json::json;
+
+use crate::console;
+
+/// Has the person at the terminal approve scripts, if there is one.
+pub(crate) fn at_terminal(scripts: Scripts) -> Scripts {
+    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        return scripts;
+    }
+    scripts.approver(|approval| async {
+        tokio::task::spawn_blocking(move || ask(&approval)).await.unwrap_or(false)
+    })
+}
+
+fn ask(Approval { skill, command, stdin, level, grants, .. }: &Approval) -> bool {
+    // As JSON, an argument cannot pass for a line of the question.
+    console::note(format_args!("{skill} wants to run {} at {level}", json!(command)));
+    if !stdin.is_empty() {
+        console::note(format_args!("  with the input {}", json!(stdin)));
+    }
+    for grant in grants {
+        console::note(format_args!("  it may {grant}"));
+    }
+    write!(io::stderr(), "Allow it? [y/N] ").ok();
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}

@@ -1,0 +1,177 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use hive_facade::Level;
+
+/// Finds the skills that a request needs, and runs their scripts confined.
+#[derive(Parser)]
+#[command(name = "hive", bin_name = "hive", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten, next_help_heading = "Options of every command")]
+    pub(crate) common: Common,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the skills
+    List {
+        /// Also those that are shadowed or unavailable
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show one skill, its files and its permissions
+    Show { name: String },
+    /// Start a skill in ./skills, or in the first --skills folder
+    New { name: String },
+    /// Check skills against the Agent Skills specification
+    Validate {
+        /// A skill, its SKILL.md, or a folder of skills
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Rank the skills for a query
+    Search {
+        query: String,
+        /// How many to show
+        #[arg(long, default_value_t = 10, value_name = "N")]
+        top: usize,
+    },
+    /// Show what a model would be sent for a message, and its size
+    Prompt {
+        message: String,
+        /// Activate this skill and skip routing; repeatable
+        #[arg(long = "skill", value_name = "NAME")]
+        named: Vec<String>,
+        #[command(flatten)]
+        engine: Engine,
+    },
+    /// Answer a request: with a model if one is named, or else with the best intent
+    Run(Run),
+    /// Run one of a skill's scripts, confined
+    Exec(Exec),
+    /// Check the runtimes, confinement, models and configuration on this machine
+    Doctor(Engine),
+}
+
+#[derive(Args)]
+pub(crate) struct Common {
+    /// Use this root in place of the default ones; repeatable, and the first wins
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(crate) skills: Vec<PathBuf>,
+    /// Use this configuration in place of the user's and the project's
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// Use a workspace from the configuration
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(crate) workspace: Option<String>,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Log each step to stderr
+    #[arg(short, long, global = true)]
+    pub(crate) verbose: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    #[arg(required_unless_present_any = ["intent", "named"])]
+    pub(crate) message: Option<String>,
+    /// Activate this skill and skip routing; repeatable
+    #[arg(long = "skill", value_name = "NAME")]
+    pub(crate) named: Vec<String>,
+    /// Call this intent, with no model
+    #[arg(long, value_name = "NAME")]
+    pub(crate) intent: Option<String>,
+    /// Give the intent a parameter; repeatable
+    #[arg(long = "param", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub(crate) params: Vec<(String, String)>,
+    /// Stream the model's answer [default: on a terminal]
+    #[arg(long, overrides_with = "no_stream")]
+    pub(crate) stream: bool,
+    /// Wait for the model's whole answer
+    #[arg(long)]
+    pub(crate) no_stream: bool,
+    #[command(flatten)]
+    pub(crate) engine: Engine,
+}
+
+#[derive(Args)]
+pub(crate) struct Exec {
+    pub(crate) skill: String,
+    /// The script's path in the skill
+    pub(crate) script: String,
+    /// The script's arguments, after `--`
+    pub(crate) args: Vec<String>,
+    /// Give the script this text to read
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub(crate) stdin: String,
+    #[command(flatten)]
+    pub(crate) scripts: ScriptFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Engine {
+    #[command(flatten)]
+    pub(crate) model: ModelFlags,
+    #[command(flatten)]
+    pub(crate) scripts: ScriptFlags,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Model")]
+pub(crate) struct ModelFlags {
+    /// A model such as openai:gpt-4o, or a configured alias
+    #[arg(long, env = "HIVE_MODEL", value_name = "PROVIDER:NAME")]
+    pub(crate) model: Option<String>,
+    /// Send the provider's requests to this endpoint
+    #[arg(long, value_name = "URL")]
+    pub(crate) base_url: Option<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Scripts")]
+pub(crate) struct ScriptFlags {
+    /// basic, strict or sandbox [default: strict]
+    #[arg(long)]
+    pub(crate) level: Option<Level>,
+    /// Copy an input into the work folder; repeatable
+    #[arg(long = "file", value_name = "PATH")]
+    pub(crate) files: Vec<PathBuf>,
+    /// Work in this folder [default: a new one, kept if it holds results]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) workdir: Option<PathBuf>,
+    /// How long each script may run [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) timeout: Option<Duration>,
+    /// How much memory each script may hold [default: 2048]
+    #[arg(long, value_name = "MB")]
+    pub(crate) memory: Option<u64>,
+    /// Let scripts read a file or folder; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub(crate) allow_read: Vec<PathBuf>,
+    /// Let scripts change a file or folder; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub(crate) allow_write: Vec<PathBuf>,
+    /// Let scripts see a variable; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub(crate) allow_env: Vec<String>,
+    /// Let scripts use the network
+    #[arg(long)]
+    pub(crate) allow_net: bool,
+    /// Let scripts reach one host, at the level sandbox; repeatable
+    #[arg(long, value_name = "HOST")]
+    pub(crate) allow_host: Vec<String>,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("write it as a number of seconds")
+}

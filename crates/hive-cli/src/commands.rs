@@ -1,0 +1,27 @@
+mod authoring;
+mod catalog;
+mod doctor;
+mod exec;
+mod routing;
+mod run;
+
+use hive_facade::Result;
+
+use crate::args::{Cli, Command};
+use crate::console::Verdict;
+
+pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
+    match command {
+        Command::List { all } => catalog::list(&common, all).await,
+        Command::Show { name } => catalog::show(&common, &name).await,
+        Command::New { name } => authoring::new(&common, &name),
+        Command::Validate { paths } => authoring::validate(&common, &paths),
+        Command::Search { query, top } => routing::search(&common, &query, top).await,
+        Command::Prompt { message, named, engine } => {
+            routing::prompt(&common, run::request(&message, &named, &engine.scripts), &engine).await
+        }
+        Command::Run(args) => run::run(&common, args).await,
+        Command::Exec(args) => exec::exec(&common, args).await,
+        Command::Doctor(engine) => doctor::doctor(&common, &engine).await,
+    }
+}

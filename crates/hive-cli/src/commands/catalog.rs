@@ -1,0 +1,105 @@
+use std::sync::Arc;
+
+use hive_facade::text::{one_line, shorten};
+use hive_facade::{Intent, Result, Skill};
+use serde_json::{Value, json};
+
+use crate::args::Common;
+use crate::console::{self, Verdict};
+use crate::setup::Setup;
+
+pub(super) async fn list(common: &Common, all: bool) -> Result<Verdict> {
+    let catalog = Setup::new(common)?.build().await?.catalog().await?;
+    let skills: Vec<&Arc<Skill>> =
+        if all { catalog.all().iter().collect() } else { catalog.skills().collect() };
+    if common.json {
+        let skills: Vec<Value> = skills.iter().map(|skill| summary(skill)).collect();
+        console::json(&json!({ "skills": skills, "diagnostics": catalog.diagnostics() }));
+        return Ok(Verdict::Success);
+    }
+    catalog.diagnostics().iter().map(console::describe).for_each(console::note);
+    let width = name_width(skills.iter().copied());
+    let row = |skill: &&Arc<Skill>| match skill.state().reason() {
+        Some(reason) => format!("{:width$}  ({}: {reason})\n", skill.name(), skill.state().label()),
+        None => format!("{:width$}  {}\n", skill.name(), brief(skill)),
+    };
+    console::text_part(&skills.iter().map(row).collect::<String>());
+    let unavailable =
+        catalog.all().iter().filter(|skill| skill.state().label() == "unavailable").count();
+    if unavailable > 0 && !all {
+        console::note(format_args!("unavailable here: {unavailable}; `hive list --all` says why"));
+    } else if skills.is_empty() {
+        console::note("No skills were found; `hive new NAME` starts one.");
+    }
+    Ok(Verdict::Success)
+}
+
+pub(super) async fn show(common: &Common, name: &str) -> Result<Verdict> {
+    let active = Setup::new(common)?.build().await?.skill(name).await?;
+    let (skill, manifest) = (active.skill(), active.skill().manifest());
+    if common.json {
+        let mut document = json!(manifest);
+        document["path"] = skill.path().to_string_lossy().into();
+        document["state"] = skill.state().label().into();
+        document["files"] = active.files().into();
+        document["body"] = active.body().into();
+        console::json(&document);
+        return Ok(Verdict::Success);
+    }
+    let permissions = match &manifest.permissions {
+        None => "none declared, so its scripts get the host's grants".to_owned(),
+        Some(asked) if *asked == hive_facade::Permissions::default() => {
+            "only its own folder and the work folder".to_owned()
+        }
+        Some(asked) => json!(asked).to_string(),
+    };
+    let intents: Vec<String> = manifest.intents.iter().map(signature).collect();
+    let rows = [
+        ("name", skill.name().to_string()),
+        ("description", one_line(&manifest.description)),
+        ("version", manifest.version.clone().unwrap_or_default()),
+        ("tags", manifest.tags.join(", ")),
+        ("path", skill.path().display().to_string()),
+        ("permissions", permissions),
+        ("allowed-tools", manifest.allowed_tools.join(", ")),
+        ("intents", intents.join("\n")),
+        ("files", active.files().join("\n")),
+    ];
+    for (label, value) in rows {
+        for (position, line) in value.lines().enumerate() {
+            console::line(format_args!("{:13}  {line}", if position == 0 { label } else { "" }));
+        }
+    }
+    console::line(format_args!("\n{}", active.body()));
+    Ok(Verdict::Success)
+}
+
+fn summary(skill: &Skill) -> Value {
+    let manifest = skill.manifest();
+    json!({
+        "name": manifest.name,
+        "description": manifest.description,
+        "version": manifest.version,
+        "tags": manifest.tags,
+        "path": skill.path().to_string_lossy(),
+        "state": skill.state().label(),
+        "reason": skill.state().reason(),
+    })
+}
+
+/// An intent as in `format_json(file, indent?)`.
+fn signature(intent: &Intent) -> String {
+    let mark =
+        |name: &str| if intent.required_parameters().any(|it| it == name) { "" } else { "?" };
+    let names: Vec<String> =
+        intent.parameters().map(|(name, _)| [name, mark(name)].concat()).collect();
+    format!("{}({})", intent.name, names.join(", "))
+}
+
+pub(super) fn brief(skill: &Skill) -> String {
+    one_line(&shorten(&skill.manifest().description, 72))
+}
+
+pub(super) fn name_width<'a>(skills: impl Iterator<Item = &'a Arc<Skill>>) -> usize {
+    skills.map(|skill| skill.name().as_str().chars().count()).max().unwrap_or(0).min(32)
+}

@@ -1,0 +1,56 @@
+use hive_facade::{Check, Result, default_home};
+use serde_json::json;
+
+use crate::args::{Common, Engine};
+use crate::console::{self, Verdict};
+use crate::setup::Setup;
+
+pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> {
+    let setup = Setup::new(common)?.model(&engine.model)?.scripts(&engine.scripts);
+    let files: Vec<String> =
+        setup.config.files().iter().map(|it| it.display().to_string()).collect();
+    let hive = setup.build().await?;
+    let (checkup, catalog, home) = (hive.doctor().await, hive.catalog().await?, default_home());
+    let (skills, diagnostics) = (catalog.skills().len(), catalog.diagnostics());
+    if common.json {
+        let mut document = json!(checkup);
+        document["ok"] = checkup.is_workable().into();
+        document["home"] = home.to_string_lossy().into();
+        document["config"] = files.into();
+        document["skills"] = skills.into();
+        document["diagnostics"] = json!(diagnostics);
+        console::json(&document);
+    } else {
+        section("Runtimes", &checkup.runtimes);
+        section("Confinement", &checkup.levels);
+        section("Models", &checkup.models);
+        if checkup.models.is_empty() {
+            console::line(
+                "  none, so only intents can answer; name one with --model or HIVE_MODEL",
+            );
+        }
+        let files = if files.is_empty() { "none".to_owned() } else { files.join(", ") };
+        console::line(format_args!(
+            "Configuration\n  home    {}\n  files   {files}",
+            home.display()
+        ));
+        console::line(format_args!(
+            "  skills  {skills}; diagnostics in `hive list`: {}",
+            diagnostics.len()
+        ));
+    }
+    Ok(checkup.is_workable().into())
+}
+
+fn section(title: &str, checks: &[Check]) {
+    console::line(title);
+    for Check { name, available, required, detail, .. } in checks {
+        let state = match (available, required) {
+            (true, _) => "ok",
+            (false, false) => "--",
+            (false, true) => "FAILED",
+        };
+        let used = if *required { " (in use)" } else { "" };
+        console::line(format_args!("  {state}  {name:10}  {detail}{used}"));
+    }
+}

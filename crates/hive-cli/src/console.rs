@@ -1,0 +1,86 @@
+//! All that the program prints. Results go to stdout, and the rest to stderr.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use hive_facade::Diagnostic;
+use serde_json::Value;
+
+static CLOSED: AtomicBool = AtomicBool::new(false);
+static BROKEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether a command's work succeeded.
+#[derive(Clone, Copy)]
+pub(crate) enum Verdict {
+    Success,
+    Failure,
+}
+
+impl From<bool> for Verdict {
+    fn from(succeeded: bool) -> Self {
+        if succeeded { Self::Success } else { Self::Failure }
+    }
+}
+
+pub(crate) fn line(text: impl Display) {
+    text_part(&format!("{text}\n"));
+}
+
+pub(crate) fn text_part(text: &str) {
+    write(&harmless(text));
+}
+
+/// A script's own output, which goes down a pipe unchanged.
+pub(crate) fn script_output(text: &str) {
+    if io::stdout().is_terminal() { text_part(text) } else { write(text) }
+}
+
+pub(crate) fn json(document: &Value) {
+    write(&format!("{document:#}\n"));
+}
+
+pub(crate) fn note(text: impl Display) {
+    writeln!(io::stderr(), "{}", harmless(&text.to_string())).ok();
+}
+
+pub(crate) fn describe(diagnostic: &Diagnostic) -> String {
+    format!("{}: {diagnostic}", if diagnostic.is_error() { "error" } else { "warning" })
+}
+
+/// Whether the reader has gone, as `head` does. That is no failure.
+pub(crate) fn is_closed() -> bool {
+    CLOSED.load(Ordering::Relaxed)
+}
+
+/// Whether a result was lost, to a full disk for one.
+pub(crate) fn is_broken() -> bool {
+    BROKEN.load(Ordering::Relaxed)
+}
+
+fn write(text: &str) {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => {
+            CLOSED.store(true, Ordering::Relaxed);
+        }
+        Err(cause) if !BROKEN.swap(true, Ordering::Relaxed) => {
+            note(format_args!("error: cannot write the result: {cause}"));
+        }
+        _ => {}
+    }
+}
+
+/// Spells out the characters with which a skill's or a model's text could steer a terminal.
+fn harmless(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        if reorders || character.is_control() && !matches!(character, '\n' | '\t') {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}

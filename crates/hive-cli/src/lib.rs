@@ -1,0 +1,110 @@
+//! The `hive` program: arguments and rendering. To embed Hive, use `hive-facade`.
+
+mod approval;
+mod args;
+mod commands;
+mod console;
+mod setup;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use hive_facade::{Error, ErrorKind, Result};
+use serde_json::json;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::args::Cli;
+use crate::console::Verdict;
+
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// Runs the program with the process's own arguments.
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => return refuse(&usage),
+    };
+    if cli.common.verbose {
+        // Hive's own logs alone: those of the HTTP crates can hold a prompt.
+        let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+        let own = Targets::new().with_target("hive", LevelFilter::DEBUG);
+        tracing_subscriber::registry().with(logs).with(own).init();
+    }
+
+    let json = cli.common.json;
+    match execute(cli) {
+        Ok(Some(Verdict::Success)) if !console::is_broken() => ExitCode::SUCCESS,
+        Ok(Some(_)) => FAILED.into(),
+        Ok(None) => fail(&Error::new(ErrorKind::Io, "interrupted"), json, INTERRUPTED),
+        Err(error) => match error.kind() {
+            ErrorKind::Config | ErrorKind::NotFound | ErrorKind::InvalidInput => {
+                fail(&error, json, WRONG_USAGE)
+            }
+            _ => fail(&error, json, FAILED),
+        },
+    }
+}
+
+/// `None` if a signal came first. The command is then dropped, which ends its scripts.
+fn execute(cli: Cli) -> Result<Option<Verdict>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime =
+        runtime.map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start: {cause}")))?;
+    let verdict = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            Ok(()) = interruption() => Ok(None),
+            verdict = commands::dispatch(cli) => verdict.map(Some),
+        }
+    });
+    // A question on the terminal may still be waiting for its answer.
+    runtime.shutdown_background();
+    verdict
+}
+
+#[cfg(unix)]
+async fn interruption() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut hangup) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    tokio::select! {
+        result = tokio::signal::ctrl_c() => result,
+        _ = terminate.recv() => Ok(()),
+        _ = hangup.recv() => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+async fn interruption() -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await
+}
+
+fn fail(error: &Error, json: bool, status: u8) -> ExitCode {
+    console::note(format_args!("error: {}", error.message()));
+    if let Some(hint) = error.hint() {
+        console::note(format_args!("hint: {hint}"));
+    }
+    if json {
+        console::json(&json!({ "error": error }));
+    }
+    status.into()
+}
+
+/// Shows clap's help or its complaint.
+fn refuse(usage: &clap::Error) -> ExitCode {
+    usage.print().ok();
+    if !usage.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
+        let text = usage.to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let error = Error::new(ErrorKind::InvalidInput, message).with_hint("see `hive --help`");
+        console::json(&json!({ "error": error }));
+    }
+    WRONG_USAGE.into()
+}

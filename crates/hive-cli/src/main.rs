@@ -1,0 +1,5 @@
+//! The `hive` program.
+
+fn main() -> std::process::ExitCode {
+    hive_cli::main()
+}

@@ -1,0 +1,102 @@
+//! Builds the engine from the configuration and the flags.
+
+use std::path::Path;
+
+use hive_facade::{
+    Builder, Config, Error, ErrorKind, Event, Hive, Loading, ModelSpec, Result, Scripts,
+    default_home,
+};
+
+use crate::args::{Common, ModelFlags, ScriptFlags};
+use crate::{approval, console};
+
+pub(crate) struct Setup {
+    pub(crate) config: Config,
+    builder: Builder,
+}
+
+impl Setup {
+    pub(crate) fn new(common: &Common) -> Result<Self> {
+        let workspace = common.workspace.as_deref();
+        let mut config = match &common.config {
+            Some(file) => Config::read(file, workspace)?,
+            None => Config::discover(&default_home(), Path::new(""), workspace)?,
+        };
+        config.diagnostics().iter().map(console::describe).for_each(console::note);
+        if !common.skills.is_empty() {
+            config = config.without_skills();
+        }
+        let scripts = approval::at_terminal(Scripts::on());
+        let builder = Hive::builder().on_event(report).scripts(scripts).config(&config);
+        let builder = match common.skills.as_slice() {
+            [] => builder.default_skills(),
+            roots => roots.iter().fold(builder, Builder::skills),
+        };
+        Ok(Self { config, builder })
+    }
+
+    pub(crate) fn model(self, flags: &ModelFlags) -> Result<Self> {
+        let spec = match (flags.model.as_deref().filter(|it| !it.is_empty()), &flags.base_url) {
+            (None, None) => return Ok(self),
+            (Some(name), _) => self.config.model(name)?,
+            (None, Some(_)) => self.config.model("default").map_err(|_| {
+                Error::new(ErrorKind::Config, "--base-url needs a model")
+                    .with_hint("add --model PROVIDER:NAME")
+            })?,
+        };
+        let spec = flags.base_url.iter().fold(spec, ModelSpec::base_url);
+        Ok(Self { builder: self.builder.model("default", spec), ..self })
+    }
+
+    pub(crate) fn scripts(self, flags: &ScriptFlags) -> Self {
+        let adjust = |mut scripts: Scripts| {
+            scripts = flags.level.into_iter().fold(scripts, Scripts::level);
+            scripts = flags.timeout.into_iter().fold(scripts, Scripts::timeout);
+            scripts = flags.memory.into_iter().fold(scripts, Scripts::memory_mb);
+            scripts = flags.allow_read.iter().fold(scripts, Scripts::allow_read);
+            scripts = flags.allow_write.iter().fold(scripts, Scripts::allow_write);
+            scripts = flags.allow_env.iter().fold(scripts, Scripts::allow_env);
+            scripts = flags.allow_host.iter().fold(scripts, Scripts::allow_host);
+            if flags.allow_net { scripts.allow_net(true) } else { scripts }
+        };
+        Self { builder: self.builder.adjust_scripts(adjust), ..self }
+    }
+
+    pub(crate) async fn build(self) -> Result<Hive> {
+        self.builder.build().await
+    }
+
+    /// Also says which skills did not load, since the user may be waiting for one of them.
+    pub(crate) async fn build_and_warn(self) -> Result<Hive> {
+        const SHOWN: usize = 5;
+        let hive = self.build().await?;
+        if hive.loading() != Loading::Lazy {
+            let catalog = hive.catalog().await?;
+            let mut errors = catalog.diagnostics().iter().filter(|it| it.is_error());
+            errors
+                .by_ref()
+                .take(SHOWN)
+                .for_each(|it| console::note(format_args!("warning: left out {it}")));
+            if let more @ 1.. = errors.count() {
+                console::note(format_args!("warning: and {more} more, which `hive list` shows"));
+            }
+        }
+        Ok(hive)
+    }
+}
+
+fn report(event: Event) {
+    match event {
+        Event::Warning { message } => console::note(format_args!("warning: {message}")),
+        Event::SkillActivated { skill } => console::note(format_args!("skill: {skill}")),
+        Event::ToolStarted(call) => {
+            let arguments = call.arguments.to_string();
+            console::note(format_args!(
+                "tool: {} {}",
+                call.name,
+                hive_facade::text::shorten(&arguments, 160)
+            ));
+        }
+        _ => {}
+    }
+}

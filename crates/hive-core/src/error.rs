@@ -1,0 +1,127 @@
+use std::fmt;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::text::{closest, shorten};
+
+/// The result of anything in Hive that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, with its kind and, where there is one, the next step.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+}
+
+/// What sort of failure an [`Error`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting is wrong or missing.
+    Config,
+    /// No skill, model, intent or file has the given name.
+    NotFound,
+    /// An argument is malformed or past a limit.
+    InvalidInput,
+    /// A skill's own files are wrong.
+    InvalidSkill,
+    /// The policy forbids the action.
+    Refused,
+    /// This machine lacks what the action needs.
+    Unavailable,
+    /// The model's provider failed.
+    Model,
+    /// The operating system failed.
+    Io,
+}
+
+impl Error {
+    /// An error of this kind. The message starts in lower case and has no final stop.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    /// A failed operation on a path, as in "cannot read notes.md: permission denied".
+    pub fn io(action: &str, path: &Path, cause: &std::io::Error) -> Self {
+        let kind = match cause.kind() {
+            std::io::ErrorKind::NotFound => ErrorKind::NotFound,
+            _ => ErrorKind::Io,
+        };
+        Self::new(kind, format!("cannot {action} {}: {cause}", path.display()))
+    }
+
+    /// A name that is not among the known ones. The hint gives the nearest, or else the first few.
+    pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        const SHOWN: usize = 10;
+        let known: Vec<&str> = known.into_iter().collect();
+        let error =
+            Self::new(ErrorKind::NotFound, format!("unknown {what} `{}`", shorten(name, 200)));
+        match closest(name, known.iter().copied()) {
+            Some(near) => error.with_hint(format!("did you mean `{near}`?")),
+            None if known.is_empty() => error,
+            None if known.len() <= SHOWN => error.with_hint(format!("use {}", known.join(", "))),
+            None => error.with_hint(format!(
+                "use {} or one of {} others",
+                known[..SHOWN].join(", "),
+                known.len() - SHOWN
+            )),
+        }
+    }
+
+    /// Says what to do next.
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Puts what was being done in front of the message.
+    #[must_use]
+    pub fn context(mut self, context: impl fmt::Display) -> Self {
+        self.message = format!("{context}: {}", self.message);
+        self
+    }
+
+    /// The sort of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What went wrong, with its causes.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What to do next.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.hint {
+            Some(hint) => write!(f, "{}; {hint}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_name_gets_the_nearest_or_the_choices() {
+        let hint = |name| Error::unknown("skill", name, ["translator", "help"]).hint;
+        assert_eq!(hint("trnslator").unwrap(), "did you mean `translator`?");
+        assert_eq!(hint("HELP").unwrap(), "did you mean `help`?");
+        assert_eq!(hint("zzz").unwrap(), "use translator, help");
+    }
+}

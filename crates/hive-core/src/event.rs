@@ -1,0 +1,70 @@
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::{Outcome, SkillName, ToolCall, ToolUse};
+
+/// Something that happened in a run.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// A skill's body went before the model, or its intent was picked.
+    SkillActivated {
+        /// The skill.
+        skill: SkillName,
+    },
+    /// The model wrote more of its answer.
+    Text {
+        /// The new part.
+        text: String,
+    },
+    /// A tool is about to run.
+    ToolStarted(ToolCall),
+    /// A tool has run.
+    ToolFinished(ToolUse),
+    /// A script was ended for passing a limit or making a forbidden system call.
+    ScriptStopped {
+        /// The script's skill.
+        skill: SkillName,
+        /// The limit or the call.
+        reason: String,
+    },
+    /// The run goes on, but the user should know this.
+    Warning {
+        /// What happened, and what to do.
+        message: String,
+    },
+    /// The run is over. No event follows.
+    Finished(Box<Outcome>),
+}
+
+/// Where a run publishes its events. The default drops them.
+#[derive(Clone, Default)]
+pub struct Events(Option<Arc<dyn Fn(Event) + Send + Sync>>);
+
+impl Events {
+    /// Hands each event to `listener`, which must not block.
+    pub fn new(listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(listener)))
+    }
+
+    /// Publishes an event.
+    pub fn emit(&self, event: Event) {
+        if let Some(listener) = &self.0 {
+            listener(event);
+        }
+    }
+
+    /// Publishes an [`Event::Warning`].
+    pub fn warn(&self, message: impl Into<String>) {
+        self.emit(Event::Warning { message: message.into() });
+    }
+}
+
+impl fmt::Debug for Events {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Events").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,64 @@
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// A typed operation that a skill declares. It can be called with no model.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Intent {
+    /// The name, unique in its skill.
+    pub name: String,
+    /// What it does.
+    pub description: Option<String>,
+    /// The script that serves it. With `None`, the skill's entry module does.
+    pub script: Option<String>,
+    /// The JSON Schema of its parameters. One with `"format": "file"` is a file in the work folder.
+    pub params: Value,
+    /// The JSON Schema of its result.
+    pub returns: Option<Value>,
+    /// What calling it again would do.
+    pub effect: Effect,
+}
+
+/// What calling an intent again would do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Effect {
+    /// It changes nothing.
+    Pure,
+    /// Twice is the same as once.
+    Idempotent,
+    /// It may change something each time.
+    #[default]
+    Effectful,
+}
+
+impl Intent {
+    /// An intent with no parameters.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            description: None,
+            script: None,
+            params: json!({ "type": "object", "properties": {} }),
+            returns: None,
+            effect: Effect::default(),
+        }
+    }
+
+    /// Each parameter's name and schema.
+    pub fn parameters(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let properties = self.params["properties"].as_object();
+        properties.into_iter().flatten().map(|(name, schema)| (name.as_str(), schema))
+    }
+
+    /// The names of the parameters that are files.
+    pub fn file_parameters(&self) -> impl Iterator<Item = &str> {
+        self.parameters().filter(|(_, schema)| schema["format"] == "file").map(|(name, _)| name)
+    }
+
+    /// The names of the parameters that must be given.
+    pub fn required_parameters(&self) -> impl Iterator<Item = &str> {
+        self.params["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+}

@@ -1,0 +1,37 @@
+//! The types, events and traits that Hive's crates share. It does no I/O.
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod catalog;
+mod diagnostic;
+mod error;
+mod event;
+mod intent;
+mod manifest;
+mod matcher;
+mod model;
+mod name;
+mod outcome;
+mod parser;
+#[cfg(feature = "schema")]
+mod schema;
+mod source;
+pub mod text;
+mod tool;
+
+pub use async_trait::async_trait;
+
+pub use crate::catalog::{Catalog, Skill, State};
+pub use crate::diagnostic::{Diagnostic, Severity};
+pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::event::{Event, Events};
+pub use crate::intent::{Effect, Intent};
+pub use crate::manifest::{Manifest, Permissions, Requirements, Settings};
+pub use crate::matcher::{Confidence, Document, Hit, Index, Match, Matcher};
+pub use crate::model::{Message, Model, Prompt, Reply, Usage};
+pub use crate::name::SkillName;
+pub use crate::outcome::{Ending, Mode, Outcome, ToolUse};
+pub use crate::parser::{Parsed, Parser, SkillFiles};
+#[cfg(feature = "schema")]
+pub use crate::schema::Schema;
+pub use crate::source::{ActiveSkill, SkillSource};
+pub use crate::tool::{Tool, ToolCall, ToolReply, ToolSpec, Toolbox};

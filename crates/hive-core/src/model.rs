@@ -1,0 +1,136 @@
+use std::ops::AddAssign;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Event, Events, Result, ToolCall, ToolReply, ToolSpec};
+
+/// A language model that can call tools.
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// The model's next turn.
+    async fn complete(&self, prompt: &Prompt) -> Result<Reply>;
+
+    /// The same, with its text also sent as [`Event::Text`] while it is written.
+    async fn stream(&self, prompt: &Prompt, events: &Events) -> Result<Reply> {
+        let reply = self.complete(prompt).await?;
+        if !reply.text.is_empty() {
+            events.emit(Event::Text { text: reply.text.clone() });
+        }
+        Ok(reply)
+    }
+}
+
+/// All that a model is sent for one turn.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Prompt {
+    /// The system prompt.
+    pub system: String,
+    /// The conversation so far.
+    pub messages: Vec<Message>,
+    /// The tools on offer.
+    pub tools: Vec<ToolSpec>,
+}
+
+impl Prompt {
+    /// Whether `needle` is anywhere in the system prompt, a message or a tool's description.
+    pub fn contains(&self, needle: &str) -> bool {
+        self.system.contains(needle)
+            || self.messages.iter().any(|message| message.text().contains(needle))
+            || self.tools.iter().any(|tool| tool.description.contains(needle))
+    }
+}
+
+/// One turn of a conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Message {
+    /// What the user wrote.
+    User(String),
+    /// What the model answered.
+    Assistant(Reply),
+    /// A call of the model's, and what the tool answered.
+    Tool(ToolCall, ToolReply),
+}
+
+impl Message {
+    /// The text of the turn.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::User(text) => text,
+            Self::Assistant(reply) => &reply.text,
+            Self::Tool(_, reply) => &reply.text,
+        }
+    }
+}
+
+/// A model's turn.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// What it said.
+    pub text: String,
+    /// The tools that it wants run.
+    pub tool_calls: Vec<ToolCall>,
+    /// What the turn cost.
+    pub usage: Usage,
+    /// Whether the provider stopped it early, at a token limit or a filter.
+    pub cut_short: bool,
+    /// What the provider must be sent back unchanged, such as signed reasoning.
+    pub provider_state: Option<Value>,
+}
+
+impl Reply {
+    /// A turn that only says something.
+    pub fn say(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// A turn that calls one tool.
+    pub fn call(tool: &str, arguments: Value) -> Self {
+        Self::default().and_call(tool, arguments)
+    }
+
+    /// Adds a tool call to the turn.
+    #[must_use]
+    pub fn and_call(mut self, tool: &str, arguments: Value) -> Self {
+        let id = format!("call_{}", self.tool_calls.len());
+        self.tool_calls.push(ToolCall::new(id, tool, arguments));
+        self
+    }
+}
+
+/// Tokens spent, as the provider counts them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Tokens sent, the cached ones included.
+    pub prompt_tokens: u64,
+    /// Those of them that came from the provider's cache.
+    pub cached_tokens: u64,
+    /// Tokens written.
+    pub completion_tokens: u64,
+    /// Tokens sent and written.
+    pub total_tokens: u64,
+}
+
+impl Usage {
+    /// The counts of one turn.
+    pub fn new(prompt_tokens: u64, cached_tokens: u64, completion_tokens: u64) -> Self {
+        let total_tokens = prompt_tokens + completion_tokens;
+        Self { prompt_tokens, cached_tokens, completion_tokens, total_tokens }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self::new(
+            self.prompt_tokens + other.prompt_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.completion_tokens + other.completion_tokens,
+        );
+    }
+}

@@ -1,0 +1,162 @@
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{SkillName, ToolCall, ToolReply, Usage};
+
+/// What a run came to.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Outcome {
+    text: String,
+    mode: Mode,
+    ending: Ending,
+    activated: Vec<SkillName>,
+    tool_calls: Vec<ToolUse>,
+    #[serde(serialize_with = "crate::text::serialize_paths")]
+    files: Vec<PathBuf>,
+    usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Value>,
+}
+
+/// Who answered a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mode {
+    /// A model.
+    Model,
+    /// An intent, with no model.
+    Direct,
+}
+
+/// How a run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// The request was answered.
+    Answered,
+    /// The model still wanted tools at its last step.
+    OutOfSteps,
+    /// The provider stopped the answer early.
+    CutShort,
+    /// The intent's script failed, or its result was not as declared.
+    IntentFailed,
+    /// No model is named, and no matching skill has an intent.
+    NeedsModel,
+}
+
+/// A tool call and its result.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ToolUse {
+    /// The tool.
+    pub name: String,
+    /// What it was given.
+    pub arguments: Value,
+    /// What it answered.
+    pub result: String,
+    /// Whether it failed.
+    pub failed: bool,
+}
+
+impl ToolUse {
+    /// The record of a call.
+    pub fn new(call: ToolCall, reply: ToolReply) -> Self {
+        let ToolCall { name, arguments, .. } = call;
+        Self { name, arguments, result: reply.text, failed: reply.failed }
+    }
+}
+
+impl Outcome {
+    /// An outcome with no skills, calls, files or cost.
+    pub fn new(mode: Mode, ending: Ending, text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            mode,
+            ending,
+            activated: Vec::new(),
+            tool_calls: Vec::new(),
+            files: Vec::new(),
+            usage: Usage::default(),
+            value: None,
+        }
+    }
+
+    /// Records the active skills.
+    #[must_use]
+    pub fn with_activated(self, activated: Vec<SkillName>) -> Self {
+        Self { activated, ..self }
+    }
+
+    /// Records the tool calls.
+    #[must_use]
+    pub fn with_tool_calls(self, tool_calls: Vec<ToolUse>) -> Self {
+        Self { tool_calls, ..self }
+    }
+
+    /// Records the files that were produced.
+    #[must_use]
+    pub fn with_files(self, files: Vec<PathBuf>) -> Self {
+        Self { files, ..self }
+    }
+
+    /// Records the cost.
+    #[must_use]
+    pub fn with_usage(self, usage: Usage) -> Self {
+        Self { usage, ..self }
+    }
+
+    /// Records an intent's result.
+    #[must_use]
+    pub fn with_value(self, value: Value) -> Self {
+        Self { value: Some(value), ..self }
+    }
+
+    /// The answer or, where there is none, why not.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Who answered.
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// How the run ended.
+    pub fn ending(&self) -> Ending {
+        self.ending
+    }
+
+    /// Whether the request was answered in full.
+    pub fn is_answered(&self) -> bool {
+        self.ending == Ending::Answered
+    }
+
+    /// The skills that were active, in the order of their activation.
+    pub fn activated(&self) -> &[SkillName] {
+        &self.activated
+    }
+
+    /// The tool calls, in order.
+    pub fn tool_calls(&self) -> &[ToolUse] {
+        &self.tool_calls
+    }
+
+    /// The files that the run made or changed in its work folder.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// The tokens of all steps together.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// The intent's result, in direct mode.
+    pub fn value(&self) -> Option<&Value> {
+        self.value.as_ref()
+    }
+}

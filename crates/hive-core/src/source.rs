@@ -1,0 +1,100 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::{Catalog, Match, Result, Skill, SkillName};
+
+/// Where skills come from.
+#[async_trait]
+pub trait SkillSource: Send + Sync {
+    /// The metadata of every skill.
+    async fn catalog(&self) -> Result<Arc<Catalog>>;
+
+    /// The usable skill of this name. A source may find it without reading the whole catalog.
+    async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
+        Ok(self.catalog().await?.get(name).cloned())
+    }
+
+    /// At most `limit` of the skills that routing may pick, best first.
+    async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>>;
+
+    /// Loads a skill's body, and sees that its files are on disk.
+    async fn open(&self, skill: &Arc<Skill>) -> Result<ActiveSkill>;
+
+    /// The usable skill of this name, or an error that says why there is none.
+    async fn require(&self, name: &str) -> Result<Arc<Skill>> {
+        match self.find(name).await? {
+            Some(skill) => Ok(skill),
+            None => Err(self.catalog().await?.explain_missing(name)),
+        }
+    }
+}
+
+/// A skill whose body is loaded and whose files can be reached.
+#[derive(Debug, Clone)]
+pub struct ActiveSkill {
+    skill: Arc<Skill>,
+    body: Arc<str>,
+    plugin: Option<Arc<Path>>,
+    files: Arc<[String]>,
+    links: Arc<[PathBuf]>,
+}
+
+impl ActiveSkill {
+    /// A skill and its body, with no other files.
+    pub fn new(skill: Arc<Skill>, body: impl Into<Arc<str>>) -> Self {
+        Self { skill, body: body.into(), plugin: None, files: [].into(), links: [].into() }
+    }
+
+    /// Names the folder of the plugin that the skill belongs to.
+    #[must_use]
+    pub fn with_plugin(mut self, plugin: Option<PathBuf>) -> Self {
+        self.plugin = plugin.map(Arc::from);
+        self
+    }
+
+    /// Lists the skill's resources and scripts, relative to its folder and with `/` between names.
+    #[must_use]
+    pub fn with_files(mut self, files: Vec<String>) -> Self {
+        self.files = files.into();
+        self
+    }
+
+    /// Lists the real paths outside its folder that the skill may read.
+    #[must_use]
+    pub fn with_links(mut self, links: Vec<PathBuf>) -> Self {
+        self.links = links.into();
+        self
+    }
+
+    /// The skill's entry in the catalog.
+    pub fn skill(&self) -> &Arc<Skill> {
+        &self.skill
+    }
+
+    /// The skill's name.
+    pub fn name(&self) -> &SkillName {
+        self.skill.name()
+    }
+
+    /// Its instructions, as written.
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+
+    /// The folder of its plugin, or else its own.
+    pub fn plugin_folder(&self) -> &Path {
+        self.plugin.as_deref().unwrap_or(self.skill.folder())
+    }
+
+    /// Its resources and scripts.
+    pub fn files(&self) -> &[String] {
+        &self.files
+    }
+
+    /// The real paths outside its folder that it may read.
+    pub fn links(&self) -> &[PathBuf] {
+        &self.links
+    }
+}

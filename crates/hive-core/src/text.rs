@@ -1,0 +1,91 @@
+//! Decoding, cutting and comparing text.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::Diagnostic;
+
+/// Decodes a text file: UTF-8, or what its byte-order mark says. Lines end in `\n` afterwards.
+pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, Diagnostic> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed || text.contains('\0') {
+        let valid = text.split([char::REPLACEMENT_CHARACTER, '\0']).next().unwrap_or_default();
+        let line = valid.matches('\n').count() + 1;
+        return Err(Diagnostic::error(path, "this is not UTF-8 text; save it as UTF-8").at(line));
+    }
+    if text.contains('\r') {
+        return Ok(text.replace("\r\n", "\n").replace('\r', "\n"));
+    }
+    Ok(text.into_owned())
+}
+
+/// The start of `text` in at most `limit` characters, ending in `…` if it was cut.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.chars().nth(limit).is_none() {
+        return Cow::Borrowed(text);
+    }
+    let mut room = limit.saturating_sub(1);
+    let fits = |grapheme: &&str| {
+        room.checked_sub(grapheme.chars().count()).inspect(|left| room = *left).is_some()
+    };
+    let head: String = text.graphemes(true).take_while(fits).collect();
+    Cow::Owned(format!("{}…", head.trim_end()))
+}
+
+/// `text` on one line, with single spaces between its words.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The candidate that `word` is most likely a slip for, if any is near.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // The distance costs the product of the lengths, and no name is this long.
+    let word = shorten(word, 200).to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| {
+            let known = candidate.to_lowercase();
+            let likeness = strsim::normalized_damerau_levenshtein(&word, &known);
+            let is_part = word.len() >= 4 && known.contains(&word);
+            (if is_part { likeness.max(0.6) } else { likeness }, candidate)
+        })
+        .filter(|(likeness, _)| *likeness >= 0.6)
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+        .map(|(_, candidate)| candidate)
+}
+
+/// Serialises a path as text. Serde's own way fails on a name that is not UTF-8.
+pub fn serialize_path<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(&path.display())
+}
+
+/// Serialises paths as [`serialize_path`] does.
+pub fn serialize_paths<S: serde::Serializer>(
+    paths: &[impl AsRef<Path>],
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    to.collect_seq(paths.iter().map(|path| path.as_ref().to_string_lossy()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_decode_as_editors_save_them() {
+        let decode = |bytes: &[u8]| decode(Path::new("f"), bytes);
+        let utf16: Vec<u8> = "\u{feff}翻\r\nb".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(decode(&utf16).unwrap(), "翻\nb");
+        assert_eq!(decode(b"\xef\xbb\xbfa\rb").unwrap(), "a\nb");
+        assert_eq!(decode(b"a\nb\ncaf\xe9").unwrap_err().line, Some(3));
+    }
+
+    #[test]
+    fn shortening_keeps_whole_graphemes() {
+        assert_eq!(shorten("abc", 3), "abc");
+        assert_eq!(shorten("天气真好", 3), "天气…");
+        assert_eq!(shorten("ae\u{301}cd", 3), "a…");
+    }
+}

@@ -1,0 +1,71 @@
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use hive_core::{Error, ErrorKind, Result, SkillName};
+use hive_sandbox::Level;
+use tower::{Service, ServiceExt};
+
+use crate::launch::Launch;
+
+/// A script that waits for a yes or a no.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Approval {
+    /// Its skill.
+    pub skill: SkillName,
+    /// The script and its arguments.
+    pub command: Vec<String>,
+    /// What it will be given to read: an intent's parameters, for one.
+    pub stdin: String,
+    /// How tightly it will be held.
+    pub level: Level,
+    /// What it may do besides using its skill and the work folder, such as `read /data`.
+    pub grants: Vec<String>,
+}
+
+pub(crate) type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, bool> + Send + Sync>;
+
+/// Lets a launch through only with the approval that it needs.
+#[derive(Clone)]
+pub(crate) struct Gate<S> {
+    pub(crate) approver: Option<Approver>,
+    pub(crate) inner: S,
+}
+
+impl<S> Service<Launch> for Gate<S>
+where
+    S: Service<Launch, Error = Error, Future: Send> + Clone + Send + 'static,
+{
+    type Response = S::Response;
+    type Error = Error;
+    type Future = BoxFuture<'static, Result<S::Response>>;
+
+    /// The inner service is awaited after the answer, so that a person's thinking holds no slot.
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, mut launch: Launch) -> Self::Future {
+        let Self { approver, inner } = self.clone();
+        async move {
+            if let Some(approval) = launch.approval.take() {
+                ask(approver, approval).await?;
+            }
+            inner.oneshot(launch).await
+        }
+        .boxed()
+    }
+}
+
+async fn ask(approver: Option<Approver>, approval: Approval) -> Result<()> {
+    let refusal = |what: &str| {
+        Error::new(ErrorKind::Refused, format!("the script of `{}` {what}", approval.skill))
+    };
+    let Some(approver) = approver else {
+        return Err(refusal("needs approval, and there is nobody to ask")
+            .with_hint("run it from a terminal, or give the host an approver"));
+    };
+    if approver(approval.clone()).await { Ok(()) } else { Err(refusal("was not approved")) }
+}

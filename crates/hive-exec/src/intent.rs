@@ -1,0 +1,82 @@
+use hive_core::text::shorten;
+use hive_core::{ActiveSkill, Error, ErrorKind, Intent, Result, Schema};
+use serde_json::Value;
+
+use crate::launch::Call;
+use crate::{Session, paths};
+
+/// A result is parsed, so it cannot be cut as a script's output is.
+const MAX_RESULT_CHARACTERS: usize = 4_000_000;
+
+/// An intent's value or, if its script failed or broke the declaration, what went wrong.
+pub type IntentResult = std::result::Result<Value, String>;
+
+impl Session {
+    /// Calls an intent, confined. Its parameters and its result are held to their schemas.
+    pub async fn call_intent(
+        &self,
+        skill: &ActiveSkill,
+        intent: &Intent,
+        params: &Value,
+    ) -> Result<IntentResult> {
+        let in_intent = |error: Error| error.context(format_args!("the intent `{}`", intent.name));
+        let returns = intent.returns.as_ref().map(Schema::new).transpose().map_err(in_intent)?;
+        self.check_params(skill, intent, params).await.map_err(in_intent)?;
+
+        let (script, args) = match (&intent.script, &skill.skill().manifest().entry) {
+            (Some(script), _) => (script.clone(), Vec::new()),
+            (None, Some(entry)) => (entry.clone(), vec![intent.name.clone()]),
+            (None, None) => {
+                return Err(in_intent(Error::new(ErrorKind::InvalidSkill, "no script")));
+            }
+        };
+        let call = Call {
+            script,
+            args,
+            stdin: params.to_string(),
+            is_module: intent.script.is_none(),
+            max_output: Some(MAX_RESULT_CHARACTERS),
+        };
+        let mut report = self.run(skill, call).await?;
+        let value = if report.output.succeeded() {
+            parse(&report.output.stdout, report.output.truncated, returns.as_ref())
+        } else {
+            let limit = self.executor.scripts.limits.max_output;
+            report.output.stdout = shorten(&report.output.stdout, limit).into_owned();
+            report.output.stderr = shorten(&report.output.stderr, limit).into_owned();
+            Err(report.to_string())
+        };
+        Ok(value)
+    }
+
+    async fn check_params(
+        &self,
+        skill: &ActiveSkill,
+        intent: &Intent,
+        params: &Value,
+    ) -> Result<()> {
+        Schema::new(&intent.params)?.check(params)?;
+        let grants = self.executor.scripts.grants.for_skill(skill.skill().manifest())?;
+        let granted = [grants.read, grants.write].concat();
+        for file in intent.file_parameters().filter_map(|name| params[name].as_str()) {
+            paths::resolve(&self.folder().await?.path, &granted, file, "the work folder")
+                .map_err(|error| error.with_hint("the user copies a file there with --file"))?;
+        }
+        Ok(())
+    }
+}
+
+fn parse(stdout: &str, truncated: bool, returns: Option<&Schema>) -> IntentResult {
+    let value = serde_json::from_str(stdout).map_err(|fault| {
+        if truncated {
+            return format!(
+                "The result has over {MAX_RESULT_CHARACTERS} characters; write it to a file."
+            );
+        }
+        format!("The script's output is not JSON ({fault}): {}", shorten(stdout.trim(), 500))
+    })?;
+    match returns.map(|schema| schema.check(&value)) {
+        Some(Err(fault)) => Err(format!("The result is not as `returns` declares: {fault}")),
+        _ => Ok(value),
+    }
+}

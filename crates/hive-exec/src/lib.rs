@@ -1,0 +1,27 @@
+//! Runs skills' scripts and intents under confinement, and gives a model the tools for that.
+//!
+//! An [`Executor`] holds the host's [`Scripts`] policy and is shared. Each run opens a [`Session`]
+//! on it, which owns the work folder.
+
+mod approval;
+mod blocking;
+mod executor;
+mod grants;
+mod intent;
+mod launch;
+mod paths;
+mod report;
+mod runtime;
+mod scripts;
+mod session;
+mod tools;
+mod work_folder;
+
+pub use crate::approval::Approval;
+pub use crate::executor::Executor;
+pub use crate::intent::IntentResult;
+pub use crate::report::ScriptReport;
+pub use crate::runtime::{Interpreter, Runtime};
+pub use crate::scripts::Scripts;
+pub use crate::session::Session;
+pub use crate::work_folder::WorkFolder;

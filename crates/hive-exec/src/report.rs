@@ -1,0 +1,61 @@
+use std::fmt;
+use std::path::PathBuf;
+
+use hive_sandbox::{Level, Output};
+use serde::Serialize;
+
+/// What came of a script.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ScriptReport {
+    /// How it ended, and what it printed.
+    #[serde(flatten)]
+    pub output: Output,
+    /// The files that its run has made or changed in the work folder.
+    #[serde(serialize_with = "hive_core::text::serialize_paths")]
+    pub files: Vec<PathBuf>,
+    /// Which grant or limit may have been in its way.
+    pub hints: Vec<String>,
+}
+
+impl ScriptReport {
+    pub(crate) fn new(output: Output, files: Vec<PathBuf>, level: Level) -> Self {
+        let said = |words: &[&str]| words.iter().any(|word| output.stderr.contains(word));
+        let was_denied = level > Level::Basic && said(&["Permission denied", "EACCES"]);
+        let hint = if output.network_denied {
+            Some("it asked for the network, which --allow-net grants")
+        } else if was_denied && !output.succeeded() {
+            Some(
+                "files outside its skill and the work folder need --file, --allow-read or --allow-write",
+            )
+        } else {
+            None
+        };
+        Self { hints: hint.into_iter().map(str::to_owned).collect(), output, files }
+    }
+
+    /// How the script failed, as in "exited with code 3", if it did.
+    pub fn failure(&self) -> Option<String> {
+        match (&self.output.reason, self.output.exit_code) {
+            (Some(reason), _) => Some(reason.clone()),
+            (None, Some(0) | None) => None,
+            (None, Some(code)) => Some(format!("exited with code {code}")),
+        }
+    }
+}
+
+/// The report as a model gets it.
+impl fmt::Display for ScriptReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (stdout, stderr) = (self.output.stdout.trim_end(), self.output.stderr.trim_end());
+        let mut parts: Vec<String> =
+            self.failure().map(|it| format!("The script {it}.")).into_iter().collect();
+        parts.extend((!stdout.is_empty()).then(|| stdout.to_owned()));
+        parts.extend((!stderr.is_empty()).then(|| format!("stderr:\n{stderr}")));
+        parts.extend(self.hints.iter().map(|hint| format!("Note: {hint}.")));
+        if parts.is_empty() {
+            return f.write_str("The script succeeded and printed nothing.");
+        }
+        f.write_str(&parts.join("\n"))
+    }
+}

@@ -1,0 +1,117 @@
+//! The tools that a model gets for its active skills.
+
+mod files;
+mod intents;
+mod script;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use hive_core::{
+    ActiveSkill, Error, ErrorKind, Result, Tool, ToolReply, ToolSpec, Toolbox, async_trait,
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::{Runtime, Session};
+
+impl Toolbox for Session {
+    fn admit(&self, skill: &ActiveSkill) -> Result<()> {
+        let scripts = &self.executor.scripts;
+        if scripts.enabled {
+            scripts.grants.for_skill(skill.skill().manifest())?;
+        }
+        Ok(())
+    }
+
+    fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>> {
+        let scope = Scope { session: self.clone(), active: active.into() };
+        let runs_scripts = self.executor.scripts.enabled && active.iter().any(has_scripts);
+        let mut tools = Vec::new();
+        if active.iter().any(|skill| !skill.files().is_empty() || !skill.links().is_empty()) {
+            tools.extend([scope.offer(files::ListSkillFiles), scope.offer(files::ReadResource)]);
+        }
+        if runs_scripts || self.work.is_given() || !self.work.input_names().is_empty() {
+            tools.push(scope.offer(files::ReadFile));
+        }
+        if runs_scripts {
+            tools.push(scope.offer(script::RunScript));
+            tools.extend(intents::of(active).into_iter().map(|intent| scope.offer(intent)));
+        }
+        tools
+    }
+}
+
+/// A file with no extension may have a shebang, and a link may lead to a script.
+fn has_scripts(skill: &ActiveSkill) -> bool {
+    let may_be_script = |path: &Path| {
+        let is_bare = path.extension().is_none() && !path.ends_with("LICENSE");
+        is_bare || Runtime::of_extension(path).is_some()
+    };
+    skill
+        .files()
+        .iter()
+        .map(Path::new)
+        .chain(skill.links().iter().map(AsRef::as_ref))
+        .any(may_be_script)
+}
+
+/// What a tool may reach.
+#[derive(Clone)]
+struct Scope {
+    session: Session,
+    active: Arc<[ActiveSkill]>,
+}
+
+impl Scope {
+    fn offer(&self, action: impl Action) -> Arc<dyn Tool> {
+        Arc::new(Offer { scope: self.clone(), action })
+    }
+
+    fn skill(&self, name: &str) -> Result<&ActiveSkill> {
+        let names = self.active.iter().map(|skill| skill.name().as_str());
+        let found = self.active.iter().find(|skill| *skill.name() == name);
+        found.ok_or_else(|| Error::unknown("active skill", name, names))
+    }
+
+    fn max_output(&self) -> usize {
+        self.session.executor.scripts.limits.max_output
+    }
+}
+
+/// A tool with typed arguments, whose errors go back to the model.
+trait Action: Send + Sync + 'static {
+    type Arguments: DeserializeOwned + Send;
+
+    fn spec(&self) -> ToolSpec;
+
+    fn act(
+        &self,
+        scope: &Scope,
+        arguments: Self::Arguments,
+    ) -> impl Future<Output = Result<ToolReply>> + Send;
+}
+
+struct Offer<A> {
+    scope: Scope,
+    action: A,
+}
+
+#[async_trait]
+impl<A: Action> Tool for Offer<A> {
+    fn spec(&self) -> ToolSpec {
+        self.action.spec()
+    }
+
+    async fn call(&self, arguments: Value) -> Result<ToolReply> {
+        let reply = match serde_json::from_value(arguments) {
+            Ok(arguments) => self.action.act(&self.scope, arguments).await,
+            Err(fault) => Err(Error::new(ErrorKind::InvalidInput, fault.to_string())),
+        };
+        reply.or_else(ToolReply::from_error)
+    }
+}
+
+fn object(properties: &Value, required: &[&str]) -> Value {
+    json!({ "type": "object", "properties": properties, "required": required })
+}

@@ -1,0 +1,126 @@
+use std::path::{Path, PathBuf};
+
+use hive_core::text::{decode, shorten};
+use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Action, Scope, object};
+use crate::blocking::blocking;
+use crate::paths;
+
+const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
+
+pub(super) struct ListSkillFiles;
+
+#[derive(Deserialize)]
+pub(super) struct Listing {
+    skill: String,
+}
+
+impl Action for ListSkillFiles {
+    type Arguments = Listing;
+
+    fn spec(&self) -> ToolSpec {
+        let parameters = object(&json!({ "skill": { "type": "string" } }), &["skill"]);
+        ToolSpec::new("list_skill_files", "List an active skill's own files.", parameters)
+    }
+
+    async fn act(&self, scope: &Scope, Listing { skill }: Listing) -> Result<ToolReply> {
+        Ok(ToolReply::success(match scope.skill(&skill)?.files() {
+            [] => "The skill has no files besides its instructions.".into(),
+            files => shorten(&files.join("\n"), scope.max_output()).into_owned(),
+        }))
+    }
+}
+
+pub(super) struct ReadResource;
+
+#[derive(Deserialize)]
+pub(super) struct Resource {
+    skill: String,
+    #[serde(flatten)]
+    range: Range,
+}
+
+impl Action for ReadResource {
+    type Arguments = Resource;
+
+    fn spec(&self) -> ToolSpec {
+        let mut properties = Range::properties();
+        properties["skill"] = json!({ "type": "string" });
+        let parameters = object(&properties, &["skill", "path"]);
+        ToolSpec::new("read_resource", "Read one of an active skill's own files.", parameters)
+    }
+
+    async fn act(&self, scope: &Scope, Resource { skill, range }: Resource) -> Result<ToolReply> {
+        let skill = scope.skill(&skill)?.clone();
+        range.read(scope, move |path| paths::in_skill(&skill, path)).await
+    }
+}
+
+pub(super) struct ReadFile;
+
+impl Action for ReadFile {
+    type Arguments = Range;
+
+    fn spec(&self) -> ToolSpec {
+        let parameters = object(&Range::properties(), &["path"]);
+        ToolSpec::new("read_file", "Read a text file in the work folder.", parameters)
+    }
+
+    async fn act(&self, scope: &Scope, range: Range) -> Result<ToolReply> {
+        let folder = scope.session.folder().await?.path.clone();
+        range.read(scope, move |path| paths::resolve(&folder, &[], path, "the work folder")).await
+    }
+}
+
+/// A part of a file, in characters: a range of lines could not reach into a long one.
+#[derive(Deserialize)]
+pub(super) struct Range {
+    path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+impl Range {
+    fn properties() -> serde_json::Value {
+        json!({
+            "path": { "type": "string" },
+            "offset": { "type": "integer", "description": "characters to skip" },
+            "limit": { "type": "integer", "description": "characters to read" },
+        })
+    }
+
+    async fn read(
+        self,
+        scope: &Scope,
+        locate: impl FnOnce(&str) -> Result<PathBuf> + Send + 'static,
+    ) -> Result<ToolReply> {
+        let start = self.offset.unwrap_or(0);
+        let limit = self.limit.unwrap_or(usize::MAX).min(scope.max_output());
+        blocking(move || {
+            let text = read_text(&locate(&self.path)?).map_err(|cause| {
+                Error::new(ErrorKind::InvalidInput, format!("cannot read `{}`: {cause}", self.path))
+            })?;
+            let part: String = text.chars().skip(start).take(limit).collect();
+            let (end, length) = (start.saturating_add(limit), text.chars().count());
+            Ok(ToolReply::success(if end < length {
+                format!("{part}\n[The file has {length} characters; go on with offset {end}.]")
+            } else if part.is_empty() {
+                format!("[The file has {length} characters.]")
+            } else {
+                part
+            }))
+        })
+        .await
+    }
+}
+
+fn read_text(path: &Path) -> Result<String, String> {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
+        return Err(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20));
+    }
+    let bytes = std::fs::read(path).map_err(|cause| cause.to_string())?;
+    decode(path, &bytes).map_err(|_| "it is not UTF-8 text".into())
+}

@@ -1,0 +1,86 @@
+use std::collections::HashSet;
+
+use hive_core::text::shorten;
+use hive_core::{ActiveSkill, Intent, Result, ToolReply, ToolSpec};
+use serde_json::Value;
+
+use super::{Action, Scope};
+
+/// OpenAI allows 64 ASCII letters, digits, hyphens and underscores. The rest is room for a number.
+const MAX_NAME: usize = 58;
+/// As for a skill's own description.
+const MAX_DESCRIPTION: usize = 1024;
+
+const BUILT_IN: &[&str] = &[
+    "activate_skill",
+    "call_skill",
+    "edit_file",
+    "list_skill_files",
+    "read_file",
+    "read_resource",
+    "run_command",
+    "run_script",
+    "search_skills",
+    "write_file",
+];
+
+pub(super) struct CallIntent {
+    name: String,
+    skill: ActiveSkill,
+    intent: Intent,
+}
+
+/// A tool for each intent. A name that is taken gets its skill's in front, and then a number.
+pub(super) fn of(active: &[ActiveSkill]) -> Vec<CallIntent> {
+    let mut taken: HashSet<String> = BUILT_IN.iter().map(|name| (*name).to_owned()).collect();
+    let mut tools = Vec::new();
+    for skill in active {
+        for intent in &skill.skill().manifest().intents {
+            let full = tool_name(&format!("{}_{}", skill.name(), intent.name));
+            let mut name = tool_name(&intent.name);
+            if taken.contains(&name) {
+                name.clone_from(&full);
+            }
+            if !taken.insert(name.clone()) {
+                name = format!("{full}_{}", taken.len());
+                taken.insert(name.clone());
+            }
+            tools.push(CallIntent { name, skill: skill.clone(), intent: intent.clone() });
+        }
+    }
+    tools
+}
+
+fn tool_name(name: &str) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    // Gemini also wants a letter or an underscore first.
+    let lead = (!name.starts_with(|c: char| c.is_ascii_alphabetic())).then_some('_');
+    lead.into_iter().chain(name.chars().map(safe)).take(MAX_NAME).collect()
+}
+
+impl Action for CallIntent {
+    type Arguments = Value;
+
+    fn spec(&self) -> ToolSpec {
+        let Intent { name, description, params, .. } = &self.intent;
+        let fallback = || format!("The `{name}` operation of the skill `{}`.", self.skill.name());
+        let description = description.clone().unwrap_or_else(fallback);
+        let mut parameters = params.clone();
+        // Providers know no such format, and some refuse one that they do not know.
+        for file in self.intent.file_parameters() {
+            if let Some(schema) = parameters["properties"][file].as_object_mut() {
+                schema.shift_remove("format");
+                schema.entry("description").or_insert("a file's name in the work folder".into());
+            }
+        }
+        ToolSpec::new(&self.name, shorten(&description, MAX_DESCRIPTION), parameters)
+    }
+
+    async fn act(&self, scope: &Scope, params: Value) -> Result<ToolReply> {
+        Ok(match scope.session.call_intent(&self.skill, &self.intent, &params).await? {
+            Ok(Value::String(text)) => ToolReply::success(shorten(&text, scope.max_output())),
+            Ok(value) => ToolReply::success(shorten(&value.to_string(), scope.max_output())),
+            Err(failure) => ToolReply::failure(failure),
+        })
+    }
+}

@@ -1,0 +1,149 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use hive_core::{Error, ErrorKind, Result};
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+/// The most entries that are compared to find what a run produced.
+const MAX_ENTRIES: usize = 200_000;
+
+/// The folder that one run may write in, and the inputs to copy there.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct WorkFolder {
+    path: PathBuf,
+    is_parent: bool,
+    inputs: Vec<PathBuf>,
+}
+
+impl WorkFolder {
+    /// This folder, which is made if it is missing and never removed.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), is_parent: false, inputs: Vec::new() }
+    }
+
+    /// A new folder in this one, made when it is needed and kept only if it holds results.
+    pub fn under(parent: impl Into<PathBuf>) -> Self {
+        Self { is_parent: true, ..Self::at(parent) }
+    }
+
+    /// Files to copy in, each under its own name.
+    pub fn inputs(self, inputs: Vec<PathBuf>) -> Self {
+        Self { inputs, ..self }
+    }
+
+    /// The names that the inputs have in the folder.
+    pub fn input_names(&self) -> Vec<String> {
+        let names = self.inputs.iter().filter_map(|input| input.file_name());
+        names.map(|name| name.to_string_lossy().into_owned()).collect()
+    }
+
+    pub(crate) fn is_given(&self) -> bool {
+        !self.is_parent
+    }
+
+    pub(crate) fn open(&self) -> Result<OpenFolder> {
+        let failed = |cause| {
+            Error::io("make a work folder at", &self.path, &cause)
+                .with_hint("name another with --workdir, or set HIVE_HOME to a writable folder")
+        };
+        fs::create_dir_all(&self.path).map_err(failed)?;
+        let real = self.path.canonicalize().map_err(failed)?;
+        let own =
+            self.is_parent.then(|| private_folder("run-", &real)).transpose().map_err(failed)?;
+        let path = own.as_ref().map_or(real, |own| own.path().to_owned());
+        for input in &self.inputs {
+            copy_in(input, &path)?;
+        }
+        let temp = std::env::temp_dir();
+        let scratch = (temp.canonicalize().and_then(|temp| private_folder("hive-", &temp)))
+            .map_err(|cause| Error::io("make a folder in", &temp, &cause))?;
+        Ok(OpenFolder { before: snapshot(&path), path, scratch, own })
+    }
+}
+
+/// A work folder in use.
+pub(crate) struct OpenFolder {
+    pub(crate) path: PathBuf,
+    /// The scripts' home and temporary folder, so that their litter is not taken for results.
+    pub(crate) scratch: TempDir,
+    own: Option<TempDir>,
+    before: Snapshot,
+}
+
+impl OpenFolder {
+    /// The files that are new or changed.
+    pub(crate) fn produced(&self) -> Vec<PathBuf> {
+        let now = snapshot(&self.path).into_iter();
+        now.filter(|(path, stamp)| self.before.get(path) != Some(stamp)).map(|it| it.0).collect()
+    }
+}
+
+impl Drop for OpenFolder {
+    /// Results are kept also when the run fails or is cancelled.
+    fn drop(&mut self) {
+        if let Some(mut own) = self.own.take() {
+            own.disable_cleanup(!self.produced().is_empty());
+        }
+    }
+}
+
+fn private_folder(prefix: &str, parent: &Path) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).tempdir_in(parent)
+}
+
+fn copy_in(input: &Path, folder: &Path) -> Result<()> {
+    let failed = |cause| Error::io("copy", input, &cause);
+    let refused = |why: &str, hint: &str| {
+        let message = format!("cannot copy {} into the work folder: {why}", input.display());
+        Err(Error::new(ErrorKind::InvalidInput, message).with_hint(hint))
+    };
+    let is_file = fs::metadata(input).map_err(failed)?.is_file();
+    let Some(name) = input.file_name().filter(|_| is_file) else {
+        return refused("it is not a regular file", "to work in a folder, use --workdir");
+    };
+    let target = folder.join(name);
+    if target.symlink_metadata().is_ok() {
+        return if have_same_bytes(input, &target).unwrap_or(false) {
+            Ok(())
+        } else {
+            refused("another file of that name is there", "rename or remove one of them")
+        };
+    }
+    let draft = tempfile::NamedTempFile::new_in(folder).map_err(failed)?;
+    fs::copy(input, &draft).map_err(failed)?;
+    draft.persist_noclobber(&target).map(drop).map_err(|fault| failed(fault.error))
+}
+
+fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
+    if a.canonicalize()? == b.canonicalize()? {
+        return Ok(true);
+    }
+    Ok(b.is_file() && a.metadata()?.len() == b.metadata()?.len() && fs::read(a)? == fs::read(b)?)
+}
+
+type Snapshot = BTreeMap<PathBuf, (u64, Option<SystemTime>)>;
+
+/// Links are left out: one that a script made could lead the host to any file.
+fn snapshot(folder: &Path) -> Snapshot {
+    let is_machinery = |name: &std::ffi::OsStr| {
+        [".git", "node_modules", "__pycache__"].iter().any(|it| name == *it)
+    };
+    WalkDir::new(folder)
+        .into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || !is_machinery(entry.file_name()))
+        .take(MAX_ENTRIES)
+        .filter_map(|entry| {
+            let entry = entry.ok().filter(|entry| entry.file_type().is_file())?;
+            let metadata = entry.metadata().ok()?;
+            Some((entry.into_path(), (metadata.len(), metadata.modified().ok())))
+        })
+        .collect()
+}

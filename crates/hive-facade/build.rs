@@ -1,0 +1,5 @@
+//! Rebuilds the crate when a bundled skill changes.
+
+fn main() {
+    println!("cargo::rerun-if-changed=../../skills");
+}

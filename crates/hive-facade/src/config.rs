@@ -1,0 +1,130 @@
+//! `hive.yaml`.
+
+mod apply;
+mod layer;
+mod merge;
+
+use std::path::{Path, PathBuf};
+
+use hive_agent::ModelSpec;
+use hive_core::{Diagnostic, Error, ErrorKind, Result};
+
+use self::layer::Layer;
+use self::merge::Trust;
+
+const FILE_NAME: &str = "hive.yaml";
+const VERSION: u32 = 1;
+
+/// The settings from one `hive.yaml` or several. Reading them blocks.
+///
+/// [`Builder::config`](crate::Builder::config) applies them.
+#[derive(Debug, Clone, Default)]
+pub struct Config {
+    settings: Layer,
+    workspace: Option<String>,
+    files: Vec<PathBuf>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Config {
+    /// One file, trusted in full, with the settings of a workspace in it on top.
+    pub fn read(file: impl AsRef<Path>, workspace: Option<&str>) -> Result<Self> {
+        Self::load([(file.as_ref().to_owned(), Trust::Full)], workspace)
+    }
+
+    /// The user's file in `home` and then the project's, where they exist.
+    ///
+    /// The project's may come from a stranger, so it can only name skills and tighten limits.
+    pub fn discover(home: &Path, project: &Path, workspace: Option<&str>) -> Result<Self> {
+        let (own, found) = (home.join(FILE_NAME), project.join(FILE_NAME));
+        let is_own =
+            own.canonicalize().is_ok_and(|own| found.canonicalize().is_ok_and(|it| it == own));
+        let files =
+            [(own, Trust::Full)].into_iter().chain((!is_own).then_some((found, Trust::Stranger)));
+        Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace)
+    }
+
+    /// The files that were read.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// The settings that were left out, and why.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// The model of a configured alias, or else the `PROVIDER:NAME` given.
+    pub fn model(&self, name: &str) -> Result<ModelSpec> {
+        let models = &self.settings.models;
+        match models.get(name) {
+            Some(entry) => Ok(entry.spec()),
+            None if name.contains(':') => Ok(ModelSpec::new(name)),
+            None => {
+                let unknown = Error::unknown("model", name, models.keys().map(String::as_str));
+                let aliases = unknown.hint().map(|hint| format!("{hint} Or ")).unwrap_or_default();
+                Err(unknown.with_hint(format!(
+                    "{aliases}name one as PROVIDER:NAME, such as openai:gpt-4o"
+                )))
+            }
+        }
+    }
+
+    /// Forgets the configured skill roots, for a caller that names its own in their place.
+    #[must_use]
+    pub fn without_skills(mut self) -> Self {
+        self.settings.skills.0.clear();
+        self
+    }
+
+    fn load(
+        files: impl IntoIterator<Item = (PathBuf, Trust)>,
+        workspace: Option<&str>,
+    ) -> Result<Self> {
+        let mut config = Self { workspace: workspace.map(str::to_owned), ..Self::default() };
+        let mut workspaces = Vec::new();
+        for (file, trust) in files {
+            let mut layer = read_layer(&file)?;
+            workspaces.extend(layer.workspaces.keys().cloned());
+            let overlay = workspace.and_then(|name| layer.workspaces.remove(name)).flatten();
+            for mut layer in [layer].into_iter().chain(overlay) {
+                layer.resolve_paths(file.parent().unwrap_or(&file));
+                let ignored = config.settings.merge(layer, trust);
+                config.diagnostics.extend((!ignored.is_empty()).then(|| left_out(&file, &ignored)));
+            }
+            config.files.push(file);
+        }
+        match workspace.filter(|name| !workspaces.iter().any(|known| known == name)) {
+            Some(name) if workspaces.is_empty() => Err(Error::unknown("workspace", name, [])
+                .with_hint("declare it under `workspaces` in hive.yaml")),
+            Some(name) => {
+                Err(Error::unknown("workspace", name, workspaces.iter().map(String::as_str)))
+            }
+            None => Ok(config),
+        }
+    }
+}
+
+fn read_layer(file: &Path) -> Result<Layer> {
+    let wrong = |message: String| Error::new(ErrorKind::Config, message);
+    let bytes = hive_registry::read_bounded(file)
+        .map_err(|cause| wrong(format!("cannot read {}: {cause}", file.display())))?;
+    // The version comes first, so that a newer file is not reported by its new keys.
+    if let Ok(values) = hive_parse::from_yaml::<serde_json::Value>(file, &bytes)
+        && let Some(version) = values.get("version").filter(|version| **version != VERSION)
+    {
+        let message =
+            format!("{} has version {version}, and this Hive reads {VERSION}", file.display());
+        return Err(wrong(message).with_hint("update Hive"));
+    }
+    hive_parse::from_yaml(file, &bytes).map_err(|fault| wrong(fault.to_string()))
+}
+
+fn left_out(file: &Path, keys: &[&str]) -> Diagnostic {
+    let message = format!(
+        "ignoring {}: a project's file can only name skills and tighten limits; if it is yours, \
+         pass it with --config",
+        keys.join(", ")
+    );
+    Diagnostic::warning(file, message)
+}

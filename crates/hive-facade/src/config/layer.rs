@@ -1,0 +1,157 @@
+//! The keys of one file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hive_agent::ModelSpec;
+use hive_exec::Runtime;
+use hive_sandbox::Level;
+use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, Deserializer, IgnoredAny, Visitor};
+
+use crate::Loading;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Layer {
+    #[serde(rename = "version")]
+    _version: IgnoredAny,
+    pub(super) models: BTreeMap<String, ModelEntry>,
+    pub(super) model_timeout: Option<Seconds>,
+    pub(super) skills: Paths,
+    pub(super) loading: LoadingLayer,
+    pub(super) max_steps: Option<usize>,
+    pub(super) scripts: ScriptsLayer,
+    pub(super) workspaces: BTreeMap<String, Option<Layer>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct LoadingLayer {
+    pub(super) strategy: Option<Loading>,
+    pub(super) matcher: Option<MatcherName>,
+    pub(super) max_activated_skills: Option<usize>,
+    pub(super) cache_size: Option<u64>,
+    pub(super) shortlist_skills: Option<usize>,
+    pub(super) shortlist_tokens: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum MatcherName {
+    Bm25,
+    Keyword,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ScriptsLayer {
+    pub(super) enabled: Option<bool>,
+    pub(super) level: Option<Level>,
+    pub(super) allowed_runtimes: Option<Vec<Runtime>>,
+    pub(super) timeout: Option<Seconds>,
+    pub(super) memory: Option<u64>,
+    pub(super) max_output: Option<usize>,
+    pub(super) require_approval: Option<bool>,
+    pub(super) allow_read: Paths,
+    pub(super) allow_write: Paths,
+    pub(super) allow_env: Vec<String>,
+    pub(super) allow_net: Option<bool>,
+    pub(super) allow_hosts: Vec<String>,
+}
+
+impl Layer {
+    /// Paths start at the file's own folder, or with `~` at the user's.
+    pub(super) fn resolve_paths(&mut self, folder: &Path) {
+        let lists = [&mut self.skills, &mut self.scripts.allow_read, &mut self.scripts.allow_write];
+        for path in lists.into_iter().flat_map(|list| &mut list.0) {
+            *path = match (path.strip_prefix("~"), std::env::home_dir()) {
+                (Ok(rest), Some(home)) => home.join(rest),
+                _ => folder.join(&path),
+            };
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Seconds(pub(super) Duration);
+
+impl TryFrom<String> for Seconds {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let number = text.strip_suffix('s').unwrap_or(&text).trim().parse().ok();
+        let duration = number.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        duration.map(Self).ok_or_else(|| format!("`{text}` is not a number of seconds"))
+    }
+}
+
+/// One path, or a list of them.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Paths(pub(super) Vec<PathBuf>);
+
+impl<'de> Deserialize<'de> for Paths {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_any(TextOr(|path: &str| vec![path.into()], "a path, or a list of paths"))
+            .map(Self)
+    }
+}
+
+/// `PROVIDER:NAME`, or a mapping with that as `model`.
+#[derive(Debug, Clone)]
+pub(super) struct ModelEntry(ModelFields);
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModelFields {
+    model: String,
+    base_url: Option<String>,
+    api_key_env: Option<String>,
+}
+
+impl<'de> Deserialize<'de> for ModelEntry {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let named =
+            |model: &str| ModelFields { model: model.into(), base_url: None, api_key_env: None };
+        from.deserialize_any(TextOr(named, "PROVIDER:NAME, or a mapping with `model`")).map(Self)
+    }
+}
+
+impl ModelEntry {
+    pub(super) fn spec(&self) -> ModelSpec {
+        let ModelFields { model, base_url, api_key_env } = &self.0;
+        let spec = base_url.iter().fold(ModelSpec::new(model), ModelSpec::base_url);
+        api_key_env.iter().fold(spec, ModelSpec::api_key_env)
+    }
+}
+
+/// Reads a value or its short form. Unlike an untagged enum, it keeps the value's own errors.
+struct TextOr<F>(F, &'static str);
+
+impl<'de, T: Deserialize<'de>, F: FnOnce(&str) -> T> Visitor<'de> for TextOr<F> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.1)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        Ok(self.0(text))
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<T, E> {
+        T::deserialize(de::value::SeqDeserializer::new(std::iter::empty::<()>()))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<T, A::Error> {
+        T::deserialize(SeqAccessDeserializer::new(items))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, entries: A) -> Result<T, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(entries))
+    }
+}

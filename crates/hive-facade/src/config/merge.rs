@@ -1,0 +1,115 @@
+//! Lays one file's settings over another's.
+
+use std::cmp::Reverse;
+
+use hive_agent::Bounds;
+use hive_sandbox::{Level, Limits};
+
+use super::layer::{Layer, LoadingLayer, ScriptsLayer, Seconds};
+use crate::Loading;
+use crate::builder::{DEFAULT_CACHE_SIZE, DEFAULT_MODEL_TIMEOUT};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Trust {
+    Full,
+    /// The file may name skills and tighten limits, and no more.
+    Stranger,
+}
+
+impl Layer {
+    /// Takes on the settings of `over`, and gives the keys that it was not trusted to set.
+    pub(super) fn merge(&mut self, over: Self, trust: Trust) -> Vec<&'static str> {
+        let mut merge = Merge { trust, ignored: Vec::new() };
+        let (default_steps, default_timeout) =
+            (Bounds::default().max_steps, Seconds(DEFAULT_MODEL_TIMEOUT));
+        self.skills.0.splice(..0, over.skills.0);
+        merge.grant("models", &mut self.models, over.models);
+        merge.limit("max_steps", &mut self.max_steps, over.max_steps, default_steps);
+        merge.limit("model_timeout", &mut self.model_timeout, over.model_timeout, default_timeout);
+        merge.loading(&mut self.loading, &over.loading);
+        merge.scripts(&mut self.scripts, over.scripts);
+        merge.ignored
+    }
+}
+
+struct Merge {
+    trust: Trust,
+    ignored: Vec<&'static str>,
+}
+
+impl Merge {
+    #[rustfmt::skip]
+    fn loading(&mut self, base: &mut LoadingLayer, over: &LoadingLayer) {
+        let default = Bounds::default();
+        base.matcher = over.matcher.or(base.matcher);
+        self.ranked("loading.strategy", &mut base.strategy, over.strategy, Loading::default(), |it| it == Loading::Eager);
+        self.limit("loading.max_activated_skills", &mut base.max_activated_skills, over.max_activated_skills, default.max_activated_skills);
+        self.limit("loading.cache_size", &mut base.cache_size, over.cache_size, DEFAULT_CACHE_SIZE);
+        self.limit("loading.shortlist_skills", &mut base.shortlist_skills, over.shortlist_skills, default.shortlist_skills);
+        self.limit("loading.shortlist_tokens", &mut base.shortlist_tokens, over.shortlist_tokens, default.shortlist_tokens);
+    }
+
+    #[rustfmt::skip]
+    fn scripts(&mut self, base: &mut ScriptsLayer, over: ScriptsLayer) {
+        let default = Limits::default();
+        // Whether scripts run by default is the host's choice, which a stranger may only turn off.
+        let enabled = over.enabled.filter(|on| !on || self.trust == Trust::Full);
+        base.enabled = enabled.or(base.enabled);
+        self.ranked("scripts.level", &mut base.level, over.level, Level::default(), Reverse);
+        self.ranked("scripts.require_approval", &mut base.require_approval, over.require_approval, false, Reverse);
+        self.limit("scripts.timeout", &mut base.timeout, over.timeout, Seconds(default.timeout));
+        self.limit("scripts.memory", &mut base.memory, over.memory, default.memory_mb);
+        self.limit("scripts.max_output", &mut base.max_output, over.max_output, default.max_output);
+        self.limit("scripts.allow_net", &mut base.allow_net, over.allow_net, false);
+        self.grant("scripts.allow_read", &mut base.allow_read.0, over.allow_read.0);
+        self.grant("scripts.allow_write", &mut base.allow_write.0, over.allow_write.0);
+        self.grant("scripts.allow_env", &mut base.allow_env, over.allow_env);
+        self.grant("scripts.allow_hosts", &mut base.allow_hosts, over.allow_hosts);
+        if let Some(mut runtimes) = over.allowed_runtimes {
+            if let (Trust::Stranger, Some(allowed)) = (self.trust, &base.allowed_runtimes) {
+                runtimes.retain(|runtime| allowed.contains(runtime));
+            }
+            base.allowed_runtimes = Some(runtimes);
+        }
+    }
+
+    /// A setting that is tighter the lower it is.
+    fn limit<T: Ord + Copy>(
+        &mut self,
+        key: &'static str,
+        base: &mut Option<T>,
+        over: Option<T>,
+        default: T,
+    ) {
+        self.ranked(key, base, over, default, |value| value);
+    }
+
+    fn ranked<T: Copy, R: Ord>(
+        &mut self,
+        key: &'static str,
+        base: &mut Option<T>,
+        over: Option<T>,
+        default: T,
+        looseness: impl Fn(T) -> R,
+    ) {
+        let Some(value) = over else { return };
+        if self.trust == Trust::Full || looseness(value) <= looseness(base.unwrap_or(default)) {
+            *base = over;
+        } else {
+            self.ignored.push(key);
+        }
+    }
+
+    /// A setting whose every entry allows something more.
+    fn grant<C: IntoIterator + Extend<C::Item>>(
+        &mut self,
+        key: &'static str,
+        base: &mut C,
+        over: C,
+    ) {
+        match self.trust {
+            Trust::Full => base.extend(over),
+            Trust::Stranger => self.ignored.extend(over.into_iter().next().map(|_| key)),
+        }
+    }
+}

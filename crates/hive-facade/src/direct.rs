@@ -1,0 +1,167 @@
+//! Answers a request with no model, by calling the best intent.
+
+use std::sync::Arc;
+
+use hive_core::{
+    Document, Ending, Error, Event, Intent, Manifest, Matcher, Mode, Outcome, Result, Skill,
+    SkillName, ToolCall, ToolReply, ToolUse,
+};
+use hive_route::Bm25;
+use serde_json::{Map, Value};
+
+use crate::request::Param;
+use crate::run::{Run, invalid};
+
+const NAME_A_MODEL: &str = "Name one with --model PROVIDER:NAME (such as --model openai:gpt-4o), \
+                            with HIVE_MODEL, or as `models.default` in hive.yaml.";
+
+/// Intents within this share of the best score fit the message equally well.
+const NEAR_TIE: f32 = 0.8;
+
+#[derive(Clone, Copy)]
+struct Choice<'a> {
+    skill: &'a Arc<Skill>,
+    intent: &'a Intent,
+}
+
+impl<'a> Choice<'a> {
+    fn all_of(skill: &'a Arc<Skill>) -> impl Iterator<Item = Self> {
+        skill.manifest().intents.iter().map(move |intent| Self { skill, intent })
+    }
+}
+
+impl Run<'_> {
+    pub(crate) async fn direct(&self) -> Result<Outcome> {
+        let skills = self.candidates().await?;
+        let choices: Vec<Choice<'_>> = skills.iter().flat_map(Choice::all_of).collect();
+        let choice = match &self.request.intent {
+            Some(name) => *choices.iter().find(|it| it.intent.name == *name).ok_or_else(|| {
+                Error::unknown("intent", name, choices.iter().map(|it| it.intent.name.as_str()))
+            })?,
+            None => match self.best(&choices) {
+                Some(choice) => choice,
+                None => return Ok(needs_model(&skills)),
+            },
+        };
+        self.call(choice).await
+    }
+
+    /// The skills to take an intent from, best first.
+    async fn candidates(&self) -> Result<Vec<Arc<Skill>>> {
+        let (source, agent) = (&self.shared.source, &self.shared.agent);
+        let named = agent.named(&self.task).await?;
+        if named.is_named() {
+            return Ok(named.skills().to_vec());
+        }
+        if self.request.intent.is_none() {
+            return Ok(agent.routed(&self.task).await?.skills().to_vec());
+        }
+        let catalog = source.catalog().await?;
+        let ranked = source.search(&self.task.message, catalog.skills().len()).await?;
+        let skills = ranked.into_iter().map(|found| found.skill).chain(catalog.skills().cloned());
+        Ok(skills.filter(|skill| skill.manifest().user_invocable).collect())
+    }
+
+    /// The intent whose own words fit the message best. Of equals, one whose parameters are all
+    /// given goes first, and then the better skill's.
+    fn best<'a>(&self, choices: &[Choice<'a>]) -> Option<Choice<'a>> {
+        let describe = |Choice { skill, intent }: &Choice<'_>| {
+            let name = SkillName::new(&intent.name).unwrap_or_else(|_| skill.name().clone());
+            Manifest::new(name, intent.description.clone().unwrap_or_default())
+        };
+        let manifests: Vec<Manifest> = choices.iter().map(describe).collect();
+        let index = Bm25.index(&mut manifests.iter().map(|manifest| Document::new(manifest, "")));
+        let hits = index.rank(&self.task.message, choices.len());
+        let top = hits.first().map_or(0.0, |hit| hit.score);
+        let mut equals: Vec<usize> =
+            hits.iter().filter(|hit| hit.score >= top * NEAR_TIE).map(|hit| hit.document).collect();
+        if equals.is_empty() {
+            equals.extend(0..choices.len());
+        }
+        equals.sort_unstable();
+        let equals = equals.into_iter().map(|position| choices[position]);
+        equals.min_by_key(|choice| self.bind(choice.intent).is_err())
+    }
+
+    fn bind(&self, intent: &Intent) -> Result<Value> {
+        let is_file = |name: &str| intent.file_parameters().any(|file| file == name);
+        let mut params = Map::new();
+        for (name, param) in &self.request.params {
+            let value = match param {
+                Param::Value(value) => value.clone(),
+                Param::Typed(text) => read_typed(text, &intent.params["properties"][name]),
+            };
+            let attached =
+                value.as_str().filter(|_| is_file(name)).and_then(|it| self.attached_as(it));
+            params.insert(name.clone(), attached.map_or(value, Value::from));
+        }
+        let unbound: Vec<&str> =
+            intent.file_parameters().filter(|it| !params.contains_key(*it)).collect();
+        let is_bound = |file: &&String| params.values().any(|value| value == *file);
+        let spare: Vec<&String> = self.task.attachments.iter().filter(|it| !is_bound(it)).collect();
+        if let ([name], [file]) = (unbound.as_slice(), spare.as_slice()) {
+            params.insert((*name).to_owned(), file.as_str().into());
+        }
+        let Some(missing) = intent.required_parameters().find(|it| !params.contains_key(*it))
+        else {
+            return Ok(params.into());
+        };
+        let hint = if is_file(missing) && spare.is_empty() {
+            "give it with --file PATH".to_owned()
+        } else {
+            format!("give it with --param {missing}=VALUE")
+        };
+        Err(invalid(format!("the intent `{}` needs `{missing}`", intent.name)).with_hint(hint))
+    }
+
+    /// The name in the work folder of an input that was given by this path.
+    fn attached_as(&self, path: &str) -> Option<&str> {
+        let input = self.request.place.files.iter().find(|file| file.as_os_str() == path)?;
+        input.file_name()?.to_str()
+    }
+
+    async fn call(&self, Choice { skill, intent }: Choice<'_>) -> Result<Outcome> {
+        let events = &self.task.events;
+        let call = ToolCall::new("direct", &intent.name, self.bind(intent)?);
+        let skill = self.shared.source.open(skill).await?;
+        self.task.toolbox.admit(&skill)?;
+        events.emit(Event::SkillActivated { skill: skill.name().clone() });
+        events.emit(Event::ToolStarted(call.clone()));
+        let (outcome, reply) =
+            match self.session.call_intent(&skill, intent, &call.arguments).await? {
+                Ok(value) => {
+                    let text = value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned);
+                    let outcome =
+                        Outcome::new(Mode::Direct, Ending::Answered, &text).with_value(value);
+                    (outcome, ToolReply::success(text))
+                }
+                Err(failure) => (
+                    Outcome::new(Mode::Direct, Ending::IntentFailed, &failure),
+                    ToolReply::failure(failure),
+                ),
+            };
+        let record = ToolUse::new(call, reply);
+        events.emit(Event::ToolFinished(record.clone()));
+        Ok(outcome.with_activated(vec![skill.name().clone()]).with_tool_calls(vec![record]))
+    }
+}
+
+fn read_typed(text: &str, schema: &Value) -> Value {
+    let kind = &schema["type"];
+    let takes_text =
+        kind == "string" || kind.as_array().is_some_and(|it| it.contains(&"string".into()));
+    serde_json::from_str(text).ok().filter(|_| !takes_text).unwrap_or_else(|| text.into())
+}
+
+fn needs_model(skills: &[Arc<Skill>]) -> Outcome {
+    let names: Vec<&str> = skills.iter().map(|skill| skill.name().as_str()).collect();
+    let finding = match names.as_slice() {
+        [] => "No skill matches this request, so answering it needs a model.".to_owned(),
+        [name] => format!("The skill {name} matches this request, but it needs a model."),
+        names => {
+            format!("The skills {} match this request, but they need a model.", names.join(", "))
+        }
+    };
+    Outcome::new(Mode::Direct, Ending::NeedsModel, format!("{finding}\n{NAME_A_MODEL}"))
+        .with_activated(skills.iter().map(|skill| skill.name().clone()).collect())
+}

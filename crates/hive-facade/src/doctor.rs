@@ -1,0 +1,75 @@
+use hive_core::{Error, Result};
+use hive_exec::Runtime;
+use hive_sandbox::Level;
+use serde::Serialize;
+
+use crate::Hive;
+
+/// What this machine can do for a [`Hive`].
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Checkup {
+    /// Each runtime, with its version and program.
+    pub runtimes: Vec<Check>,
+    /// Each level, with the protections that a real process got at it.
+    pub levels: Vec<Check>,
+    /// Each model's alias. No model is called.
+    pub models: Vec<Check>,
+}
+
+/// One thing that was looked at.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// What it is.
+    pub name: String,
+    /// Whether it works.
+    pub available: bool,
+    /// Whether the configuration relies on it.
+    pub required: bool,
+    /// What was found, or what is wrong and how to mend it.
+    pub detail: String,
+}
+
+impl Checkup {
+    /// Whether all that the configuration relies on works.
+    pub fn is_workable(&self) -> bool {
+        let mut checks = self.runtimes.iter().chain(&self.levels).chain(&self.models);
+        checks.all(|check| check.available || !check.required)
+    }
+}
+
+impl Check {
+    fn new(name: &impl ToString, required: bool, finding: Result<String>) -> Self {
+        let available = finding.is_ok();
+        let detail = finding.unwrap_or_else(|error: Error| error.to_string());
+        Self { name: name.to_string(), available, required, detail }
+    }
+}
+
+impl Hive {
+    /// Looks at the runtimes, the confinement and the models' keys on this machine.
+    pub async fn doctor(&self) -> Checkup {
+        let executor = &self.0.executor;
+        let mut checkup = Checkup { runtimes: Vec::new(), levels: Vec::new(), models: Vec::new() };
+        for runtime in Runtime::ALL {
+            let found = executor.interpreter(*runtime).await;
+            let found = found.map(|it| format!("{} at {}", it.version, it.program.display()));
+            checkup.runtimes.push(Check::new(runtime, false, found));
+        }
+        for level in Level::ALL {
+            let protections = executor.probe(level).await;
+            let found = protections
+                .map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+            checkup.levels.push(Check::new(&level, executor.level() == Some(level), found));
+        }
+        for (alias, model) in &self.0.models {
+            let found = match &model.provider {
+                Some(provider) => provider.check_key().map(|()| provider.name().to_owned()),
+                None => Ok("the host's own".to_owned()),
+            };
+            checkup.models.push(Check::new(alias, alias == "default", found));
+        }
+        checkup
+    }
+}

@@ -1,0 +1,117 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures::{FutureExt, Stream, StreamExt, stream};
+use hive_agent::{Agent, Bounds, ModelService, Preview, Provider};
+use hive_core::{
+    ActiveSkill, Catalog, Confidence, Event, Events, Match, Outcome, Result, SkillSource,
+};
+use hive_exec::{Executor, ScriptReport, Session};
+use tokio::sync::mpsc;
+
+use crate::run::Run;
+use crate::{Builder, Loading, Request, ScriptCall};
+
+/// The engine. Clones are cheap and share their skills; each run owns its own state.
+#[derive(Clone)]
+pub struct Hive(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) source: Arc<dyn SkillSource>,
+    pub(crate) agent: Agent,
+    pub(crate) bounds: Bounds,
+    pub(crate) loading: Loading,
+    pub(crate) executor: Arc<Executor>,
+    pub(crate) models: BTreeMap<String, NamedModel>,
+    pub(crate) home: PathBuf,
+    pub(crate) events: Events,
+}
+
+pub(crate) struct NamedModel {
+    pub(crate) service: ModelService,
+    /// `None` for a model of the host's own type.
+    pub(crate) provider: Option<Arc<Provider>>,
+}
+
+impl Hive {
+    /// Starts the settings of a new engine.
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+
+    /// Answers a request: through the model if one is named, and otherwise with the best intent.
+    ///
+    /// Dropping the future ends the run's scripts.
+    pub async fn run(&self, request: impl Into<Request>) -> Result<Outcome> {
+        Run::new(&self.0, request.into(), self.0.events.clone())?.finish(false).await
+    }
+
+    /// The same run, event by event. It ends with [`Event::Finished`] or with an error.
+    pub fn stream<R: Into<Request>>(
+        &self,
+        request: R,
+    ) -> impl Stream<Item = Result<Event>> + Send + Unpin + use<R> {
+        let (shared, request) = (Arc::clone(&self.0), request.into());
+        let (sender, mut receiver) = mpsc::unbounded_channel();
+        let (host, reader) = (shared.events.clone(), sender.clone());
+        let events = Events::new(move |event| {
+            host.emit(event.clone());
+            reader.send(Ok(event)).ok();
+        });
+        // The run is polled with the stream, so it ends when the stream is dropped.
+        let run = async move {
+            let outcome = async { Run::new(&shared, request, events)?.finish(true).await };
+            if let Err(error) = outcome.await {
+                sender.send(Err(error)).ok();
+            }
+            None
+        };
+        let published = stream::poll_fn(move |context| receiver.poll_recv(context));
+        stream::select(published, run.into_stream().filter_map(std::future::ready)).boxed()
+    }
+
+    /// What a model would first be sent for a request, and its size. Nothing is called or run.
+    pub async fn prompt(&self, request: impl Into<Request>) -> Result<Preview> {
+        Run::new(&self.0, request.into(), self.0.events.clone())?.preview().await
+    }
+
+    /// Runs one script, confined. One that fails or times out is a report, not an error.
+    pub async fn exec(&self, call: ScriptCall) -> Result<ScriptReport> {
+        let skill = self.skill(&call.skill).await?;
+        let work = call.place.work_folder(&self.0.home);
+        let session = Session::new(Arc::clone(&self.0.executor), work, self.0.events.clone());
+        session.run_script(&skill, &call.script, call.args, call.stdin).await
+    }
+
+    /// At most `limit` skills for a query, best first. Routing would activate the sure ones.
+    pub async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
+        let mut matches = self.0.source.search(query, limit).await?;
+        let sure = matches.iter_mut().filter(|found| found.confidence == Confidence::Sure);
+        for past_the_cap in sure.skip(self.0.bounds.max_activated_skills) {
+            past_the_cap.confidence = Confidence::Likely;
+        }
+        Ok(matches)
+    }
+
+    /// The metadata of every skill, and the diagnostics from reading them.
+    pub async fn catalog(&self) -> Result<Arc<Catalog>> {
+        self.0.source.catalog().await
+    }
+
+    /// When skills are read.
+    pub fn loading(&self) -> Loading {
+        self.0.loading
+    }
+
+    /// One skill, with its body and the names of its files.
+    pub async fn skill(&self, name: &str) -> Result<ActiveSkill> {
+        self.0.source.open(&self.0.source.require(name).await?).await
+    }
+}
+
+impl std::fmt::Debug for Hive {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Hive").field("models", &self.0.models.keys()).finish_non_exhaustive()
+    }
+}

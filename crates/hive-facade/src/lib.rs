@@ -1,0 +1,45 @@
+//! An Agent Skills engine for any application and any model.
+//!
+//! Hive finds skill folders, puts only those that a request needs before the model, and runs their
+//! scripts under the operating system's confinement.
+//!
+//! ```no_run
+//! # async fn example() -> hive_facade::Result<()> {
+//! use hive_facade::Hive;
+//!
+//! let hive = Hive::builder().skills("./skills").model("default", "openai:gpt-4o").build().await?;
+//! let outcome = hive.run("Summarise this contract").await?;
+//! println!("{}", outcome.text());
+//! # Ok(())
+//! # }
+//! ```
+
+mod authoring;
+mod builder;
+mod config;
+mod direct;
+mod doctor;
+mod hive;
+mod request;
+mod roots;
+mod run;
+
+pub use hive_agent::{ModelSpec, Preview, ScriptedModel};
+pub use hive_core::{
+    ActiveSkill, Catalog, Confidence, Diagnostic, Document, Effect, Ending, Error, ErrorKind,
+    Event, Events, Hit, Index, Intent, Manifest, Match, Matcher, Message, Mode, Model, Outcome,
+    Parsed, Parser, Permissions, Prompt, Reply, Requirements, Result, Settings, Severity, Skill,
+    SkillFiles, SkillName, State, ToolCall, ToolReply, ToolSpec, ToolUse, Usage, async_trait, text,
+};
+pub use hive_exec::{Approval, Interpreter, Runtime, ScriptReport, Scripts};
+pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
+pub use hive_route::{Bm25, Keyword};
+pub use hive_sandbox::{Level, Output, Protection, Status};
+
+pub use crate::authoring::{Validation, new_skill, validate};
+pub use crate::builder::{Builder, Loading};
+pub use crate::config::Config;
+pub use crate::doctor::{Check, Checkup};
+pub use crate::hive::Hive;
+pub use crate::request::{Request, ScriptCall};
+pub use crate::roots::default_home;

@@ -1,0 +1,132 @@
+use std::path::{Path, PathBuf};
+
+use hive_exec::WorkFolder;
+use serde_json::Value;
+
+/// A message and what goes with it. Plain text converts into one.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Request {
+    pub(crate) message: String,
+    pub(crate) skills: Vec<String>,
+    pub(crate) model: Option<String>,
+    pub(crate) intent: Option<String>,
+    pub(crate) params: Vec<(String, Param)>,
+    pub(crate) place: Place,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Param {
+    Value(Value),
+    /// As a person typed it. The intent's schema says what it means.
+    Typed(String),
+}
+
+impl Request {
+    /// A message to answer. It may be empty if the request names a skill or an intent.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    /// Activates this skill, and skips routing.
+    pub fn skill(mut self, name: impl Into<String>) -> Self {
+        self.skills.push(name.into());
+        self
+    }
+
+    /// Uses the model of this alias in place of `default`.
+    pub fn model(self, alias: impl Into<String>) -> Self {
+        Self { model: Some(alias.into()), ..self }
+    }
+
+    /// Calls this intent with no model, from a named skill or else the best one that offers it.
+    pub fn intent(self, name: impl Into<String>) -> Self {
+        Self { intent: Some(name.into()), ..self }
+    }
+
+    /// Gives the intent a parameter.
+    pub fn param(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.params.push((name.into(), Param::Value(value.into())));
+        self
+    }
+
+    /// Gives it one as text, which is read as JSON unless the parameter is a string.
+    pub fn param_text(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.params.push((name.into(), Param::Typed(text.into())));
+        self
+    }
+
+    /// Copies a file into the work folder. A lone file binds an intent's lone `file` parameter.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.place.files.push(path.into());
+        self
+    }
+
+    /// Works in this folder, and not in a new one under Hive's home.
+    pub fn workdir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.place.workdir = Some(folder.into());
+        self
+    }
+}
+
+impl<T: Into<String>> From<T> for Request {
+    fn from(message: T) -> Self {
+        Self::new(message)
+    }
+}
+
+/// One script to run, with no model.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct ScriptCall {
+    pub(crate) skill: String,
+    pub(crate) script: String,
+    pub(crate) args: Vec<String>,
+    pub(crate) stdin: String,
+    pub(crate) place: Place,
+}
+
+impl ScriptCall {
+    /// The script at this path in this skill.
+    pub fn new(skill: impl Into<String>, script: impl Into<String>) -> Self {
+        let (args, stdin, place) = Default::default();
+        Self { skill: skill.into(), script: script.into(), args, stdin, place }
+    }
+
+    /// Adds arguments. They pass through no shell.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Gives the script this text to read.
+    pub fn stdin(self, text: impl Into<String>) -> Self {
+        Self { stdin: text.into(), ..self }
+    }
+
+    /// Copies a file into the work folder.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.place.files.push(path.into());
+        self
+    }
+
+    /// Works in this folder, and not in a new one under Hive's home.
+    pub fn workdir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.place.workdir = Some(folder.into());
+        self
+    }
+}
+
+/// Where to work, and on which files.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Place {
+    pub(crate) files: Vec<PathBuf>,
+    workdir: Option<PathBuf>,
+}
+
+impl Place {
+    pub(crate) fn work_folder(&self, home: &Path) -> WorkFolder {
+        let folder = self.workdir.as_ref().map(WorkFolder::at);
+        folder.unwrap_or_else(|| WorkFolder::under(home.join("runs"))).inputs(self.files.clone())
+    }
+}

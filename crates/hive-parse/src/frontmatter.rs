@@ -1,0 +1,65 @@
+//! Splits a SKILL.md into its fields and its body.
+
+use std::path::Path;
+
+use hive_core::Diagnostic;
+use serde_json::{Map, Value};
+
+use crate::fields::Fields;
+use crate::repair::{Repair, restricts};
+use crate::yaml::{Budget, Fault};
+
+pub(crate) struct Frontmatter<'a> {
+    /// `None` for a file with no frontmatter.
+    pub(crate) fields: Option<Fields<'a>>,
+    pub(crate) body: &'a str,
+}
+
+/// Reads the frontmatter. What had to be guessed is among the fields' diagnostics.
+pub(crate) fn read<'a>(path: &'a Path, text: &'a str) -> Result<Frontmatter<'a>, Diagnostic> {
+    let start = text.len() - text.trim_start().len();
+    let mut lines = text[start..].split_inclusive('\n');
+    let Some(opening) = lines.next().filter(|line| is_fence(line)) else {
+        return Ok(Frontmatter { fields: None, body: text.trim() });
+    };
+    let fence_line = text[..start].matches('\n').count() + 1;
+    let yaml_start = start + opening.len();
+    let length: usize = lines.take_while(|line| !is_fence(line)).map(str::len).sum();
+    let (head, rest) = text.split_at(yaml_start + length);
+    if rest.is_empty() {
+        let message = "the frontmatter is never closed; end it with a line of `---`";
+        return Err(Diagnostic::error(path, message).at(fence_line));
+    }
+
+    let (map, notes) = load(&head[yaml_start..])
+        .map_err(|fault| Diagnostic::error(path, fault.message).at(fence_line + fault.line))?;
+    let mut fields = Fields::new(path, head, map);
+    for note in notes {
+        fields.diagnostics.push(Diagnostic::warning(path, note.message).at(fence_line + note.line));
+    }
+    let body = rest.split_once('\n').map_or("", |(_, body)| body).trim();
+    Ok(Frontmatter { fields: Some(fields), body })
+}
+
+fn is_fence(line: &str) -> bool {
+    let line = line.trim_end();
+    line.len() >= 3 && line.bytes().all(|byte| byte == b'-')
+}
+
+fn load(yaml: &str) -> Result<(Map<String, Value>, Vec<Fault>), Fault> {
+    let budget = Budget::for_text(yaml)?;
+    let (map, mut notes) = match budget.load(yaml) {
+        Ok(Value::Object(map)) => (map, Vec::new()),
+        Ok(Value::Null) => (Map::new(), Vec::new()),
+        Err(fault) if budget.is_spent() => return Err(fault),
+        Ok(_) | Err(_) => Repair::run(&budget, yaml)?,
+    };
+    for key in budget.repeated_keys() {
+        let line = crate::fields::lines_of(yaml, &key).last().unwrap_or(1);
+        if restricts(&key) {
+            return Err(Fault { line, message: format!("`{key}` is given twice; keep one") });
+        }
+        notes.push(Fault { line, message: format!("`{key}` is given twice; the last one counts") });
+    }
+    Ok((map, notes))
+}

@@ -1,0 +1,93 @@
+//! The `triggers` of skill.json.
+
+use std::collections::HashSet;
+
+use hive_core::{Effect, Error, Intent, Manifest};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::fields::Fields;
+use crate::yaml::with_suggestion;
+
+const TYPES: &[&str] = &["string", "number", "boolean", "array", "object", "file", "any"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Trigger {
+    intent: String,
+    description: Option<String>,
+    script: Option<String>,
+    #[serde(default)]
+    params: Map<String, Value>,
+    returns: Option<Value>,
+    #[serde(default)]
+    effect: Effect,
+}
+
+/// Reads the triggers. A faulty one is reported and left out.
+pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
+    let mut names = HashSet::new();
+    for trigger in fields.optional::<Vec<Value>>("triggers").unwrap_or_default() {
+        if let Value::String(phrase) = trigger {
+            manifest.cues.push(phrase);
+            continue;
+        }
+        let name = trigger["intent"].as_str().unwrap_or("triggers").to_owned();
+        let fault = match intent(trigger) {
+            Ok(intent) if intent.script.is_none() && manifest.entry.is_none() => {
+                "it has no `script`, and the skill has no `entry`".to_owned()
+            }
+            Ok(_) if !names.insert(name.clone()) => "an earlier one has its name".to_owned(),
+            Ok(intent) => {
+                manifest.intents.push(intent);
+                continue;
+            }
+            Err(fault) => fault,
+        };
+        fields.warn(&name, format!("the intent `{name}` is left out: {fault}"));
+    }
+}
+
+fn intent(trigger: Value) -> Result<Intent, String> {
+    let trigger: Trigger =
+        serde_json::from_value(trigger).map_err(|fault| with_suggestion(&fault.to_string()))?;
+    let mut intent = Intent::new(trigger.intent);
+    intent.description = trigger.description;
+    intent.script = trigger.script;
+    intent.params = params_schema(trigger.params)?;
+    intent.returns = trigger.returns;
+    intent.effect = trigger.effect;
+    Ok(intent)
+}
+
+fn params_schema(mut params: Map<String, Value>) -> Result<Value, String> {
+    let is_schema = params.get("properties").is_some_and(Value::is_object)
+        || params.keys().any(|key| key.starts_with('$'))
+        || params.get("type").is_some_and(|kind| kind == "object")
+            && (params.len() == 1 || !params.values().all(Value::is_string));
+    if is_schema {
+        // Providers refuse a tool whose schema does not say that it is an object.
+        params.entry("type").or_insert("object".into());
+        return Ok(params.into());
+    }
+    let mut required = Vec::new();
+    for (name, kind) in &mut params {
+        let shorthand = kind.as_str().ok_or(format!("the type of `{name}` should be a word"))?;
+        if !shorthand.ends_with('?') {
+            required.push(name.clone());
+        }
+        *kind = match shorthand.trim_end_matches('?') {
+            "any" => json!({}),
+            "array" => json!({ "type": "array", "items": {} }),
+            "file" => json!({ "type": "string", "format": "file" }),
+            plain if TYPES.contains(&plain) => json!({ "type": plain }),
+            other => return Err(Error::unknown("type", other, TYPES.iter().copied()).to_string()),
+        };
+    }
+    Ok(json!({
+        "type": "object",
+        "properties": params,
+        "required": required,
+        "additionalProperties": false,
+    }))
+}

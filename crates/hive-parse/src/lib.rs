@@ -1,0 +1,33 @@
+//! Reads SKILL.md, `x-hive` and skill.json as people write them. It does no I/O.
+//!
+//! [`StandardParser`] is lenient, for loading; [`validate`] holds a skill to the specification.
+//!
+//! ```
+//! use hive_core::{Parser, SkillFiles};
+//! use hive_parse::StandardParser;
+//!
+//! let text = "---\nname: pdf\ndescription: Use when: a PDF needs filling\n---\nFill it.";
+//! let (skill, diagnostics) = StandardParser.parse(&SkillFiles::new("pdf").with("SKILL.md", text));
+//! assert_eq!(skill.unwrap().manifest.description, "Use when: a PDF needs filling");
+//! assert_eq!(diagnostics[0].line, Some(3));
+//! ```
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod allowed_tools;
+mod fields;
+mod frontmatter;
+mod intents;
+mod parser;
+mod repair;
+mod settings;
+mod skill_json;
+mod skill_md;
+mod validate;
+mod yaml;
+
+pub use crate::parser::StandardParser;
+pub use crate::validate::{check_name, validate};
+pub use crate::yaml::from_yaml;
+
+/// The JSON Schema of skill.json.
+pub const SKILL_JSON_SCHEMA: &str = include_str!("../skill.schema.json");

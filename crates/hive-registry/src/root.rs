@@ -1,0 +1,63 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hive_core::{Error, ErrorKind, Result};
+
+use crate::embedded::Embedded;
+
+/// A place that holds skills.
+#[derive(Debug, Clone)]
+pub struct Root(pub(crate) Kind);
+
+#[derive(Debug, Clone)]
+pub(crate) enum Kind {
+    Folder { path: PathBuf, required: bool },
+    Embedded(Arc<Embedded>),
+}
+
+impl Root {
+    /// A folder of skills, one skill's folder, or its SKILL.md. It must exist.
+    pub fn folder(path: impl Into<PathBuf>) -> Self {
+        Self(Kind::Folder { path: path.into(), required: true })
+    }
+
+    /// The same, but it may be missing.
+    pub fn optional(path: impl Into<PathBuf>) -> Self {
+        Self(Kind::Folder { path: path.into(), required: false })
+    }
+
+    /// Skills compiled into the program, as paths such as `help/SKILL.md` with their bytes.
+    ///
+    /// They are unpacked under `cache`, by digest, when one is first activated.
+    pub fn embedded(
+        files: impl IntoIterator<Item = (&'static Path, &'static [u8])>,
+        cache: &Path,
+    ) -> Self {
+        Self(Kind::Embedded(Arc::new(Embedded::new(files, cache))))
+    }
+}
+
+/// The real folder that a root's path stands for. `None` if it is missing and may be.
+pub(crate) fn resolve(path: &Path, required: bool) -> Result<Option<PathBuf>> {
+    if !required && !path.is_dir() {
+        return Ok(None);
+    }
+    let is_skill_file =
+        path.is_file() && path.file_stem().is_some_and(|it| it.eq_ignore_ascii_case("skill"));
+    let fault = |cause: String| {
+        Error::new(
+            ErrorKind::Config,
+            format!("cannot read skills from {}: {cause}", path.display()),
+        )
+        .with_hint("name a folder of skills, or one skill's folder")
+    };
+    let mut folder = std::path::absolute(path).map_err(|cause| fault(cause.to_string()))?;
+    if is_skill_file {
+        folder.pop();
+    }
+    match folder.canonicalize() {
+        Ok(real) if real.is_dir() => Ok(Some(real)),
+        Ok(_) => Err(fault("it is not a folder".into())),
+        Err(cause) => Err(fault(cause.to_string())),
+    }
+}

@@ -1,0 +1,95 @@
+use std::fmt;
+use std::sync::Arc;
+
+use hive_core::text::{one_line, shorten};
+use hive_core::{Confidence, Hit, Match, Skill};
+
+use crate::count_tokens;
+
+/// The lengths that a shortlist's descriptions are cut to, until it fits.
+const SUMMARY_LENGTHS: &[usize] = &[400, 240, 160, 110, 70, 40];
+
+/// The matches for a request, divided into those to activate and those to shortlist.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    activated: Vec<Arc<Skill>>,
+    likely: Vec<Arc<Skill>>,
+}
+
+impl Selection {
+    /// Activates the sure matches, best first, up to the cap. Those past it count as likely.
+    pub fn new(matches: &[Match], max_activated: usize) -> Self {
+        let mut selection = Self::default();
+        for Match { skill, confidence, .. } in matches {
+            if *confidence == Confidence::Sure && selection.activated.len() < max_activated {
+                selection.activated.push(Arc::clone(skill));
+            } else if *confidence >= Confidence::Likely {
+                selection.likely.push(Arc::clone(skill));
+            }
+        }
+        selection
+    }
+
+    /// The skills whose bodies go before the model.
+    pub fn activated(&self) -> &[Arc<Skill>] {
+        &self.activated
+    }
+
+    /// The likely skills, within both limits. Descriptions are cut before a skill is dropped.
+    pub fn shortlist(&self, max_skills: usize, max_tokens: usize) -> Vec<Listing> {
+        let mut listings = Vec::new();
+        for &length in SUMMARY_LENGTHS {
+            let skills = self.likely.iter().take(max_skills);
+            listings = skills.map(|skill| Listing::new(skill, length)).collect();
+            if fits(&listings, max_tokens) {
+                return listings;
+            }
+        }
+        while listings.pop().is_some() && !fits(&listings, max_tokens) {}
+        listings
+    }
+}
+
+fn fits(listings: &[Listing], max_tokens: usize) -> bool {
+    let text = listings.iter().map(Listing::to_string).collect::<Vec<_>>().join("\n");
+    // A token is at least a byte, so a short list need not wait for the vocabulary to load.
+    text.len() <= max_tokens || count_tokens(&text) <= max_tokens
+}
+
+/// A skill's line in a list for the model. It displays as `- name: summary`, with `<` escaped.
+#[derive(Debug, Clone)]
+pub struct Listing {
+    skill: Arc<Skill>,
+    summary: String,
+}
+
+impl Listing {
+    /// A line with at most `length` characters of the skill's description.
+    pub fn new(skill: &Arc<Skill>, length: usize) -> Self {
+        let summary = one_line(&shorten(&skill.manifest().description, length));
+        Self { skill: Arc::clone(skill), summary }
+    }
+
+    /// The skill.
+    pub fn skill(&self) -> &Arc<Skill> {
+        &self.skill
+    }
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("- {}: {}", self.skill.name(), self.summary).replace('<', "&lt;"))
+    }
+}
+
+/// The `limit` best documents that score at all. Of equals, the earlier comes first.
+pub(crate) fn best(scores: &[f32], limit: usize, grade: impl Fn(f32) -> Confidence) -> Vec<Hit> {
+    let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    let mut ranked: Vec<_> = scores.iter().copied().enumerate().filter(|it| it.1 > 0.0).collect();
+    if limit < ranked.len() {
+        ranked.select_nth_unstable_by(limit, order);
+        ranked.truncate(limit);
+    }
+    ranked.sort_unstable_by(order);
+    ranked.into_iter().map(|(document, score)| Hit::new(document, score, grade(score))).collect()
+}

@@ -1,0 +1,30 @@
+use hive_core::{Message, Prompt};
+
+/// The tokenizer's cost grows faster than the length of a word, so it gets the text in pieces.
+const PIECE_BYTES: usize = 16 * 1024;
+/// What providers add around a message or a tool definition.
+const FRAME_TOKENS: usize = 4;
+
+/// The number of tokens in `text`, in OpenAI's `o200k_base` vocabulary.
+pub fn count_tokens(mut text: &str) -> usize {
+    let mut count = 0;
+    while !text.is_empty() {
+        let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
+        count += tiktoken_rs::o200k_base_singleton().encode_ordinary(piece).len();
+        text = rest;
+    }
+    count
+}
+
+/// The size of a prompt, with each tool counted as the JSON of its definition.
+pub fn prompt_tokens(prompt: &Prompt) -> usize {
+    let texts = prompt.messages.iter().map(Message::text).chain([prompt.system.as_str()]);
+    let tools = prompt.tools.iter().map(|tool| {
+        format!(
+            r#"{{"type":"function","function":{{"name":"{}","description":"{}","parameters":{}}}}}"#,
+            tool.name, tool.description, tool.parameters
+        )
+    });
+    let counts = texts.map(count_tokens).chain(tools.map(|tool| count_tokens(&tool)));
+    counts.map(|count| count + FRAME_TOKENS).sum()
+}

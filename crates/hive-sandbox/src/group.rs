@@ -1,0 +1,79 @@
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The processes of one command, and what those who watch them have seen.
+#[derive(Default)]
+pub(crate) struct Group(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The first process, from its start until the group is killed. It is reaped only after that,
+    /// so its number cannot have passed to a stranger.
+    leader: Option<u32>,
+    is_over: bool,
+    findings: Findings,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Findings {
+    pub(crate) stopped_for: Option<String>,
+    pub(crate) network_denied: bool,
+}
+
+impl Group {
+    /// Records the first process. If the command was cancelled meanwhile, it is killed at once.
+    pub(crate) fn start(&self, leader: u32) {
+        let mut state = self.state();
+        if state.is_over {
+            kill_group(leader);
+        } else {
+            state.leader = Some(leader);
+        }
+    }
+
+    pub(crate) fn kill(&self) {
+        let mut state = self.state();
+        state.is_over = true;
+        if let Some(leader) = state.leader.take() {
+            kill_group(leader);
+        }
+    }
+
+    pub(crate) fn findings(&self) -> Findings {
+        self.state().findings.clone()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Group {
+    pub(crate) fn is_over(&self) -> bool {
+        self.state().is_over
+    }
+
+    pub(crate) fn stop(&self, reason: String) {
+        self.state().findings.stopped_for.get_or_insert(reason);
+        self.kill();
+    }
+
+    pub(crate) fn note_network_denied(&self) {
+        self.state().findings.network_denied = true;
+    }
+}
+
+#[cfg(unix)]
+fn kill_group(leader: u32) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    if let Some(leader) = Pid::from_raw(leader.cast_signed()) {
+        // It fails only when the group is already gone.
+        kill_process_group(leader, Signal::KILL).ok();
+    }
+}
+
+#[cfg(windows)]
+fn kill_group(leader: u32) {
+    let taskkill = duct::cmd!("taskkill", "/F", "/T", "/PID", leader.to_string());
+    taskkill.stdout_null().stderr_null().unchecked().run().ok();
+}

@@ -1,0 +1,81 @@
+//! The seccomp program, which picks the calls that go to the supervisor.
+
+use std::collections::BTreeMap;
+
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule, sock_filter,
+};
+
+use super::calls;
+
+/// Calls from this number up are newer than the tables in `calls`, or belong to the x32 ABI. They
+/// fail as they would on an older kernel.
+const FIRST_UNKNOWN_CALL: u32 = 463;
+
+/// `FS_IOC_SETFLAGS`, `FS_IOC_FSSETXATTR`, `FS_IOC_SETVERSION`, `FS_IOC_ENABLE_VERITY` and
+/// `FS_IOC_SET_ENCRYPTION_POLICY` change a file through a descriptor that is open only for reading.
+const FILE_CHANGING_IOCTLS: &[u64] =
+    &[0x4008_6602, 0x401c_5820, 0x4008_7602, 0x4080_6685, 0x800c_6613];
+/// `FIOSETOWN` and `SIOCSPGRP`, and below `F_SETOWN` and `F_SETOWN_EX`, aim SIGIO at any process.
+const OWNER_IOCTLS: &[u64] = &[0x8901, 0x8902];
+const OWNER_FCNTLS: &[u64] = &[8, 15];
+
+pub(super) fn compile(landlock_version: i32) -> Result<BpfProgram, BackendError> {
+    let when = |argument, test, value| {
+        SeccompRule::new(vec![SeccompCondition::new(
+            argument,
+            SeccompCmpArgLen::Dword,
+            test,
+            value,
+        )?])
+    };
+    let commands = |commands: &[u64]| -> Result<Vec<_>, _> {
+        commands.iter().map(|command| when(1, SeccompCmpOp::Eq, *command)).collect()
+    };
+
+    let mut tables = calls::ALWAYS.to_vec();
+    let mut ioctls = FILE_CHANGING_IOCTLS.to_vec();
+    let mut rules = BTreeMap::from([(libc::SYS_prlimit64, vec![when(0, SeccompCmpOp::Ne, 0)?])]);
+    if landlock_version < 3 {
+        tables.extend(calls::BEFORE_LANDLOCK_3);
+        // Truncating counts as writing only when the file is opened for writing.
+        let truncates = |flags| -> Result<Vec<_>, _> {
+            let mask = SeccompCmpOp::MaskedEq((libc::O_ACCMODE | libc::O_TRUNC) as u64);
+            let modes = [libc::O_RDONLY, libc::O_ACCMODE]
+                .map(|mode| (mode | libc::O_TRUNC).cast_unsigned());
+            modes.into_iter().map(|mode| when(flags, mask.clone(), mode.into())).collect()
+        };
+        rules.insert(libc::SYS_openat, truncates(2)?);
+        #[cfg(target_arch = "x86_64")]
+        rules.insert(libc::SYS_open, truncates(1)?);
+    }
+    if landlock_version < 6 {
+        tables.extend(calls::BEFORE_LANDLOCK_6);
+        ioctls.extend(OWNER_IOCTLS);
+        rules.insert(libc::SYS_fcntl, commands(OWNER_FCNTLS)?);
+    }
+    rules.insert(libc::SYS_ioctl, commands(&ioctls)?);
+    rules.extend(tables.iter().flat_map(|(_, calls)| *calls).map(|call| (*call, Vec::new())));
+
+    // seccompiler has no action for a supervisor, so another one stands in and is then replaced.
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let filter =
+        SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Trap, architecture)?;
+    let mut program = BpfProgram::try_from(filter)?;
+    let stand_in = instruction(libc::BPF_RET, libc::SECCOMP_RET_TRAP);
+    for step in program.iter_mut().filter(|step| **step == stand_in) {
+        step.k = libc::SECCOMP_RET_USER_NOTIF;
+    }
+    let refuse_unknown_calls = [
+        instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0),
+        sock_filter { jf: 1, ..instruction(libc::BPF_JMP | libc::BPF_JGE, FIRST_UNKNOWN_CALL) },
+        instruction(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned()),
+    ];
+    Ok(refuse_unknown_calls.into_iter().chain(program).collect())
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "libc declares the 16-bit codes as u32")]
+fn instruction(code: u32, k: u32) -> sock_filter {
+    sock_filter { code: code as u16, jt: 0, jf: 0, k }
+}

@@ -1,0 +1,85 @@
+use std::fmt;
+
+use serde::Serialize;
+
+/// What came of a command.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Output {
+    /// How it ended.
+    pub status: Status,
+    /// Its exit code, if it exited.
+    pub exit_code: Option<i32>,
+    /// Why it was ended, if it did not exit.
+    pub reason: Option<String>,
+    /// What it printed or, past the limit, the head and the tail of that.
+    pub stdout: String,
+    /// The same for its errors.
+    pub stderr: String,
+    /// Whether either was cut.
+    pub truncated: bool,
+    /// The protections that were really applied.
+    pub protections: Vec<Protection>,
+    /// Whether it asked for the network, which it had not been granted.
+    pub network_denied: bool,
+}
+
+impl Output {
+    /// Whether the command exited with 0.
+    pub fn succeeded(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+}
+
+/// How a command ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// By itself.
+    Exited,
+    /// At its timeout.
+    TimedOut,
+    /// By a signal, at another limit, or for a forbidden system call.
+    Killed,
+}
+
+/// One thing that held a command in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Protection {
+    /// It is ended at a deadline.
+    Timeout,
+    /// The host keeps a bounded part of its output.
+    OutputCap,
+    /// Its process group is ended with it.
+    ProcessGroup,
+    /// The kernel limits the files that it reaches.
+    Landlock,
+    /// The kernel filters its system calls.
+    Seccomp,
+    /// It cannot open a socket.
+    NoNetwork,
+    /// It is ended past its memory or process limit.
+    Watchdog,
+}
+
+impl fmt::Display for Protection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Timeout => "timeout",
+            Self::OutputCap => "output_cap",
+            Self::ProcessGroup => "process_group",
+            Self::Landlock => "landlock",
+            Self::Seccomp => "seccomp",
+            Self::NoNetwork => "no_network",
+            Self::Watchdog => "watchdog",
+        })
+    }
+}
+
+impl Serialize for Protection {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
