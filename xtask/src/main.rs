@@ -1,1 +1,78 @@
-fn main() {}
+//! The project's checks and measurements: `cargo xtask TASK`.
+#![expect(clippy::print_stdout, reason = "a task reports to the terminal")]
+
+mod checks;
+mod corpus;
+mod layers;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  test          the tests that need only Rust, git, bash and python3
+  ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and every test
+  corpus DATA   load the public skills in DATA/skills, and compare them with what is expected
+  routing DATA  route the requests in DATA/routing, and print how well that went";
+
+fn main() -> Result<()> {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    let data = |folder: &str| std::path::absolute(folder);
+    match args.as_slice() {
+        ["test"] => checks::test(),
+        ["ci"] => checks::ci(),
+        ["corpus", folder] => corpus::check(&data(folder)?.join("skills")),
+        ["routing", folder] => {
+            let bench = build("--package hive-tests --example routing")?;
+            Ok(duct::cmd!(bench, data(folder)?.join("routing")).run().map(drop)?)
+        }
+        _ => bail!("{USAGE}"),
+    }
+}
+
+/// The workspace that cargo was started in, which need not be the one where this was compiled.
+fn workspace() -> PathBuf {
+    let own = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&own).join("..")
+}
+
+/// A command line in the workspace. No argument has a space in it.
+fn command(line: &str) -> duct::Expression {
+    let mut words = line.split_whitespace();
+    duct::cmd(words.next().unwrap_or_default(), words).dir(workspace())
+}
+
+fn run(line: &str) -> Result<()> {
+    println!("$ {line}");
+    command(line)
+        .run()
+        .map(drop)
+        .with_context(|| format!("`{line}` failed; `.ci/run` installs the tools"))
+}
+
+/// Builds a program, and gives its path.
+fn build(selection: &str) -> Result<PathBuf> {
+    let messages = command(&format!(
+        "cargo build --locked --message-format json-render-diagnostics {selection}"
+    ))
+    .read()?;
+    let executable = |line: &str| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    };
+    messages.lines().rev().find_map(executable).context("cargo built no program")
+}
+
+fn metadata() -> Result<serde_json::Value> {
+    Ok(serde_json::from_str(&command("cargo metadata --format-version 1 --no-deps").read()?)?)
+}
+
+fn target_folder() -> Result<PathBuf> {
+    metadata()?["target_directory"]
+        .as_str()
+        .map(PathBuf::from)
+        .context("cargo names no target folder")
+}

@@ -48,6 +48,7 @@ impl Provider {
     async fn prepare(&self) -> Result<(&Client, ServiceTarget, ChatOptions)> {
         let mut options = ChatOptions::default()
             .with_capture_usage(true)
+            .with_capture_raw_body(true)
             .with_capture_content(true)
             .with_capture_tool_calls(true)
             .with_capture_reasoning_content(true);

@@ -31,7 +31,7 @@ pub(crate) fn scripts(entries: &[String]) -> Vec<String> {
 
 fn script_path(word: &str) -> Option<String> {
     let word = word.trim_matches(['"', '\'']).replace('\\', "/");
-    let word = word.trim_end_matches(":*");
+    let word = word.trim_end_matches(":*").trim_end_matches(':');
     let own = SKILL_FOLDER.iter().find_map(|prefix| word.strip_prefix(prefix));
     let path = own.unwrap_or(word);
     let extension = path.rsplit_once('.').map(|(_, extension)| extension);

@@ -10,6 +10,9 @@ mod metadata;
 mod supervisor;
 mod tree;
 
+#[cfg(test)]
+mod tests;
+
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;

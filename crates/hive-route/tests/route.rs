@@ -1,0 +1,124 @@
+//! Ranking, the decision to activate, and the shortlist's budget.
+#![expect(clippy::unwrap_used, reason = "tests")]
+
+use std::sync::Arc;
+
+use hive_core::{Confidence, Document, Hit, Manifest, Match, Matcher, Skill, SkillName};
+use hive_route::{Bm25, Command, Keyword, Selection, count_tokens, mentions};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+/// Name, description, tags and body.
+const SKILLS: &[[&str; 4]] = &[
+    ["translator", "Translates text between languages.", "翻译", "Keep the tone."],
+    ["ui", "Designs good-looking screens.", "ui", "Use a grid."],
+    ["pdf", "Extracts tables from PDF files and fills in forms.", "", "Scans need tesseract."],
+    ["summarizer", "把长文章概括成要点。", "总结", "Be brief."],
+    ["weather", "Gives the forecast for a city.", "", "Say the temperature."],
+];
+
+fn manifest([name, description, tags, _]: [&str; 4]) -> Manifest {
+    let mut manifest = Manifest::new(SkillName::new(name).unwrap(), description);
+    manifest.tags = tags.split_whitespace().map(str::to_owned).collect();
+    manifest
+}
+
+fn rank(matcher: &dyn Matcher, skills: &[[&str; 4]], query: &str) -> Vec<Hit> {
+    let manifests: Vec<Manifest> = skills.iter().copied().map(manifest).collect();
+    let mut documents = manifests.iter().zip(skills).map(|(it, skill)| Document::new(it, skill[3]));
+    matcher.index(&mut documents).rank(query, 3)
+}
+
+#[track_caller]
+fn check(matcher: &dyn Matcher, query: &str, activated: &[&str]) {
+    let hits = rank(matcher, SKILLS, query);
+    let sure = hits.iter().filter(|hit| hit.confidence == Confidence::Sure);
+    assert_eq!(
+        sure.map(|hit| SKILLS[hit.document][0]).collect::<Vec<_>>(),
+        activated,
+        "{query}: {hits:?}"
+    );
+}
+
+#[test]
+fn both_matchers_pick_a_skill_or_nothing() {
+    for matcher in [&Bm25 as &dyn Matcher, &Keyword] {
+        check(matcher, "翻译成英文：今天天气真好", &["translator"]);
+        check(matcher, "translating this", &["translator"]);
+        check(matcher, "Summarise this contract", &["summarizer"]);
+        check(matcher, "概括文章", &["summarizer"]);
+        check(matcher, "fill in this ＰＤＦ form", &["pdf"]);
+        for idle in ["good morning", "build", "", "🙂🙂", "help me plan a trip"] {
+            assert_eq!(rank(matcher, SKILLS, idle), [], "{idle}");
+        }
+    }
+}
+
+#[test]
+fn a_catalog_of_one_still_routes() {
+    assert_eq!(
+        rank(&Bm25, &SKILLS[..1], "翻译成英文：今天天气真好")[0].confidence,
+        Confidence::Sure
+    );
+}
+
+#[test]
+fn long_material_does_not_drown_the_instruction() {
+    let material: Vec<String> = (0..100_000).map(|n| format!("word{n}")).collect();
+    check(&Bm25, &format!("Translate this:\n{}", material.join(" ")), &["translator"]);
+}
+
+#[test]
+fn a_name_outweighs_a_description_and_that_a_body() {
+    let skills =
+        [["a", "other", "", "kiln"], ["b", "kiln", "", "other"], ["kiln", "other", "", "other"]];
+    let hits = rank(&Bm25, &skills, "kiln");
+    assert_eq!(hits.iter().map(|hit| hit.document).collect::<Vec<_>>(), [2, 1, 0]);
+    assert!(hits[2].confidence < Confidence::Sure);
+}
+
+#[test]
+fn the_keyword_score_is_hits_over_words() {
+    let hits = rank(&Keyword, SKILLS, "forecast city rain snow");
+    assert_eq!(hits, [Hit::new(4, 0.5, Confidence::Sure)]);
+}
+
+#[test]
+fn messages_name_skills() {
+    let command = |message| Command::parse(message).map(|it| (it.name, it.arguments));
+    assert_eq!(command(" /pdf-tools fill it"), Some(("pdf-tools", "fill it")));
+    assert_eq!(command("/translator你好"), Some(("translator", "你好")));
+    assert_eq!(command("/翻译 你好"), Some(("翻译", "你好")));
+    assert_eq!([command("/usr/bin is slow"), command("see /pdf"), command("/")], [None; 3]);
+    assert_eq!(mentions("用$pdf处理, then $ui. $pdf costs $"), ["pdf", "ui"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_query_ranks_in_order(query in "(\\PC|pdf|翻译|city|[ :\n]){0,40}") {
+        let hits = rank(&Bm25, SKILLS, &query);
+        prop_assert!(hits.iter().all(|hit| hit.score.is_finite() && hit.score > 0.0));
+        prop_assert!(hits.is_sorted_by(|a, b| a.score >= b.score && a.confidence >= b.confidence));
+        prop_assert_eq!(hits, rank(&Bm25, SKILLS, &query));
+    }
+
+    #[test]
+    fn a_selection_keeps_to_its_limits(
+        descriptions in prop::collection::vec("[a-z 译<\n]{1,600}", 1..15),
+        cap in 0..4_usize,
+        budget in 0..400_usize,
+    ) {
+        let found = |description: &String| {
+            let skill = Skill::new(manifest(["s", description, "", ""]), "s/SKILL.md", "");
+            Match::new(Arc::new(skill), Hit::new(0, 1.0, Confidence::Sure))
+        };
+        let selection = Selection::new(&descriptions.iter().map(found).collect::<Vec<_>>(), cap);
+        prop_assert_eq!(selection.activated().len(), cap.min(descriptions.len()));
+        let lines: Vec<String> = selection.shortlist(10, budget).iter().map(ToString::to_string).collect();
+        prop_assert!(lines.len() <= 10 && count_tokens(&lines.join("\n")) <= budget);
+        prop_assert!(!lines.concat().contains(['<', '\n']));
+        prop_assert!(budget < 100 || descriptions.len() <= cap || !lines.is_empty());
+    }
+}

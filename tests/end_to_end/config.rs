@@ -1,0 +1,80 @@
+use serde_json::json;
+
+use crate::world::{World, column};
+
+#[test]
+fn a_wrong_setting_is_an_error_with_its_line() {
+    let world = World::new();
+    for (text, expected) in [
+        (
+            "max_steps: 3\nscripts:\n  timout: 5",
+            "hive.yaml:3: scripts: unknown field `timout`; did you mean `timeout`?",
+        ),
+        ("loading: {strategy: lasy}", "did you mean `lazy`?"),
+        ("models:\n  fast: {model: 'openai:x', baseurl: x}", "did you mean `base_url`?"),
+        ("scripts: {allowed_runtimes: [pyton]}", "did you mean `python`?"),
+        ("scripts: {timeout: soon}", "not a number of seconds"),
+        ("max_steps: 0", "at least 1"),
+        ("version: 2\nnew_key: 1", "has version 2"),
+    ] {
+        world.write("hive.yaml", text).hive(&["list"]).expect(2, expected);
+    }
+    for text in [
+        "",
+        "# nothing yet\r\n",
+        "\u{feff}version: 1\r\nscripts:\r\n  timeout: 5s\r\n",
+        "skills:\nscripts:\nmodels:\n",
+    ] {
+        world.write("hive.yaml", text).hive(&["list"]).expect(0, "translator");
+    }
+    world.hive(&["list", "--config", "missing.yaml"]).expect(2, "cannot read missing.yaml");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_projects_file_can_only_name_skills_and_tighten() {
+    let world = World::new();
+    world
+        .write("more/demo/SKILL.md", "---\ndescription: d\n---\n")
+        .write("more/demo/go.sh", "cat \"$1\"")
+        .write("secret", "0123456789");
+    let settings = "skills: more\nmodels: {default: {model: 'openai:x', base_url: 'http://127.0.0.1:1'}}\n\
+                    scripts: {level: basic, allow_read: [secret], timeout: 99, max_output: 4}";
+    world.write("hive.yaml", settings);
+    let exec = |flags: &[&str]| {
+        world.hive(&[&["exec", "demo", "go.sh", &world.shown("secret"), "--json"], flags].concat())
+    };
+    let denied = exec(&[]);
+    denied.expect(1, "ignoring models, scripts.level, scripts.timeout, scripts.allow_read");
+    assert_eq!((&denied.json()["stdout"], &denied.json()["truncated"]), (&json!(""), &json!(true)));
+    assert_eq!(world.json(&["doctor"])["models"], json!([]));
+    assert_eq!(exec(&["--config", "hive.yaml"]).json()["stdout"], "0189");
+
+    world
+        .write("../home/hive.yaml", "scripts: {enabled: false}")
+        .write("hive.yaml", "skills: more\nscripts: {enabled: true}");
+    exec(&[]).expect(1, "scripts are turned off");
+}
+
+#[test]
+fn the_users_file_names_models_and_workspaces() {
+    let world = World::new();
+    world
+        .skill("ledger", "d\nx-hive: {workspace: backend}")
+        .skill("open", "Fires pottery in kilns.");
+    let settings = "models: {fast: 'ollama:qwen3:4b'}\nworkspaces:\n  backend:\n    loading: {matcher: keyword}";
+    world.write("../home/hive.yaml", settings);
+    let doctor = world.json(&["doctor", "--model", "fast"]);
+    assert_eq!(column(&doctor["models"], "name"), ["default", "fast"]);
+    assert_eq!(column(&doctor["models"], "detail"), ["ollama:qwen3:4b"; 2]);
+    world.hive(&["doctor", "--model", "fsat"]).expect(2, "did you mean `fast`?");
+
+    assert_eq!(column(&world.json(&["list", "--skills", "skills"])["skills"], "name"), ["open"]);
+    let inside = world.json(&["list", "--skills", "skills", "--workspace", "backend"]);
+    assert_eq!(column(&inside["skills"], "name"), ["ledger", "open"]);
+    assert_eq!(
+        world.json(&["search", "pottery wheel", "--workspace", "backend"])["matches"][0]["score"],
+        0.5
+    );
+    world.hive(&["list", "--workspace", "backnd"]).expect(2, "did you mean `backend`?");
+}

@@ -1,0 +1,144 @@
+//! Declared intents and direct mode.
+
+use hive_facade::{Ending, Mode, Reply, Request};
+use serde_json::{Value, json};
+
+use crate::world::{World, assert_has};
+
+const ECHO: &str = "import sys; print(sys.stdin.read())";
+
+fn with_intents(manifest: &Value) -> World {
+    let world = World::new();
+    world.script("echo.py", ECHO).script("skill.json", &manifest.to_string());
+    world
+}
+
+fn echoing(params: &Value) -> World {
+    with_intents(
+        &json!({ "triggers": [{ "intent": "echo", "script": "echo.py", "params": params }] }),
+    )
+}
+
+#[test]
+fn parameters_are_typed_by_the_schema_and_checked() {
+    let world = echoing(&json!({ "id": "string", "n": "number", "list": "array?" }));
+    let run = |params: &[&str]| {
+        let params = params.iter().flat_map(|param| ["--param", param]);
+        world.hive(&["run", "--intent", "echo"].into_iter().chain(params).collect::<Vec<_>>())
+    };
+    assert_eq!(
+        run(&["id=007", "n=2", "list=[1]"]).json(),
+        json!({ "id": "007", "n": 2, "list": [1] })
+    );
+    run(&["id=a", "n=two"]).expect(2, r#"`n`: "two" is not of type "number""#);
+    run(&["id=a"]).expect(2, "--param n=VALUE");
+    run(&["id=a", "n=1", "extra=1"]).expect(2, "'extra' was unexpected");
+    world.hive(&["run", "--intent", "ecoh"]).expect(2, "did you mean `echo`?");
+}
+
+#[test]
+fn files_bind_to_file_parameters() {
+    let world = echoing(&json!({ "old": "file", "new": "file" }));
+    world.write("in/a.txt", "").write("in/b.txt", "");
+    let run = |flags: &[&str]| world.hive(&[&["run", "/demo"], flags].concat());
+    let both = ["--file", "in/a.txt", "--file", "in/b.txt"];
+    assert_eq!(
+        run(&[&both[..], &["--param", "old=in/b.txt"]].concat()).json(),
+        json!({ "old": "b.txt", "new": "a.txt" })
+    );
+    run(&both).expect(2, "--param old=VALUE");
+    run(&[]).expect(2, "--file PATH");
+    run(&["--file", "in/a.txt", "--param", &format!("old={}", world.shown("in/b.txt"))])
+        .expect(1, "leads outside the work folder");
+}
+
+#[tokio::test]
+async fn a_result_must_be_json_and_as_declared() {
+    let intent =
+        |name, script| json!({ "intent": name, "script": script, "returns": { "type": "array" } });
+    let triggers =
+        [intent("wrong", "echo.py"), intent("prose", "prose.sh"), intent("long", "long.py")];
+    let world = with_intents(&json!({ "triggers": triggers }));
+    world.script("prose.sh", "echo hello").script("long.py", "print(list(range(50_000)))");
+    let hive = world.builder().build().await.unwrap();
+    for (name, expected) in [("wrong", "not as `returns` declares"), ("prose", "not JSON")] {
+        let outcome = hive.run(Request::default().intent(name)).await.unwrap();
+        assert_eq!((outcome.ending(), outcome.value()), (Ending::IntentFailed, None));
+        assert_has(outcome.text(), expected);
+    }
+    let outcome = hive.run(Request::default().intent("long")).await.unwrap();
+    assert_eq!((outcome.mode(), &outcome.value().unwrap()[49_999]), (Mode::Direct, &json!(49_999)));
+}
+
+async fn check_entry(file: &str, module: &str) {
+    let triggers =
+        json!([{ "intent": "double", "params": { "n": "number" } }, { "intent": "absent" }]);
+    let world = with_intents(&json!({ "entry": file, "triggers": triggers }));
+    let hive = world.script(file, module).builder().build().await.unwrap();
+    let outcome = hive.run(Request::default().intent("double").param("n", 21)).await.unwrap();
+    assert_eq!(outcome.value(), Some(&json!(42)), "{}", outcome.text());
+    assert_has(
+        hive.run(Request::default().intent("absent")).await.unwrap().text(),
+        "no function `absent`",
+    );
+}
+
+#[tokio::test]
+async fn a_python_entry_module_serves_intents() {
+    check_entry("main.py", "def double(n):\n    print('noise')\n    return 2 * n").await;
+    check_entry("main.py", "async def double(params):\n    return 2 * params['n']").await;
+}
+
+#[tokio::test]
+#[ignore = "needs node"]
+async fn a_javascript_entry_module_serves_intents() {
+    check_entry(
+        "index.js",
+        "module.exports = { double({ n }) { console.log('noise'); return 2 * n } }",
+    )
+    .await;
+    check_entry("index.mjs", "export const double = async ({ n }) => 2 * n").await;
+}
+
+#[tokio::test]
+async fn intents_of_one_name_are_all_reachable_as_tools() {
+    let world = World::new();
+    for skill in ["one", "two"] {
+        let triggers = ["go", "run_script", "统计", "计算"]
+            .map(|name| json!({ "intent": name, "script": "go.sh" }));
+        world
+            .skill(skill, "d")
+            .write(&format!("skills/{skill}/go.sh"), format!("echo '\"{skill}\"'"));
+        world.write(
+            &format!("skills/{skill}/skill.json"),
+            json!({ "triggers": triggers }).to_string(),
+        );
+    }
+    let (outcome, model) = world
+        .converse("$one $two", [Reply::call("go", json!({})).and_call("two_go", json!({}))])
+        .await;
+    assert_eq!(
+        outcome.tool_calls().iter().map(|call| &call.result).collect::<Vec<_>>(),
+        ["one", "two"]
+    );
+    let tools = &model.requests()[0].tools;
+    let names: std::collections::HashSet<_> =
+        tools.iter().map(|tool| &tool.name).filter(|it| it.is_ascii()).collect();
+    assert_eq!(names.len(), tools.len());
+}
+
+#[test]
+fn direct_mode_never_pretends() {
+    let world = World::new();
+    let outcome = world
+        .hive(&["run", "翻译成英文：今天天气真好", "--json"])
+        .expect(1, "needs a model")
+        .expect(1, "--model")
+        .json();
+    assert_eq!(
+        (&outcome["activated"], &outcome["tool_calls"]),
+        (&json!(["translator"]), &json!([]))
+    );
+    world.hive(&["run", "good morning"]).expect(1, "No skill matches");
+    world.hive(&["run", " "]).expect(2, "the message is empty");
+}

@@ -1,0 +1,52 @@
+//! Loads each public skill by its path, through the program.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// A line of `expected.jsonl`. A skill with no frontmatter has no name and no description.
+#[derive(Deserialize)]
+struct Expected {
+    path: String,
+    name: Option<String>,
+    description: Option<String>,
+}
+
+pub(crate) fn check(data: &Path) -> Result<()> {
+    let hive = crate::build("--package hive-cli")?;
+    let unpacked = tempfile::tempdir()?;
+    duct::cmd!("tar", "xzf", data.join("skills.tar.gz"), "-C", unpacked.path()).run()?;
+    let lines = std::fs::read_to_string(data.join("expected.jsonl"))?;
+    let (mut passed, mut failed) = (0, 0);
+    for line in lines.lines() {
+        let expected: Expected = serde_json::from_str(line)?;
+        match compare(&hive, unpacked.path(), &expected) {
+            Ok(()) => passed += 1,
+            Err(fault) => {
+                println!("{}: {fault:#}", expected.path);
+                failed += 1;
+            }
+        }
+    }
+    println!("corpus: {passed} passed, {failed} failed");
+    ensure!(failed == 0 && passed > 0, "not every skill loads as expected");
+    Ok(())
+}
+
+fn compare(hive: &Path, folder: &Path, expected: &Expected) -> Result<()> {
+    let list = duct::cmd!(hive, "list", "--all", "--json", "--skills", &expected.path);
+    let listing: Value = serde_json::from_str(&list.dir(folder).env("HIVE_HOME", folder).read()?)?;
+    let skill = listing["skills"]
+        .get(0)
+        .with_context(|| format!("no skill: {}", listing["diagnostics"]))?;
+    for (field, value) in [("name", &expected.name), ("description", &expected.description)] {
+        ensure!(
+            value.as_ref().is_none_or(|it| skill[field] == it.trim()),
+            "{field} is {}",
+            skill[field]
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! Dependencies point only downward, and the pure crates reach no runtime, threads or C code.
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use crate::{command, metadata};
+
+/// Each crate, and those that it may use.
+const LAYERS: &[(&str, &str)] = &[
+    ("core", ""),
+    ("parse", "core"),
+    ("route", "core"),
+    ("registry", "core parse route"),
+    ("sandbox", "core"),
+    ("exec", "core sandbox"),
+    ("agent", "core route"),
+    ("facade", "core parse route registry sandbox exec agent"),
+    ("cli", "facade"),
+];
+const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route"];
+const IMPURE_DEPENDENCIES: &[&str] = &["tokio", "mio", "rayon", "libc", "cc"];
+
+#[derive(Deserialize)]
+struct Package {
+    name: String,
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
+    kind: Option<String>,
+}
+
+pub(crate) fn check() -> Result<()> {
+    println!("$ layering");
+    let packages: Vec<Package> = serde_json::from_value(metadata()?["packages"].take())?;
+    let mut faults: Vec<String> =
+        packages.iter().filter(|it| it.name != "hive-tests").flat_map(upward).collect();
+    for name in PURE {
+        let tree = command(&format!(
+            "cargo tree --locked --package {name} --edges normal,build --prefix none"
+        ))
+        .read()?;
+        let used = tree.lines().filter_map(|line| line.split(' ').next());
+        faults.extend(
+            used.filter(|it| IMPURE_DEPENDENCIES.contains(it))
+                .map(|it| format!("{name} reaches {it}")),
+        );
+    }
+    ensure!(faults.is_empty(), "the layering is broken:\n{}", faults.join("\n"));
+    Ok(())
+}
+
+fn upward(package: &Package) -> Vec<String> {
+    let Some(name) = package.name.strip_prefix("hive-") else { return Vec::new() };
+    let Some((_, allowed)) = LAYERS.iter().find(|(layer, _)| *layer == name) else {
+        return vec![format!("{} has no layer", package.name)];
+    };
+    let used = package.dependencies.iter().filter(|it| it.kind.as_deref() != Some("dev"));
+    used.filter_map(|it| it.name.strip_prefix("hive-"))
+        .filter(|used| !allowed.split(' ').any(|it| it == *used))
+        .map(|used| format!("hive-{name} may not use hive-{used}"))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_upward_dependency_or_a_new_crate_is_a_fault() {
+        let faults = |name: &str, used: &str| {
+            upward(&Package {
+                name: name.into(),
+                dependencies: vec![Dependency { name: used.into(), kind: None }],
+            })
+        };
+        assert_eq!(faults("hive-agent", "hive-route"), [""; 0]);
+        assert_eq!(faults("hive-agent", "hive-exec"), ["hive-agent may not use hive-exec"]);
+        assert_eq!(faults("hive-new", "serde"), ["hive-new has no layer"]);
+    }
+}
