@@ -15,6 +15,8 @@ fn a_wrong_setting_is_an_error_with_its_line() {
         ("scripts: {allowed_runtimes: [pyton]}", "did you mean `python`?"),
         ("scripts: {timeout: soon}", "not a number of seconds"),
         ("max_steps: 0", "at least 1"),
+        ("scripts:\n\ttimeout: 5", "indented with a tab"),
+        ("max_steps：3", "full-width"),
         ("version: 2\nnew_key: 1", "has version 2"),
     ] {
         world.write("hive.yaml", text).hive(&["list"]).expect(2, expected);

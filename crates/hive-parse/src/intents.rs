@@ -12,7 +12,6 @@ use crate::yaml::with_suggestion;
 const TYPES: &[&str] = &["string", "number", "boolean", "array", "object", "file", "any"];
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Trigger {
     intent: String,
     description: Option<String>,
@@ -22,6 +21,8 @@ struct Trigger {
     returns: Option<Value>,
     #[serde(default)]
     effect: Effect,
+    #[serde(flatten)]
+    others: Map<String, Value>,
 }
 
 /// Reads the triggers. A faulty one is reported and left out.
@@ -33,7 +34,7 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
             continue;
         }
         let name = trigger["intent"].as_str().unwrap_or("triggers").to_owned();
-        let fault = match intent(trigger) {
+        let fault = match intent(trigger, fields) {
             Ok(intent) if intent.script.is_none() && manifest.entry.is_none() => {
                 "it has no `script`, and the skill has no `entry`".to_owned()
             }
@@ -48,9 +49,11 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
     }
 }
 
-fn intent(trigger: Value) -> Result<Intent, String> {
+fn intent(trigger: Value, fields: &mut Fields<'_>) -> Result<Intent, String> {
     let trigger: Trigger =
         serde_json::from_value(trigger).map_err(|fault| with_suggestion(&fault.to_string()))?;
+    let known = ["description", "script", "params", "returns", "effect"];
+    fields.within(trigger.others, |others| others.warn_of_slips(&known));
     let mut intent = Intent::new(trigger.intent);
     intent.description = trigger.description;
     intent.script = trigger.script;
@@ -73,6 +76,7 @@ fn params_schema(mut params: Map<String, Value>) -> Result<Value, String> {
     let mut required = Vec::new();
     for (name, kind) in &mut params {
         let shorthand = kind.as_str().ok_or(format!("the type of `{name}` should be a word"))?;
+        let shorthand = shorthand.trim().to_lowercase();
         if !shorthand.ends_with('?') {
             required.push(name.clone());
         }

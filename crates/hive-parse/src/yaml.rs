@@ -19,13 +19,27 @@ const NODE_COST: usize = 64;
 /// Reads a YAML file into `T`. An unknown key gets a suggestion.
 pub fn from_yaml<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, Diagnostic> {
     let text = decode(path, bytes)?;
-    let report = |fault: Fault| Diagnostic::error(path, fault.message).at(fault.line);
+    let report = |Fault { line, message }| {
+        let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        Diagnostic::error(path, message + unseen_cause(source)).at(line)
+    };
     let budget = Budget::for_text(&text).map_err(report)?;
     let text = if budget.load(&text).map_err(report)?.is_null() { "{}" } else { &text };
     serde_yaml::from_str(text).map_err(|error| {
         let fault = Fault::from(&error);
         report(Fault { message: with_suggestion(&fault.message), ..fault })
     })
+}
+
+/// What a person cannot see in a line, and the scanner does not name.
+fn unseen_cause(line: &str) -> &'static str {
+    if line.trim_start_matches(' ').starts_with('\t') {
+        " (the line is indented with a tab; use spaces)"
+    } else if line.contains(['\u{a0}', '\u{3000}', '：']) {
+        " (the line has a no-break or full-width space or colon; use the ASCII one)"
+    } else {
+        ""
+    }
 }
 
 /// Turns serde's "unknown field `a`, expected one of `b`, `c`" into a suggestion, if one is near.

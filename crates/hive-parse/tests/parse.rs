@@ -223,7 +223,7 @@ fn skill_json_stands_alone_and_declares_intents() {
         "name": "files", "version": "1.2.0", "description": "Files", "entry": "index.js",
         "permissions": { "read": ["/data/**"], "execute": false },
         "triggers": [
-            { "intent": "read", "params": { "path": "file", "type": "string?" }, "effect": "pure" },
+            { "intent": "read", "params": { "path": "File ", "type": "string?" }, "effect": "pure", "note": 1 },
             { "intent": "own", "script": "a.py", "params": { "type": "object", "required": ["n"] } },
             { "intent": "odd", "params": { "n": "numbr" } },
             "a phrase",
