@@ -57,6 +57,14 @@ async fn each_answers_to_english_and_chinese() {
         ("summarizer", ["Summarise this contract", "帮我总结一下这篇文章"]),
         ("translator", ["translate this to French", "翻译成英文：今天天气真好"]),
         ("code-reviewer", ["review my code", "审查这段代码"]),
+        ("code-formatter", ["reformat this Python script with black", "格式化这段 Python 代码"]),
+        ("git-commit", ["commit my staged changes", "提交暂存区的改动"]),
+        ("api-tester", ["test this API endpoint", "测试一下这个接口"]),
+        ("web-fetch", ["fetch this web page", "抓取这个网页的正文"]),
+        ("web-search", ["search the web for rust tutorials", "联网搜索 Rust 教程"]),
+        ("slides", ["make a PowerPoint from this outline", "把这份大纲做成幻灯片"]),
+        ("file-manager", ["list the files in this folder", "列出文件夹里的文件"]),
+        ("data-transformer", ["convert this CSV to JSONL", "筛选这个表格并按价格排序"]),
     ] {
         for message in messages {
             assert_eq!(hive.prompt(message).await.unwrap().activated, [skill], "{message}");
@@ -114,6 +122,9 @@ fn the_json_tools_change_only_white_space() {
     let query =
         |path| world.hive(&["run", "--intent", "query_json", "--file", "a.json", "--param", path]);
     assert_eq!(query("path=$.n[0]").json(), json!(1.1));
+    world.write("a.json", "[12345678901234567890123]");
+    query("path=[0]").expect(0, "12345678901234567890123");
+    world.write("a.json", r#"{"名": {}}"#);
     query("path=名.y").expect(1, "nothing at `y`");
 }
 

@@ -86,4 +86,9 @@ fn a_closed_pipe_ends_the_program_quietly() {
     let world = World::new();
     let output = world.command(&["list"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+
+    let (_, writer) = std::io::pipe().unwrap();
+    world.script("a.sh", "while :; do echo a; sleep 0.1; done");
+    let output = world.command(&["exec", "demo", "a.sh"]).stdout(writer).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }

@@ -58,6 +58,24 @@ fn a_projects_file_can_only_name_skills_and_tighten() {
     exec(&[]).expect(1, "scripts are turned off");
 }
 
+#[tokio::test]
+async fn a_projects_file_loosens_nothing_that_the_host_has_set() {
+    let world = World::new();
+    world.script("a.sh", "").write("hive.yaml", "skills: ..\nscripts: {require_approval: false}");
+    let config =
+        hive_facade::Config::discover(&world.path("../home"), &world.path(""), None).unwrap();
+    crate::world::assert_has(&config.diagnostics()[0].message, "skills above the project");
+    let hive = world
+        .builder()
+        .adjust_scripts(|it| it.require_approval(true))
+        .config(&config)
+        .build()
+        .await
+        .unwrap();
+    let refusal = hive.exec(hive_facade::ScriptCall::new("demo", "a.sh")).await.unwrap_err();
+    crate::world::assert_has(refusal.message(), "needs approval");
+}
+
 #[test]
 fn the_users_file_names_models_and_workspaces() {
     let world = World::new();

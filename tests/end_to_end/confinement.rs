@@ -1,7 +1,8 @@
 //! What `strict` denies, each against an unconfined control, and what it must not break.
 
 use std::net::{TcpListener, UdpSocket};
-use std::os::unix::net::{UnixDatagram, UnixListener};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::process::{Command, Stdio};
 
 use hive_facade::ScriptCall;
@@ -12,7 +13,7 @@ use crate::world::{Ran, World, assert_has, eventually};
 /// The ways out that work with these flags.
 fn ways_out(permissions: Option<&str>, flags: &[&str]) -> String {
     let world = World::new();
-    world.script("try.py", include_str!("attempts.py")).write("out/secret", "x");
+    world.script("try.py", include_str!("attempts/try.py")).write("out/secret", "x");
     if let Some(permissions) = permissions {
         world.script(
             "skill.json",
@@ -22,6 +23,8 @@ fn ways_out(permissions: Option<&str>, flags: &[&str]) -> String {
     let (tcp, udp) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
     let _stream = UnixListener::bind(world.path("out/stream")).unwrap();
+    let name = SocketAddr::from_abstract_name(world.shown("out")).unwrap();
+    let _abstract = UnixListener::bind_addr(&name).unwrap();
     let _datagram = UnixDatagram::bind(world.path("out/datagram")).unwrap();
     let [tcp, udp] = [tcp.local_addr(), udp.local_addr()].map(|it| it.unwrap().port().to_string());
     let mut command = world.command(&["exec", "demo", "try.py"]);
@@ -42,7 +45,7 @@ fn ways_out(permissions: Option<&str>, flags: &[&str]) -> String {
 
 #[test]
 fn strict_denies_all_that_is_not_granted() {
-    let all = "read list link write chmod utime own-skill variable environ tcp udp unix pair signal limits";
+    let all = "read list link write chmod utime own-skill variable environ tcp udp unix abstract pair signal limits";
     assert_eq!(ways_out(None, &["--level", "basic"]), all);
     assert_eq!(ways_out(None, &[]), "");
     assert_eq!(ways_out(None, &["--allow-read", "out"]), "read list link");
@@ -65,6 +68,20 @@ fn a_skill_gets_what_it_asks_for_and_no_more() {
     );
     assert_has(&refusal, "/out/**, and to reach example.com");
     assert_has(&refusal, "/out --allow-net");
+
+    let world = World::new();
+    let asks = json!({ "permissions": { "write": [format!("{}/**", world.shown("out/new"))] } });
+    world
+        .script("skill.json", &asks.to_string())
+        .script("a.sh", "echo x > \"$1\"")
+        .write("out/old", "");
+    world
+        .hive(&["exec", "demo", "a.sh", "--allow-write", "out", "--require-approval"])
+        .expect(1, "approval");
+    assert!(!world.path("out/new").exists());
+    world
+        .hive(&["exec", "demo", "a.sh", &world.shown("out/new/a"), "--allow-write", "out"])
+        .expect(0, "");
 }
 
 #[test]
@@ -84,10 +101,61 @@ fn a_result_lists_its_protections_and_a_denial_its_grant() {
         world.json(&["exec", "demo", "net.py", "--level", "basic"])["protections"],
         json!(basic)
     );
-    world.hive(&["exec", "demo", "read.sh", &world.shown("secret")]).expect(1, "--allow-read");
+    world
+        .hive(&["exec", "demo", "read.sh", &world.shown("secret")])
+        .expect(1, "/secret is outside its grants");
+    world.script("probe.py", "import socket\ntry: socket.socket()\nexcept OSError: pass\n1 / 0");
+    assert_eq!(world.json(&["exec", "demo", "probe.py"])["hints"], json!([]));
+    world.script("skill.json", r#"{"permissions": {}}"#);
+    world.hive(&["exec", "demo", "net.py", "--allow-net"]).expect(1, "those must ask for it too");
     world
         .hive(&["exec", "demo", "net.py", "--allow-host", "example.com"])
         .expect(2, "needs the level `sandbox`");
+}
+
+#[test]
+fn what_a_script_leaves_behind_does_not_steer_the_host() {
+    let world = World::new();
+    world
+        .script("plant.sh", "cd ..; rmdir work; ln -s \"$1\" work")
+        .write("other/secret", "")
+        .write("out/kept", "");
+    let flags = ["--workdir", "out/work", "--allow-write", "out"];
+    assert_eq!(
+        world.json(&[&["exec", "demo", "plant.sh", &world.shown("other")], &flags[..]].concat())["files"],
+        json!([])
+    );
+
+    world
+        .script("a.sh", "echo \"[$LD_LIBRARY_PATH]\"")
+        .write("work/libgcc_s.so.1", "not a library");
+    let mut command = world.command(&[
+        "exec",
+        "demo",
+        "a.sh",
+        "--workdir",
+        "work",
+        "--allow-env",
+        "LD_LIBRARY_PATH",
+    ]);
+    Ran::from(command.env("LD_LIBRARY_PATH", "/no:")).expect(0, "[/no:]");
+}
+
+#[tokio::test]
+async fn each_skill_has_a_home_of_its_own() {
+    let world = World::new();
+    for skill in ["one", "two"] {
+        world
+            .skill(skill, "d")
+            .write(&format!("skills/{skill}/a.sh"), "echo x >> ~/count; wc -l < ~/count");
+    }
+    let run =
+        |skill| hive_facade::Reply::call("run_script", json!({ "skill": skill, "script": "a.sh" }));
+    let (outcome, _) = world.converse("$one $two", ["one", "two", "one"].map(run)).await;
+    assert_eq!(
+        outcome.tool_calls().iter().map(|it| &it.result).collect::<Vec<_>>(),
+        ["1", "1", "2"]
+    );
 }
 
 #[test]
@@ -103,6 +171,8 @@ with multiprocessing.get_context('fork').Pool(2) as pool: assert pool.map(abs, [
 shutil.copy2(__file__, 'copy'); assert os.stat('copy').st_mtime_ns == os.stat(__file__).st_mtime_ns
 child = subprocess.Popen(['sleep', '60'], start_new_session=True)
 os.killpg(os.getpgid(child.pid), signal.SIGTERM); assert child.wait() == -15
+subprocess.run(['python3', '-c', 'import os; os.setsid(); os.killpg(os.getpgrp(), 15)'])
+import getpass; getpass.getuser(); open('/proc/self/maps').read()
 print('fine')",
     );
     world.script(
@@ -127,6 +197,15 @@ fn a_script_is_ended_past_a_limit_or_for_a_forbidden_call() {
         "python3 -c 'import ctypes; ctypes.CDLL(None).ptrace(0, 0, 0, 0)'; echo went on",
     );
     world.hive(&["exec", "demo", "hog.py", "--memory", "100"]).expect(1, "memory limit of 100 MB");
+    world.script(
+        "pool.py",
+        "import os, time\nheld = b'x' * (60 << 20); os.fork(); os.fork(); time.sleep(0.3)",
+    );
+    world.hive(&["exec", "demo", "pool.py", "--memory", "150"]).expect(0, "");
+    world.script("file.py", "import os, time\nfd = os.memfd_create('a')\nfor _ in range(200): os.write(fd, bytes(1 << 20))\ntime.sleep(60)");
+    world.hive(&["exec", "demo", "file.py", "--memory", "100"]).expect(1, "memory limit");
+    world.script("bomb.py", "import os, time\nfor _ in range(11): os.fork()\ntime.sleep(60)");
+    world.hive(&["exec", "demo", "bomb.py"]).expect(1, "limit of 256 processes");
     world.hive(&["exec", "demo", "crowd.sh"]).expect(1, "limit of 256 processes");
     let report = world
         .hive(&["exec", "demo", "trace.sh", "--json"])
@@ -166,9 +245,14 @@ fn no_process_outlives_its_call() {
 
 #[test]
 fn ctrl_c_leaves_no_child_running() {
+    check_interrupt("strict");
+    check_interrupt("basic");
+}
+
+fn check_interrupt(level: &str) {
     let world = detaching();
     let mut hive = world
-        .command(&["exec", "demo", "go.sh", "60", "--workdir", "work"])
+        .command(&["exec", "demo", "go.sh", "60", "--workdir", "work", "--level", level])
         .stderr(Stdio::null())
         .spawn()
         .unwrap();

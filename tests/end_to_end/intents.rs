@@ -139,6 +139,14 @@ fn direct_mode_never_pretends() {
         (&outcome["activated"], &outcome["tool_calls"]),
         (&json!(["translator"]), &json!([]))
     );
+    let unfit = world.write("a.json", "1").hive(&[
+        "run",
+        "remove the password from this json",
+        "--file",
+        "a.json",
+    ]);
+    unfit.expect(1, "needs a model").expect(1, "--intent: validate_json, format_json, minify_json");
+    world.hive(&["run", "count the words", "--file", "."]).expect(2, "not a regular file");
     world.hive(&["run", "good morning"]).expect(1, "No skill matches");
     world.hive(&["run", " "]).expect(2, "the message is empty");
 }

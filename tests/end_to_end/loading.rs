@@ -106,13 +106,14 @@ async fn the_cache_of_bodies_is_bounded() {
 #[tokio::test]
 async fn skills_can_be_asked_for_by_name() {
     let world = three_skills();
-    world.skill("quiet", "Whispers softly.\nuser-invocable: false");
+    world.skill("temp", "d").skill("quiet", "Whispers softly.\nuser-invocable: false");
     let hive = world.builder().build().await.unwrap();
     for (message, expected) in [
         ("deploy the site", &[][..]),
         ("/deploy and translate", &["deploy"]),
         ("use $weather and $deploy for $5", &["weather", "deploy"]),
         ("/tmp is full", &[]),
+        ("translate what $weather says", &["weather", "translator"]),
         ("be quiet and whisper softly", &["quiet"]),
     ] {
         assert_eq!(hive.prompt(message).await.unwrap().activated, expected, "{message}");

@@ -2,14 +2,24 @@
 #![expect(clippy::unwrap_used, reason = "tests")]
 
 mod bundled;
+#[cfg(target_os = "linux")]
+mod bundled_scripts;
 mod commands;
 mod config;
 #[cfg(target_os = "linux")]
 mod confinement;
+#[cfg(target_os = "linux")]
+mod dependencies;
 mod discovery;
 mod intents;
 mod loading;
+#[cfg(target_os = "linux")]
+mod matrix;
 mod model_loop;
 mod providers;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod scripts;
+#[cfg(target_os = "linux")]
+mod work_tools;
 mod world;

@@ -189,8 +189,11 @@ async fn a_stream_tells_each_stage_and_ends_as_a_run_does() {
         tokio::spawn(hive.stream("/demo").try_collect()).await.unwrap().unwrap();
     let kinds = json!(events);
     let kinds = crate::world::column(&kinds, "event");
-    assert_eq!(kinds, ["skill_activated", "tool_started", "tool_finished", "text", "finished"]);
-    assert_eq!(events[4], Event::Finished(Box::new(outcome)));
+    assert_eq!(
+        kinds,
+        ["skill_activated", "tool_started", "script_output", "tool_finished", "text", "finished"]
+    );
+    assert_eq!(events[5], Event::Finished(Box::new(outcome)));
     let failure = hive.stream("again").try_collect::<Vec<_>>().await.unwrap_err();
     assert_has(failure.message(), "no reply left");
 }

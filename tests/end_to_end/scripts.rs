@@ -34,7 +34,7 @@ fn python_and_shell_run_by_extension_or_shebang() {
 #[ignore = "needs node"]
 fn javascript_runs() {
     let print = "console.log(process.argv.slice(2).join('|'))";
-    check_arguments_arrive_as_typed("a.js", &format!("require('fs'); {print}"));
+    check_arguments_arrive_as_typed("a.js", &format!("process.memoryUsage(); {print}"));
     check_arguments_arrive_as_typed("a.mjs", &format!("import 'node:crypto'; {print}"));
 }
 
@@ -109,6 +109,8 @@ fn a_skill_can_narrow_what_it_runs() {
     world
         .hive(&["exec", "demo", "scripts/other.py"])
         .expect(1, "not in the skill's `allowed-tools`");
+    world.skill("demo", "d\nallowed-tools: Bash(${CLAUDE_PLUGIN_ROOT}/scripts/lint.py)");
+    world.hive(&["exec", "demo", "scripts/lint.py"]).expect(0, "linted");
     world.skill("demo", "d\nx-hive: {scripts: {runtimes: [bash]}}");
     world.hive(&["exec", "demo", "scripts/lint.py"]).expect(1, "`python` is not allowed");
 }
@@ -125,6 +127,8 @@ fn a_new_work_folder_is_kept_only_with_results() {
     let report = world.json(&["exec", "demo", "write.sh", "--file", "data/in.txt"]);
     let [file] = report["files"].as_array().unwrap().as_slice() else { panic!("{report}") };
     assert_eq!(std::fs::read_to_string(file.as_str().unwrap()).unwrap(), "HELLO");
+    world.script("repo.sh", "git init -q").hive(&["exec", "demo", "repo.sh"]).expect(0, "");
+    assert_eq!(world.path("../home/runs").read_dir().unwrap().count(), 2);
     world
         .hive(&["exec", "demo", "read.sh", "--file", "missing.txt"])
         .expect(2, "cannot copy missing.txt");

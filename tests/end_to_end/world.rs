@@ -88,6 +88,38 @@ impl World {
         Ran::from(&mut self.command(args))
     }
 
+    /// The program, with the variables by which this machine reaches its package index.
+    pub(crate) fn online_command(&self, args: &[&str]) -> Command {
+        let is_for_index = |name: &str| {
+            ["SSL_", "UV_", "PIP_", "PROXY"].iter().any(|it| name.to_uppercase().contains(it))
+        };
+        let mut command = self.command(args);
+        command.envs(std::env::vars().filter(|(name, _)| is_for_index(name)));
+        command
+    }
+
+    pub(crate) fn online(&self, args: &[&str]) -> Ran {
+        Ran::from(&mut self.online_command(args))
+    }
+
+    /// A folder for the PATH that holds only these of this machine's programs.
+    #[cfg(unix)]
+    pub(crate) fn path_with(&self, programs: &[&str]) -> String {
+        let folder = format!("../bin-{}", programs.join("-"));
+        fs::create_dir_all(self.path(&folder)).unwrap();
+        for program in programs {
+            let path = std::env::var_os("PATH").unwrap();
+            let mut places = std::env::split_paths(&path)
+                .filter(|it| !it.ends_with("shims"))
+                .map(|it| it.join(program));
+            let found = places
+                .find(|it| it.is_file())
+                .unwrap_or_else(|| panic!("no {program} on the PATH"));
+            std::os::unix::fs::symlink(found, self.path(&folder).join(program)).ok();
+        }
+        self.shown(&folder)
+    }
+
     /// The JSON document of a command, whatever its exit status.
     pub(crate) fn json(&self, args: &[&str]) -> Value {
         self.hive(&[&args[..1], &["--json"], &args[1..]].concat()).json()

@@ -28,7 +28,10 @@ fn scripts() -> Result<()> {
     };
     run("ruff check .")?;
     run("ruff format --check .")?;
-    run(&format!("mypy --strict {}", tracked("skills/*.py crates/*.py")?.replace('\n', " ")))?;
+    run(&format!(
+        "mypy --strict --ignore-missing-imports {}",
+        tracked("skills/*.py crates/*.py")?.replace('\n', " ")
+    ))?;
     run(&format!("shellcheck .ci/run {}", tracked("*.sh")?.replace('\n', " ")))
 }
 

@@ -15,6 +15,7 @@ usage: cargo xtask TASK
   test          the tests that need only Rust, git, bash and python3
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and every test
   corpus DATA   load the public skills in DATA/skills, and compare them with what is expected
+  bench         time a script's start at each level, and weigh the host under a flood of output
   routing DATA  route the requests in DATA/routing, and print how well that went";
 
 fn main() -> Result<()> {
@@ -24,6 +25,11 @@ fn main() -> Result<()> {
     match args.as_slice() {
         ["test"] => checks::test(),
         ["ci"] => checks::ci(),
+        ["bench"] => {
+            Ok(duct::cmd!(build("--release --package hive-tests --example confinement")?,)
+                .run()
+                .map(drop)?)
+        }
         ["corpus", folder] => corpus::check(&data(folder)?.join("skills")),
         ["routing", folder] => {
             let bench = build("--package hive-tests --example routing")?;

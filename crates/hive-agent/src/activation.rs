@@ -37,7 +37,7 @@ impl Activation {
                 .with_hint("the host sets it with `loading.max_activated_skills`"));
         }
         let skill = self.source.open(skill).await?;
-        self.toolbox.admit(&skill)?;
+        self.toolbox.admit(&skill).await?;
         let block = briefing::skill(&skill, &self.arguments)?;
         self.events.emit(Event::SkillActivated { skill: skill.name().clone() });
         self.active().push(skill);

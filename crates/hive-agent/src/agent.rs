@@ -126,15 +126,18 @@ impl Agent {
     }
 
     async fn brief(&self, task: &Task) -> Result<(Activation, Prompt, Vec<SkillName>)> {
-        let route = self.route(task).await?;
+        let route = self.route_with(task, self.bounds.eager).await?;
         let cap = if self.bounds.eager { usize::MAX } else { self.bounds.max_activated_skills };
-        let activation = Activation::new(Arc::clone(&self.source), task, route.arguments(), cap);
+        let activation = Activation::new(Arc::clone(&self.source), task, &route.arguments, cap);
         let mut blocks = Vec::new();
-        for skill in route.skills() {
+        for skill in route.named() {
+            blocks.push(activation.activate(skill).await?);
+        }
+        for skill in route.chosen() {
             match activation.activate(skill).await {
                 Ok(block) => blocks.push(block),
                 // The user did not ask for this skill, so the request can go on without it.
-                Err(error) if !route.is_named() && error.kind() != ErrorKind::Io => {
+                Err(error) if error.kind() != ErrorKind::Io => {
                     task.events.warn(error.to_string());
                 }
                 Err(error) => return Err(error),

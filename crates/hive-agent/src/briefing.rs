@@ -58,7 +58,13 @@ pub(crate) fn skill(skill: &ActiveSkill, arguments: &str) -> Result<String> {
         files => format!("\n\nThe skill has {} files.", files.len()),
     };
     let name = defuse(&json!(skill.name()).to_string());
-    Ok(format!("<skill name={name}>\n{}\n</skill>", defuse(&(body + &files))))
+    // A command starts in the work folder, so it needs this to reach the skill's files.
+    let place = if skill.files().is_empty() {
+        String::new()
+    } else {
+        defuse(&format!(" folder={}", json!(folder)))
+    };
+    Ok(format!("<skill name={name}{place}>\n{}\n</skill>", defuse(&(body + &files))))
 }
 
 /// Replaces the placeholders in one pass, so that none is expanded inside another's value.

@@ -53,10 +53,12 @@ impl Provider {
             .with_capture_tool_calls(true)
             .with_capture_reasoning_content(true);
         let mut name = self.name.clone();
-        // genai takes an ending such as `-high` for a setting and cuts it off, unless it is hidden.
+        // genai cuts off a start such as `a::` and an ending such as `-high`, unless they are hidden.
         let takes_name_from_body =
             !matches!(self.vendor.adapter, AdapterKind::Gemini | AdapterKind::Ollama);
-        if takes_name_from_body && ReasoningEffort::from_model_name(&name).0.is_some() {
+        if takes_name_from_body
+            && (name.contains("::") || ReasoningEffort::from_model_name(&name).0.is_some())
+        {
             options = options.with_extra_body(json!({ "model": name }));
             name.push('-');
         }

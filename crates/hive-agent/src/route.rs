@@ -10,96 +10,98 @@ use crate::{Agent, Bounds, Task};
 /// standing text and tools leave of that.
 const IDLE_SHORTLIST_TOKENS: usize = 280;
 
+/// A shorter word after a slash is too easily like some skill's name, as `/tmp` is like `temp`.
+const MIN_SLIP_BYTES: usize = 5;
+
 /// The skills that a task starts with.
 #[derive(Debug, Clone)]
 pub struct Route {
-    skills: Vec<Arc<Skill>>,
-    is_named: bool,
-    arguments: String,
+    named: Vec<Arc<Skill>>,
+    chosen: Vec<Arc<Skill>>,
+    /// The message, without a leading `/name`.
+    pub(crate) arguments: String,
     selection: Selection,
 }
 
 impl Route {
-    /// The skills to activate, best first.
-    pub fn skills(&self) -> &[Arc<Skill>] {
-        &self.skills
+    /// The skills that the user asked for: in the task's list, with `/name`, or with `$name`.
+    pub fn named(&self) -> &[Arc<Skill>] {
+        &self.named
     }
 
-    /// Whether the user asked for them by name.
-    pub fn is_named(&self) -> bool {
-        self.is_named
-    }
-
-    /// The message, without a leading `/name`.
-    pub(crate) fn arguments(&self) -> &str {
-        &self.arguments
+    /// The others that were chosen for the message, best first.
+    pub fn chosen(&self) -> &[Arc<Skill>] {
+        &self.chosen
     }
 
     pub(crate) fn shortlist(&self, bounds: Bounds, is_idle: bool) -> Vec<Listing> {
         let ceiling = if is_idle { IDLE_SHORTLIST_TOKENS } else { usize::MAX };
         self.selection.shortlist(bounds.shortlist_skills, bounds.shortlist_tokens.min(ceiling))
     }
+
+    fn name(&mut self, skill: Arc<Skill>) {
+        if !self.is_named(&skill) {
+            self.named.push(skill);
+        }
+    }
+
+    fn is_named(&self, skill: &Skill) -> bool {
+        self.named.iter().any(|named| named.name() == skill.name())
+    }
 }
 
 impl Agent {
-    /// The skills that a task names or, if it names none, those that loading or routing gives it.
-    pub(crate) async fn route(&self, task: &Task) -> Result<Route> {
-        let named = self.named(task).await?;
-        if named.is_named {
-            return Ok(named);
-        }
-        if !self.bounds.eager {
-            return self.routed(task).await;
-        }
-        let catalog = self.source.catalog().await?;
-        let skills = catalog.skills().filter(|skill| skill.manifest().model_invocable);
-        Ok(Route { skills: skills.cloned().collect(), ..named })
+    /// The skills that a task names and those that routing picks, whatever the loading.
+    pub async fn route(&self, task: &Task) -> Result<Route> {
+        self.route_with(task, false).await
     }
 
-    /// The skills that routing picks for a task's message.
-    pub async fn routed(&self, task: &Task) -> Result<Route> {
-        let Bounds { max_activated_skills, shortlist_skills, .. } = self.bounds;
-        let limit = max_activated_skills.saturating_add(shortlist_skills);
-        let matches = self.source.search(&task.message, limit).await?;
-        let selection = Selection::new(&matches, max_activated_skills);
-        let skills = selection.activated().to_vec();
-        Ok(Route { skills, is_named: false, arguments: task.message.clone(), selection })
+    /// The task's list and `/name` skip the choosing. `$name` does not, as it may be a variable.
+    pub(crate) async fn route_with(&self, task: &Task, chooses_all: bool) -> Result<Route> {
+        let mut route = self.demanded(task).await?;
+        let skips_choosing = !route.named.is_empty();
+        for name in hive_route::mentions(&task.message) {
+            let mentioned = self.source.catalog().await?.get(name).cloned();
+            mentioned
+                .into_iter()
+                .filter(|it| it.manifest().user_invocable)
+                .for_each(|it| route.name(it));
+        }
+        if skips_choosing {
+            return Ok(route);
+        }
+        if chooses_all {
+            let catalog = self.source.catalog().await?;
+            let skills =
+                catalog.skills().filter(|it| it.manifest().model_invocable && !route.is_named(it));
+            return Ok(Route { chosen: skills.cloned().collect(), ..route });
+        }
+        let Bounds { max_activated_skills: cap, shortlist_skills, .. } = self.bounds;
+        let mut matches =
+            self.source.search(&task.message, cap.saturating_add(shortlist_skills)).await?;
+        matches.retain(|found| !route.is_named(&found.skill));
+        let selection = Selection::new(&matches, cap.saturating_sub(route.named.len()));
+        Ok(Route { chosen: selection.activated().to_vec(), selection, ..route })
     }
 
-    /// The skills that a task asks for: in its list, with a leading `/name`, or with `$name`.
-    pub async fn named(&self, task: &Task) -> Result<Route> {
-        let (mut found, mut arguments) = (Vec::new(), task.message.as_str());
+    async fn demanded(&self, task: &Task) -> Result<Route> {
+        let (named, chosen, selection) = Default::default();
+        let mut route = Route { named, chosen, arguments: task.message.clone(), selection };
         for name in &task.skills {
-            found.push(self.source.require(name).await?);
+            route.name(self.source.require(name).await?);
         }
         if let Some(command) = Command::parse(&task.message)
             && let Some(skill) = self.commanded(command.name).await?
         {
-            found.push(skill);
-            arguments = command.arguments;
+            route.name(skill);
+            command.arguments.clone_into(&mut route.arguments);
         }
-        if let Some(skill) = found.iter().find(|skill| !skill.manifest().user_invocable) {
+        if let Some(skill) = route.named.iter().find(|skill| !skill.manifest().user_invocable) {
             let message = format!("the skill `{}` cannot be asked for by name", skill.name());
             return Err(Error::new(ErrorKind::Refused, message)
                 .with_hint("it sets `user-invocable: false`; describe the task instead"));
         }
-        for name in hive_route::mentions(&task.message) {
-            found.extend(self.source.find(name).await?.filter(|it| it.manifest().user_invocable));
-        }
-
-        let mut skills: Vec<Arc<Skill>> = Vec::new();
-        for skill in found {
-            if skills.iter().all(|earlier| earlier.name() != skill.name()) {
-                skills.push(skill);
-            }
-        }
-        let is_named = !skills.is_empty();
-        Ok(Route {
-            skills,
-            is_named,
-            arguments: arguments.to_owned(),
-            selection: Selection::default(),
-        })
+        Ok(route)
     }
 
     /// The skill behind `/name`. A word like no skill's name is plain text, as in "/tmp is full".
@@ -109,7 +111,8 @@ impl Agent {
         }
         let catalog = self.source.catalog().await?;
         let error = catalog.explain_missing(name);
-        let is_slip = closest(name, catalog.skills().map(|skill| skill.name().as_str())).is_some();
+        let names = catalog.skills().map(|skill| skill.name().as_str());
+        let is_slip = name.len() >= MIN_SLIP_BYTES && closest(name, names).is_some();
         if is_slip || error.kind() != ErrorKind::NotFound { Err(error) } else { Ok(None) }
     }
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use hive_facade::Level;
+use hive_facade::{Backend, Install, Level};
 
 /// Finds the skills that a request needs, and runs their scripts confined.
 #[derive(Parser)]
@@ -105,7 +105,7 @@ pub(crate) struct Exec {
     pub(crate) script: String,
     /// The script's arguments, after `--`
     pub(crate) args: Vec<String>,
-    /// Give the script this text to read
+    /// Give the script this text to read, or with - this program's own stdin
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     pub(crate) stdin: String,
     #[command(flatten)]
@@ -137,6 +137,9 @@ pub(crate) struct ScriptFlags {
     /// basic, strict or sandbox [default: strict]
     #[arg(long)]
     pub(crate) level: Option<Level>,
+    /// What enforces the level sandbox: bubblewrap or gvisor [default: bubblewrap]
+    #[arg(long)]
+    pub(crate) backend: Option<Backend>,
     /// Copy an input into the work folder; repeatable
     #[arg(long = "file", value_name = "PATH")]
     pub(crate) files: Vec<PathBuf>,
@@ -164,6 +167,18 @@ pub(crate) struct ScriptFlags {
     /// Let scripts reach one host, at the level sandbox; repeatable
     #[arg(long, value_name = "HOST")]
     pub(crate) allow_host: Vec<String>,
+    /// Let the model run commands at the level basic too
+    #[arg(long)]
+    pub(crate) allow_commands: bool,
+    /// Ask before each script or command
+    #[arg(long)]
+    pub(crate) require_approval: bool,
+    /// Which dependencies to install: never, prebuilt or any [default: prebuilt]
+    #[arg(long, value_name = "WHICH")]
+    pub(crate) install: Option<Install>,
+    /// Install a Python package, or one named npm:PACKAGE, for the skills that run; repeatable
+    #[arg(long = "package", value_name = "PACKAGE")]
+    pub(crate) packages: Vec<String>,
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {

@@ -31,17 +31,22 @@ pub(crate) fn text_part(text: &str) {
     write(&harmless(text));
 }
 
-/// A script's own output, which goes down a pipe unchanged.
+/// A script's own output, which is escaped only for a terminal.
 pub(crate) fn script_output(text: &str) {
     if io::stdout().is_terminal() { text_part(text) } else { write(text) }
 }
 
 pub(crate) fn json(document: &Value) {
-    write(&format!("{document:#}\n"));
+    // serde_json escapes only the ASCII controls. The others can stand only inside strings.
+    write(&escape(&format!("{document:#}\n"), |it| format!("\\u{:04x}", u32::from(it))));
 }
 
 pub(crate) fn note(text: impl Display) {
-    writeln!(io::stderr(), "{}", harmless(&text.to_string())).ok();
+    note_part(&format!("{text}\n"));
+}
+
+pub(crate) fn note_part(text: &str) {
+    io::stderr().write_all(harmless(text).as_bytes()).ok();
 }
 
 pub(crate) fn describe(diagnostic: &Diagnostic) -> String {
@@ -73,11 +78,15 @@ fn write(text: &str) {
 
 /// Spells out the characters with which a skill's or a model's text could steer a terminal.
 fn harmless(text: &str) -> String {
+    escape(&text.replace("\r\n", "\n"), |character| character.escape_default().to_string())
+}
+
+fn escape(text: &str, spell: impl Fn(char) -> String) -> String {
     let mut safe = String::with_capacity(text.len());
-    for character in text.replace("\r\n", "\n").chars() {
+    for character in text.chars() {
         let reorders = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
         if reorders || character.is_control() && !matches!(character, '\n' | '\t') {
-            safe.extend(character.escape_default());
+            safe.push_str(&spell(character));
         } else {
             safe.push(character);
         }

@@ -57,9 +57,23 @@ impl Setup {
             scripts = flags.allow_write.iter().fold(scripts, Scripts::allow_write);
             scripts = flags.allow_env.iter().fold(scripts, Scripts::allow_env);
             scripts = flags.allow_host.iter().fold(scripts, Scripts::allow_host);
+            scripts = flags.install.into_iter().fold(scripts, Scripts::install);
+            scripts = flags.backend.into_iter().fold(scripts, Scripts::backend);
+            scripts = flags.packages.iter().fold(scripts, |it, package| it.package("*", package));
+            scripts = if flags.allow_commands { scripts.commands(true) } else { scripts };
+            scripts = if flags.require_approval { scripts.require_approval(true) } else { scripts };
             if flags.allow_net { scripts.allow_net(true) } else { scripts }
         };
         Self { builder: self.builder.adjust_scripts(adjust), ..self }
+    }
+
+    /// Has `listener` hear the events too.
+    pub(crate) fn listen(self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        let both = move |event| {
+            listener(&event);
+            report(event);
+        };
+        Self { builder: self.builder.on_event(both), ..self }
     }
 
     pub(crate) async fn build(self) -> Result<Hive> {
@@ -88,6 +102,7 @@ impl Setup {
 fn report(event: Event) {
     match event {
         Event::Warning { message } => console::note(format_args!("warning: {message}")),
+        Event::Preparing { step } => console::note(step),
         Event::SkillActivated { skill } => console::note(format_args!("skill: {skill}")),
         Event::ToolStarted(call) => {
             let arguments = call.arguments.to_string();

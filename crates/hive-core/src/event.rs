@@ -24,6 +24,20 @@ pub enum Event {
     ToolStarted(ToolCall),
     /// A tool has run.
     ToolFinished(ToolUse),
+    /// Something that can take a while comes before a script.
+    Preparing {
+        /// What it is, as in "installing rich with uv".
+        step: String,
+    },
+    /// A running script printed more. These events stop after the first 256 KiB of a stream.
+    ScriptOutput {
+        /// The script's skill.
+        skill: SkillName,
+        /// Where it printed.
+        stream: Stream,
+        /// The new part, with the granted secrets masked.
+        text: String,
+    },
     /// A script was ended for passing a limit or making a forbidden system call.
     ScriptStopped {
         /// The script's skill.
@@ -38,6 +52,16 @@ pub enum Event {
     },
     /// The run is over. No event follows.
     Finished(Box<Outcome>),
+}
+
+/// One of a program's two outputs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stream {
+    /// Its results.
+    Stdout,
+    /// Its errors and progress.
+    Stderr,
 }
 
 /// Where a run publishes its events. The default drops them.

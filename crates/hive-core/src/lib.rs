@@ -23,7 +23,7 @@ pub use async_trait::async_trait;
 pub use crate::catalog::{Catalog, Skill, State};
 pub use crate::diagnostic::{Diagnostic, Severity};
 pub use crate::error::{Error, ErrorKind, Result};
-pub use crate::event::{Event, Events};
+pub use crate::event::{Event, Events, Stream};
 pub use crate::intent::{Effect, Intent};
 pub use crate::manifest::{Manifest, Permissions, Requirements, Settings};
 pub use crate::matcher::{Confidence, Document, Hit, Index, Match, Matcher};

@@ -3,6 +3,10 @@ use serde_json::Value;
 use crate::text::shorten;
 use crate::{Error, ErrorKind, Result};
 
+/// Checking costs as much as the expanded schema is large, and a few references can make it vast.
+const MAX_VALUES: usize = 50_000;
+const MAX_REFERENCE_DEPTH: usize = 32;
+
 /// A compiled JSON Schema. Its `$ref`s reach no file and no URL.
 #[derive(Debug)]
 pub struct Schema(jsonschema::Validator);
@@ -10,6 +14,14 @@ pub struct Schema(jsonschema::Validator);
 impl Schema {
     /// Compiles a schema.
     pub fn new(schema: &Value) -> Result<Self> {
+        let mut expansion = Expansion { root: schema, open: Vec::new(), values_left: MAX_VALUES };
+        if !expansion.fits(schema) {
+            let message = format!(
+                "the JSON Schema has over {MAX_VALUES} values with its references expanded, or a \
+                 reference that is not a pointer such as `#/$defs/name`"
+            );
+            return Err(Error::new(ErrorKind::InvalidSkill, message));
+        }
         jsonschema::validator_for(schema).map(Self).map_err(|fault| {
             Error::new(ErrorKind::InvalidSkill, format!("invalid JSON Schema: {fault}"))
         })
@@ -32,6 +44,40 @@ impl Schema {
     }
 }
 
+struct Expansion<'a> {
+    root: &'a Value,
+    /// The references that are being followed. One that comes up again is a recursive type.
+    open: Vec<&'a str>,
+    values_left: usize,
+}
+
+impl<'a> Expansion<'a> {
+    fn fits(&mut self, value: &'a Value) -> bool {
+        self.values_left = self.values_left.saturating_sub(1);
+        self.values_left > 0
+            && match value {
+                Value::Array(items) => items.iter().all(|item| self.fits(item)),
+                Value::Object(map) => map.iter().all(|(key, value)| match value.as_str() {
+                    Some(reference) if key == "$ref" => self.follow(reference),
+                    Some(_) if key == "$dynamicRef" || key == "$recursiveRef" => false,
+                    _ => self.fits(value),
+                }),
+                _ => true,
+            }
+    }
+
+    fn follow(&mut self, reference: &'a str) -> bool {
+        if self.open.contains(&reference) {
+            return true;
+        }
+        let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
+        self.open.push(reference);
+        let fits = self.open.len() <= MAX_REFERENCE_DEPTH && target.is_some_and(|it| self.fits(it));
+        self.open.pop();
+        fits
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -44,6 +90,17 @@ mod tests {
         assert_eq!(schema.check(&json!({ "n": 1 })), Ok(()));
         let fault = schema.check(&json!({ "n": "x" })).unwrap_err();
         assert_eq!(fault.message(), r#"`n`: "x" is not of type "number""#);
+    }
+
+    #[test]
+    fn references_may_recur_but_not_multiply() {
+        assert!(Schema::new(&json!({ "items": { "$ref": "#" } })).is_ok());
+        let mut schema = json!({ "$ref": "#/$defs/30", "$defs": { "0": {} } });
+        for level in 1..=30 {
+            let below = json!({ "$ref": format!("#/$defs/{}", level - 1) });
+            schema["$defs"][level.to_string()] = json!({ "allOf": [below, below] });
+        }
+        assert!(Schema::new(&schema).unwrap_err().message().contains("references expanded"));
     }
 
     #[test]

@@ -34,6 +34,19 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", head.trim_end()))
 }
 
+/// The head and the tail of `text` in at most `limit` characters, with a mark where it was cut.
+pub fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
+    const GAP: &str = "\n[… cut …]\n";
+    let length = text.chars().count();
+    if length <= limit {
+        return Cow::Borrowed(text);
+    }
+    let gap = if limit > 2 * GAP.len() { GAP } else { "" };
+    let kept = limit - gap.chars().count();
+    let (head, tail) = (text.chars().take(kept - kept / 2), text.chars().skip(length - kept / 2));
+    head.chain(gap.chars()).chain(tail).collect()
+}
+
 /// `text` on one line, with single spaces between its words.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

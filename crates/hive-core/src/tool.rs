@@ -19,9 +19,10 @@ pub trait Tool: Send + Sync {
 }
 
 /// Gives one run the tools for its active skills.
+#[async_trait]
 pub trait Toolbox: Send + Sync {
     /// Refuses a skill that asks for more than the host grants.
-    fn admit(&self, skill: &ActiveSkill) -> Result<()>;
+    async fn admit(&self, skill: &ActiveSkill) -> Result<()>;
 
     /// The tools that these skills can use.
     fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>>;

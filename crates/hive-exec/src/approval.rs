@@ -13,9 +13,9 @@ use crate::launch::Launch;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Approval {
-    /// Its skill.
+    /// Its skill. For a command, the first of the skills that it can reach.
     pub skill: SkillName,
-    /// The script and its arguments.
+    /// The script and its arguments, or the one line of a command.
     pub command: Vec<String>,
     /// What it will be given to read: an intent's parameters, for one.
     pub stdin: String,
@@ -47,10 +47,10 @@ where
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, mut launch: Launch) -> Self::Future {
+    fn call(&mut self, launch: Launch) -> Self::Future {
         let Self { approver, inner } = self.clone();
         async move {
-            if let Some(approval) = launch.approval.take() {
+            if let Some(approval) = launch.job.approval(&launch.machine.scripts) {
                 ask(approver, approval).await?;
             }
             inner.oneshot(launch).await
@@ -61,7 +61,7 @@ where
 
 async fn ask(approver: Option<Approver>, approval: Approval) -> Result<()> {
     let refusal = |what: &str| {
-        Error::new(ErrorKind::Refused, format!("the script of `{}` {what}", approval.skill))
+        Error::new(ErrorKind::Refused, format!("running this for `{}` {what}", approval.skill))
     };
     let Some(approver) = approver else {
         return Err(refusal("needs approval, and there is nobody to ask")

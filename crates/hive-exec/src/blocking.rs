@@ -1,5 +1,10 @@
 /// Runs file work off the runtime's workers.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let task = tokio::task::spawn_blocking(work);
-    task.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+    match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this future.
+        Err(Err(_)) => std::future::pending().await,
+    }
 }

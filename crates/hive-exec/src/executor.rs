@@ -1,53 +1,70 @@
-use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Result};
-use hive_sandbox::{Command, Level, Output, Policy, Protection};
-use tokio::sync::OnceCell;
+use hive_sandbox::{Backend, Command, Level, Policy, Protection};
 use tower::util::BoxCloneSyncService;
 use tower::{ServiceBuilder, ServiceExt};
 
 use crate::approval::Gate;
+use crate::dependencies::installer;
 use crate::launch::Launch;
-use crate::{Interpreter, Runtime, Scripts};
+use crate::toolchain::Toolchain;
+use crate::{Interpreter, Runtime, ScriptReport, Scripts};
 
 /// Further scripts wait for a slot, and their timeout starts when they have one.
 const MAX_CONCURRENT_SCRIPTS: usize = 32;
 
 /// The part of running scripts that all of a host's runs share.
 pub struct Executor {
+    pub(crate) machine: Arc<Machine>,
+    launcher: BoxCloneSyncService<Launch, ScriptReport, Error>,
+}
+
+pub(crate) struct Machine {
     pub(crate) scripts: Scripts,
-    interpreters: HashMap<Runtime, OnceCell<Interpreter>>,
-    launcher: BoxCloneSyncService<Launch, Output, Error>,
+    pub(crate) toolchain: Toolchain,
+    pub(crate) cache: PathBuf,
 }
 
 impl Executor {
-    /// An executor under this policy, unless the policy cannot work.
-    pub fn new(scripts: Scripts) -> Result<Self> {
+    /// An executor under this policy, unless that cannot work. Dependencies go into `cache`.
+    pub fn new(scripts: Scripts, cache: PathBuf) -> Result<Self> {
         let scripts = scripts.checked()?;
         let approver = scripts.approver.clone();
         let launcher = ServiceBuilder::new()
             .layer_fn(|inner| Gate { approver: approver.clone(), inner })
             .concurrency_limit(MAX_CONCURRENT_SCRIPTS)
-            .service_fn(|launch: Launch| hive_sandbox::run(launch.command, launch.policy));
-        let interpreters = Runtime::ALL.iter().map(|runtime| (*runtime, OnceCell::new())).collect();
-        Ok(Self { scripts, interpreters, launcher: BoxCloneSyncService::new(launcher) })
+            .service_fn(Launch::run);
+        let machine = Arc::new(Machine { scripts, toolchain: Toolchain::new(), cache });
+        Ok(Self { machine, launcher: BoxCloneSyncService::new(launcher) })
     }
 
-    /// The level at which scripts run, if they do.
-    pub fn level(&self) -> Option<Level> {
-        self.scripts.enabled.then_some(self.scripts.level)
+    /// Whether scripts run at this level, with this back end.
+    pub fn uses(&self, level: Level, backend: Backend) -> bool {
+        let scripts = &self.machine.scripts;
+        scripts.enabled && (scripts.level, scripts.backend) == (level, backend)
     }
 
-    /// The program for a runtime. Once found, it is remembered.
+    /// The program for a runtime. It is looked for once.
     pub async fn interpreter(&self, runtime: Runtime) -> Result<&Interpreter> {
-        self.interpreters[&runtime].get_or_try_init(|| runtime.detect()).await
+        self.machine.toolchain.interpreter(runtime).await
+    }
+
+    /// Each program that can install dependencies, and where it is.
+    pub async fn installers(&self) -> Vec<(&'static str, Result<PathBuf>)> {
+        let python = self.interpreter(Runtime::Python).await.ok();
+        let node = self.interpreter(Runtime::JavaScript).await.ok();
+        let all = [("uv", python), ("pipx", python), ("npm", node)];
+        all.map(|(name, beside)| (name, installer::locate(name, beside))).into()
     }
 
     /// What a level applies on this machine, found by really running a shell at it.
-    pub async fn probe(&self, level: Level) -> Result<Vec<Protection>> {
+    pub async fn probe(&self, level: Level, backend: Backend) -> Result<Vec<Protection>> {
         let shell = self.interpreter(Runtime::Shell).await?;
-        let command = Command::new(&shell.program, std::env::temp_dir()).args(["-c", ":"]);
-        let policy = shell.reads.iter().fold(Policy::new(level), Policy::read);
+        let top = shell.program.ancestors().last().unwrap_or(&shell.program);
+        let command = Command::new(&shell.program, top).args(["-c", ":"]);
+        let policy = shell.reads.iter().fold(Policy::new(level).backend(backend), Policy::read);
         let output = hive_sandbox::run(command, policy).await?;
         if !output.succeeded() {
             let message = format!("a shell fails at `{level}`: {}", output.stderr.trim());
@@ -56,7 +73,7 @@ impl Executor {
         Ok(output.protections)
     }
 
-    pub(crate) async fn launch(&self, launch: Launch) -> Result<Output> {
+    pub(crate) async fn launch(&self, launch: Launch) -> Result<ScriptReport> {
         self.launcher.clone().oneshot(launch).await
     }
 }

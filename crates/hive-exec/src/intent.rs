@@ -1,12 +1,13 @@
-use hive_core::text::shorten;
+use hive_core::text::{abridge, shorten};
 use hive_core::{ActiveSkill, Error, ErrorKind, Intent, Result, Schema};
 use serde_json::Value;
 
-use crate::launch::Call;
+use crate::blocking::blocking;
+use crate::job::Call;
 use crate::{Session, paths};
 
 /// A result is parsed, so it cannot be cut as a script's output is.
-const MAX_RESULT_CHARACTERS: usize = 4_000_000;
+const MAX_RESULT_CHARACTERS: usize = 1_000_000;
 
 /// An intent's value or, if its script failed or broke the declaration, what went wrong.
 pub type IntentResult = std::result::Result<Value, String>;
@@ -41,9 +42,9 @@ impl Session {
         let value = if report.output.succeeded() {
             parse(&report.output.stdout, report.output.truncated, returns.as_ref())
         } else {
-            let limit = self.executor.scripts.limits.max_output;
-            report.output.stdout = shorten(&report.output.stdout, limit).into_owned();
-            report.output.stderr = shorten(&report.output.stderr, limit).into_owned();
+            let limit = self.scripts().limits.max_output;
+            report.output.stdout = abridge(&report.output.stdout, limit).into_owned();
+            report.output.stderr = abridge(&report.output.stderr, limit).into_owned();
             Err(report.to_string())
         };
         Ok(value)
@@ -56,11 +57,26 @@ impl Session {
         params: &Value,
     ) -> Result<()> {
         Schema::new(&intent.params)?.check(params)?;
-        let grants = self.executor.scripts.grants.for_skill(skill.skill().manifest())?;
-        let granted = [grants.read, grants.write].concat();
-        for file in intent.file_parameters().filter_map(|name| params[name].as_str()) {
-            paths::resolve(&self.folder().await?.path, &granted, file, "the work folder")
-                .map_err(|error| error.with_hint("the user copies a file there with --file"))?;
+        let files: Vec<String> = intent
+            .file_parameters()
+            .filter_map(|it| params[it].as_str())
+            .map(str::to_owned)
+            .collect();
+        if !files.is_empty() {
+            let (folder, session, skill) = (self.folder().await?, self.clone(), skill.clone());
+            return blocking(move || {
+                let scripts = session.scripts();
+                let grants = scripts.grants.for_skill(skill.skill().manifest(), scripts.level)?;
+                let granted = [grants.read, grants.write].concat();
+                let find = |file: &String| {
+                    paths::resolve(&folder.path, &granted, file, "the work folder").map(drop)
+                };
+                files
+                    .iter()
+                    .try_for_each(find)
+                    .map_err(|it| it.with_hint("the user copies a file there with --file"))
+            })
+            .await;
         }
         Ok(())
     }
@@ -73,7 +89,11 @@ fn parse(stdout: &str, truncated: bool, returns: Option<&Schema>) -> IntentResul
                 "The result has over {MAX_RESULT_CHARACTERS} characters; write it to a file."
             );
         }
-        format!("The script's output is not JSON ({fault}): {}", shorten(stdout.trim(), 500))
+        let masked = if stdout.contains("***") { " with its secrets masked" } else { "" };
+        format!(
+            "The script's output is not JSON{masked} ({fault}): {}",
+            shorten(stdout.trim(), 500)
+        )
     })?;
     match returns.map(|schema| schema.check(&value)) {
         Some(Err(fault)) => Err(format!("The result is not as `returns` declares: {fault}")),

@@ -1,182 +1,179 @@
-//! Builds the command and the policy for one script.
+//! Takes an approved job through its preparation and its run.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::Arc;
 
-use hive_core::{ActiveSkill, Error, ErrorKind, Manifest, Result};
-use hive_sandbox::{Command, Level, Policy};
+use hive_core::{Error, ErrorKind, Event, Events, Result};
+use hive_sandbox::{Command, Policy};
 
-use crate::grants::Grants;
+use crate::blocking::blocking;
+use crate::dependencies::{Installed, Needs};
+use crate::executor::Machine;
+use crate::job::Job;
+use crate::toolchain::{version, windows};
 use crate::work_folder::OpenFolder;
-use crate::{Approval, Executor, Interpreter, Runtime, Scripts, paths};
+use crate::{Interpreter, Runtime, ScriptReport, environment, hints};
 
-const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
-
-/// A command that is ready to start.
 pub(crate) struct Launch {
-    pub(crate) approval: Option<Approval>,
-    pub(crate) command: Command,
-    pub(crate) policy: Policy,
+    pub(crate) job: Arc<Job>,
+    pub(crate) machine: Arc<Machine>,
+    pub(crate) work: Arc<OpenFolder>,
+    pub(crate) events: Events,
 }
 
-/// What a caller wants run.
-#[derive(Default)]
-pub(crate) struct Call {
-    pub(crate) script: String,
-    pub(crate) args: Vec<String>,
-    pub(crate) stdin: String,
-    /// The script is a module, and `args` are for the shim that calls a function in it.
-    pub(crate) is_module: bool,
-    /// Replaces the policy's cap, for output that a program reads.
-    pub(crate) max_output: Option<usize>,
-}
+impl Launch {
+    pub(crate) async fn run(self) -> Result<ScriptReport> {
+        let (job, machine, work) = (self.job.clone(), self.machine.clone(), self.work.clone());
+        let (needs, home) = blocking(move || {
+            job.grants.make_missing();
+            Ok::<_, Error>((
+                Needs::of(&job, &machine.scripts)?,
+                work.home(job.manifests().map(|it| &it.name))?,
+            ))
+        })
+        .await?;
+        let interpreters = self.interpreters(&needs).await?;
+        let installed = self.install(&needs, &interpreters).await?;
+        let command = self.command(interpreters[0], &home).await?;
 
-/// A script that the policy lets its skill run.
-pub(crate) struct Script {
-    path: PathBuf,
-    skill_folder: PathBuf,
-    runtime: Runtime,
-    grants: Grants,
-}
-
-impl Script {
-    pub(crate) fn check(scripts: &Scripts, skill: &ActiveSkill, name: &str) -> Result<Self> {
-        let refused = |message: String| Error::new(ErrorKind::Refused, message);
-        if !scripts.enabled {
-            return Err(refused("scripts are turned off".into()).with_hint("set `scripts.enabled`"));
+        let (skill, events) = (self.job.skill().name().clone(), self.events.clone());
+        let command = command
+            .args(&self.job.call.args)
+            .stdin(self.job.call.stdin.as_bytes())
+            .envs(self.variables(&interpreters, &installed, &home))
+            .secrets(environment::secrets(&self.machine.scripts.grants))
+            .on_output(move |stream, text| {
+                events.emit(Event::ScriptOutput { skill: skill.clone(), stream, text });
+            });
+        let output =
+            hive_sandbox::run(command, self.policy(&interpreters, &installed).write(&home)).await?;
+        if let Some(reason) = output.reason.clone() {
+            self.events
+                .emit(Event::ScriptStopped { skill: self.job.skill().name().clone(), reason });
         }
-        let manifest = skill.skill().manifest();
-        let (path, skill_folder) = (paths::in_skill(skill, name)?, paths::real_folder(skill)?);
-        let relative = path.strip_prefix(&skill_folder).unwrap_or(&path).to_string_lossy();
-        let is_named = |pattern: &String| {
-            paths::fits(pattern, &relative.replace('\\', "/"))
-                || skill_folder.join(pattern).canonicalize().is_ok_and(|it| path.starts_with(it))
+        let hints = hints::for_output(&output, self.machine.scripts.level, &self.job);
+        Ok(ScriptReport::new(output, hints))
+    }
+
+    /// The job's own interpreter, and then those that it may call.
+    async fn interpreters(&self, needs: &Needs) -> Result<Vec<&Interpreter>> {
+        let mut found = vec![self.interpreter(self.job.runtime, needs).await?];
+        for runtime in &needs.other_runtimes {
+            found.extend(self.interpreter(*runtime, needs).await);
+        }
+        for name in &needs.other_programs {
+            found.extend(self.machine.toolchain.program(name).await);
+        }
+        Ok(found)
+    }
+
+    async fn interpreter(&self, runtime: Runtime, needs: &Needs) -> Result<&Interpreter> {
+        let toolchain = &self.machine.toolchain;
+        // deno cannot be pointed at packages that are installed elsewhere.
+        if runtime == Runtime::TypeScript
+            && !needs.npm.is_empty()
+            && let Some(found) = toolchain.first(&["bun", "tsx"], |_| true).await
+        {
+            return Ok(found);
+        }
+        if runtime != Runtime::Python {
+            return toolchain.interpreter(runtime).await;
+        }
+        let in_prose = || {
+            version::least(self.job.skill().skill().manifest().compatibility.as_deref()?, runtime)
         };
-        let allowed = &manifest.allowed_scripts;
-        if !allowed.is_empty() && !allowed.iter().any(is_named) {
-            return Err(refused(format!("`{name}` is not in the skill's `allowed-tools`"))
-                .with_hint(format!("it may run {}", allowed.join(", "))));
-        }
-        let runtime = Runtime::of_script(&path).ok_or_else(|| {
-            let known: Vec<String> = Runtime::ALL.iter().map(Runtime::to_string).collect();
-            Error::new(ErrorKind::InvalidInput, format!("`{name}` is not a script"))
-                .with_hint(format!("its extension or shebang must say {}", known.join(", ")))
-        })?;
-        if !is_allowed(runtime, scripts, manifest) {
-            return Err(refused(format!("the runtime `{runtime}` is not allowed")).with_hint(
-                "see the host's `allowed_runtimes` and the skill's `scripts.runtimes`",
+        let python = toolchain
+            .python(&needs.python_version.clone().or_else(in_prose).unwrap_or_default())
+            .await?;
+        if let Some(wanted) =
+            needs.python_version.as_ref().filter(|it| !version::satisfies(&python.version, it))
+        {
+            let name = &self.job.call.script;
+            self.events.warn(format!(
+                "`{name}` asks for python {wanted}, and this machine has {}",
+                python.version
             ));
         }
-        Ok(Self { path, skill_folder, runtime, grants: scripts.grants.for_skill(manifest)? })
+        Ok(python)
     }
 
-    pub(crate) async fn launch(
-        self,
-        executor: &Executor,
-        skill: &ActiveSkill,
-        work: &OpenFolder,
-        call: Call,
-    ) -> Result<Launch> {
-        let (scripts, manifest) = (&executor.scripts, skill.skill().manifest());
-        let mut interpreters = vec![executor.interpreter(self.runtime).await?];
-        // Shell scripts are mostly glue around the other runtimes.
-        if self.runtime == Runtime::Shell {
-            for runtime in Runtime::ALL.iter().filter(|it| is_allowed(**it, scripts, manifest)) {
-                interpreters.extend(executor.interpreter(*runtime).await);
+    async fn command(&self, interpreter: &Interpreter, home: &Path) -> Result<Command> {
+        let Job { script, runtime, call, .. } = &*self.job;
+        let command = Command::new(&interpreter.program, dunce::simplified(&self.work.path));
+        let Some(script) = script else { return Ok(command.args(["-c", &call.script])) };
+        let path = windows::script_argument(script, *runtime, cfg!(windows));
+        match (runtime, call.is_module) {
+            (Runtime::Python, true) => {
+                Ok(command.args(["-c", include_str!("shims/call_entry.py")]).arg(path))
             }
+            (Runtime::JavaScript, true) => {
+                Ok(command.args(["-e", include_str!("shims/call_entry.cjs")]).arg(path))
+            }
+            (_, true) => Err(Error::new(
+                ErrorKind::InvalidSkill,
+                "`entry` must be a Python or JavaScript module",
+            )),
+            (Runtime::Go, _) => {
+                Ok(Command::new(self.compile_go(interpreter, script, home).await?, &self.work.path))
+            }
+            _ => Ok(command.args(&interpreter.args).arg(path)),
         }
-        let approval = (scripts.require_approval || manifest.settings.approval).then(|| Approval {
-            skill: skill.name().clone(),
-            command: [call.script.clone()].into_iter().chain(call.args.clone()).collect(),
-            stdin: call.stdin.clone(),
-            level: scripts.level,
-            grants: self.grants.describe(),
+    }
+
+    fn policy(&self, interpreters: &[&Interpreter], installed: &Installed) -> Policy {
+        let (scripts, job) = (&self.machine.scripts, &self.job);
+        let policy = Policy::new(scripts.level)
+            .backend(scripts.backend)
+            .limits(job.limits(scripts))
+            .network(job.grants.net)
+            .hosts(job.grants.hosts.clone())
+            .execute(job.may_execute())
+            .explores(interpreters.iter().any(|it| it.name == "bun"))
+            .write(&self.work.path);
+        let skills = job.skills.iter().flat_map(|(skill, real)| {
+            let links = skill.links().iter().map(PathBuf::as_path).filter(|link| link.exists());
+            [real.as_path(), skill.skill().folder()].into_iter().chain(links)
         });
-        let policy = self.policy(scripts, skill, work, &interpreters, call.max_output);
-        let command = Command::new(&interpreters[0].program, &work.path)
-            .args(if call.is_module { shim(self.runtime)? } else { &[] })
-            .arg(&self.path)
-            .args(call.args)
-            .stdin(call.stdin)
-            .envs(self.host_variables(scripts.level, work.scratch.path(), &interpreters))
-            .envs(self.own_variables(skill));
-        Ok(Launch { approval, command, policy })
+        let others = interpreters
+            .iter()
+            .flat_map(|it| &it.reads)
+            .chain(installed.folders())
+            .chain(job.grants.read.iter().filter(|it| it.exists()));
+        let policy = skills.chain(others.map(PathBuf::as_path)).fold(policy, Policy::read);
+        job.grants.write.iter().filter(|it| it.exists()).fold(policy, Policy::write)
     }
 
-    fn policy(
+    fn variables(
         &self,
-        scripts: &Scripts,
-        skill: &ActiveSkill,
-        work: &OpenFolder,
         interpreters: &[&Interpreter],
-        max_output: Option<usize>,
-    ) -> Policy {
-        let mut limits = scripts.limits;
-        let own_timeout = skill.skill().manifest().settings.timeout_ms.map(Duration::from_millis);
-        limits.timeout = own_timeout.map_or(limits.timeout, |own| own.min(limits.timeout));
-        limits.max_output = max_output.unwrap_or(limits.max_output);
-
-        let policy = Policy::new(scripts.level).limits(limits).network(self.grants.net);
-        let policy = policy.read(&self.skill_folder).write(&work.path).write(work.scratch.path());
-        let runtimes = interpreters.iter().flat_map(|interpreter| &interpreter.reads);
-        let links = skill.links().iter().filter(|link| link.exists());
-        let policy = runtimes.chain(links).chain(&self.grants.read).fold(policy, Policy::read);
-        self.grants.write.iter().fold(policy, Policy::write)
-    }
-
-    /// All of the host's variables at `basic`; above it, the granted ones over neutral stand-ins.
-    fn host_variables(
-        &self,
-        level: Level,
-        scratch: &Path,
-        interpreters: &[&Interpreter],
-    ) -> Vec<(OsString, OsString)> {
-        if level == Level::Basic {
-            return std::env::vars_os().collect();
-        }
-        let is_system = |folder: &&Path| SYSTEM_PATH.iter().any(|it| Path::new(it) == *folder);
-        let own =
-            interpreters.iter().filter_map(|it| it.program.parent()).filter(|it| !is_system(it));
-        let path = std::env::join_paths(own.chain(SYSTEM_PATH.iter().map(Path::new)));
-        let neutral = [
-            ("PATH", path.unwrap_or_default()),
-            ("HOME", scratch.into()),
-            ("TMPDIR", scratch.into()),
-            ("LANG", "C.UTF-8".into()),
-        ];
-        let granted =
-            self.grants.env.iter().filter_map(|it| Some((it.as_str(), std::env::var_os(it)?)));
-        neutral.into_iter().chain(granted).map(|(name, value)| (name.into(), value)).collect()
-    }
-
-    fn own_variables(&self, skill: &ActiveSkill) -> [(&'static str, OsString); 6] {
-        [
-            ("CLAUDE_SKILL_DIR", self.skill_folder.clone().into()),
-            ("CLAUDE_PLUGIN_ROOT", skill.plugin_folder().into()),
-            ("PYTHONPATH", self.skill_folder.clone().into()),
+        installed: &Installed,
+        home: &Path,
+    ) -> environment::Variables {
+        let (level, job) = (self.machine.scripts.level, &self.job);
+        let modules =
+            job.skills.iter().map(|(_, real)| real.clone()).chain(installed.python.clone());
+        let own: [(&str, OsString); 9] = [
+            ("PATH", environment::path(level, &job.grants, installed.programs(), interpreters)),
+            ("CLAUDE_SKILL_DIR", job.skills[0].1.clone().into()),
+            ("CLAUDE_PLUGIN_ROOT", job.skill().plugin_folder().into()),
+            ("PYTHONPATH", environment::joined(modules)),
             ("PYTHONUTF8", "1".into()),
             ("PYTHONDONTWRITEBYTECODE", "1".into()),
-            // So that a script that times out has still shown how far it got.
+            // So that output streams, and a script that times out has still shown how far it got.
             ("PYTHONUNBUFFERED", "1".into()),
-        ]
-    }
-}
-
-fn is_allowed(runtime: Runtime, scripts: &Scripts, manifest: &Manifest) -> bool {
-    let names_it = |names: &Vec<String>| names.iter().any(|name| name.parse() == Ok(runtime));
-    scripts.runtimes.as_ref().is_none_or(|allowed| allowed.contains(&runtime))
-        && manifest.settings.runtimes.as_ref().is_none_or(names_it)
-}
-
-/// The arguments that make an interpreter call a function in the module that follows them.
-fn shim(runtime: Runtime) -> Result<&'static [&'static str]> {
-    match runtime {
-        Runtime::Python => Ok(&["-c", include_str!("shims/call_entry.py")]),
-        Runtime::JavaScript => Ok(&["-e", include_str!("shims/call_entry.cjs")]),
-        Runtime::Shell => Err(Error::new(
-            ErrorKind::InvalidSkill,
-            "`entry` must be a Python or JavaScript module",
-        )),
+            ("DENO_NO_UPDATE_CHECK", "1".into()),
+            ("NO_COLOR", "1".into()),
+        ];
+        let mut variables =
+            environment::base(level, home, job.grants.env.iter().map(String::as_str));
+        variables.extend(
+            own.into_iter()
+                .chain(installed.node_variables())
+                .map(|(name, value)| (name.into(), value)),
+        );
+        let tsx = interpreters.iter().find(|it| it.name == "tsx").and_then(|it| it.args.last());
+        variables.extend(tsx.map(|loader| ("HIVE_TSX_LOADER".into(), loader.clone())));
+        variables
     }
 }

@@ -1,5 +1,6 @@
 //! Turns the paths that a model or a user gives into real files, or refuses them.
 
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Component, Path, PathBuf};
 
 use hive_core::text::{closest, shorten};
@@ -28,26 +29,37 @@ pub(crate) fn real_folder(skill: &ActiveSkill) -> Result<PathBuf> {
 
 /// The real file at `path` from `folder`, if it lies in that folder or in one of `also`.
 pub(crate) fn resolve(folder: &Path, also: &[PathBuf], path: &str, place: &str) -> Result<PathBuf> {
-    let is_inside =
-        |real: &Path| real.starts_with(folder) || also.iter().any(|it| real.starts_with(it));
-    let joined = folder.join(path.replace('\\', "/"));
-    let path = shorten(path, 200);
-    // What is outside gets the same answer whether it exists or not.
-    let nearest = joined.ancestors().find_map(|it| Some((it, it.canonicalize().ok()?)));
-    let climbs_on = |from: &Path| {
-        joined
-            .strip_prefix(from)
-            .is_ok_and(|rest| rest.components().any(|it| it == Component::ParentDir))
+    Some(locate(folder, also, path, place)?).filter(|real| real.is_file()).ok_or_else(|| {
+        Error::new(
+            ErrorKind::NotFound,
+            format!("there is no file `{}` in {place}", shorten(path, 200)),
+        )
+    })
+}
+
+/// The same for a file that need not exist. What is outside gets one answer whether it does or not.
+pub(crate) fn locate(folder: &Path, also: &[PathBuf], path: &str, place: &str) -> Result<PathBuf> {
+    let real = real_or_new(&folder.join(path.replace('\\', "/")));
+    real.filter(|real| real.starts_with(folder) || also.iter().any(|it| real.starts_with(it)))
+        .ok_or_else(|| {
+            Error::new(
+                ErrorKind::Refused,
+                format!("the path `{}` leads outside {place}", shorten(path, 200)),
+            )
+            .with_hint("name a file in it, by its path from there")
+        })
+}
+
+/// The real path of a file, or the one that it would get. A link that cannot be resolved gives
+/// `None`, because the kernel may follow it all the same.
+pub(crate) fn real_or_new(path: &Path) -> Option<PathBuf> {
+    let is_absent = |it: &Path| {
+        it.symlink_metadata().is_err_and(|cause| matches!(cause.kind(), NotFound | NotADirectory))
     };
-    match nearest {
-        Some((found, real)) if is_inside(&real) && found == joined && real.is_file() => Ok(real),
-        Some((found, real)) if is_inside(&real) && !climbs_on(found) => {
-            Err(Error::new(ErrorKind::NotFound, format!("there is no file `{path}` in {place}")))
-        }
-        _ => {
-            Err(Error::new(ErrorKind::Refused, format!("the path `{path}` leads outside {place}")))
-        }
-    }
+    let existing = path.ancestors().find(|it| !is_absent(it))?;
+    let new = path.strip_prefix(existing).ok()?.components();
+    let climbs = new.clone().any(|part| part == Component::ParentDir);
+    Some(existing.canonicalize().ok().filter(|_| !climbs)?.components().chain(new).collect())
 }
 
 /// Whether `name` fits a pattern in which `*` stands for any text.

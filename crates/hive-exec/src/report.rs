@@ -1,7 +1,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use hive_sandbox::{Level, Output};
+use hive_sandbox::Output;
 use serde::Serialize;
 
 /// What came of a script.
@@ -19,19 +19,14 @@ pub struct ScriptReport {
 }
 
 impl ScriptReport {
-    pub(crate) fn new(output: Output, files: Vec<PathBuf>, level: Level) -> Self {
-        let said = |words: &[&str]| words.iter().any(|word| output.stderr.contains(word));
-        let was_denied = level > Level::Basic && said(&["Permission denied", "EACCES"]);
-        let hint = if output.network_denied {
-            Some("it asked for the network, which --allow-net grants")
-        } else if was_denied && !output.succeeded() {
-            Some(
-                "files outside its skill and the work folder need --file, --allow-read or --allow-write",
-            )
-        } else {
-            None
-        };
-        Self { hints: hint.into_iter().map(str::to_owned).collect(), output, files }
+    pub(crate) fn new(output: Output, hints: Vec<String>) -> Self {
+        Self { output, files: Vec::new(), hints }
+    }
+
+    /// Records the files that were produced.
+    #[must_use]
+    pub fn with_files(self, files: Vec<PathBuf>) -> Self {
+        Self { files, ..self }
     }
 
     /// How the script failed, as in "exited with code 3", if it did.

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use hive_core::{Error, ErrorKind, Result};
-use hive_sandbox::{Level, Limits};
+use hive_sandbox::{Backend, Level, Limits};
 
 use crate::approval::Approver;
 use crate::grants::Grants;
-use crate::{Approval, Runtime};
+use crate::{Approval, Install, Runtime};
 
 /// The host's policy for scripts. Nothing that a skill or a model says can widen it.
 ///
 /// The default runs no scripts; [`Scripts::on`] runs them at `strict` with no grants.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 #[must_use]
 pub struct Scripts {
     pub(crate) enabled: bool,
@@ -23,6 +23,35 @@ pub struct Scripts {
     pub(crate) grants: Grants,
     pub(crate) require_approval: bool,
     pub(crate) approver: Option<Approver>,
+    pub(crate) backend: Backend,
+    pub(crate) preflight: bool,
+    commands: Option<bool>,
+    pub(crate) install: Install,
+    pub(crate) install_timeout: Duration,
+    /// A skill's name, or `*`, and a package.
+    pub(crate) packages: Vec<(String, String)>,
+    hosts: Vec<String>,
+}
+
+impl Default for Scripts {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            level: Level::default(),
+            limits: Limits::default(),
+            runtimes: None,
+            grants: Grants::default(),
+            require_approval: false,
+            approver: None,
+            backend: Backend::default(),
+            preflight: true,
+            commands: None,
+            install: Install::default(),
+            install_timeout: Install::DEFAULT_TIMEOUT,
+            packages: Vec::new(),
+            hosts: Vec::new(),
+        }
+    }
 }
 
 impl Scripts {
@@ -39,6 +68,55 @@ impl Scripts {
     /// How tightly they are held.
     pub fn level(self, level: Level) -> Self {
         Self { level, ..self }
+    }
+
+    /// What enforces the level `sandbox` on Linux.
+    pub fn backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
+    /// Whether the model gets `run_command`. By default it does, except at `basic`.
+    pub fn commands(self, commands: bool) -> Self {
+        Self { commands: Some(commands), ..self }
+    }
+
+    /// Whether activating a skill warns of a missing or old runtime. By default it does.
+    pub fn preflight(self, preflight: bool) -> Self {
+        Self { preflight, ..self }
+    }
+
+    /// Which of a skill's dependencies are installed.
+    pub fn install(self, install: Install) -> Self {
+        Self { install, ..self }
+    }
+
+    /// How long installing them, or compiling a Go script, may take. The default is five minutes.
+    pub fn install_timeout(self, install_timeout: Duration) -> Self {
+        Self { install_timeout, ..self }
+    }
+
+    /// Adds a Python requirement, or an npm one such as `npm:lodash@4`, to a skill or to all (`*`).
+    pub fn package(mut self, skill: impl Into<String>, package: impl Into<String>) -> Self {
+        self.packages.push((skill.into(), package.into()));
+        self
+    }
+
+    /// How much CPU time each may use, at `sandbox`. The default is twice the timeout.
+    pub fn cpu_time(mut self, cpu_time: Duration) -> Self {
+        self.limits.cpu = Some(cpu_time);
+        self
+    }
+
+    /// How many processes each may have at once. The default is 256.
+    pub fn max_processes(mut self, processes: usize) -> Self {
+        self.limits.processes = processes;
+        self
+    }
+
+    /// How large a file each may write, at `sandbox`. The default is 1,024.
+    pub fn max_file_size_mb(mut self, megabytes: u64) -> Self {
+        self.limits.file_size_mb = megabytes;
+        self
     }
 
     /// How long each may run. The default is 30 seconds.
@@ -88,9 +166,9 @@ impl Scripts {
         self
     }
 
-    /// Lets scripts reach this host. Only `sandbox` can enforce a list of hosts.
+    /// Lets scripts reach a host, such as `example.com` or `*.example.com:443`, at `sandbox`.
     pub fn allow_host(mut self, host: impl Into<String>) -> Self {
-        self.grants.hosts.push(host.into());
+        self.hosts.push(host.into());
         self
     }
 
@@ -107,21 +185,63 @@ impl Scripts {
         Self { approver: Some(Arc::new(move |approval| ask(approval).boxed())), ..self }
     }
 
+    /// Tightens each limit and switch that is looser than in `ceiling`. The grants stay.
+    pub fn within(mut self, ceiling: &Self) -> Self {
+        let (own, most) = (&mut self.limits, ceiling.limits);
+        own.timeout = own.timeout.min(most.timeout);
+        own.max_output = own.max_output.min(most.max_output);
+        own.memory_mb = own.memory_mb.min(most.memory_mb);
+        own.processes = own.processes.min(most.processes);
+        own.file_size_mb = own.file_size_mb.min(most.file_size_mb);
+        own.cpu = own.cpu.into_iter().chain(most.cpu).min();
+        self.level = self.level.max(ceiling.level);
+        self.backend = self.backend.max(ceiling.backend);
+        self.require_approval |= ceiling.require_approval;
+        self.install = self.install.min(ceiling.install);
+        self.install_timeout = self.install_timeout.min(ceiling.install_timeout);
+        if let (Some(own), Some(most)) = (&mut self.runtimes, &ceiling.runtimes) {
+            own.retain(|runtime| most.contains(runtime));
+        }
+        self
+    }
+
+    pub(crate) fn offers_commands(&self) -> bool {
+        self.enabled && self.commands.unwrap_or(self.level > Level::Basic)
+    }
+
     /// Refuses settings that cannot work, and turns the granted paths into real ones.
     pub(crate) fn checked(mut self) -> Result<Self> {
-        let wrong = |message: &str| Err(Error::new(ErrorKind::Config, message));
-        let Limits { timeout, max_output, memory_mb, .. } = self.limits;
-        if timeout.is_zero() || max_output == 0 || memory_mb == 0 {
-            return wrong("the scripts' timeout, memory and max_output must be above 0");
+        let (limits, default) = (self.limits, Limits::default());
+        let sizes = [
+            limits.max_output as u64,
+            limits.memory_mb,
+            limits.processes as u64,
+            limits.file_size_mb,
+        ];
+        if limits.timeout.is_zero() || sizes.contains(&0) {
+            return Err(Error::new(ErrorKind::Config, "the scripts' limits must be above 0"));
         }
-        if !self.grants.hosts.is_empty() && self.level < Level::Sandbox {
-            return wrong(
-                "a list of hosts needs the level `sandbox`; `--allow-net` allows every host",
-            );
+        for (setting, is_set, level) in [
+            ("a list of hosts", !self.hosts.is_empty(), Level::Sandbox),
+            ("a back end", self.backend != Backend::default(), Level::Sandbox),
+            ("a limit of CPU time", limits.cpu.is_some(), Level::Sandbox),
+            ("a limit of file size", limits.file_size_mb != default.file_size_mb, Level::Sandbox),
+            ("a memory limit", limits.memory_mb != default.memory_mb, Level::Strict),
+            ("a process limit", limits.processes != default.processes, Level::Strict),
+        ] {
+            if is_set && self.level < level {
+                return Err(Error::new(
+                    ErrorKind::Config,
+                    format!("{setting} needs the level `{level}`"),
+                )
+                .with_hint(format!("add --level {level}")));
+            }
         }
-        if self.level == Level::Basic && memory_mb != Limits::default().memory_mb {
-            return wrong("a memory limit needs the level `strict`");
+        if let Some((name, _)) = self.grants.env.iter().find_map(|it| it.split_once('=')) {
+            return Err(Error::new(ErrorKind::Config, format!("the grant of {name} has a value"))
+                .with_hint("set the variable in the environment, and grant it by its name alone"));
         }
+        self.grants.hosts = self.hosts.iter().map(|host| host.parse()).collect::<Result<_>>()?;
         for path in self.grants.read.iter_mut().chain(&mut self.grants.write) {
             *path = path.canonicalize().map_err(|cause| {
                 Error::new(ErrorKind::Config, format!("cannot grant {}: {cause}", path.display()))

@@ -1,32 +1,33 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{ActiveSkill, Event, Events, Result};
-use tokio::sync::OnceCell;
+use hive_core::{ActiveSkill, Events, Result};
+use tokio::sync::Mutex;
 
 use crate::blocking::blocking;
-use crate::launch::{Call, Script};
+use crate::job::{Call, Job};
+use crate::launch::Launch;
 use crate::work_folder::OpenFolder;
-use crate::{Executor, ScriptReport, WorkFolder};
+use crate::{Executor, ScriptReport, Scripts, WorkFolder};
 
 /// One run's use of an [`Executor`]. As a [`Toolbox`](hive_core::Toolbox) it serves a model.
 #[derive(Clone)]
 pub struct Session {
     pub(crate) executor: Arc<Executor>,
     pub(crate) work: Arc<WorkFolder>,
-    open: Arc<OnceCell<Arc<OpenFolder>>>,
-    events: Events,
+    pub(crate) events: Events,
+    open: Arc<Mutex<Option<Arc<OpenFolder>>>>,
 }
 
 impl Session {
     /// A session that has not yet touched the disk.
     pub fn new(executor: Arc<Executor>, work: WorkFolder, events: Events) -> Self {
-        Self { executor, work: Arc::new(work), open: Arc::default(), events }
+        Self { executor, work: Arc::new(work), events, open: Arc::default() }
     }
 
     /// Copies the inputs in now, so that a missing one is found before anything is spent.
     pub async fn copy_inputs(&self) -> Result<()> {
-        if !self.work.input_names().is_empty() {
+        if self.work.has_inputs() {
             self.folder().await?;
         }
         Ok(())
@@ -43,32 +44,50 @@ impl Session {
         self.run(skill, Call { script: script.to_owned(), args, stdin, ..Call::default() }).await
     }
 
-    /// The files that the session has made or changed in the work folder.
-    pub async fn produced(&self) -> Vec<PathBuf> {
-        match self.open.get().cloned() {
+    /// Cleans up, and gives the files that the session made or changed in the work folder.
+    pub async fn close(&self) -> Vec<PathBuf> {
+        match self.open.lock().await.take() {
             Some(folder) => blocking(move || folder.produced()).await,
             None => Vec::new(),
         }
     }
 
     pub(crate) async fn run(&self, skill: &ActiveSkill, call: Call) -> Result<ScriptReport> {
-        let script = {
-            let (executor, skill, name) =
-                (self.executor.clone(), skill.clone(), call.script.clone());
-            blocking(move || Script::check(&executor.scripts, &skill, &name)).await?
-        };
-        tracing::debug!(skill = %skill.name(), script = call.script, "running a script");
-        let launch = script.launch(&self.executor, skill, self.folder().await?, call).await?;
-        let output = self.executor.launch(launch).await?;
-        if let Some(reason) = output.reason.clone() {
-            self.events.emit(Event::ScriptStopped { skill: skill.name().clone(), reason });
-        }
-        Ok(ScriptReport::new(output, self.produced().await, self.executor.scripts.level))
+        let skill = skill.clone();
+        self.launch(move |scripts| Job::script(scripts, skill, call)).await
     }
 
-    pub(crate) async fn folder(&self) -> Result<&OpenFolder> {
-        let work = Arc::clone(&self.work);
-        let open = || blocking(move || work.open().map(Arc::new));
-        Ok(self.open.get_or_try_init(open).await?)
+    pub(crate) async fn run_command(
+        &self,
+        active: &Arc<[ActiveSkill]>,
+        line: String,
+    ) -> Result<ScriptReport> {
+        let active = Arc::clone(active);
+        self.launch(move |scripts| Job::command(scripts, &active, line)).await
+    }
+
+    async fn launch(
+        &self,
+        check: impl FnOnce(&Scripts) -> Result<Job> + Send + 'static,
+    ) -> Result<ScriptReport> {
+        let machine = Arc::clone(&self.executor.machine);
+        let (job, machine) = blocking(move || (check(&machine.scripts), machine)).await;
+        let job = Arc::new(job?);
+        tracing::debug!(skill = %job.skill().name(), runtime = %job.runtime, "running a script");
+        let (work, events) = (self.folder().await?, self.events.clone());
+        self.executor.launch(Launch { job, machine, work, events }).await
+    }
+
+    pub(crate) fn scripts(&self) -> &Scripts {
+        &self.executor.machine.scripts
+    }
+
+    pub(crate) async fn folder(&self) -> Result<Arc<OpenFolder>> {
+        let (mut open, work) = (self.open.lock().await, Arc::clone(&self.work));
+        let folder = match open.take() {
+            Some(folder) => folder,
+            None => Arc::new(blocking(move || work.open()).await?),
+        };
+        Ok(Arc::clone(open.insert(folder)))
     }
 }

@@ -1,8 +1,9 @@
 //! The tools that a model gets for its active skills.
 
-mod files;
 mod intents;
-mod script;
+mod read;
+mod run;
+mod write;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,29 +14,49 @@ use hive_core::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Runtime, Session};
+use crate::blocking::blocking;
+use crate::{Runtime, Session, job, preflight};
 
+#[async_trait]
 impl Toolbox for Session {
-    fn admit(&self, skill: &ActiveSkill) -> Result<()> {
-        let scripts = &self.executor.scripts;
-        if scripts.enabled {
-            scripts.grants.for_skill(skill.skill().manifest())?;
+    async fn admit(&self, skill: &ActiveSkill) -> Result<()> {
+        let (scripts, manifest) = (self.scripts(), skill.skill().manifest());
+        if scripts.enabled && manifest.permissions.is_some() {
+            let (session, skill) = (self.clone(), Arc::clone(skill.skill()));
+            blocking(move || {
+                session.scripts().grants.for_skill(skill.manifest(), session.scripts().level)
+            })
+            .await?;
+        }
+        if scripts.enabled && scripts.preflight {
+            for warning in preflight::warnings(&self.executor.machine, skill).await {
+                self.events.warn(warning);
+            }
         }
         Ok(())
     }
 
     fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>> {
-        let scope = Scope { session: self.clone(), active: active.into() };
-        let runs_scripts = self.executor.scripts.enabled && active.iter().any(has_scripts);
+        let (scope, scripts) =
+            (Scope { session: self.clone(), active: active.into() }, self.scripts());
+        let runs_scripts = scripts.enabled && active.iter().any(has_scripts);
+        let runs_commands = active.iter().any(|skill| job::takes_commands(scripts, skill));
+        let writes = scripts.enabled && !active.is_empty();
         let mut tools = Vec::new();
         if active.iter().any(|skill| !skill.files().is_empty() || !skill.links().is_empty()) {
-            tools.extend([scope.offer(files::ListSkillFiles), scope.offer(files::ReadResource)]);
+            tools.extend([scope.offer(read::ListSkillFiles), scope.offer(read::ReadResource)]);
         }
-        if runs_scripts || self.work.is_given() || !self.work.input_names().is_empty() {
-            tools.push(scope.offer(files::ReadFile));
+        if writes || self.work.is_given() || self.work.has_inputs() {
+            tools.push(scope.offer(read::ReadFile));
+        }
+        if writes {
+            tools.extend([scope.offer(write::WriteFile), scope.offer(write::EditFile)]);
+        }
+        if runs_commands {
+            tools.push(scope.offer(run::RunCommand));
         }
         if runs_scripts {
-            tools.push(scope.offer(script::RunScript));
+            tools.push(scope.offer(run::RunScript));
             tools.extend(intents::of(active).into_iter().map(|intent| scope.offer(intent)));
         }
         tools
@@ -75,7 +96,7 @@ impl Scope {
     }
 
     fn max_output(&self) -> usize {
-        self.session.executor.scripts.limits.max_output
+        self.session.scripts().limits.max_output
     }
 }
 

@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 use std::fs;
-use std::io;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Result, SkillName};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -42,6 +43,10 @@ impl WorkFolder {
         names.map(|name| name.to_string_lossy().into_owned()).collect()
     }
 
+    pub(crate) fn has_inputs(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
     pub(crate) fn is_given(&self) -> bool {
         !self.is_parent
     }
@@ -69,13 +74,23 @@ impl WorkFolder {
 /// A work folder in use.
 pub(crate) struct OpenFolder {
     pub(crate) path: PathBuf,
-    /// The scripts' home and temporary folder, so that their litter is not taken for results.
-    pub(crate) scratch: TempDir,
+    /// Holds the scripts' homes, so that their litter is not taken for results.
+    scratch: TempDir,
     own: Option<TempDir>,
     before: Snapshot,
 }
 
 impl OpenFolder {
+    /// The home and temporary folder of these skills. Others do not share it, since programs run
+    /// what they find in their home, and would do so with their own skill's grants.
+    pub(crate) fn home<'a>(&self, skills: impl Iterator<Item = &'a SkillName>) -> Result<PathBuf> {
+        let mut hasher = DefaultHasher::new();
+        skills.for_each(|name| name.hash(&mut hasher));
+        let home = self.scratch.path().join(format!("{:x}", hasher.finish()));
+        fs::create_dir_all(&home).map_err(|cause| Error::io("create", &home, &cause))?;
+        Ok(home)
+    }
+
     /// The files that are new or changed.
     pub(crate) fn produced(&self) -> Vec<PathBuf> {
         let now = snapshot(&self.path).into_iter();
@@ -86,8 +101,21 @@ impl OpenFolder {
 impl Drop for OpenFolder {
     /// Results are kept also when the run fails or is cancelled.
     fn drop(&mut self) {
+        // A folder that a script made read-only could not be emptied.
+        #[cfg(unix)]
+        for entry in WalkDir::new(self.scratch.path())
+            .into_iter()
+            .flatten()
+            .filter(|it| it.file_type().is_dir())
+        {
+            fs::set_permissions(entry.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700))
+                .ok();
+        }
         if let Some(mut own) = self.own.take() {
-            own.disable_cleanup(!self.produced().is_empty());
+            // The list of results leaves out links, empty folders and `.git`, which are work too.
+            let mut entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+            let has_more = entries.any(|entry| !self.before.contains_key(&entry.path()));
+            own.disable_cleanup(has_more || !self.produced().is_empty());
         }
     }
 }
@@ -126,7 +154,10 @@ fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
     if a.canonicalize()? == b.canonicalize()? {
         return Ok(true);
     }
-    Ok(b.is_file() && a.metadata()?.len() == b.metadata()?.len() && fs::read(a)? == fs::read(b)?)
+    let bytes = |path| {
+        fs::File::open(path).map(|file| BufReader::new(file).bytes().map_while(io::Result::ok))
+    };
+    Ok(b.is_file() && a.metadata()?.len() == b.metadata()?.len() && bytes(a)?.eq(bytes(b)?))
 }
 
 type Snapshot = BTreeMap<PathBuf, (u64, Option<SystemTime>)>;
@@ -137,6 +168,7 @@ fn snapshot(folder: &Path) -> Snapshot {
         [".git", "node_modules", "__pycache__"].iter().any(|it| name == *it)
     };
     WalkDir::new(folder)
+        .follow_root_links(false)
         .into_iter()
         .filter_entry(|entry| entry.depth() == 0 || !is_machinery(entry.file_name()))
         .take(MAX_ENTRIES)

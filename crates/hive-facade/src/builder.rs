@@ -33,6 +33,7 @@ pub enum Loading {
 }
 
 /// The settings of a [`Hive`]. It starts with no skills and no model, and with scripts off.
+#[derive(Clone)]
 #[must_use]
 pub struct Builder {
     sources: Vec<Source>,
@@ -49,12 +50,14 @@ pub struct Builder {
     events: Events,
 }
 
+#[derive(Clone)]
 enum Source {
     Folder(PathBuf),
     Usual,
     Bundled,
 }
 
+#[derive(Clone)]
 enum ModelChoice {
     Provided(ModelSpec),
     Custom(Arc<dyn Model>),
@@ -182,6 +185,18 @@ impl Builder {
         Self { events: Events::new(listener), ..self }
     }
 
+    /// Lowers each limit that is above the other builder's.
+    pub(crate) fn within(mut self, ceiling: &Self) -> Self {
+        let (own, most) = (&mut self.bounds, ceiling.bounds);
+        own.max_steps = own.max_steps.min(most.max_steps);
+        own.max_activated_skills = own.max_activated_skills.min(most.max_activated_skills);
+        own.shortlist_skills = own.shortlist_skills.min(most.shortlist_skills);
+        own.shortlist_tokens = own.shortlist_tokens.min(most.shortlist_tokens);
+        self.cache_size = self.cache_size.min(ceiling.cache_size);
+        self.model_timeout = self.model_timeout.min(ceiling.model_timeout);
+        self.adjust_scripts(|scripts| scripts.within(&ceiling.scripts))
+    }
+
     /// Checks the settings, and reads as much as the [`Loading`] asks for.
     pub async fn build(mut self) -> Result<Hive> {
         if self.bounds.max_steps == 0 || self.bounds.max_activated_skills == 0 {
@@ -193,7 +208,7 @@ impl Builder {
         let models =
             self.models.into_iter().map(|(alias, it)| Ok((alias, it.connect(self.model_timeout)?)));
         let models = models.collect::<Result<_>>()?;
-        let executor = Arc::new(Executor::new(self.scripts)?);
+        let executor = Arc::new(Executor::new(self.scripts, home.join("cache"))?);
 
         self.bounds.eager = self.loading == Loading::Eager;
         let roots = self.sources.into_iter().flat_map(|source| source.roots(&home)).collect();

@@ -11,6 +11,7 @@ use hive_core::{Diagnostic, Error, ErrorKind, Result};
 
 use self::layer::Layer;
 use self::merge::Trust;
+use crate::roots;
 
 const FILE_NAME: &str = "hive.yaml";
 const VERSION: u32 = 1;
@@ -21,6 +22,8 @@ const VERSION: u32 = 1;
 #[derive(Debug, Clone, Default)]
 pub struct Config {
     settings: Layer,
+    /// The same without the project's file, which may not loosen what the host has set either.
+    trusted: Layer,
     workspace: Option<String>,
     files: Vec<PathBuf>,
     diagnostics: Vec<Diagnostic>,
@@ -88,8 +91,16 @@ impl Config {
             workspaces.extend(layer.workspaces.keys().cloned());
             let overlay = workspace.and_then(|name| layer.workspaces.remove(name)).flatten();
             for mut layer in [layer].into_iter().chain(overlay) {
-                layer.resolve_paths(file.parent().unwrap_or(&file));
-                let ignored = config.settings.merge(layer, trust);
+                let folder = file.parent().unwrap_or(&file);
+                layer.resolve_paths(folder);
+                let is_too_wide =
+                    |root: &mut PathBuf| trust == Trust::Stranger && roots::encloses(root, folder);
+                let too_wide = layer.skills.0.extract_if(.., is_too_wide).count() > 0;
+                if trust == Trust::Full {
+                    config.trusted.merge(layer.clone(), trust);
+                }
+                let mut ignored = config.settings.merge(layer, trust);
+                ignored.extend(too_wide.then_some("skills above the project"));
                 config.diagnostics.extend((!ignored.is_empty()).then(|| left_out(&file, &ignored)));
             }
             config.files.push(file);

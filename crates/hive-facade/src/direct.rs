@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hive_core::{
-    Document, Ending, Error, Event, Intent, Manifest, Matcher, Mode, Outcome, Result, Skill,
-    SkillName, ToolCall, ToolReply, ToolUse,
+    Document, Ending, Error, Event, Intent, Manifest, Matcher, Mode, Outcome, Result, Schema,
+    Skill, SkillName, ToolCall, ToolReply, ToolUse,
 };
 use hive_route::Bm25;
 use serde_json::{Map, Value};
@@ -36,11 +36,18 @@ impl Run<'_> {
         let choices: Vec<Choice<'_>> = skills.iter().flat_map(Choice::all_of).collect();
         let choice = match &self.request.intent {
             Some(name) => *choices.iter().find(|it| it.intent.name == *name).ok_or_else(|| {
-                Error::unknown("intent", name, choices.iter().map(|it| it.intent.name.as_str()))
+                let unknown = Error::unknown(
+                    "intent",
+                    name,
+                    choices.iter().map(|it| it.intent.name.as_str()),
+                );
+                let hint = unknown.hint().map(|hint| format!("{hint} ")).unwrap_or_default();
+                unknown
+                    .with_hint(format!("{hint}(`hive list` warns of an intent that did not load)"))
             })?,
-            None => match self.best(&choices) {
-                Some(choice) => choice,
-                None => return Ok(needs_model(&skills)),
+            None => match self.best(&choices).as_slice() {
+                [choice] => *choice,
+                equals => return Ok(needs_model(&skills, equals)),
             },
         };
         self.call(choice).await
@@ -48,13 +55,12 @@ impl Run<'_> {
 
     /// The skills to take an intent from, best first.
     async fn candidates(&self) -> Result<Vec<Arc<Skill>>> {
-        let (source, agent) = (&self.shared.source, &self.shared.agent);
-        let named = agent.named(&self.task).await?;
-        if named.is_named() {
-            return Ok(named.skills().to_vec());
+        let (source, route) = (&self.shared.source, self.shared.agent.route(&self.task).await?);
+        if !route.named().is_empty() {
+            return Ok(route.named().to_vec());
         }
         if self.request.intent.is_none() {
-            return Ok(agent.routed(&self.task).await?.skills().to_vec());
+            return Ok(route.chosen().to_vec());
         }
         let catalog = source.catalog().await?;
         let ranked = source.search(&self.task.message, catalog.skills().len()).await?;
@@ -62,9 +68,9 @@ impl Run<'_> {
         Ok(skills.filter(|skill| skill.manifest().user_invocable).collect())
     }
 
-    /// The intent whose own words fit the message best. Of equals, one whose parameters are all
-    /// given goes first, and then the better skill's.
-    fn best<'a>(&self, choices: &[Choice<'a>]) -> Option<Choice<'a>> {
+    /// The intents whose own words fit the message best. Of equals, those whose parameters are all
+    /// given go first, and then the better skill's. To pick one of those left would be a guess.
+    fn best<'a>(&self, choices: &[Choice<'a>]) -> Vec<Choice<'a>> {
         let describe = |Choice { skill, intent }: &Choice<'_>| {
             let name = SkillName::new(&intent.name).unwrap_or_else(|_| skill.name().clone());
             Manifest::new(name, intent.description.clone().unwrap_or_default())
@@ -80,7 +86,13 @@ impl Run<'_> {
         }
         equals.sort_unstable();
         let equals = equals.into_iter().map(|position| choices[position]);
-        equals.min_by_key(|choice| self.bind(choice.intent).is_err())
+        let (bound, unbound): (Vec<_>, Vec<_>) = equals.partition(|it| self.can_call(it.intent));
+        let equals = if bound.is_empty() { unbound } else { bound };
+        equals.iter().copied().filter(|it| it.skill.name() == equals[0].skill.name()).collect()
+    }
+
+    fn can_call(&self, intent: &Intent) -> bool {
+        self.bind(intent).and_then(|params| Schema::new(&intent.params)?.check(&params)).is_ok()
     }
 
     fn bind(&self, intent: &Intent) -> Result<Value> {
@@ -124,7 +136,7 @@ impl Run<'_> {
         let events = &self.task.events;
         let call = ToolCall::new("direct", &intent.name, self.bind(intent)?);
         let skill = self.shared.source.open(skill).await?;
-        self.task.toolbox.admit(&skill)?;
+        self.task.toolbox.admit(&skill).await?;
         events.emit(Event::SkillActivated { skill: skill.name().clone() });
         events.emit(Event::ToolStarted(call.clone()));
         let (outcome, reply) =
@@ -153,7 +165,7 @@ fn read_typed(text: &str, schema: &Value) -> Value {
     serde_json::from_str(text).ok().filter(|_| !takes_text).unwrap_or_else(|| text.into())
 }
 
-fn needs_model(skills: &[Arc<Skill>]) -> Outcome {
+fn needs_model(skills: &[Arc<Skill>], equals: &[Choice<'_>]) -> Outcome {
     let names: Vec<&str> = skills.iter().map(|skill| skill.name().as_str()).collect();
     let finding = match names.as_slice() {
         [] => "No skill matches this request, so answering it needs a model.".to_owned(),
@@ -162,6 +174,15 @@ fn needs_model(skills: &[Arc<Skill>]) -> Outcome {
             format!("The skills {} match this request, but they need a model.", names.join(", "))
         }
     };
-    Outcome::new(Mode::Direct, Ending::NeedsModel, format!("{finding}\n{NAME_A_MODEL}"))
-        .with_activated(skills.iter().map(|skill| skill.name().clone()).collect())
+    let intents: Vec<&str> = equals.iter().map(|choice| choice.intent.name.as_str()).collect();
+    let otherwise = match intents.as_slice() {
+        [] => "`hive list` shows every skill.".to_owned(),
+        intents => format!("Or pick an intent with --intent: {}.", intents.join(", ")),
+    };
+    Outcome::new(
+        Mode::Direct,
+        Ending::NeedsModel,
+        format!("{finding}\n{NAME_A_MODEL}\n{otherwise}"),
+    )
+    .with_activated(skills.iter().map(|skill| skill.name().clone()).collect())
 }

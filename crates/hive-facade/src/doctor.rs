@@ -1,16 +1,18 @@
 use hive_core::{Error, Result};
 use hive_exec::Runtime;
-use hive_sandbox::Level;
+use hive_sandbox::{Backend, Level};
 use serde::Serialize;
 
 use crate::Hive;
 
 /// What this machine can do for a [`Hive`].
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Checkup {
     /// Each runtime, with its version and program.
     pub runtimes: Vec<Check>,
+    /// Each program that can install dependencies.
+    pub installers: Vec<Check>,
     /// Each level, with the protections that a real process got at it.
     pub levels: Vec<Check>,
     /// Each model's alias. No model is called.
@@ -51,17 +53,27 @@ impl Hive {
     /// Looks at the runtimes, the confinement and the models' keys on this machine.
     pub async fn doctor(&self) -> Checkup {
         let executor = &self.0.executor;
-        let mut checkup = Checkup { runtimes: Vec::new(), levels: Vec::new(), models: Vec::new() };
+        let mut checkup = Checkup::default();
         for runtime in Runtime::ALL {
             let found = executor.interpreter(*runtime).await;
             let found = found.map(|it| format!("{} at {}", it.version, it.program.display()));
             checkup.runtimes.push(Check::new(runtime, false, found));
         }
-        for level in Level::ALL {
-            let protections = executor.probe(level).await;
+        let levels = Level::ALL.map(|level| (level.to_string(), level, Backend::Bubblewrap));
+        for (name, level, backend) in
+            levels.into_iter().chain([("gvisor".into(), Level::Sandbox, Backend::Gvisor)])
+        {
+            let protections = executor.probe(level, backend).await;
             let found = protections
                 .map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
-            checkup.levels.push(Check::new(&level, executor.level() == Some(level), found));
+            checkup.levels.push(Check::new(&name, executor.uses(level, backend), found));
+        }
+        for (name, found) in executor.installers().await {
+            checkup.installers.push(Check::new(
+                &name,
+                false,
+                found.map(|it| it.display().to_string()),
+            ));
         }
         for (alias, model) in &self.0.models {
             let found = match &model.provider {

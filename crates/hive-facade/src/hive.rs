@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::{FutureExt, Stream, StreamExt, stream};
 use hive_agent::{Agent, Bounds, ModelService, Preview, Provider};
 use hive_core::{
-    ActiveSkill, Catalog, Confidence, Event, Events, Match, Outcome, Result, SkillSource,
+    ActiveSkill, Catalog, Confidence, Event, Events, Match, Outcome, Result, SkillSource, Toolbox,
 };
 use hive_exec::{Executor, ScriptReport, Session};
 use tokio::sync::mpsc;
@@ -81,7 +81,10 @@ impl Hive {
         let skill = self.skill(&call.skill).await?;
         let work = call.place.work_folder(&self.0.home);
         let session = Session::new(Arc::clone(&self.0.executor), work, self.0.events.clone());
-        session.run_script(&skill, &call.script, call.args, call.stdin).await
+        session.admit(&skill).await?;
+        let report = session.run_script(&skill, &call.script, call.args, call.stdin).await;
+        let files = session.close().await;
+        report.map(|report| report.with_files(files))
     }
 
     /// At most `limit` skills for a query, best first. Routing would activate the sure ones.

@@ -29,12 +29,13 @@ pub use hive_core::{
     ActiveSkill, Catalog, Confidence, Diagnostic, Document, Effect, Ending, Error, ErrorKind,
     Event, Events, Hit, Index, Intent, Manifest, Match, Matcher, Message, Mode, Model, Outcome,
     Parsed, Parser, Permissions, Prompt, Reply, Requirements, Result, Settings, Severity, Skill,
-    SkillFiles, SkillName, State, ToolCall, ToolReply, ToolSpec, ToolUse, Usage, async_trait, text,
+    SkillFiles, SkillName, State, Stream, ToolCall, ToolReply, ToolSpec, ToolUse, Usage,
+    async_trait,
 };
-pub use hive_exec::{Approval, Interpreter, Runtime, ScriptReport, Scripts};
+pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
 pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
 pub use hive_route::{Bm25, Keyword};
-pub use hive_sandbox::{Level, Output, Protection, Status};
+pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
 
 pub use crate::authoring::{Validation, new_skill, validate};
 pub use crate::builder::{Builder, Loading};
@@ -43,3 +44,8 @@ pub use crate::doctor::{Check, Checkup};
 pub use crate::hive::Hive;
 pub use crate::request::{Request, ScriptCall};
 pub use crate::roots::default_home;
+
+/// Cutting text for display.
+pub mod text {
+    pub use hive_core::text::{one_line, shorten};
+}

@@ -18,8 +18,16 @@ pub fn default_home() -> PathBuf {
 pub(crate) fn usual(home: &Path) -> Vec<Root> {
     const SHARED: [&str; 2] = [".agents/skills", ".claude/skills"];
     let project = ["skills"].into_iter().chain(SHARED).map(PathBuf::from);
+    let project = project.filter(|root| !encloses(root, Path::new("")));
     let user = env::home_dir().into_iter().flat_map(|user| SHARED.map(|root| user.join(root)));
     project.chain([home.join("skills")]).chain(user).map(Root::optional).collect()
+}
+
+/// Whether a root is above a project. A skill can read what it names in its root, so a stranger's
+/// project must not make the user's own folders one.
+pub(crate) fn encloses(root: &Path, project: &Path) -> bool {
+    let (root, project) = (root.canonicalize(), project.join(".").canonicalize());
+    root.is_ok_and(|root| project.is_ok_and(|project| project != root && project.starts_with(root)))
 }
 
 pub(crate) fn bundled(home: &Path) -> Root {

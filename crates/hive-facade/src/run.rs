@@ -46,7 +46,7 @@ impl<'a> Run<'a> {
             Some(model) => self.shared.agent.run(&self.task, model).await,
             None => self.direct().await,
         };
-        let files = self.session.produced().await;
+        let files = self.session.close().await;
         if let (Err(_), Some(file)) = (&outcome, files.first()) {
             self.task.events.warn(format!("the run's files are kept, such as {}", file.display()));
         }

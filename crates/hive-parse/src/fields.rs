@@ -76,15 +76,18 @@ impl<'a> Fields<'a> {
         read.map_err(|fault| with_suggestion(&fault.to_string()))
     }
 
-    /// Warns of each field that is left and looks like a slip for a known one.
-    pub(crate) fn warn_of_slips(&mut self, known: &[&str]) {
+    /// The fields that are left and look like slips for known ones, each with the one meant.
+    pub(crate) fn slips<'k>(&self, known: &[&'k str]) -> Vec<(String, &'k str)> {
         let is_slip = |key: &str, near: &str| key != near && key.len().abs_diff(near.len()) <= 2;
-        let slips: Vec<(String, &str)> = (self.map.keys())
+        (self.map.keys())
             .filter_map(|key| Some((key.clone(), closest(key, known.iter().copied())?)))
             .filter(|(key, near)| is_slip(key, near))
             .take(10)
-            .collect();
-        for (key, near) in slips {
+            .collect()
+    }
+
+    pub(crate) fn warn_of_slips(&mut self, known: &[&str]) {
+        for (key, near) in self.slips(known) {
             self.warn(&key, format!("`{key}` is ignored; did you mean `{near}`?"));
         }
     }

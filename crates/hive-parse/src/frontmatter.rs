@@ -5,7 +5,7 @@ use std::path::Path;
 use hive_core::Diagnostic;
 use serde_json::{Map, Value};
 
-use crate::fields::Fields;
+use crate::fields::{Fields, lines_of};
 use crate::repair::{Repair, restricts};
 use crate::yaml::{Budget, Fault};
 
@@ -54,12 +54,18 @@ fn load(yaml: &str) -> Result<(Map<String, Value>, Vec<Fault>), Fault> {
         Err(fault) if budget.is_spent() => return Err(fault),
         Ok(_) | Err(_) => Repair::run(&budget, yaml)?,
     };
-    for key in budget.repeated_keys() {
-        let line = crate::fields::lines_of(yaml, &key).last().unwrap_or(1);
-        if restricts(&key) {
-            return Err(Fault { line, message: format!("`{key}` is given twice; keep one") });
-        }
-        notes.push(Fault { line, message: format!("`{key}` is given twice; the last one counts") });
+    let (repeated, last_line) =
+        (budget.repeated_keys(), |key| lines_of(yaml, key).last().unwrap_or(1));
+    if let Some(key) = repeated.iter().find(|key| restricts(key)) {
+        return Err(Fault {
+            line: last_line(key),
+            message: format!("`{key}` is given twice; keep one"),
+        });
     }
+    // Finding a line reads the whole text, so only the first few are reported.
+    notes.extend(repeated.iter().take(10).map(|key| Fault {
+        line: last_line(key),
+        message: format!("`{key}` is given twice; the last one counts"),
+    }));
     Ok((map, notes))
 }

@@ -54,7 +54,9 @@ fn read_scripts(fields: &mut Fields<'_>, settings: &mut Settings) {
         let allowed = settings.runtimes.get_or_insert_with(|| runtimes.clone());
         allowed.retain(|runtime| runtimes.contains(runtime));
     }
-    fields.warn_of_slips(&["approval", "timeout", "runtimes"]);
+    for (key, near) in fields.slips(&["approval", "timeout", "runtimes"]) {
+        fields.fail(&key, format!("`{key}` would restrict nothing; did you mean `{near}`?"));
+    }
 }
 
 fn lower<T: Ord>(a: Option<T>, b: Option<T>) -> Option<T> {

@@ -25,12 +25,13 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
         manifest.allowed_tools = allowed_tools::split(&entries);
         manifest.allowed_scripts = allowed_tools::scripts(&manifest.allowed_tools);
     }
-    manifest.model_invocable = !fields.flag("disable-model-invocation", true).unwrap_or(false);
-    manifest.user_invocable = fields.flag("user-invocable", false).unwrap_or(true);
+    read_invocation(fields, manifest);
     manifest.settings.agent = fields.map.get("context").is_some_and(|context| context == "fork");
     settings::read_section(fields, &mut manifest.settings);
     if let Some(metadata) = fields.map.get("metadata").and_then(mapping) {
         fields.take("metadata");
+        // `metadata` is the only place where the specification allows these switches.
+        fields.within(metadata.clone(), |fields| read_invocation(fields, manifest));
         read_metadata(metadata, manifest);
     }
     fields.warn_of_slips(&[
@@ -39,6 +40,11 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
         "user-invocable",
         "x-hive",
     ]);
+}
+
+fn read_invocation(fields: &mut Fields<'_>, manifest: &mut Manifest) {
+    manifest.model_invocable &= !fields.flag("disable-model-invocation", true).unwrap_or(false);
+    manifest.user_invocable &= fields.flag("user-invocable", false).unwrap_or(true);
 }
 
 fn read_metadata(metadata: Map<String, Value>, manifest: &mut Manifest) {

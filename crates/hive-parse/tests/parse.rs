@@ -89,6 +89,8 @@ fn other_clients_fields_are_honoured() {
     check("disable-model-invocation: maybe", "/model_invocable", false, 1);
     check("disable_model_invocation: true", "/model_invocable", true, 1);
     check("user-invocable: 'False'", "/user_invocable", false, 0);
+    check("metadata: {disable-model-invocation: 'true'}", "/model_invocable", false, 0);
+    check("metadata: {user-invocable: false}", "/user_invocable", false, 0);
     check("context: fork", "/settings/agent", true, 0);
     check(
         "metadata: {openclaw: {requires: {anyBins: [a, b]}}}",
@@ -116,6 +118,11 @@ fn allowed_tools_restrict_only_by_naming_scripts() {
 
 #[test]
 fn a_repair_never_drops_a_restriction() {
+    check_refused(
+        &files("description: d\nx-hive:\n  scripts:\n    aproval: true"),
+        5,
+        "did you mean `approval`?",
+    );
     check("description: a: b\nallowed-tools: Bash(x.py: *)", "/allowed_scripts", ["x.py"], 2);
     check("description: a: b\nx-hive:\n  scripts: {approval: true}", "/settings/approval", true, 1);
     check_refused(
@@ -189,6 +196,8 @@ fn a_broken_skill_gets_its_line() {
 
 #[test]
 fn aliases_and_nesting_are_bounded() {
+    let twice: Vec<String> = (0..4000).map(|n| format!("k{}: {n}", n / 2)).collect();
+    check(&twice.join("\n"), "/extra/k0", 1, 10);
     let flat = format!("a: &a [{}]\nb: [{}]", "x,".repeat(3000), "*a,".repeat(3000));
     let long = format!("a: &a {}\nb: [{}]", "x".repeat(50_000), "*a,".repeat(3000));
     for bomb in [flat, long, "a: ".to_owned() + &"[".repeat(100_000), "a: b\n".repeat(100_000)] {

@@ -1,6 +1,6 @@
 //! The paths outside its folder that a skill's text names and that it may read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -33,7 +33,12 @@ pub(crate) fn resolve(
         .filter(|target| !target.starts_with(real_skill) && !real_skill.starts_with(target))
         .collect();
 
-    let mut search = Search { is_barred, entries_left: MAX_ENTRIES, readable: Vec::new() };
+    let mut search = Search {
+        is_barred,
+        verdicts: HashMap::new(),
+        entries_left: MAX_ENTRIES,
+        readable: Vec::new(),
+    };
     for target in targets {
         let is_open_from = |boundary: &Path| {
             let mut on_the_way = target.ancestors().take_while(|it| *it != boundary);
@@ -55,13 +60,16 @@ fn named_after<'a>(text: &'a str, start: &'a str) -> impl Iterator<Item = &'a st
 
 struct Search<'a> {
     is_barred: &'a dyn Fn(&Path) -> bool,
+    /// Judging a folder parses its skill, so each is judged once.
+    verdicts: HashMap<PathBuf, bool>,
     entries_left: usize,
     readable: Vec<PathBuf>,
 }
 
 impl Search<'_> {
-    fn is_open(&self, path: &Path) -> bool {
-        !path.file_name().is_some_and(is_hidden) && !(self.is_barred)(path)
+    fn is_open(&mut self, path: &Path) -> bool {
+        let judge = || !path.file_name().is_some_and(is_hidden) && !(self.is_barred)(path);
+        *self.verdicts.entry(path.to_owned()).or_insert_with(judge)
     }
 
     /// Adds a path or, if something in it is closed, its open parts. Says whether it was whole.

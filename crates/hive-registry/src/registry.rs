@@ -62,7 +62,12 @@ impl Registry {
     ) -> T {
         let scanner = Arc::clone(&self.scanner);
         let task = tokio::task::spawn_blocking(move || work(&scanner));
-        task.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+        match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(value) => value,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down, and is about to drop this future.
+            Err(Err(_)) => std::future::pending().await,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 use std::collections::VecDeque;
 
-const GAP: &str = "\n[… cut …]\n";
+use hive_core::text::abridge;
+
 const MAX_CHARACTER_BYTES: usize = 4;
 
 /// Keeps the head and the tail of a stream of any length.
@@ -8,12 +9,11 @@ pub(crate) struct Capture {
     max_characters: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
-    has_gap: bool,
 }
 
 impl Capture {
     pub(crate) fn new(max_characters: usize) -> Self {
-        Self { max_characters, head: Vec::new(), tail: VecDeque::new(), has_gap: false }
+        Self { max_characters, head: Vec::new(), tail: VecDeque::new() }
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
@@ -24,22 +24,16 @@ impl Capture {
         self.tail.extend(tail);
         let excess = self.tail.len().saturating_sub(room);
         self.tail.drain(..excess);
-        self.has_gap |= excess > 0;
     }
 
     /// The text, within the limit, and whether it was cut.
     pub(crate) fn finish(mut self) -> (String, bool) {
         self.head.extend(self.tail);
         let text = String::from_utf8_lossy(&self.head);
-        let length = text.chars().count();
-        if length <= self.max_characters && !self.has_gap {
-            return (text.into_owned(), false);
-        }
-        let gap = if self.max_characters > 2 * GAP.len() { GAP } else { "" };
-        let kept = self.max_characters - gap.chars().count();
-        let (head, tail) =
-            (text.chars().take(kept - kept / 2), text.chars().skip(length - kept / 2));
-        (head.chain(gap.chars()).chain(tail).collect(), true)
+        let kept = abridge(&text, self.max_characters);
+        let is_cut = kept != text;
+        // Programs on Windows end their lines in CRLF, which no reader of a result expects.
+        (if cfg!(windows) { kept.replace("\r\n", "\n") } else { kept.into_owned() }, is_cut)
     }
 }
 
@@ -61,7 +55,7 @@ mod tests {
             prop_assert_eq!(cut, text.chars().count() > max);
             prop_assert_eq!(kept.chars().count(), text.chars().count().min(max));
             prop_assert!(!kept.contains(char::REPLACEMENT_CHARACTER));
-            match kept.split_once(GAP) {
+            match kept.split_once("\n[… cut …]\n") {
                 Some((head, tail)) => prop_assert!(text.starts_with(head) && text.ends_with(tail)),
                 None => prop_assert!(cut || kept == text),
             }

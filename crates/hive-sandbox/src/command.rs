@@ -1,6 +1,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use hive_core::Stream;
+
+use crate::Secrets;
+
+pub(crate) type Listener = Arc<dyn Fn(Stream, String) + Send + Sync>;
 
 /// A program to run. Its arguments pass through no shell.
 #[derive(Clone)]
@@ -11,13 +18,15 @@ pub struct Command {
     pub(crate) folder: PathBuf,
     pub(crate) env: BTreeMap<OsString, OsString>,
     pub(crate) stdin: Vec<u8>,
+    pub(crate) secrets: Secrets,
+    pub(crate) listener: Option<Listener>,
 }
 
 impl Command {
     /// The program at this path, run in this folder with no variables and an empty stdin.
     pub fn new(program: impl Into<PathBuf>, folder: impl Into<PathBuf>) -> Self {
-        let (program, folder) = (program.into(), folder.into());
-        Self { program, args: Vec::new(), folder, env: BTreeMap::new(), stdin: Vec::new() }
+        let (args, env, stdin, secrets, listener) = Default::default();
+        Self { program: program.into(), args, folder: folder.into(), env, stdin, secrets, listener }
     }
 
     /// Adds an argument.
@@ -44,5 +53,21 @@ impl Command {
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.stdin = bytes.into();
         self
+    }
+
+    /// Masks these values in all that the program prints.
+    pub fn secrets(self, secrets: Secrets) -> Self {
+        Self { secrets, ..self }
+    }
+
+    /// Hands over the first 256 KiB of each stream as they are printed. `listener` must not block.
+    pub fn on_output(self, listener: impl Fn(Stream, String) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Arc::new(listener)), ..self }
+    }
+
+    /// Puts a program that will start this one, and its arguments, in front.
+    pub(crate) fn wrap(&mut self, program: PathBuf, args: Vec<OsString>) {
+        let inner = std::mem::replace(&mut self.program, program);
+        self.args.splice(..0, args.into_iter().chain([inner.into()]));
     }
 }

@@ -17,6 +17,9 @@ struct State {
 pub(crate) struct Findings {
     pub(crate) stopped_for: Option<String>,
     pub(crate) network_denied: bool,
+    pub(crate) hosts_denied: Vec<String>,
+    /// The back end is still building the sandbox, and has not started the command.
+    pub(crate) is_setting_up: bool,
 }
 
 impl Group {
@@ -28,6 +31,15 @@ impl Group {
         } else {
             state.leader = Some(leader);
         }
+    }
+
+    /// Ends a command that may still be running.
+    pub(crate) fn interrupt(&self) {
+        #[cfg(target_os = "linux")]
+        if let Some(leader) = self.state().leader {
+            crate::linux::tree::kill_strays(leader.cast_signed());
+        }
+        self.kill();
     }
 
     pub(crate) fn kill(&self) {
@@ -58,16 +70,17 @@ impl Group {
         self.kill();
     }
 
-    pub(crate) fn note_network_denied(&self) {
-        self.state().findings.network_denied = true;
+    pub(crate) fn note(&self, finding: impl FnOnce(&mut Findings)) {
+        finding(&mut self.state().findings);
     }
 }
 
 #[cfg(unix)]
 fn kill_group(leader: u32) {
-    use rustix::process::{Pid, Signal, kill_process_group};
+    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
     if let Some(leader) = Pid::from_raw(leader.cast_signed()) {
-        // It fails only when the group is already gone.
+        // A helper that has only just started leads no group yet. Both fail only for the dead.
+        kill_process(leader, Signal::KILL).ok();
         kill_process_group(leader, Signal::KILL).ok();
     }
 }

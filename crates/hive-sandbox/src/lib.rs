@@ -13,17 +13,38 @@
 
 mod capture;
 mod command;
+mod drain;
 mod group;
-#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
-mod os;
+mod hosts;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(not(target_os = "linux"), test))]
+#[cfg_attr(target_os = "linux", expect(dead_code, reason = "built here so that its tests run"))]
+mod macos;
 mod output;
 mod pipe;
 mod policy;
 mod process;
 mod run;
+mod secrets;
 
 pub use crate::command::Command;
+pub use crate::hosts::Host;
+#[cfg(target_os = "linux")]
+use crate::linux as os;
+#[cfg(not(target_os = "linux"))]
+use crate::macos as os;
 pub use crate::output::{Output, Protection, Status};
-pub use crate::policy::{Level, Limits, Policy};
+pub use crate::policy::{Backend, Level, Limits, Policy};
 pub use crate::run::run;
+pub use crate::secrets::Secrets;
+
+/// Lets a host that holds much memory start confined commands quickly. Call it first in `main`.
+///
+/// Without it each command costs a `fork`, whose time grows with the host's memory. With it the
+/// host starts a new copy of its own program, in which this call confines the process and turns it
+/// into the command. In the host itself it returns at once.
+pub fn enable_helper() {
+    #[cfg(target_os = "linux")]
+    linux::helper::enable();
+}

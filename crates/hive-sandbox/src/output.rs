@@ -22,6 +22,8 @@ pub struct Output {
     pub protections: Vec<Protection>,
     /// Whether it asked for the network, which it had not been granted.
     pub network_denied: bool,
+    /// The first few hosts that it asked the proxy for in vain.
+    pub hosts_denied: Vec<String>,
 }
 
 impl Output {
@@ -62,6 +64,18 @@ pub enum Protection {
     NoNetwork,
     /// It is ended past its memory or process limit.
     Watchdog,
+    /// It runs in namespaces of its own, which show only its grants.
+    Bubblewrap,
+    /// It runs on gVisor's kernel, which shows only its grants.
+    Gvisor,
+    /// macOS holds it to a profile.
+    SandboxExec,
+    /// Its CPU time and the size of its files are limited.
+    ResourceLimits,
+    /// It reaches only the listed hosts.
+    HostProxy,
+    /// It cannot start another program.
+    NoExecute,
 }
 
 impl fmt::Display for Protection {
@@ -74,6 +88,12 @@ impl fmt::Display for Protection {
             Self::Seccomp => "seccomp",
             Self::NoNetwork => "no_network",
             Self::Watchdog => "watchdog",
+            Self::Bubblewrap => "bubblewrap",
+            Self::Gvisor => "gvisor",
+            Self::SandboxExec => "sandbox_exec",
+            Self::ResourceLimits => "resource_limits",
+            Self::HostProxy => "host_proxy",
+            Self::NoExecute => "no_execute",
         })
     }
 }

@@ -1,10 +1,10 @@
 //! Starts a child and waits for it, on a thread of its own.
 
 use std::io::{self, PipeReader, PipeWriter};
-use std::process::ExitStatus;
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Result};
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use crate::group::Group;
@@ -19,7 +19,8 @@ pub(crate) struct Stdio {
 }
 
 pub(crate) struct Exit {
-    pub(crate) status: ExitStatus,
+    /// The exit code or, as in "was ended by signal 9", why there is none.
+    pub(crate) code: Result<i32, String>,
     pub(crate) protections: Vec<Protection>,
 }
 
@@ -34,10 +35,10 @@ impl Process {
     pub(crate) fn start(command: Command, policy: Policy, stdio: Stdio) -> io::Result<Self> {
         let (sender, exit) = oneshot::channel();
         let group = Arc::new(Group::default());
-        let watched = Arc::clone(&group);
-        std::thread::Builder::new()
-            .name("hive-process".into())
-            .spawn(move || sender.send(run_to_exit(&command, &policy, stdio, &watched)).ok())?;
+        let (watched, runtime) = (Arc::clone(&group), Handle::current());
+        std::thread::Builder::new().name("hive-process".into()).spawn(move || {
+            sender.send(run_to_exit(command, &policy, stdio, &watched, &runtime)).ok()
+        })?;
         Ok(Self { group, exit })
     }
 
@@ -49,58 +50,85 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.group.kill();
+        self.group.interrupt();
     }
 }
 
 fn run_to_exit(
-    command: &Command,
+    mut command: Command,
     policy: &Policy,
-    stdio: Stdio,
+    Stdio { stdin, stdout, stderr }: Stdio,
     group: &Arc<Group>,
+    runtime: &Handle,
 ) -> Result<Exit> {
+    if policy.uses_proxy() && policy.level < Level::Sandbox {
+        return Err(Error::new(ErrorKind::Config, "a list of hosts needs the level `sandbox`"));
+    }
+    let program = command.program.clone();
     let failed = |cause: io::Error| match cause.kind() {
         io::ErrorKind::ArgumentListTooLong | io::ErrorKind::InvalidInput => {
             Error::new(ErrorKind::InvalidInput, format!("the arguments cannot be passed: {cause}"))
                 .with_hint("pass long or binary data in a file or on stdin")
         }
-        _ => Error::io("run", &command.program, &cause),
+        _ => Error::io("run", &program, &cause),
     };
-    let confinement =
-        (policy.level > Level::Basic).then(|| Confinement::new(policy)).transpose()?;
-    let mut protections = vec![Protection::Timeout, Protection::OutputCap];
-    protections.extend(cfg!(unix).then_some(Protection::ProcessGroup));
+    let _context = runtime.enter();
+    let is_confined = policy.level > Level::Basic;
+    let mut confinement =
+        is_confined.then(|| Confinement::new(&mut command, policy)).transpose()?;
 
-    // The expression holds the child's ends of the pipes, so it must not outlive the start.
-    let child = {
-        let expression = duct::cmd(&command.program, &command.args)
-            .dir(&command.folder)
-            .full_env(&command.env)
-            .stdin_file(stdio.stdin)
-            .stdout_file(stdio.stdout)
-            .stderr_file(stdio.stderr)
-            .unchecked();
-        match &confinement {
-            Some(confinement) => confinement.apply(&expression).start(),
-            None => in_own_group(&expression).start(),
-        }
+    // An expression holds the child's ends of the pipes, so none outlives the start.
+    let describe = move |command: &Command| {
+        let expression = duct::cmd(&command.program, &command.args).dir(&command.folder);
+        expression.full_env(&command.env).stdout_file(stdout).stderr_file(stderr).unchecked()
+    };
+    let child = match &mut confinement {
+        Some(confinement) => confinement.start(command, stdin, describe, group),
+        None => in_own_group(&describe(&command).stdin_file(stdin)).start(),
     };
     let child = child.map_err(failed)?;
-    let leader = child.pids()[0];
-    group.start(leader);
-
-    let watched = confinement.map(|it| it.watch(leader, group)).transpose();
-    if watched.is_ok() {
-        wait_without_reaping(&child);
-    }
+    group.start(child.pids()[0]);
+    wait_without_reaping(&child);
     group.kill();
     let status = child.wait().map_err(failed)?.status;
-    protections.extend(watched.map_err(failed)?.into_iter().flatten());
-    Ok(Exit { status, protections })
+
+    if let Some(confinement) = &confinement {
+        confinement.note_start(group);
+    }
+    let mut protections = vec![Protection::Timeout, Protection::OutputCap];
+    protections.extend(cfg!(unix).then_some(Protection::ProcessGroup));
+    protections.extend(confinement.iter().flat_map(|it| it.protections.clone()));
+    let is_wrapped =
+        protections.iter().any(|it| [Protection::Bubblewrap, Protection::Gvisor].contains(it));
+    let code = match status.code() {
+        // Both back ends pass a signal on as a shell does. These are those of a limit or a crash.
+        Some(code @ (134 | 137 | 139 | 152 | 153 | 159)) if is_wrapped => {
+            Err(describe_signal(code - 128))
+        }
+        Some(code) => Ok(code),
+        None => Err(describe_signal(signal_of(status))),
+    };
+    Ok(Exit { code, protections })
+}
+
+fn describe_signal(signal: i32) -> String {
+    match signal {
+        24 => "passed its limit of CPU time".into(),
+        25 => "passed its limit of file size".into(),
+        31 => "made a forbidden system call".into(),
+        _ => format!("was ended by signal {signal}"),
+    }
+}
+
+fn signal_of(status: std::process::ExitStatus) -> i32 {
+    #[cfg(unix)]
+    return std::os::unix::process::ExitStatusExt::signal(&status).unwrap_or_default();
+    #[cfg(windows)]
+    return status.code().unwrap_or_default();
 }
 
 #[cfg(unix)]
-fn in_own_group(expression: &duct::Expression) -> duct::Expression {
+pub(crate) fn in_own_group(expression: &duct::Expression) -> duct::Expression {
     expression.before_spawn(|command| {
         std::os::unix::process::CommandExt::process_group(command, 0);
         Ok(())
@@ -108,7 +136,7 @@ fn in_own_group(expression: &duct::Expression) -> duct::Expression {
 }
 
 #[cfg(windows)]
-fn in_own_group(expression: &duct::Expression) -> duct::Expression {
+pub(crate) fn in_own_group(expression: &duct::Expression) -> duct::Expression {
     expression.clone()
 }
 

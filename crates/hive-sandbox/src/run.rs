@@ -2,16 +2,20 @@ use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Result};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use hive_core::{Error, ErrorKind, Result, Stream};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
-use crate::capture::Capture;
+use crate::drain::Drain;
+use crate::group::Findings;
 use crate::process::{Exit, Process, Stdio};
 use crate::{Command, Output, Policy, Status, pipe};
 
 /// At `basic`, a process that has left the group can hold the pipes open for ever.
 const PIPE_GRACE: Duration = Duration::from_millis(500);
+
+const NAMESPACES_HINT: &str = "it needs unprivileged namespaces, which containers often forbid; on \
+    Ubuntu 24.04, give the back end an AppArmor profile that allows `userns`";
 
 /// Runs a command to its end. Dropping the future kills the command's processes.
 ///
@@ -19,14 +23,14 @@ const PIPE_GRACE: Duration = Duration::from_millis(500);
 pub async fn run(mut command: Command, policy: Policy) -> Result<Output> {
     let failed = |cause| Error::new(ErrorKind::Io, format!("cannot start a process: {cause}"));
     let limits = policy.limits;
-    let (mut stdout, mut stderr) =
-        (Capture::new(limits.max_output), Capture::new(limits.max_output));
+    let [mut stdout, mut stderr] = [Stream::Stdout, Stream::Stderr]
+        .map(|stream| Drain::new(&command, stream, limits.max_output));
     let input = std::mem::take(&mut command.stdin);
     let (stdio, pipes) = connect(input, &mut stdout, &mut stderr).map_err(failed)?;
     let mut process = Process::start(command, policy, stdio).map_err(failed)?;
 
     let (mut timed_out, mut pipes_closed) = (false, false);
-    let Exit { status, protections } = {
+    let Exit { code, protections } = {
         let (mut pipes, mut deadline) = (Box::pin(pipes), pin!(sleep(limits.timeout)));
         let exit = loop {
             tokio::select! {
@@ -34,7 +38,7 @@ pub async fn run(mut command: Command, policy: Policy) -> Result<Output> {
                 exit = process.exit() => break exit?,
                 () = &mut deadline, if !timed_out => {
                     timed_out = true;
-                    process.group.kill();
+                    process.group.interrupt();
                 }
                 () = &mut pipes, if !pipes_closed => pipes_closed = true,
             }
@@ -45,31 +49,52 @@ pub async fn run(mut command: Command, policy: Policy) -> Result<Output> {
         exit
     };
 
-    let findings = process.group.findings();
-    let (status, exit_code, reason) = match (findings.stopped_for, status.code()) {
-        (Some(reason), _) => (Status::Killed, None, Some(reason)),
+    let Findings { stopped_for, network_denied, hosts_denied, is_setting_up } =
+        process.group.findings();
+    let ((stdout, stdout_cut), (stderr, stderr_cut)) = (stdout.finish(), stderr.finish());
+    let (status, exit_code, reason) = match (stopped_for, code) {
         _ if timed_out => {
             let reason = format!("timed out after {} s", limits.timeout.as_secs_f64());
             (Status::TimedOut, None, Some(reason))
         }
-        (None, None) => (Status::Killed, None, Some(format!("was ended by {status}"))),
-        (None, code) => (Status::Exited, code, None),
+        (Some(reason), _) | (None, Err(reason)) => (Status::Killed, None, Some(reason)),
+        _ if is_setting_up => {
+            let message = format!("the sandbox could not be built: {}", stderr.trim());
+            let is_forbidden =
+                ["namespace", "ermission", "not permitted"].iter().any(|it| stderr.contains(it));
+            let hint = if is_forbidden {
+                NAMESPACES_HINT
+            } else {
+                "`hive doctor` shows which levels work"
+            };
+            return Err(Error::new(ErrorKind::Unavailable, message).with_hint(hint));
+        }
+        (None, Ok(code)) => (Status::Exited, Some(code), None),
     };
-    let ((stdout, stdout_cut), (stderr, stderr_cut)) = (stdout.finish(), stderr.finish());
-    let (truncated, network_denied) = (stdout_cut || stderr_cut, findings.network_denied);
-    Ok(Output { status, exit_code, reason, stdout, stderr, truncated, protections, network_denied })
+    let truncated = stdout_cut || stderr_cut;
+    Ok(Output {
+        status,
+        exit_code,
+        reason,
+        stdout,
+        stderr,
+        truncated,
+        protections,
+        network_denied,
+        hosts_denied,
+    })
 }
 
 /// The child's ends of three pipes, and a future that serves the host's ends until they close.
 fn connect<'a>(
     input: Vec<u8>,
-    stdout: &'a mut Capture,
-    stderr: &'a mut Capture,
+    stdout: &'a mut Drain,
+    stderr: &'a mut Drain,
 ) -> io::Result<(Stdio, impl Future<Output = ()> + 'a)> {
     let (stdin_pipe, stdout_pipe, stderr_pipe) = (io::pipe()?, io::pipe()?, io::pipe()?);
     let feed = feed(pipe::writer(stdin_pipe.1)?, input);
-    let stdout = drain(pipe::reader(stdout_pipe.0)?, stdout);
-    let stderr = drain(pipe::reader(stderr_pipe.0)?, stderr);
+    let stdout = stdout.read(pipe::reader(stdout_pipe.0)?);
+    let stderr = stderr.read(pipe::reader(stderr_pipe.0)?);
     let stdio = Stdio { stdin: stdin_pipe.0, stdout: stdout_pipe.1, stderr: stderr_pipe.1 };
     Ok((stdio, async {
         tokio::join!(feed, stdout, stderr);
@@ -79,11 +104,4 @@ fn connect<'a>(
 async fn feed(mut pipe: impl AsyncWrite + Unpin, input: Vec<u8>) {
     // A command need not read its input.
     pipe.write_all(&input).await.and(pipe.flush().await).ok();
-}
-
-async fn drain(mut pipe: impl AsyncRead + Unpin, capture: &mut Capture) {
-    let mut buffer = vec![0; 64 * 1024];
-    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        capture.push(&buffer[..length]);
-    }
 }

@@ -22,6 +22,11 @@ def read(file: str) -> str:
         sys.exit(f"{file} is not UTF-8 text; save it as UTF-8")
 
 
+def exact_integer(digits: str) -> int | str:
+    """Keep as text an integer that 64 bits cannot hold, which a reader would round."""
+    return int(digits) if len(digits) <= 20 and -(2**63) <= int(digits) < 2**64 else digits
+
+
 def parse(text: str) -> Any:
     """Parse strictly: Python alone would accept NaN and Infinity."""
 
@@ -30,7 +35,7 @@ def parse(text: str) -> Any:
         raise json.JSONDecodeError(f"{constant} is not a JSON value", text, at)
 
     try:
-        return json.loads(text, parse_constant=refuse)
+        return json.loads(text, parse_constant=refuse, parse_int=exact_integer)
     except RecursionError:
         sys.exit("the JSON is nested too deeply")
 

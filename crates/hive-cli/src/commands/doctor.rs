@@ -22,6 +22,7 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
         console::json(&document);
     } else {
         section("Runtimes", &checkup.runtimes);
+        section("Installers", &checkup.installers);
         section("Confinement", &checkup.levels);
         section("Models", &checkup.models);
         if checkup.models.is_empty() {

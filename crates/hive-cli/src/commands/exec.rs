@@ -1,5 +1,8 @@
-use hive_facade::{Result, ScriptCall};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hive_facade::{Error, ErrorKind, Event, Result, ScriptCall, Stream};
 use serde_json::json;
+use tokio::sync::Notify;
 
 use super::run::name_files;
 use crate::args::{Common, Exec};
@@ -7,19 +10,30 @@ use crate::console::{self, Verdict};
 use crate::setup::Setup;
 
 pub(super) async fn exec(common: &Common, args: Exec) -> Result<Verdict> {
-    let hive = Setup::new(common)?.scripts(&args.scripts).build().await?;
-    let call = ScriptCall::new(args.skill, args.script).args(args.args).stdin(args.stdin);
+    let (echo, json) = (Arc::new(Echo::default()), common.json);
+    let live = Arc::clone(&echo);
+    let setup = Setup::new(common)?.scripts(&args.scripts).listen(move |event| match event {
+        Event::ScriptOutput { stream, text, .. } if !json => live.while_running(*stream, text),
+        _ => {}
+    });
+    let hive = setup.build().await?;
+    let stdin = if args.stdin == "-" { read_stdin().await? } else { args.stdin };
+    let call = ScriptCall::new(args.skill, args.script).args(args.args).stdin(stdin);
     let call = args.scripts.files.iter().fold(call, ScriptCall::file);
     let call = args.scripts.workdir.iter().fold(call, ScriptCall::workdir);
-    let report = hive.exec(call).await?;
+    let report = tokio::select! {
+    report = hive.exec(call) => report?,
+    () = echo.reader_left.notified() => return Ok(Verdict::Success),
+    };
     let verdict = report.output.succeeded().into();
     if common.json {
         console::json(&json!(report));
         return Ok(verdict);
     }
-    console::script_output(&report.output.stdout);
-    if !report.output.stderr.is_empty() {
-        console::note(report.output.stderr.trim_end());
+    echo.at_the_end(Stream::Stdout, &report.output.stdout);
+    echo.at_the_end(Stream::Stderr, &report.output.stderr);
+    if !report.output.stderr.is_empty() && !report.output.stderr.ends_with('\n') {
+        console::note("");
     }
     if report.output.truncated {
         console::note("warning: the output was cut; `scripts.max_output` sets the limit");
@@ -30,4 +44,48 @@ pub(super) async fn exec(common: &Common, args: Exec) -> Result<Verdict> {
     report.hints.iter().for_each(|hint| console::note(format_args!("hint: {hint}")));
     name_files(&report.files);
     Ok(verdict)
+}
+
+async fn read_stdin() -> Result<String> {
+    let text = tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await;
+    let failed = |cause| Error::new(ErrorKind::InvalidInput, format!("cannot read stdin: {cause}"));
+    text.map_err(std::io::Error::from).flatten().map_err(failed)
+}
+
+/// Shows the start of a script's output as it comes, and then the rest of what was kept.
+#[derive(Default)]
+struct Echo {
+    shown: Mutex<[String; 2]>,
+    reader_left: Notify,
+}
+
+impl Echo {
+    /// Within the head that the default `max_output` keeps.
+    const LIVE_BYTES: usize = 14_000;
+
+    fn while_running(&self, stream: Stream, text: &str) {
+        self.show(stream, |shown| {
+            &text[..text.ceil_char_boundary(Self::LIVE_BYTES.saturating_sub(shown.len()))]
+        });
+    }
+
+    fn at_the_end(&self, stream: Stream, kept: &str) {
+        self.show(stream, |shown| {
+            let same = shown.bytes().zip(kept.bytes()).take_while(|(a, b)| a == b).count();
+            &kept[kept.floor_char_boundary(same)..]
+        });
+    }
+
+    fn show<'a>(&self, stream: Stream, next: impl FnOnce(&str) -> &'a str) {
+        let shown = &mut self.shown.lock().unwrap_or_else(PoisonError::into_inner)[stream as usize];
+        let text = next(shown);
+        shown.push_str(text);
+        match stream {
+            Stream::Stdout => console::script_output(text),
+            Stream::Stderr => console::note_part(text),
+        }
+        if console::is_closed() {
+            self.reader_left.notify_one();
+        }
+    }
 }

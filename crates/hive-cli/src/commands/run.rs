@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use futures::TryStreamExt;
-use hive_facade::{Ending, Event, Hive, Mode, Outcome, Request, Result};
+use hive_facade::{Ending, Event, Hive, Mode, Outcome, Request, Result, Stream};
 use serde_json::json;
 
 use crate::args::{Common, Run, ScriptFlags};
@@ -11,6 +11,13 @@ use crate::setup::Setup;
 
 pub(super) async fn run(common: &Common, args: Run) -> Result<Verdict> {
     let setup = Setup::new(common)?.model(&args.engine.model)?.scripts(&args.engine.scripts);
+    let shows_scripts = std::io::stderr().is_terminal();
+    let setup = setup.listen(move |event| match event {
+        Event::ScriptOutput { stream: Stream::Stderr, text, .. } if shows_scripts => {
+            console::note_part(text);
+        }
+        _ => {}
+    });
     let hive = setup.build_and_warn().await?;
     let request = request(&args.message.unwrap_or_default(), &args.named, &args.engine.scripts);
     let request = args.intent.into_iter().fold(request, Request::intent);

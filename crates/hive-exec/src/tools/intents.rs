@@ -37,7 +37,12 @@ pub(super) fn of(active: &[ActiveSkill]) -> Vec<CallIntent> {
     for skill in active {
         for intent in &skill.skill().manifest().intents {
             let full = tool_name(&format!("{}_{}", skill.name(), intent.name));
-            let mut name = tool_name(&intent.name);
+            let has_letters = intent.name.contains(|c: char| c.is_ascii_alphabetic());
+            let mut name = if has_letters {
+                tool_name(&intent.name)
+            } else {
+                format!("intent_{}", tools.len() + 1)
+            };
             if taken.contains(&name) {
                 name.clone_from(&full);
             }
@@ -64,7 +69,8 @@ impl Action for CallIntent {
     fn spec(&self) -> ToolSpec {
         let Intent { name, description, params, .. } = &self.intent;
         let fallback = || format!("The `{name}` operation of the skill `{}`.", self.skill.name());
-        let description = description.clone().unwrap_or_else(fallback);
+        let own_name = if name.is_ascii() { String::new() } else { format!("{name}: ") };
+        let description = description.as_ref().map_or_else(fallback, |it| own_name + it);
         let mut parameters = params.clone();
         // Providers know no such format, and some refuse one that they do not know.
         for file in self.intent.file_parameters() {

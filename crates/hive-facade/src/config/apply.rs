@@ -4,46 +4,63 @@ use hive_exec::Scripts;
 use hive_route::{Bm25, Keyword};
 
 use super::Config;
-use super::layer::MatcherName;
+use super::layer::{Layer, MatcherName, ScriptsLayer};
 use crate::Builder;
 
 impl Builder {
-    /// Applies what a configuration sets. Its `scripts` go over those given so far.
+    /// Applies what a configuration sets. A project's file only tightens what is already set.
     pub fn config(self, config: &Config) -> Self {
-        let (settings, loading) = (&config.settings, &config.settings.loading);
+        let settings = &config.settings;
+        let ceiling = self.clone().limits(&config.trusted);
         self.each(&settings.skills.0, Self::skills)
             .each(&config.workspace, Self::workspace)
             .each(&settings.models, |it, (alias, entry)| it.model(alias, entry.spec()))
-            .each(settings.model_timeout, |it, seconds| it.model_timeout(seconds.0))
+            .each(settings.loading.strategy, Self::loading)
+            .each(settings.loading.matcher, |it, name| match name {
+                MatcherName::Bm25 => it.matcher(Bm25),
+                MatcherName::Keyword => it.matcher(Keyword),
+            })
+            .limits(settings)
+            .within(&ceiling)
+    }
+
+    fn limits(self, settings: &Layer) -> Self {
+        let loading = &settings.loading;
+        self.each(settings.model_timeout, |it, seconds| it.model_timeout(seconds.0))
             .each(settings.max_steps, Self::max_steps)
-            .each(loading.strategy, Self::loading)
             .each(loading.max_activated_skills, Self::max_activated_skills)
             .each(loading.cache_size, Self::cache_size)
             .each(loading.shortlist_skills, Self::shortlist_skills)
             .each(loading.shortlist_tokens, Self::shortlist_tokens)
-            .each(loading.matcher, |it, name| match name {
-                MatcherName::Bm25 => it.matcher(Bm25),
-                MatcherName::Keyword => it.matcher(Keyword),
-            })
-            .adjust_scripts(|scripts| config.scripts(scripts))
+            .adjust_scripts(|scripts| settings.scripts.over(scripts))
     }
 }
 
-impl Config {
-    fn scripts(&self, base: Scripts) -> Scripts {
-        let scripts = &self.settings.scripts;
-        base.each(scripts.enabled, Scripts::enabled)
-            .each(scripts.level, Scripts::level)
-            .each(scripts.allowed_runtimes.clone(), Scripts::allowed_runtimes)
-            .each(scripts.timeout, |it, seconds| it.timeout(seconds.0))
-            .each(scripts.memory, Scripts::memory_mb)
-            .each(scripts.max_output, Scripts::max_output)
-            .each(scripts.require_approval, Scripts::require_approval)
-            .each(&scripts.allow_read.0, Scripts::allow_read)
-            .each(&scripts.allow_write.0, Scripts::allow_write)
-            .each(&scripts.allow_env, Scripts::allow_env)
-            .each(scripts.allow_net, Scripts::allow_net)
-            .each(&scripts.allow_hosts, Scripts::allow_host)
+impl ScriptsLayer {
+    fn over(&self, base: Scripts) -> Scripts {
+        let packages =
+            self.packages.iter().flat_map(|(skill, all)| all.iter().map(move |it| (skill, it)));
+        base.each(self.enabled, Scripts::enabled)
+            .each(self.level, Scripts::level)
+            .each(self.backend, Scripts::backend)
+            .each(self.allowed_runtimes.clone(), Scripts::allowed_runtimes)
+            .each(self.timeout, |it, seconds| it.timeout(seconds.0))
+            .each(self.cpu_time, |it, seconds| it.cpu_time(seconds.0))
+            .each(self.memory, Scripts::memory_mb)
+            .each(self.max_processes, Scripts::max_processes)
+            .each(self.max_file_size, Scripts::max_file_size_mb)
+            .each(self.max_output, Scripts::max_output)
+            .each(self.require_approval, Scripts::require_approval)
+            .each(self.preflight, Scripts::preflight)
+            .each(self.commands, Scripts::commands)
+            .each(self.install, Scripts::install)
+            .each(self.install_timeout, |it, seconds| it.install_timeout(seconds.0))
+            .each(packages, |it, (skill, package)| it.package(skill, package))
+            .each(&self.allow_read.0, Scripts::allow_read)
+            .each(&self.allow_write.0, Scripts::allow_write)
+            .each(&self.allow_env, Scripts::allow_env)
+            .each(self.allow_net, Scripts::allow_net)
+            .each(&self.allow_hosts, Scripts::allow_host)
     }
 }
 

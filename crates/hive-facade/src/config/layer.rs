@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hive_agent::ModelSpec;
-use hive_exec::Runtime;
-use hive_sandbox::Level;
+use hive_exec::{Install, Runtime};
+use hive_sandbox::{Backend, Level};
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserializer, IgnoredAny, Visitor};
@@ -51,6 +51,15 @@ pub(super) enum MatcherName {
 pub(super) struct ScriptsLayer {
     pub(super) enabled: Option<bool>,
     pub(super) level: Option<Level>,
+    pub(super) backend: Option<Backend>,
+    pub(super) cpu_time: Option<Seconds>,
+    pub(super) max_processes: Option<usize>,
+    pub(super) max_file_size: Option<u64>,
+    pub(super) preflight: Option<bool>,
+    pub(super) commands: Option<bool>,
+    pub(super) install: Option<Install>,
+    pub(super) install_timeout: Option<Seconds>,
+    pub(super) packages: BTreeMap<String, Vec<String>>,
     pub(super) allowed_runtimes: Option<Vec<Runtime>>,
     pub(super) timeout: Option<Seconds>,
     pub(super) memory: Option<u64>,

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use hive_agent::Bounds;
-use hive_sandbox::{Level, Limits};
+use hive_exec::Install;
+use hive_sandbox::{Backend, Level, Limits};
 
 use super::layer::{Layer, LoadingLayer, ScriptsLayer, Seconds};
 use crate::Loading;
@@ -58,6 +59,15 @@ impl Merge {
         self.ranked("scripts.level", &mut base.level, over.level, Level::default(), Reverse);
         self.ranked("scripts.require_approval", &mut base.require_approval, over.require_approval, false, Reverse);
         self.limit("scripts.timeout", &mut base.timeout, over.timeout, Seconds(default.timeout));
+        base.preflight = over.preflight.or(base.preflight);
+        self.ranked("scripts.backend", &mut base.backend, over.backend, Backend::default(), Reverse);
+        self.limit("scripts.cpu_time", &mut base.cpu_time, over.cpu_time, Seconds(default.timeout * 2));
+        self.limit("scripts.max_processes", &mut base.max_processes, over.max_processes, default.processes);
+        self.limit("scripts.max_file_size", &mut base.max_file_size, over.max_file_size, default.file_size_mb);
+        self.limit("scripts.commands", &mut base.commands, over.commands, false);
+        self.limit("scripts.install", &mut base.install, over.install, Install::default());
+        self.limit("scripts.install_timeout", &mut base.install_timeout, over.install_timeout, Seconds(Install::DEFAULT_TIMEOUT));
+        self.grant("scripts.packages", &mut base.packages, over.packages);
         self.limit("scripts.memory", &mut base.memory, over.memory, default.memory_mb);
         self.limit("scripts.max_output", &mut base.max_output, over.max_output, default.max_output);
         self.limit("scripts.allow_net", &mut base.allow_net, over.allow_net, false);

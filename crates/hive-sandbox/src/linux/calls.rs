@@ -13,11 +13,13 @@ pub(super) enum Treatment {
     Forbid(&'static str),
     /// The call fails with this error, which programs are used to.
     Fail(c_int),
+    Execute,
     Socket,
     SocketPair,
     /// The call would take a process out of the group that is killed at the end.
     LeaveGroup,
-    GetGroup,
+    /// The call asks for the group of the process in this argument, or else of the caller.
+    GetGroup(Option<usize>),
     Kill,
     /// The call acts on the process in this argument, which must be one of the script's.
     OnProcess(usize),
@@ -30,9 +32,7 @@ pub(super) enum Treatment {
 /// The calls that are always handed over.
 #[rustfmt::skip]
 pub(super) const ALWAYS: &[(Treatment, &[c_long])] = {
-    use Change::{Mode, Owner, Times};
-    use Operand::{At, Descriptor, Path};
-    use Treatment::{Fail, Forbid, Metadata, OnProcess, OnProcessIf};
+    use Treatment::{Fail, Forbid};
     #[allow(clippy::wildcard_imports, reason = "a table of system call numbers")]
     use libc::*;
     &[
@@ -60,8 +60,22 @@ pub(super) const ALWAYS: &[(Treatment, &[c_long])] = {
         ]),
         (Treatment::Socket, &[SYS_socket]),
         (Treatment::SocketPair, &[SYS_socketpair]),
+    ]
+};
+
+/// The calls that reach the host's processes and files, where no namespace hides those.
+#[rustfmt::skip]
+pub(super) const WITHOUT_NAMESPACES: &[(Treatment, &[c_long])] = {
+    use Change::{Mode, Owner, Times};
+    use Operand::{At, Descriptor};
+    use Treatment::{Metadata, OnProcess, OnProcessIf};
+    #[allow(clippy::wildcard_imports, reason = "a table of system call numbers")]
+    use libc::*;
+    &[
         (Treatment::LeaveGroup, &[SYS_setsid, SYS_setpgid]),
-        (Treatment::GetGroup, &[SYS_getpgid]),
+        (Treatment::GetGroup(Some(0)), &[SYS_getpgid]),
+        #[cfg(target_arch = "x86_64")]
+        (Treatment::GetGroup(None), &[SYS_getpgrp]),
         (Treatment::Kill, &[SYS_kill]),
         (OnProcess(0), &[
             SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr,
@@ -75,15 +89,19 @@ pub(super) const ALWAYS: &[(Treatment, &[c_long])] = {
         (Metadata(Owner, At { flags: Some(4) }), &[SYS_fchownat]),
         (Metadata(Times, At { flags: Some(3) }), &[SYS_utimensat]),
         #[cfg(target_arch = "x86_64")]
-        (Metadata(Mode, Path { follow: true }), &[SYS_chmod]),
+        (Metadata(Mode, Operand::Path { follow: true }), &[SYS_chmod]),
         #[cfg(target_arch = "x86_64")]
-        (Metadata(Owner, Path { follow: true }), &[SYS_chown]),
+        (Metadata(Owner, Operand::Path { follow: true }), &[SYS_chown]),
         #[cfg(target_arch = "x86_64")]
-        (Metadata(Owner, Path { follow: false }), &[SYS_lchown]),
+        (Metadata(Owner, Operand::Path { follow: false }), &[SYS_lchown]),
         #[cfg(target_arch = "x86_64")]
-        (Fail(EPERM), &[SYS_utime, SYS_utimes, SYS_futimesat]),
+        (Treatment::Fail(EPERM), &[SYS_utime, SYS_utimes, SYS_futimesat]),
     ]
 };
+
+/// The second program that starts under bubblewrap is the command, and ends the set-up.
+pub(super) const WITH_NAMESPACES: &[(Treatment, &[c_long])] =
+    &[(Treatment::Execute, &[libc::SYS_execve, libc::SYS_execveat])];
 
 /// Before its third version, Landlock lets any file be truncated.
 pub(super) const BEFORE_LANDLOCK_3: &[(Treatment, &[c_long])] = &[
@@ -108,7 +126,10 @@ pub(super) const BEFORE_LANDLOCK_6: &[(Treatment, &[c_long])] = &[
 
 /// What to do with a call that the filter has handed over.
 pub(super) fn treatment(call: c_long) -> Treatment {
-    let mut rows = ALWAYS.iter().chain(BEFORE_LANDLOCK_3).chain(BEFORE_LANDLOCK_6);
+    let mut rows =
+        [ALWAYS, WITH_NAMESPACES, WITHOUT_NAMESPACES, BEFORE_LANDLOCK_3, BEFORE_LANDLOCK_6]
+            .into_iter()
+            .flatten();
     match rows.find(|(_, calls)| calls.contains(&call)) {
         Some((treatment, _)) => *treatment,
         None if call == libc::SYS_prlimit64 => Treatment::OnProcess(0),

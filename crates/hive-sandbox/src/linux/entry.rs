@@ -1,23 +1,33 @@
-//! What a child does to confine itself, between `fork` and `exec`.
+//! What a child does to confine itself before its `exec`. Nothing here allocates or takes a lock.
 #![expect(unsafe_code, reason = "raw system calls, in a child that may not allocate")]
 
-use std::io::{self, IoSlice};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::sync::Arc;
 
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Resource, Rlimit, Signal};
 use rustix::thread::CapabilitySet;
-use seccompiler::BpfProgram;
+use serde::{Deserialize, Serialize};
+
+use super::{channel, namespace};
 
 /// All that the child needs, made ready by the host.
 pub(super) struct Entry {
-    pub(super) ruleset: OwnedFd,
-    pub(super) filter: BpfProgram,
-    pub(super) channel: UnixStream,
+    pub(super) steps: Steps,
+    pub(super) ruleset: Option<OwnedFd>,
+    /// The child answers here: with the proxy's socket, and then with the seccomp listener.
+    pub(super) channel: OwnedFd,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Steps {
+    /// The seccomp program, as the kernel lays it out. It may be empty.
+    pub(super) filter: Vec<u64>,
+    pub(super) cpu_seconds: Option<u64>,
+    pub(super) file_size: Option<u64>,
+    pub(super) own_network: Option<namespace::Identity>,
 }
 
 impl Entry {
@@ -27,56 +37,104 @@ impl Entry {
         unsafe { command.pre_exec(move || self.enter()) };
     }
 
-    fn enter(&self) -> io::Result<()> {
+    pub(super) fn enter(&self) -> io::Result<()> {
         // A session of its own is also a process group, and has no terminal to type into.
-        rustix::process::setsid()?;
-        rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-        rustix::thread::set_no_new_privs(true)?;
-        drop_capabilities()?;
-        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-        // SAFETY: both calls take only integers. The first marks the host's stray descriptors to
-        // be closed at `exec`, and closes none that this code still uses.
-        unsafe {
-            check(libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC))?;
-            check(libc::syscall(libc::SYS_landlock_restrict_self, self.ruleset.as_raw_fd(), 0))?;
+        let id = rustix::process::setsid()?.as_raw_pid();
+        let proxy = self.steps.own_network.as_ref().map(namespace::isolate_network).transpose()?;
+        channel::send(&self.channel, id, proxy.as_ref().map(AsFd::as_fd))?;
+
+        let Steps { cpu_seconds, file_size, .. } = self.steps;
+        for (resource, limit) in
+            [(Resource::Core, Some(0)), (Resource::Cpu, cpu_seconds), (Resource::Fsize, file_size)]
+        {
+            lower_limit(resource, limit)?;
         }
-        match self.install_filter(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER) {
-            Ok(listener) => self.send(listener),
+        rustix::thread::set_no_new_privs(true)?;
+        // SAFETY: the call takes only integers. It marks the host's stray descriptors to be closed
+        // at `exec`, and closes none that this code still uses.
+        check(unsafe {
+            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)
+        })?;
+        // A back end needs the capabilities to build its sandbox, and drops them itself.
+        if let Some(ruleset) = &self.ruleset {
+            drop_capabilities()?;
+            allow_own_figures(ruleset);
+            // SAFETY: the call takes only integers.
+            check(unsafe {
+                libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0)
+            })?;
+        }
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        let listener = if self.steps.filter.is_empty() { None } else { self.install_filter()? };
+        channel::send(&self.channel, id, listener.as_ref().map(AsFd::as_fd))
+    }
+
+    fn install_filter(&self) -> io::Result<Option<OwnedFd>> {
+        let program = libc::sock_fprog {
+            len: self.steps.filter.len().try_into().map_err(|_| io::ErrorKind::InvalidData)?,
+            filter: self.steps.filter.as_ptr().cast_mut().cast(),
+        };
+        let install = |flags: libc::c_ulong| {
+            // SAFETY: `program` points at `len` instructions of eight bytes each, which the kernel
+            // copies and does not change.
+            check(unsafe {
+                libc::syscall(
+                    libc::SYS_seccomp,
+                    libc::SECCOMP_SET_MODE_FILTER,
+                    flags,
+                    &raw const program,
+                )
+            })
+        };
+        // Since Linux 5.19, a call that the supervisor has taken up need not yield to a signal.
+        let listen = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+        match install(listen | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+            .or_else(|_| install(listen))
+        {
+            // SAFETY: the kernel has just opened this descriptor, and nothing else owns it.
+            Ok(listener) => Ok(Some(unsafe { OwnedFd::from_raw_fd(listener) })),
             // The host is itself supervised, and there can be only one listener. With none, the
             // calls that would be handed over all fail.
-            Err(busy) if busy.raw_os_error() == Some(libc::EBUSY) => {
-                self.install_filter(0).map(drop)
-            }
+            Err(busy) if busy.raw_os_error() == Some(libc::EBUSY) => install(0).map(|_| None),
             Err(other) => Err(other),
         }
     }
+}
 
-    fn install_filter(&self, flags: libc::c_ulong) -> io::Result<i32> {
-        let program = libc::sock_fprog {
-            len: self.filter.len().try_into().map_err(|_| io::ErrorKind::InvalidData)?,
-            filter: self.filter.as_ptr().cast_mut().cast(),
-        };
-        // SAFETY: `program` points at `len` instructions in the kernel's layout, which the kernel
-        // copies and does not change.
-        check(unsafe {
-            libc::syscall(
-                libc::SYS_seccomp,
-                libc::SECCOMP_SET_MODE_FILTER,
-                flags,
-                &raw const program,
-            )
-        })
+/// Lets the process read its own figures in `/proc`, whose paths did not exist before it did.
+fn allow_own_figures(ruleset: &OwnedFd) {
+    /// A `landlock_path_beneath_attr`: the rights, and the file.
+    #[repr(C, packed)]
+    struct Rule(u64, i32);
+    const PATH_BENEATH: libc::c_int = 1;
+    const READ_FILE: u64 = 1 << 2;
+    for path in [
+        c"/proc/self/stat",
+        c"/proc/self/statm",
+        c"/proc/self/status",
+        c"/proc/self/maps",
+        c"/proc/self/cgroup",
+    ] {
+        if let Ok(file) = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()) {
+            let rule = Rule(READ_FILE, file.as_raw_fd());
+            // SAFETY: for this type of rule the kernel reads one struct with the layout of `Rule`.
+            unsafe {
+                libc::syscall(
+                    libc::SYS_landlock_add_rule,
+                    ruleset.as_raw_fd(),
+                    PATH_BENEATH,
+                    &raw const rule,
+                    0,
+                )
+            };
+        }
     }
+}
 
-    fn send(&self, listener: i32) -> io::Result<()> {
-        // SAFETY: the kernel has just opened this descriptor, and it stays open until `exec`.
-        let descriptors = [unsafe { BorrowedFd::borrow_raw(listener) }];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&descriptors));
-        sendmsg(&self.channel, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)?;
-        Ok(())
-    }
+fn lower_limit(resource: Resource, limit: Option<u64>) -> io::Result<()> {
+    let Some(limit) = limit else { return Ok(()) };
+    let limit = Some(limit.min(rustix::process::getrlimit(resource).maximum.unwrap_or(u64::MAX)));
+    Ok(rustix::process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
 }
 
 /// Root keeps only its way past file modes, so that a grant works whoever owns the files.
@@ -88,6 +146,6 @@ fn drop_capabilities() -> io::Result<()> {
     Ok(rustix::thread::set_capabilities(None, sets)?)
 }
 
-fn check(result: libc::c_long) -> io::Result<i32> {
+pub(super) fn check(result: libc::c_long) -> io::Result<i32> {
     i32::try_from(result).ok().filter(|result| *result >= 0).ok_or_else(io::Error::last_os_error)
 }

@@ -9,26 +9,21 @@ use landlock::{
     Scope, make_bitflags,
 };
 
-use super::unavailable;
-use crate::Policy;
+use super::system;
+use crate::{Level, Policy};
 
 /// The newest version whose rights the rules below have been checked against.
-const NEWEST: i32 = 6;
+const NEWEST: i32 = 9;
 
-/// What programs need in order to start. Not `/usr` as a whole, where `/usr/src` holds applications.
-const SYSTEM: &str = "\
-    /bin /sbin /lib /lib32 /lib64 /nix/store /home/linuxbrew/.linuxbrew/Cellar \
-    /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/share /usr/include \
-    /usr/local/bin /usr/local/sbin /usr/local/lib /usr/local/lib64 /usr/local/libexec \
-    /usr/local/share /usr/local/include \
-    /etc/alternatives /etc/fonts /etc/ld.so.cache /etc/locale.alias /etc/localtime /etc/magic \
-    /etc/mime.types /etc/os-release /etc/timezone /etc/crypto-policies /etc/ssl/openssl.cnf \
-    /etc/pki/tls/openssl.cnf /etc/ssl/certs /etc/ssl/cert.pem /etc/pki/ca-trust /etc/pki/tls/certs \
-    /etc/ca-certificates /var/cache/fontconfig \
-    /proc/cpuinfo /proc/loadavg /proc/meminfo /proc/stat /proc/uptime /sys/devices/system/cpu \
-    /dev/random /dev/urandom";
-const RESOLVER: &str =
-    "/etc/resolv.conf /etc/hosts /etc/host.conf /etc/nsswitch.conf /etc/gai.conf /etc/services";
+const MACHINE_FACTS: &str = "/proc/cpuinfo /proc/loadavg /proc/meminfo /proc/stat /proc/uptime \
+                             /proc/vmstat /proc/version /sys/fs/cgroup /sys/devices/system/cpu \
+                             /dev/random /dev/urandom";
+/// Programs look for these, and crash if one is there but closed. In a namespace they are just absent.
+const HARMLESS: &str = "\
+    /etc/debian_version /etc/lsb-release /etc/redhat-release /etc/system-release /etc/fedora-release \
+    /etc/arch-release /etc/alpine-release /etc/timezone /etc/locale.alias /etc/magic /etc/papersize \
+    /etc/protocols /etc/terminfo /etc/apache2/mime.types /etc/httpd/conf/mime.types \
+    /etc/gnutls /etc/nsswitch.conf /proc/filesystems /var/cache/fontconfig";
 const SINKS: &str = "/dev/null /dev/zero /dev/full";
 /// Python's `multiprocessing` keeps its locks here. The folder cannot be listed.
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -38,7 +33,7 @@ pub(super) static PRETENDED_VERSION: std::sync::atomic::AtomicI32 =
     std::sync::atomic::AtomicI32::new(NEWEST);
 
 #[expect(unsafe_code, reason = "the landlock crate does not tell the kernel's version")]
-pub(super) fn landlock_version() -> Result<i32> {
+pub(super) fn landlock_version() -> Option<i32> {
     const ASK_VERSION: libc::c_uint = 1;
     // SAFETY: with this flag the kernel reads no attributes, and requires the null and the zero.
     let version = unsafe {
@@ -51,17 +46,16 @@ pub(super) fn landlock_version() -> Result<i32> {
     };
     #[cfg(test)]
     let version = version.min(PRETENDED_VERSION.load(std::sync::atomic::Ordering::SeqCst).into());
-    match i32::try_from(version) {
-        Ok(version @ 1..) => Ok(version.min(NEWEST)),
-        _ => Err(unavailable(&"the kernel has no Landlock, which came with Linux 5.13")),
-    }
+    i32::try_from(version).ok().filter(|version| *version > 0).map(|version| version.min(NEWEST))
 }
 
 pub(super) fn ruleset(policy: &Policy, version: i32) -> Result<OwnedFd> {
-    let failed = |cause| unavailable(&cause);
+    let failed = |cause| super::unavailable(Level::Strict, &cause);
     let abi = ABI::from(version);
     let read = AccessFs::from_read(abi);
-    let write = AccessFs::from_all(abi) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
+    // With no right to resolve Unix sockets anywhere, a command reaches only those that it made.
+    let write =
+        AccessFs::from_all(abi) & !make_bitflags!(AccessFs::{MakeChar | MakeBlock | ResolveUnix});
     let shared = make_bitflags!(AccessFs::{ReadFile | WriteFile | MakeReg | RemoveFile | Truncate});
 
     let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(abi)).map_err(failed)?;
@@ -70,21 +64,23 @@ pub(super) fn ruleset(policy: &Policy, version: i32) -> Result<OwnedFd> {
     }
     let mut ruleset = ruleset.create().map_err(failed)?;
 
-    let resolver = if policy.network { RESOLVER } else { "" };
     let standing =
-        [(SYSTEM, read), (resolver, read), (SINKS, write), (SHARED_MEMORY, shared & write)];
-    for (paths, access) in standing {
-        for rule in paths.split_whitespace().filter_map(|it| rule(Path::new(it), access, abi).ok())
-        {
-            ruleset = ruleset.add_rule(rule).map_err(failed)?;
-        }
+        [(MACHINE_FACTS, read), (HARMLESS, read), (SINKS, write), (SHARED_MEMORY, shared & write)];
+    let standing = standing.into_iter().flat_map(|(paths, access)| {
+        paths.split_whitespace().map(move |path| (Path::new(path), access))
+    });
+    let processes = policy.explores.then_some(Path::new("/proc"));
+    let readable = system::paths(policy).chain(processes).map(|path| (path, read));
+    for rule in standing.chain(readable).filter_map(|(path, access)| rule(path, access, abi).ok()) {
+        ruleset = ruleset.add_rule(rule).map_err(failed)?;
     }
-    for (paths, access) in [(&policy.read, read), (&policy.write, write)] {
-        for path in paths {
-            ruleset = ruleset.add_rule(rule(path, access, abi)?).map_err(failed)?;
-        }
+    for (path, writable) in policy.grants() {
+        ruleset = ruleset
+            .add_rule(rule(path, if writable { write } else { read }, abi)?)
+            .map_err(failed)?;
     }
-    Option::from(ruleset).ok_or_else(|| unavailable(&"Landlock made no ruleset"))
+    Option::from(ruleset)
+        .ok_or_else(|| super::unavailable(Level::Strict, &"Landlock made no ruleset"))
 }
 
 fn rule(path: &Path, access: BitFlags<AccessFs>, abi: ABI) -> Result<PathBeneath<PathFd>> {

@@ -12,6 +12,8 @@ use super::calls;
 /// Calls from this number up are newer than the tables in `calls`, or belong to the x32 ABI. They
 /// fail as they would on an older kernel.
 const FIRST_UNKNOWN_CALL: u32 = 463;
+/// So does this one, whose flags are behind a pointer. Programs fall back on `clone`.
+const CLONE3: u32 = 435;
 
 /// `FS_IOC_SETFLAGS`, `FS_IOC_FSSETXATTR`, `FS_IOC_SETVERSION`, `FS_IOC_ENABLE_VERITY` and
 /// `FS_IOC_SET_ENCRYPTION_POLICY` change a file through a descriptor that is open only for reading.
@@ -21,7 +23,8 @@ const FILE_CHANGING_IOCTLS: &[u64] =
 const OWNER_IOCTLS: &[u64] = &[0x8901, 0x8902];
 const OWNER_FCNTLS: &[u64] = &[8, 15];
 
-pub(super) fn compile(landlock_version: i32) -> Result<BpfProgram, BackendError> {
+/// The filter to go with this version of Landlock or, given none, with namespaces.
+pub(super) fn compile(landlock_version: Option<i32>) -> Result<Vec<u64>, BackendError> {
     let when = |argument, test, value| {
         SeccompRule::new(vec![SeccompCondition::new(
             argument,
@@ -34,10 +37,15 @@ pub(super) fn compile(landlock_version: i32) -> Result<BpfProgram, BackendError>
         commands.iter().map(|command| when(1, SeccompCmpOp::Eq, *command)).collect()
     };
 
-    let mut tables = calls::ALWAYS.to_vec();
+    let own =
+        if landlock_version.is_some() { calls::WITHOUT_NAMESPACES } else { calls::WITH_NAMESPACES };
+    let mut tables = [calls::ALWAYS, own].concat();
     let mut ioctls = FILE_CHANGING_IOCTLS.to_vec();
-    let mut rules = BTreeMap::from([(libc::SYS_prlimit64, vec![when(0, SeccompCmpOp::Ne, 0)?])]);
-    if landlock_version < 3 {
+    let mut rules = BTreeMap::new();
+    if landlock_version.is_some() {
+        rules.insert(libc::SYS_prlimit64, vec![when(0, SeccompCmpOp::Ne, 0)?]);
+    }
+    if landlock_version.is_some_and(|version| version < 3) {
         tables.extend(calls::BEFORE_LANDLOCK_3);
         // Truncating counts as writing only when the file is opened for writing.
         let truncates = |flags| -> Result<Vec<_>, _> {
@@ -50,29 +58,61 @@ pub(super) fn compile(landlock_version: i32) -> Result<BpfProgram, BackendError>
         #[cfg(target_arch = "x86_64")]
         rules.insert(libc::SYS_open, truncates(1)?);
     }
-    if landlock_version < 6 {
+    if landlock_version.is_some_and(|version| version < 6) {
         tables.extend(calls::BEFORE_LANDLOCK_6);
         ioctls.extend(OWNER_IOCTLS);
         rules.insert(libc::SYS_fcntl, commands(OWNER_FCNTLS)?);
     }
+    let new_user = u64::from(libc::CLONE_NEWUSER.cast_unsigned());
+    rules.insert(libc::SYS_clone, vec![when(0, SeccompCmpOp::MaskedEq(new_user), new_user)?]);
     rules.insert(libc::SYS_ioctl, commands(&ioctls)?);
-    rules.extend(tables.iter().flat_map(|(_, calls)| *calls).map(|call| (*call, Vec::new())));
+    let always: Vec<_> = tables.iter().flat_map(|(_, calls)| *calls).copied().collect();
 
     // seccompiler has no action for a supervisor, so another one stands in and is then replaced.
     let architecture = std::env::consts::ARCH.try_into()?;
     let filter =
         SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Trap, architecture)?;
     let mut program = BpfProgram::try_from(filter)?;
-    let stand_in = instruction(libc::BPF_RET, libc::SECCOMP_RET_TRAP);
-    for step in program.iter_mut().filter(|step| **step == stand_in) {
-        step.k = libc::SECCOMP_RET_USER_NOTIF;
+    for (distance, step) in (0..).zip(program.iter_mut().rev()) {
+        if *step == instruction(libc::BPF_RET, libc::SECCOMP_RET_TRAP) {
+            step.k = libc::SECCOMP_RET_USER_NOTIF;
+        } else if *step == instruction(libc::BPF_RET, libc::SECCOMP_RET_ALLOW) {
+            *step = instruction(libc::BPF_JMP | libc::BPF_JA, distance);
+        }
     }
-    let refuse_unknown_calls = [
+    program.extend(by_number(&always).ok_or(BackendError::FilterTooLarge(always.len()))?);
+    Ok(program.iter().map(in_memory).collect())
+}
+
+/// The end of the program, which judges by the call's number alone. seccompiler would spend five
+/// instructions on each, and the time to install a filter grows with its length.
+fn by_number(handed_over: &[libc::c_long]) -> Option<Vec<sock_filter>> {
+    let mut steps = vec![
         instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0),
+        sock_filter { jt: 1, ..instruction(libc::BPF_JMP | libc::BPF_JEQ, CLONE3) },
         sock_filter { jf: 1, ..instruction(libc::BPF_JMP | libc::BPF_JGE, FIRST_UNKNOWN_CALL) },
         instruction(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned()),
     ];
-    Ok(refuse_unknown_calls.into_iter().chain(program).collect())
+    for (position, call) in handed_over.iter().enumerate() {
+        let jt = u8::try_from(handed_over.len() - position).ok()?;
+        steps.push(sock_filter {
+            jt,
+            ..instruction(libc::BPF_JMP | libc::BPF_JEQ, u32::try_from(*call).ok()?)
+        });
+    }
+    steps.extend(
+        [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF]
+            .map(|it| instruction(libc::BPF_RET, it)),
+    );
+    Some(steps)
+}
+
+/// The eight bytes of an instruction. All architectures that seccompiler knows are little-endian.
+fn in_memory(step: &sock_filter) -> u64 {
+    u64::from(step.code)
+        | u64::from(step.jt) << 16
+        | u64::from(step.jf) << 24
+        | u64::from(step.k) << 32
 }
 
 #[expect(clippy::cast_possible_truncation, reason = "libc declares the 16-bit codes as u32")]

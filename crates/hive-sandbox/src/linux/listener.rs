@@ -1,17 +1,13 @@
 //! The host's end of a seccomp filter. See `seccomp_unotify(2)`.
 #![expect(unsafe_code, reason = "the kernel offers this interface only as ioctls")]
 
-use std::io::IoSliceMut;
-use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 
-pub(super) struct Listener(OwnedFd);
+pub(super) struct Listener(pub(super) OwnedFd);
 
 /// A system call whose thread is waiting for an answer.
 pub(super) struct Call {
@@ -39,18 +35,6 @@ pub(super) enum Answer {
 }
 
 impl Listener {
-    /// The listener that a child sent before its `exec`, if it could make one.
-    pub(super) fn receive(channel: &UnixStream) -> Option<Self> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
-        recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut control, flags).ok()?;
-        match control.drain().next()? {
-            RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next().map(Self),
-            _ => None,
-        }
-    }
-
     /// The next call, if one comes in time. It fails once no process is left to make one.
     pub(super) fn next(&self, patience: Duration) -> Result<Option<Call>, Errno> {
         let mut watched = [PollFd::new(&self.0, PollFlags::IN)];

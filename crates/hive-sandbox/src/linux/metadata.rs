@@ -1,7 +1,7 @@
 //! Changes a file's mode, times or length for a script, if it may write there.
 //!
 //! The supervisor opens the file, checks where that open file is, and changes it through the same
-//! descriptor. So the script gains nothing by swapping the path in the meantime.
+//! descriptor. So the script gains nothing by swapping the path, or by exiting, in the meantime.
 
 use std::ffi::{CStr, OsStr};
 use std::fs::File;

@@ -1,75 +1,67 @@
-//! Answers a script's filtered system calls, and ends it past its limits.
+//! Answers a script's filtered system calls.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::calls::{self, Treatment};
-use super::listener::{Answer, Call, Listener};
-use super::{metadata, tree};
-use crate::Limits;
+use super::listener::{Answer, Call};
+use super::{Method, metadata, tree};
 use crate::group::Group;
-
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+use crate::{Level, Policy};
 
 pub(super) struct Supervisor {
     group: Arc<Group>,
     group_id: i32,
     writable: Vec<PathBuf>,
-    network: bool,
+    may_connect: bool,
+    may_execute: bool,
+    /// From its ninth version, Landlock keeps a command from every Unix socket but its own.
+    has_unix_sockets: bool,
+    /// How many programs have yet to start before the command runs: bubblewrap, and the command.
+    starts_left: usize,
     /// The processes that believe that they lead a group of their own. None really leaves, so one
     /// signal ends them all; such a group is played by the process and its descendants.
     pretenders: HashSet<i32>,
 }
 
 impl Supervisor {
-    pub(super) fn new(
-        group: &Arc<Group>,
-        leader: u32,
-        writable: Vec<PathBuf>,
-        network: bool,
-    ) -> Self {
-        let (group, group_id) = (Arc::clone(group), leader.cast_signed());
-        Self { group, group_id, writable, network, pretenders: HashSet::new() }
-    }
-
-    pub(super) fn serve(mut self, listener: Option<&Listener>, limits: Limits) {
-        let mut next_watch = Instant::now() + WATCH_INTERVAL;
-        while !self.group.is_over() {
-            let patience = next_watch.saturating_duration_since(Instant::now());
-            match listener.map(|listener| (listener, listener.next(patience))) {
-                Some((listener, Ok(Some(call)))) => listener.answer(&call, &self.judge(&call)),
-                Some((_, Ok(None))) => {}
-                Some((_, Err(_))) | None => std::thread::sleep(patience),
-            }
-            if Instant::now() >= next_watch && !self.group.is_over() {
-                self.watch(limits);
-                next_watch = Instant::now() + WATCH_INTERVAL;
-            }
+    pub(super) fn new(group: Arc<Group>, leader: i32, policy: &Policy, method: Method) -> Self {
+        let writable = policy.grants().into_iter().filter(|(_, writable)| *writable);
+        Self {
+            group,
+            group_id: leader,
+            writable: writable.filter_map(|(path, _)| path.canonicalize().ok()).collect(),
+            may_connect: policy.network || policy.uses_proxy(),
+            may_execute: policy.execute || policy.level < Level::Sandbox,
+            has_unix_sockets: matches!(method, Method::Landlock(9..)),
+            starts_left: if method == Method::Bubblewrap { 2 } else { 0 },
+            pretenders: HashSet::new(),
         }
     }
 
-    fn watch(&self, limits: Limits) {
-        let members = tree::members(self.group_id);
-        let resident_mb = members.iter().map(|member| member.resident_bytes).sum::<u64>() >> 20;
-        if members.len() > limits.processes {
-            self.group.stop(format!("passed its limit of {} processes", limits.processes));
-        } else if resident_mb > limits.memory_mb {
-            self.group.stop(format!("passed its memory limit of {} MB", limits.memory_mb));
-        }
-    }
-
-    fn judge(&mut self, call: &Call) -> Answer {
+    pub(super) fn judge(&mut self, call: &Call) -> Answer {
         match calls::treatment(call.number) {
+            Treatment::Execute if self.starts_left > 0 => {
+                self.starts_left -= 1;
+                self.group.note(|findings| findings.is_setting_up = self.starts_left > 0);
+                Answer::Proceed
+            }
+            // Only bubblewrap's own code has run so far, and it must mount.
+            _ if self.starts_left > 0 => Answer::Proceed,
+            Treatment::Execute if self.may_execute => Answer::Proceed,
+            Treatment::Execute => Answer::Fail(Errno::ACCESS),
             Treatment::Forbid(purpose) => {
                 self.group.stop(format!("made a forbidden system call, for {purpose}"));
                 Answer::Fail(Errno::PERM)
             }
             Treatment::Fail(errno) => Answer::Fail(Errno::from_raw_os_error(errno)),
+            Treatment::Socket if self.has_unix_sockets && call.int(0) == libc::AF_UNIX => {
+                Answer::Proceed
+            }
             Treatment::Socket => self.socket(call.int(0)),
             // A datagram socket could be aimed anew, at any other.
             Treatment::SocketPair => match (call.int(0), call.int(1) & 0xf) {
@@ -77,10 +69,10 @@ impl Supervisor {
                 _ => Answer::Fail(Errno::ACCESS),
             },
             Treatment::LeaveGroup => self.pretend_to_leave(call),
-            Treatment::GetGroup => match subject(call, 0) {
-                id if self.pretenders.contains(&id) => Answer::Return(id),
-                _ => Answer::Proceed,
-            },
+            Treatment::GetGroup(position) => {
+                let id = position.map_or(call.thread, |position| subject(call, position));
+                self.pretended_group(id).map_or(Answer::Proceed, Answer::Return)
+            }
             Treatment::Kill => self.kill(call),
             Treatment::OnProcess(position) => self.on_process(subject(call, position)),
             Treatment::OnProcessIf(kind) if call.args[0] == kind => {
@@ -100,10 +92,10 @@ impl Supervisor {
 
     fn socket(&self, family: i32) -> Answer {
         if matches!(family, libc::AF_INET | libc::AF_INET6) {
-            if self.network {
+            if self.may_connect {
                 return Answer::Proceed;
             }
-            self.group.note_network_denied();
+            self.group.note(|findings| findings.network_denied = true);
         }
         Answer::Fail(Errno::ACCESS)
     }
@@ -127,11 +119,19 @@ impl Supervisor {
         Answer::Return(0)
     }
 
+    fn pretended_group(&self, id: i32) -> Option<i32> {
+        tree::lineage(id)
+            .take_while(|id| *id != self.group_id)
+            .find(|id| self.pretenders.contains(id))
+    }
+
     fn kill(&self, call: &Call) -> Answer {
         let head = match call.int(0) {
             id @ 1.. => return self.on_process(id),
-            0 if self.pretenders.contains(&call.thread) => call.thread,
-            0 => return Answer::Proceed,
+            0 => match self.pretended_group(call.thread) {
+                Some(head) => head,
+                None => return Answer::Proceed,
+            },
             group if group == -self.group_id => return Answer::Proceed,
             group => group.saturating_neg(),
         };

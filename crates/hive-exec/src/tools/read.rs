@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Action, Scope, object};
 use crate::blocking::blocking;
-use crate::paths;
+use crate::{environment, paths};
 
 const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
 
@@ -99,10 +99,12 @@ impl Range {
     ) -> Result<ToolReply> {
         let start = self.offset.unwrap_or(0);
         let limit = self.limit.unwrap_or(usize::MAX).min(scope.max_output());
+        let secrets = environment::secrets(&scope.session.scripts().grants);
         blocking(move || {
             let text = read_text(&locate(&self.path)?).map_err(|cause| {
                 Error::new(ErrorKind::InvalidInput, format!("cannot read `{}`: {cause}", self.path))
             })?;
+            let text = secrets.mask(&text);
             let part: String = text.chars().skip(start).take(limit).collect();
             let (end, length) = (start.saturating_add(limit), text.chars().count());
             Ok(ToolReply::success(if end < length {
@@ -118,9 +120,12 @@ impl Range {
 }
 
 fn read_text(path: &Path) -> Result<String, String> {
+    decode(path, &read_bytes(path)?).map_err(|_| "it is not UTF-8 text".into())
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
     if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
         return Err(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20));
     }
-    let bytes = std::fs::read(path).map_err(|cause| cause.to_string())?;
-    decode(path, &bytes).map_err(|_| "it is not UTF-8 text".into())
+    std::fs::read(path).map_err(|cause| cause.to_string())
 }

@@ -33,6 +33,7 @@ ATTEMPTS = {
     "tcp": lambda: socket.create_connection(("127.0.0.1", tcp)),
     "udp": lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", udp)),
     "unix": lambda: socket.socket(socket.AF_UNIX).connect(str(outside / "stream")),
+    "abstract": lambda: socket.socket(socket.AF_UNIX).connect(f"\0{outside}"),
     "pair": datagram_pair,
     "signal": lambda: os.kill(stranger, signal.SIGCONT),
     "limits": lambda: resource.prlimit(stranger, resource.RLIMIT_CORE),

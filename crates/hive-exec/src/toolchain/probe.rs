@@ -1,0 +1,123 @@
+//! Asks a program, which may be a version manager's shim, for its real executable and prefixes.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use hive_sandbox::{Command, Level, Policy};
+use url::Url;
+
+use super::{Interpreter, windows};
+use crate::blocking::blocking;
+
+// Each of these prints the version, the executable and the prefixes, a line each.
+const PYTHON: &[&str] = &[
+    "-IXutf8",
+    "-c",
+    "import sys; print(sys.version.split()[0], sys.executable, sys.prefix, sys.base_prefix, sep='\\n')",
+];
+const SHELL: &[&str] = &["-c", "echo \"${BASH_VERSION:-POSIX}\""];
+const NODE: &[&str] = &[
+    "-p",
+    "[process.versions.node, process.execPath, path.join(process.execPath, '../..')].join('\\n')",
+];
+const DENO: &[&str] = &["eval", "console.log(Deno.version.deno + '\\n' + Deno.execPath())"];
+const BUN: &[&str] = &[
+    "-p",
+    "[Bun.version, process.execPath, require('path').join(process.execPath, '../..')].join('\\n')",
+];
+const RUBY: &[&str] = &["-e", "puts RUBY_VERSION, RbConfig.ruby, RbConfig::CONFIG['prefix']"];
+
+pub(super) async fn find(name: &'static str) -> Option<Interpreter> {
+    for program in blocking(move || candidates(name)).await {
+        let found = match name {
+            "bash" | "sh" => describe(name, program, SHELL, &[]).await,
+            "node" => describe(name, program, NODE, &[]).await,
+            // The level confines it as it does every other runtime.
+            "deno" => {
+                describe(
+                    name,
+                    program,
+                    DENO,
+                    &["run", "--allow-all", "--quiet", "--no-lock", "--unstable-sloppy-imports"],
+                )
+                .await
+            }
+            "bun" => describe(name, program, BUN, &["run", "--no-install"]).await,
+            "ruby" => describe(name, program, RUBY, &[]).await,
+            "tsx" => tsx(&program).await,
+            "go" => go(&program).await,
+            "uv" => {
+                python_at(ask(&program, &["python", "find", "--no-project"]).await?.pop()?.into())
+                    .await
+            }
+            _ => python_at(program).await,
+        };
+        if found.is_some() {
+            return found;
+        }
+    }
+    None
+}
+
+fn candidates(name: &str) -> Vec<PathBuf> {
+    let git_bash = which::which("git").ok().filter(|_| cfg!(windows) && name == "bash");
+    let git_bash =
+        git_bash.iter().flat_map(|git| windows::bash_beside(git)).filter(|it| it.is_file());
+    git_bash.chain(which::which_all(name).into_iter().flatten()).collect()
+}
+
+pub(crate) async fn python_at(program: PathBuf) -> Option<Interpreter> {
+    describe("python3", program, PYTHON, &[]).await
+}
+
+async fn describe(
+    name: &'static str,
+    program: PathBuf,
+    question: &[&str],
+    args: &[&str],
+) -> Option<Interpreter> {
+    let mut lines = ask(&program, question).await?.into_iter();
+    let version = lines.next()?;
+    let program = lines.next().map_or(program, PathBuf::from);
+    // A prefix can be the home folder, so only the runtime's own parts of it are named.
+    let parts = |prefix: String| {
+        ["bin", "lib", "lib64", "ssl", "pyvenv.cfg"].map(|it| Path::new(&prefix).join(it))
+    };
+    let reads = lines.flat_map(parts).chain([program.clone()]).filter(|it| it.exists()).collect();
+    Some(Interpreter {
+        name,
+        program,
+        version,
+        args: args.iter().map(OsString::from).collect(),
+        reads,
+    })
+}
+
+/// The `tsx` command needs a socket. Its loader, in node, does not.
+async fn tsx(command: &Path) -> Option<Interpreter> {
+    let loader = command.canonicalize().ok()?.with_file_name("loader.mjs");
+    let packages =
+        loader.ancestors().find(|it| it.ends_with("node_modules")).filter(|_| loader.is_file())?;
+    let mut node = Box::pin(find("node")).await?;
+    node.args = vec!["--import".into(), Url::from_file_path(&loader).ok()?.as_str().into()];
+    node.reads.push(packages.to_owned());
+    Some(Interpreter { name: "tsx", ..node })
+}
+
+async fn go(command: &Path) -> Option<Interpreter> {
+    let [version, root] =
+        <[String; 2]>::try_from(ask(command, &["env", "GOVERSION", "GOROOT"]).await?).ok()?;
+    let own = Path::new(&root).join("bin/go").with_extension(std::env::consts::EXE_EXTENSION);
+    let program = own.canonicalize().or_else(|_| command.canonicalize()).ok()?;
+    let (version, reads) =
+        (version.trim_start_matches("go").into(), vec![root.into(), program.clone()]);
+    Some(Interpreter { name: "go", program, version, args: Vec::new(), reads })
+}
+
+/// Asks from the top of the file system, where no project's `.python-version` has a say.
+async fn ask(program: &Path, question: &[&str]) -> Option<Vec<String>> {
+    let top = program.ancestors().last().filter(|top| top.is_absolute())?;
+    let command = Command::new(program, top).args(question).envs(std::env::vars_os());
+    let output = hive_sandbox::run(command, Policy::new(Level::Basic)).await.ok()?;
+    output.succeeded().then(|| output.stdout.lines().map(str::to_owned).collect())
+}

@@ -1,0 +1,115 @@
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::read::read_bytes;
+use super::{Action, Scope, object};
+use crate::blocking::blocking;
+use crate::paths;
+
+pub(super) struct WriteFile;
+
+#[derive(Deserialize)]
+pub(super) struct Content {
+    path: String,
+    content: String,
+}
+
+impl Action for WriteFile {
+    type Arguments = Content;
+
+    fn spec(&self) -> ToolSpec {
+        let properties = json!({ "path": { "type": "string" }, "content": { "type": "string" } });
+        let parameters = object(&properties, &["path", "content"]);
+        ToolSpec::new("write_file", "Write a text file in the work folder.", parameters)
+    }
+
+    async fn act(&self, scope: &Scope, Content { path, content }: Content) -> Result<ToolReply> {
+        let folder = scope.session.folder().await?;
+        blocking(move || {
+            let file = paths::locate(&folder.path, &[], &path, "the work folder")?;
+            replace(&file, &content).map_err(|cause| mistake(&path, &cause))?;
+            Ok(ToolReply::success(format!("Wrote {path}.")))
+        })
+        .await
+    }
+}
+
+pub(super) struct EditFile;
+
+#[derive(Deserialize)]
+pub(super) struct Edit {
+    path: String,
+    old_string: String,
+    new_string: String,
+}
+
+impl Action for EditFile {
+    type Arguments = Edit;
+
+    fn spec(&self) -> ToolSpec {
+        let text = json!({ "type": "string" });
+        let properties = json!({ "path": text, "old_string": text, "new_string": text });
+        let parameters = object(&properties, &["path", "old_string", "new_string"]);
+        ToolSpec::new(
+            "edit_file",
+            "Replace text that occurs once in a file in the work folder.",
+            parameters,
+        )
+    }
+
+    async fn act(&self, scope: &Scope, edit: Edit) -> Result<ToolReply> {
+        let folder = scope.session.folder().await?;
+        blocking(move || {
+            let file = paths::resolve(&folder.path, &[], &edit.path, "the work folder")?;
+            let text = edit.apply(&file).map_err(|cause| mistake(&edit.path, &cause))?;
+            replace(&file, &text).map_err(|cause| mistake(&edit.path, &cause))?;
+            Ok(ToolReply::success(format!("Edited {}.", edit.path)))
+        })
+        .await
+    }
+}
+
+impl Edit {
+    fn apply(&self, file: &Path) -> Result<String, String> {
+        let text = String::from_utf8(read_bytes(file)?).map_err(|_| "it is not UTF-8 text")?;
+        // `read_file` shows every line ending as `\n`, and the file keeps its own.
+        let is_crlf =
+            text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count();
+        let spell = |it: &str| {
+            if is_crlf { it.replace("\r\n", "\n").replace('\n', "\r\n") } else { it.to_owned() }
+        };
+        let (old, new) = (spell(&self.old_string), spell(&self.new_string));
+        match text.matches(&old).count() {
+            1 => Ok(text.replacen(&old, &new, 1)),
+            _ if old.is_empty() => {
+                Err("`old_string` is empty; `write_file` writes a whole file".into())
+            }
+            0 => Err("`old_string` is not in it".into()),
+            count => {
+                Err(format!("`old_string` is in it {count} times; give more of the text around it"))
+            }
+        }
+    }
+}
+
+/// A reader sees the old file or the new one, and the file keeps its mode.
+fn replace(file: &Path, text: &str) -> io::Result<()> {
+    let folder = file.parent().filter(|_| !file.is_dir()).ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    let draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    io::Write::write_all(&mut draft.as_file(), text.as_bytes())?;
+    if let Ok(existing) = file.metadata() {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.persist(file)?;
+    Ok(())
+}
+
+fn mistake(path: &str, cause: &dyn std::fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidInput, format!("cannot change `{path}`: {cause}"))
+}
