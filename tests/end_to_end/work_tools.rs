@@ -84,6 +84,23 @@ async fn the_command_tool_is_offered_only_where_it_may_be_used() {
         !is_offered(Scripts::on(), "/narrow").await && !is_offered(Scripts::on(), "hello").await
     );
 
+    let counting = world
+        .builder()
+        .bundled_skills()
+        .build()
+        .await
+        .unwrap()
+        .prompt("count the words")
+        .await
+        .unwrap();
+    assert!(
+        counting
+            .prompt
+            .tools
+            .iter()
+            .all(|it| !["run_command", "write_file"].contains(&it.name.as_str()))
+    );
+
     let sidestep = command(&format!("bash {}", world.shown("skills/narrow/b.sh")));
     let (outcome, _) = world.converse("$open $narrow", [sidestep]).await;
     assert_has(&outcome.tool_calls()[0].result, "Permission denied");

@@ -59,7 +59,7 @@ pub(crate) fn skill(skill: &ActiveSkill, arguments: &str) -> Result<String> {
     };
     let name = defuse(&json!(skill.name()).to_string());
     // A command starts in the work folder, so it needs this to reach the skill's files.
-    let place = if skill.files().is_empty() {
+    let place = if skill.files().is_empty() || !skill.skill().manifest().may_execute() {
         String::new()
     } else {
         defuse(&format!(" folder={}", json!(folder)))

@@ -81,6 +81,11 @@ impl Manifest {
         }
     }
 
+    /// Whether its scripts may start other programs. Declared permissions must ask for that.
+    pub fn may_execute(&self) -> bool {
+        self.permissions.as_ref().is_none_or(|asked| asked.execute == Some(true))
+    }
+
     /// The intent of this name.
     pub fn intent(&self, name: &str) -> Option<&Intent> {
         self.intents.iter().find(|intent| intent.name == name)

@@ -101,7 +101,7 @@ impl Job {
     }
 
     pub(crate) fn may_execute(&self) -> bool {
-        self.manifests().all(may_execute)
+        self.manifests().all(Manifest::may_execute)
     }
 
     pub(crate) fn allows(&self, scripts: &Scripts, runtime: Runtime) -> bool {
@@ -117,13 +117,8 @@ pub(crate) fn takes_commands(scripts: &Scripts, skill: &ActiveSkill) -> bool {
     let manifest = skill.skill().manifest();
     scripts.offers_commands()
         && manifest.allowed_scripts.is_empty()
-        && may_execute(manifest)
+        && manifest.may_execute()
         && allows(scripts, manifest, Runtime::Shell)
-}
-
-/// What declared permissions do not ask for is denied.
-fn may_execute(manifest: &Manifest) -> bool {
-    manifest.permissions.as_ref().is_none_or(|asked| asked.execute == Some(true))
 }
 
 fn allows(scripts: &Scripts, manifest: &Manifest, runtime: Runtime) -> bool {

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hive_core::{
-    ActiveSkill, Error, ErrorKind, Result, Tool, ToolReply, ToolSpec, Toolbox, async_trait,
+    ActiveSkill, Effect, Error, ErrorKind, Result, Tool, ToolReply, ToolSpec, Toolbox, async_trait,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -41,12 +41,12 @@ impl Toolbox for Session {
             (Scope { session: self.clone(), active: active.into() }, self.scripts());
         let runs_scripts = scripts.enabled && active.iter().any(has_scripts);
         let runs_commands = active.iter().any(|skill| job::takes_commands(scripts, skill));
-        let writes = scripts.enabled && !active.is_empty();
+        let writes = runs_commands || scripts.enabled && !active.iter().all(changes_nothing);
         let mut tools = Vec::new();
         if active.iter().any(|skill| !skill.files().is_empty() || !skill.links().is_empty()) {
             tools.extend([scope.offer(read::ListSkillFiles), scope.offer(read::ReadResource)]);
         }
-        if writes || self.work.is_given() || self.work.has_inputs() {
+        if writes || runs_scripts || self.work.is_given() || self.work.has_inputs() {
             tools.push(scope.offer(read::ReadFile));
         }
         if writes {
@@ -61,6 +61,12 @@ impl Toolbox for Session {
         }
         tools
     }
+}
+
+/// Each needless tool is one more that a small model picks by mistake.
+fn changes_nothing(skill: &ActiveSkill) -> bool {
+    let intents = &skill.skill().manifest().intents;
+    !intents.is_empty() && intents.iter().all(|intent| intent.effect == Effect::Pure)
 }
 
 /// A file with no extension may have a shebang, and a link may lead to a script.
