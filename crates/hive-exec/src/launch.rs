@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Event, Events, Result};
-use hive_sandbox::{Command, Policy};
+use hive_sandbox::{Command, Level, Policy};
 
 use crate::blocking::blocking;
 use crate::dependencies::{Installed, Needs};
 use crate::executor::Machine;
 use crate::job::Job;
-use crate::toolchain::{version, windows};
+use crate::toolchain::{stand_ins, version, windows};
 use crate::work_folder::OpenFolder;
 use crate::{Interpreter, Runtime, ScriptReport, environment, hints};
 
@@ -25,16 +25,18 @@ pub(crate) struct Launch {
 impl Launch {
     pub(crate) async fn run(self) -> Result<ScriptReport> {
         let (job, machine, work) = (self.job.clone(), self.machine.clone(), self.work.clone());
-        let (needs, home) = blocking(move || {
+        let (needs, home, stand_ins) = blocking(move || {
             job.grants.make_missing();
-            Ok::<_, Error>((
-                Needs::of(&job, &machine.scripts)?,
-                work.home(job.manifests().map(|it| &it.name))?,
-            ))
+            let needs = Needs::of(&job, &machine.scripts)?;
+            let home = work.home(job.manifests().map(|it| &it.name))?;
+            let is_confined = machine.scripts.level > Level::Basic;
+            let stand_ins = is_confined.then(|| stand_ins::folder(&machine.cache)).transpose();
+            let stand_ins = stand_ins.map_err(|it| Error::io("write in", &machine.cache, &it))?;
+            Ok::<_, Error>((needs, home, stand_ins))
         })
         .await?;
         let interpreters = self.interpreters(&needs).await?;
-        let installed = self.install(&needs, &interpreters).await?;
+        let installed = self.install(&needs, &interpreters, stand_ins).await?;
         let command = self.command(interpreters[0], &home).await?;
 
         let (skill, events) = (self.job.skill().name().clone(), self.events.clone());

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Event, Result};
-use hive_sandbox::Level;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -16,7 +15,6 @@ use super::step::Step;
 use super::{Install, Installed, Needs, installer};
 use crate::blocking::blocking;
 use crate::launch::Launch;
-use crate::toolchain::stand_ins;
 use crate::{Interpreter, Runtime};
 
 const FAILURE_HINT: &str =
@@ -36,6 +34,7 @@ impl Launch {
         &self,
         needs: &Needs,
         interpreters: &[&Interpreter],
+        stand_ins: Option<PathBuf>,
     ) -> Result<Installed> {
         let install = self.machine.scripts.install;
         for entry in &needs.left_out {
@@ -43,13 +42,7 @@ impl Launch {
                 "`{entry}` is left out: only Python and npm packages from the index are installed"
             ));
         }
-        let mut installed = Installed::default();
-        if self.machine.scripts.level > Level::Basic {
-            let cache = self.machine.cache.clone();
-            let folder = blocking(move || stand_ins::folder(&cache)).await;
-            installed.stand_ins =
-                Some(folder.map_err(|it| Error::io("write in", &self.machine.cache, &it))?);
-        }
+        let mut installed = Installed { stand_ins, ..Installed::default() };
         if let Some(python) =
             interpreters.iter().find(|it| it.name == "python3").filter(|_| !needs.python.is_empty())
         {
@@ -114,7 +107,7 @@ impl Launch {
             return Ok(Some(folder));
         }
         let place = folder.clone();
-        let draft = blocking(move || Draft::begin(&place, &files)).await.map_err(failed)?;
+        let draft = blocking(move || begin_draft(&place, &files)).await.map_err(failed)?;
         let step = step.await?;
         let is_last_resort = step.name == "pip";
         if is_last_resort {
@@ -122,10 +115,10 @@ impl Launch {
         }
         self.events
             .emit(Event::Preparing { step: format!("installing {names} with {}", step.name) });
-        match step.run(scripts, draft.home.path(), draft.home.path()).await {
+        match step.run(scripts, draft.path(), draft.path()).await {
             Ok(()) => {
                 let place = folder.clone();
-                blocking(move || draft.finish(&place)).await.map_err(failed)?;
+                blocking(move || finish_draft(&draft, &place)).await.map_err(failed)?;
                 Ok(Some(folder))
             }
             Err(failure) if is_last_resort && failure.kind() == ErrorKind::Unavailable => {
@@ -158,26 +151,20 @@ async fn lock(folder: &Path, patience: Duration) -> io::Result<File> {
     Ok(file)
 }
 
-/// An install in progress.
-struct Draft {
-    home: TempDir,
+/// A temporary folder beside `folder`, for the installer to work in.
+fn begin_draft(folder: &Path, files: &[(String, String)]) -> io::Result<TempDir> {
+    let parent = folder.parent().unwrap_or(folder);
+    let draft = tempfile::Builder::new().prefix(".draft-").tempdir_in(parent.canonicalize()?)?;
+    fs::create_dir(draft.path().join(installer::TARGET))?;
+    files.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
+    Ok(draft)
 }
 
-impl Draft {
-    fn begin(folder: &Path, files: &[(String, String)]) -> io::Result<Self> {
-        let parent = folder.parent().unwrap_or(folder);
-        let home = tempfile::Builder::new().prefix(".draft-").tempdir_in(parent.canonicalize()?)?;
-        fs::create_dir(home.path().join(installer::TARGET))?;
-        files.iter().try_for_each(|(name, text)| fs::write(home.path().join(name), text))?;
-        Ok(Self { home })
+fn finish_draft(draft: &TempDir, folder: &Path) -> io::Result<()> {
+    let target = draft.path().join(installer::TARGET);
+    // Scripts will be granted this folder, so a package's build must not have made it a link.
+    if target.is_symlink() {
+        return Err(io::Error::other("the installer left a link"));
     }
-
-    fn finish(self, folder: &Path) -> io::Result<()> {
-        let target = self.home.path().join(installer::TARGET);
-        // Scripts will be granted this folder, so a package's build must not have made it a link.
-        if target.is_symlink() {
-            return Err(io::Error::other("the installer left a link"));
-        }
-        fs::rename(target, folder)
-    }
+    fs::rename(target, folder)
 }
