@@ -13,8 +13,9 @@ const LAYERS: &[(&str, &str)] = &[
     ("registry", "core parse route"),
     ("sandbox", "core"),
     ("exec", "core sandbox"),
+    ("embed", "core"),
     ("agent", "core route"),
-    ("facade", "core parse route registry sandbox exec agent"),
+    ("facade", "core parse route registry sandbox exec embed agent"),
     ("cli", "facade"),
 ];
 const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route"];
@@ -35,8 +36,11 @@ struct Dependency {
 pub(crate) fn check() -> Result<()> {
     println!("$ layering");
     let packages: Vec<Package> = serde_json::from_value(metadata()?["packages"].take())?;
-    let mut faults: Vec<String> =
-        packages.iter().filter(|it| it.name != "hive-tests").flat_map(upward).collect();
+    let mut faults: Vec<String> = packages
+        .iter()
+        .filter(|it| !["hive-tests", "hive-bench"].contains(&&*it.name))
+        .flat_map(upward)
+        .collect();
     for name in PURE {
         let tree = command(&format!(
             "cargo tree --locked --package {name} --edges normal,build --prefix none"

@@ -15,8 +15,8 @@ usage: cargo xtask TASK
   test          the tests that need only Rust, git, bash and python3
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and every test
   corpus DATA   load the public skills in DATA/skills, and compare them with what is expected
-  bench         time a script's start at each level, and weigh the host under a flood of output
-  routing DATA  route the requests in DATA/routing, and print how well that went";
+  bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
+                meaning, tokens, scale, program and confinement";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -25,18 +25,24 @@ fn main() -> Result<()> {
     match args.as_slice() {
         ["test"] => checks::test(),
         ["ci"] => checks::ci(),
-        ["bench"] => {
-            Ok(duct::cmd!(build("--release --package hive-tests --example confinement")?,)
-                .run()
-                .map(drop)?)
-        }
+        ["bench", parts @ ..] => bench(parts),
         ["corpus", folder] => corpus::check(&data(folder)?.join("skills")),
-        ["routing", folder] => {
-            let bench = build("--package hive-tests --example routing")?;
-            Ok(duct::cmd!(bench, data(folder)?.join("routing")).run().map(drop)?)
-        }
         _ => bail!("{USAGE}"),
     }
+}
+
+fn bench(parts: &[&str]) -> Result<()> {
+    run("cargo build --locked --release --package hive-cli --package hive-bench --features hive-bench/bench")?;
+    let target = target_folder()?;
+    let [hive, bench] = ["hive", "hive-bench"].map(|name| target.join("release").join(name));
+    let data =
+        std::env::var_os("HIVE_DATA").map_or(workspace().join("../shared/data"), PathBuf::from);
+    let out = target.join("bench");
+    std::fs::create_dir_all(&out)?;
+    let paths = [hive, std::path::absolute(data)?, out];
+    Ok(duct::cmd(bench, paths.into_iter().chain(parts.iter().map(PathBuf::from)))
+        .run()
+        .map(drop)?)
 }
 
 /// The workspace that cargo was started in, which need not be the one where this was compiled.

@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hive_core::{
     ActiveSkill, Error, ErrorKind, Event, Events, Result, Skill, SkillName, SkillSource, Toolbox,
 };
+use hive_route::TokenBudget;
 
 use crate::{Task, briefing};
 
@@ -30,6 +31,21 @@ impl Activation {
 
     /// Activates a skill, and gives the text that puts it before the model.
     pub(crate) async fn activate(&self, skill: &Arc<Skill>) -> Result<String> {
+        let (skill, block) = self.open(skill).await?;
+        self.admit(skill).await.map(|()| block)
+    }
+
+    /// The same, if the budget has room for that text.
+    pub(crate) async fn activate_within(
+        &self,
+        skill: &Arc<Skill>,
+        budget: &mut TokenBudget,
+    ) -> Result<Option<String>> {
+        let (skill, block) = self.open(skill).await?;
+        if budget.take(&block) { self.admit(skill).await.map(|()| Some(block)) } else { Ok(None) }
+    }
+
+    async fn open(&self, skill: &Arc<Skill>) -> Result<(ActiveSkill, String)> {
         if self.active().len() >= self.cap {
             let message =
                 format!("`{}` would pass the cap of {} active skills", skill.name(), self.cap);
@@ -37,11 +53,15 @@ impl Activation {
                 .with_hint("the host sets it with `loading.max_activated_skills`"));
         }
         let skill = self.source.open(skill).await?;
-        self.toolbox.admit(&skill).await?;
         let block = briefing::skill(&skill, &self.arguments)?;
+        Ok((skill, block))
+    }
+
+    async fn admit(&self, skill: ActiveSkill) -> Result<()> {
+        self.toolbox.admit(&skill).await?;
         self.events.emit(Event::SkillActivated { skill: skill.name().clone() });
         self.active().push(skill);
-        Ok(block)
+        Ok(())
     }
 
     pub(crate) fn skills(&self) -> Vec<ActiveSkill> {

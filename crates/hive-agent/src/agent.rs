@@ -4,6 +4,7 @@ use hive_core::{
     Error, ErrorKind, Event, Events, Message, Outcome, Prompt, Result, Schema, SkillName,
     SkillSource, Tool, ToolCall, ToolReply, ToolUse, Toolbox,
 };
+use hive_route::TokenBudget;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -25,6 +26,8 @@ pub struct Bounds {
     pub eager: bool,
     /// The most skills that are active at once. The default is 5.
     pub max_activated_skills: usize,
+    /// The most tokens in the bodies that routing activates. The default is 12,000.
+    pub activated_tokens: usize,
     /// The most skills in the shortlist. The default is 10.
     pub shortlist_skills: usize,
     /// The most tokens in the shortlist. The default is 800.
@@ -38,6 +41,7 @@ impl Default for Bounds {
         Self {
             eager: false,
             max_activated_skills: 5,
+            activated_tokens: 12_000,
             shortlist_skills: 10,
             shortlist_tokens: 800,
             max_steps: 25,
@@ -126,16 +130,19 @@ impl Agent {
     }
 
     async fn brief(&self, task: &Task) -> Result<(Activation, Prompt, Vec<SkillName>)> {
-        let route = self.route_with(task, self.bounds.eager).await?;
+        let mut route = self.route_with(task, self.bounds.eager).await?;
         let cap = if self.bounds.eager { usize::MAX } else { self.bounds.max_activated_skills };
         let activation = Activation::new(Arc::clone(&self.source), task, &route.arguments, cap);
         let mut blocks = Vec::new();
         for skill in route.named() {
             blocks.push(activation.activate(skill).await?);
         }
+        let tokens = if self.bounds.eager { usize::MAX } else { self.bounds.activated_tokens };
+        let (mut budget, mut too_long) = (TokenBudget::new(tokens), Vec::new());
         for skill in route.chosen() {
-            match activation.activate(skill).await {
-                Ok(block) => blocks.push(block),
+            match activation.activate_within(skill, &mut budget).await {
+                Ok(Some(block)) => blocks.push(block),
+                Ok(None) => too_long.push(Arc::clone(skill)),
                 // The user did not ask for this skill, so the request can go on without it.
                 Err(error) if error.kind() != ErrorKind::Io => {
                     task.events.warn(error.to_string());
@@ -143,6 +150,7 @@ impl Agent {
                 Err(error) => return Err(error),
             }
         }
+        route.selection.defer(too_long);
         let shortlist = route.shortlist(self.bounds, blocks.is_empty());
         let mut prompt = Prompt::default();
         prompt.system = briefing::system(self.bounds.eager, &blocks, &shortlist, &task.attachments);

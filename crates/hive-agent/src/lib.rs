@@ -12,6 +12,6 @@ mod skill_tools;
 
 pub use crate::agent::{Agent, Bounds, Preview, Task};
 pub use crate::model_service::ModelService;
-pub use crate::provider::{ModelSpec, Provider};
+pub use crate::provider::{ModelSpec, Provider, ProviderEmbedder};
 pub use crate::route::Route;
 pub use crate::scripted::ScriptedModel;

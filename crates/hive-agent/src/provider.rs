@@ -1,5 +1,6 @@
 //! Models behind an HTTP API, through genai.
 
+mod embedding;
 mod failure;
 mod spec;
 mod wire;
@@ -14,6 +15,7 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 use url::Url;
 
+pub use self::embedding::ProviderEmbedder;
 pub use self::spec::ModelSpec;
 use self::spec::Vendor;
 
@@ -62,6 +64,11 @@ impl Provider {
             options = options.with_extra_body(json!({ "model": name }));
             name.push('-');
         }
+        let (client, target) = self.target(name).await?;
+        Ok((client, target, options))
+    }
+
+    async fn target(&self, name: String) -> Result<(&Client, ServiceTarget)> {
         let target = ServiceTarget {
             endpoint: Endpoint::from_owned(self.endpoint.as_str()),
             // genai insists on a key even for a server that needs none.
@@ -69,7 +76,7 @@ impl Provider {
             model: ModelIden::new(self.vendor.adapter, name),
         };
         let client = self.client.get_or_try_init(|| async { Client::new() }).await;
-        Ok((client.map_err(|cause| self.failure(&cause))?, target, options))
+        Ok((client.map_err(|cause| self.failure(&cause))?, target))
     }
 }
 

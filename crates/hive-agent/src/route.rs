@@ -20,7 +20,7 @@ pub struct Route {
     chosen: Vec<Arc<Skill>>,
     /// The message, without a leading `/name`.
     pub(crate) arguments: String,
-    selection: Selection,
+    pub(crate) selection: Selection,
 }
 
 impl Route {

@@ -33,12 +33,9 @@ pub(crate) enum Command {
         paths: Vec<PathBuf>,
     },
     /// Rank the skills for a query
-    Search {
-        query: String,
-        /// How many to show
-        #[arg(long, default_value_t = 10, value_name = "N")]
-        top: usize,
-    },
+    Search(Search),
+    /// Check that the right skills trigger for labelled requests
+    Eval(Eval),
     /// Show what a model would be sent for a message, and its size
     Prompt {
         message: String,
@@ -73,6 +70,63 @@ pub(crate) struct Common {
     /// Log each step to stderr
     #[arg(short, long, global = true)]
     pub(crate) verbose: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Search {
+    pub(crate) query: String,
+    /// How many to show
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    pub(crate) top: usize,
+    /// Show where each score comes from, and what activation takes
+    #[arg(long)]
+    pub(crate) explain: bool,
+    /// Show this skill too, wherever it ranks; repeatable
+    #[arg(long = "skill", value_name = "NAME")]
+    pub(crate) named: Vec<String>,
+    #[command(flatten)]
+    pub(crate) embedder: EmbedderFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Eval {
+    /// Lines of JSON, each with a `query` and a list of the skills to `expect`, which may be empty
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) embedder: EmbedderFlags,
+    #[command(flatten)]
+    pub(crate) thresholds: Thresholds,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Thresholds, such as 0.8 or 80%, past which the exit status is 1")]
+pub(crate) struct Thresholds {
+    /// The least Hit@1
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub(crate) min_hit: Option<f64>,
+    /// The least Recall@5
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub(crate) min_recall: Option<f64>,
+    /// The least mean reciprocal rank
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub(crate) min_mrr: Option<f64>,
+    /// The least share of cases with a right skill activated
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub(crate) min_activated: Option<f64>,
+    /// The most false activations
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub(crate) max_false: Option<f64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Routing")]
+pub(crate) struct EmbedderFlags {
+    /// Route by meaning too: a folder, a name on the Hugging Face hub, or PROVIDER:NAME
+    #[arg(long, value_name = "MODEL")]
+    pub(crate) embedder: Option<String>,
+    /// Send the embedder's requests to this endpoint
+    #[arg(long, value_name = "URL")]
+    pub(crate) embedder_url: Option<String>,
 }
 
 #[derive(Args)]
@@ -116,6 +170,8 @@ pub(crate) struct Exec {
 pub(crate) struct Engine {
     #[command(flatten)]
     pub(crate) model: ModelFlags,
+    #[command(flatten)]
+    pub(crate) embedder: EmbedderFlags,
     #[command(flatten)]
     pub(crate) scripts: ScriptFlags,
 }
@@ -184,6 +240,14 @@ pub(crate) struct ScriptFlags {
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number.trim().parse().ok().map(|number: f64| number / whole);
+    share
+        .filter(|it| (0.0..=1.0).contains(it))
+        .ok_or("write it from 0 to 1, or as a percentage such as 80%")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

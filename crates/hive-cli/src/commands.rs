@@ -1,9 +1,11 @@
 mod authoring;
 mod catalog;
 mod doctor;
+mod eval;
 mod exec;
-mod routing;
+mod prompt;
 mod run;
+mod search;
 
 use hive_facade::Result;
 
@@ -16,9 +18,10 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Show { name } => catalog::show(&common, &name).await,
         Command::New { name } => authoring::new(&common, &name),
         Command::Validate { paths } => authoring::validate(&common, &paths),
-        Command::Search { query, top } => routing::search(&common, &query, top).await,
+        Command::Search(args) => search::search(&common, &args).await,
+        Command::Eval(args) => eval::eval(&common, &args).await,
         Command::Prompt { message, named, engine } => {
-            routing::prompt(&common, run::request(&message, &named, &engine.scripts), &engine).await
+            prompt::prompt(&common, run::request(&message, &named, &engine.scripts), &engine).await
         }
         Command::Run(args) => run::run(&common, args).await,
         Command::Exec(args) => exec::exec(&common, args).await,

@@ -1,11 +1,12 @@
 //! All that the program prints. Results go to stdout, and the rest to stderr.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hive_facade::Diagnostic;
-use serde_json::Value;
+use serde::Serialize;
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 static BROKEN: AtomicBool = AtomicBool::new(false);
@@ -36,9 +37,10 @@ pub(crate) fn script_output(text: &str) {
     if io::stdout().is_terminal() { text_part(text) } else { write(text) }
 }
 
-pub(crate) fn json(document: &Value) {
+pub(crate) fn json(document: &impl Serialize) {
+    let text = serde_json::to_string_pretty(document).unwrap_or_default();
     // serde_json escapes only the ASCII controls. The others can stand only inside strings.
-    write(&escape(&format!("{document:#}\n"), |it| format!("\\u{:04x}", u32::from(it))));
+    write(&escape(&(text + "\n"), |it| format!("\\u{:04x}", u32::from(it))));
 }
 
 pub(crate) fn note(text: impl Display) {
@@ -78,18 +80,16 @@ fn write(text: &str) {
 
 /// Spells out the characters with which a skill's or a model's text could steer a terminal.
 fn harmless(text: &str) -> String {
-    escape(&text.replace("\r\n", "\n"), |character| character.escape_default().to_string())
+    escape(&text.replace("\r\n", "\n"), |character| character.escape_default().to_string()).into()
 }
 
-fn escape(text: &str, spell: impl Fn(char) -> String) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
+fn escape(text: &str, spell: impl Fn(char) -> String) -> Cow<'_, str> {
+    let steers = |character: char| {
         let reorders = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        if reorders || character.is_control() && !matches!(character, '\n' | '\t') {
-            safe.push_str(&spell(character));
-        } else {
-            safe.push(character);
-        }
+        reorders || character.is_control() && !matches!(character, '\n' | '\t')
+    };
+    if !text.contains(steers) {
+        return text.into();
     }
-    safe
+    text.chars().map(|it| if steers(it) { spell(it) } else { it.into() }).collect()
 }

@@ -4,6 +4,7 @@ mod approval;
 mod args;
 mod commands;
 mod console;
+mod progress;
 mod setup;
 
 use std::process::ExitCode;

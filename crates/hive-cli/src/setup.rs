@@ -7,12 +7,14 @@ use hive_facade::{
     default_home,
 };
 
-use crate::args::{Common, ModelFlags, ScriptFlags};
-use crate::{approval, console};
+use crate::args::{Common, EmbedderFlags, Engine, ModelFlags, ScriptFlags};
+use crate::{approval, console, progress};
 
 pub(crate) struct Setup {
     pub(crate) config: Config,
     builder: Builder,
+    /// The configured one, which only a command that routes loads.
+    embedder: Option<ModelSpec>,
 }
 
 impl Setup {
@@ -26,16 +28,36 @@ impl Setup {
         if !common.skills.is_empty() {
             config = config.without_skills();
         }
+        let embedder = config.take_embedder();
         let scripts = approval::at_terminal(Scripts::on());
         let builder = Hive::builder().on_event(report).scripts(scripts).config(&config);
         let builder = match common.skills.as_slice() {
             [] => builder.default_skills(),
             roots => roots.iter().fold(builder, Builder::skills),
         };
-        Ok(Self { config, builder })
+        Ok(Self { config, builder, embedder })
     }
 
-    pub(crate) fn model(self, flags: &ModelFlags) -> Result<Self> {
+    pub(crate) fn engine(self, flags: &Engine) -> Result<Self> {
+        Ok(self.model(&flags.model)?.embedder(&flags.embedder)?.scripts(&flags.scripts))
+    }
+
+    pub(crate) fn embedder(mut self, flags: &EmbedderFlags) -> Result<Self> {
+        let spec = flags.embedder.as_ref().map(ModelSpec::new).or(self.embedder.take());
+        match (spec, &flags.embedder_url) {
+            (None, None) => Ok(self),
+            (None, Some(_)) => {
+                Err(Error::new(ErrorKind::Config, "--embedder-url needs an embedder")
+                    .with_hint("add --embedder PROVIDER:NAME"))
+            }
+            (Some(spec), url) => {
+                let spec = url.iter().fold(spec, ModelSpec::base_url);
+                Ok(Self { builder: self.builder.embedder(spec), ..self })
+            }
+        }
+    }
+
+    fn model(self, flags: &ModelFlags) -> Result<Self> {
         let spec = match (flags.model.as_deref().filter(|it| !it.is_empty()), &flags.base_url) {
             (None, None) => return Ok(self),
             (Some(name), _) => self.config.model(name)?,
@@ -103,6 +125,7 @@ fn report(event: Event) {
     match event {
         Event::Warning { message } => console::note(format_args!("warning: {message}")),
         Event::Preparing { step } => console::note(step),
+        Event::Progress { step, done, total } => progress::show(&step, done, total),
         Event::SkillActivated { skill } => console::note(format_args!("skill: {skill}")),
         Event::ToolStarted(call) => {
             let arguments = call.arguments.to_string();

@@ -65,7 +65,7 @@ impl Catalog {
 /// A skill's manifest, and where it was found.
 #[derive(Debug, Clone)]
 pub struct Skill {
-    manifest: Manifest,
+    manifest: Arc<Manifest>,
     path: PathBuf,
     root: PathBuf,
     state: State,
@@ -73,8 +73,17 @@ pub struct Skill {
 
 impl Skill {
     /// A usable skill whose SKILL.md (or lone skill.json) is at `path`, somewhere under `root`.
-    pub fn new(manifest: Manifest, path: impl Into<PathBuf>, root: impl Into<PathBuf>) -> Self {
-        Self { manifest, path: path.into(), root: root.into(), state: State::Active }
+    pub fn new(
+        manifest: impl Into<Arc<Manifest>>,
+        path: impl Into<PathBuf>,
+        root: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            manifest: manifest.into(),
+            path: path.into(),
+            root: root.into(),
+            state: State::Active,
+        }
     }
 
     /// The same skill in another state.

@@ -29,6 +29,15 @@ pub enum Event {
         /// What it is, as in "installing rich with uv".
         step: String,
     },
+    /// Long work has come further. The last such event for a step has `done` equal to `total`.
+    Progress {
+        /// What it is, as in "embedding the skills".
+        step: String,
+        /// How many bytes are done.
+        done: u64,
+        /// Out of how many.
+        total: u64,
+    },
     /// A running script printed more. These events stop after the first 256 KiB of a stream.
     ScriptOutput {
         /// The script's skill.

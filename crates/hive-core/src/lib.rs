@@ -3,8 +3,10 @@
 
 mod catalog;
 mod diagnostic;
+mod embedder;
 mod error;
 mod event;
+mod explanation;
 mod intent;
 mod manifest;
 mod matcher;
@@ -22,11 +24,13 @@ pub use async_trait::async_trait;
 
 pub use crate::catalog::{Catalog, Skill, State};
 pub use crate::diagnostic::{Diagnostic, Severity};
+pub use crate::embedder::Embedder;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::event::{Event, Events, Stream};
+pub use crate::explanation::{Explanation, Field, Reason};
 pub use crate::intent::{Effect, Intent};
 pub use crate::manifest::{Manifest, Permissions, Requirements, Settings};
-pub use crate::matcher::{Confidence, Document, Hit, Index, Match, Matcher};
+pub use crate::matcher::{Confidence, Document, Entry, Hit, Index, Match, Matcher};
 pub use crate::model::{Message, Model, Prompt, Reply, Usage};
 pub use crate::name::SkillName;
 pub use crate::outcome::{Ending, Mode, Outcome, ToolUse};

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use crate::{Intent, SkillName};
 
 /// All that a skill says about itself, from whichever file and in whichever client's spelling.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Manifest {
     /// The declared name, or else the folder's.
@@ -93,7 +93,7 @@ impl Manifest {
 }
 
 /// What a machine must have. An empty list asks for nothing.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Requirements {
     /// One of these operating systems.
@@ -107,7 +107,7 @@ pub struct Requirements {
 }
 
 /// The settings of `x-hive`. They act within the host's ceilings.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Settings {
     /// Whether the skill asks for a model loop of its own.

@@ -1,18 +1,47 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::{Manifest, Skill};
+use crate::{Explanation, Manifest, Skill};
 
 /// A way to rank skills for a request.
 pub trait Matcher: Send + Sync {
     /// Indexes the skills. They come one at a time, so that the bodies are never all in memory.
     fn index(&self, documents: &mut dyn Iterator<Item = Document<'_>>) -> Box<dyn Index>;
+
+    /// The index that [`Index::to_bytes`] saved. `None` for another matcher's or version's bytes.
+    fn restore(&self, _bytes: &[u8]) -> Option<Box<dyn Index>> {
+        None
+    }
 }
 
 /// The skills that a [`Matcher`] has indexed.
 pub trait Index: Send + Sync {
     /// At most `limit` skills that have something to do with the query, best first.
     fn rank(&self, query: &str, limit: usize) -> Vec<Hit>;
+
+    /// Where a document's score comes from.
+    fn explain(&self, _query: &str, _document: usize) -> Explanation {
+        Explanation::default()
+    }
+
+    /// The index of a changed list of skills. With `None`, they are all indexed again.
+    fn revise(&self, _entries: &mut dyn Iterator<Item = Entry<'_>>) -> Option<Box<dyn Index>> {
+        None
+    }
+
+    /// The index as bytes, if it is worth keeping on disk.
+    fn to_bytes(&self) -> Option<Vec<u8>> {
+        None
+    }
+}
+
+/// One skill in the list that [`Index::revise`] is given.
+#[derive(Debug, Clone)]
+pub enum Entry<'a> {
+    /// The document at this position in the earlier index, unchanged.
+    Kept(usize),
+    /// A skill that is new or edited.
+    New(Document<'a>),
 }
 
 /// One skill, as a [`Matcher`] sees it.

@@ -10,6 +10,12 @@ pub trait Parser: Send + Sync {
 
     /// Reads a skill. Where it gives none, a diagnostic must say why.
     fn parse(&self, files: &SkillFiles) -> (Option<Parsed>, Vec<Diagnostic>);
+
+    /// Text that changes whenever the same files would be read differently. Without it, nothing
+    /// that this parser has read is kept on disk.
+    fn version(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// The bytes of the files that describe one skill.
@@ -40,6 +46,11 @@ impl SkillFiles {
     /// The path of the file that stands for the skill.
     pub fn main_path(&self) -> PathBuf {
         self.folder.join(self.files.first().map_or("SKILL.md", |(name, _)| name))
+    }
+
+    /// Each file's name and bytes.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice()))
     }
 
     /// The path and bytes of the file of this name, in any letter case.

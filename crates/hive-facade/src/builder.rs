@@ -3,18 +3,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_agent::{Agent, Bounds, ModelService, ModelSpec, Provider};
-use hive_core::{Error, ErrorKind, Event, Events, Matcher, Model, Parser, Result, SkillSource};
+use hive_agent::{Bounds, ModelService, ModelSpec, Provider};
+use hive_core::{
+    Embedder, Error, ErrorKind, Event, Events, Matcher, Model, Parser, Result, SkillSource,
+};
 use hive_exec::{Executor, Scripts};
 use hive_parse::StandardParser;
-use hive_registry::{Registry, Root, Scanner};
-use hive_route::Bm25;
+use hive_registry::{Options, Registry, Root, Scanner};
 use serde::Deserialize;
 
+use crate::embedder::EmbedderChoice;
 use crate::hive::{Hive, NamedModel, Shared};
 use crate::roots;
 
-pub(crate) const DEFAULT_CACHE_SIZE: u64 = 50;
 /// What OpenAI's and Anthropic's own clients allow.
 pub(crate) const DEFAULT_MODEL_TIMEOUT: Duration = Duration::from_mins(10);
 
@@ -42,10 +43,10 @@ pub struct Builder {
     models: BTreeMap<String, ModelChoice>,
     model_timeout: Duration,
     loading: Loading,
-    cache_size: u64,
+    registry: Options,
+    embedder: Option<EmbedderChoice>,
     bounds: Bounds,
     parser: Arc<dyn Parser>,
-    matcher: Arc<dyn Matcher>,
     scripts: Scripts,
     events: Events,
 }
@@ -72,10 +73,10 @@ impl Builder {
             models: BTreeMap::new(),
             model_timeout: DEFAULT_MODEL_TIMEOUT,
             loading: Loading::default(),
-            cache_size: DEFAULT_CACHE_SIZE,
+            registry: Options::default(),
+            embedder: None,
             bounds: Bounds::default(),
             parser: Arc::new(StandardParser),
-            matcher: Arc::new(Bm25),
             scripts: Scripts::default(),
             events: Events::default(),
         }
@@ -144,8 +145,29 @@ impl Builder {
     }
 
     /// The most bodies that stay in memory. The default is 50.
-    pub fn cache_size(self, cache_size: u64) -> Self {
-        Self { cache_size, ..self }
+    pub fn cache_size(mut self, bodies: u64) -> Self {
+        self.registry.cache_size = bodies;
+        self
+    }
+
+    /// Whether the index and the vectors are kept in the home folder. They are by default.
+    pub fn store_index(mut self, store: bool) -> Self {
+        self.registry.store_index = store;
+        self
+    }
+
+    /// Has a request look for added, edited and removed skills if none has for this long.
+    /// Runs in flight keep the versions that they started with.
+    pub fn reload_every(mut self, interval: Duration) -> Self {
+        self.registry.reload_every = Some(interval);
+        self
+    }
+
+    /// The most tokens in the bodies that routing activates. The default is 12,000.
+    /// A match that does not fit is listed for the model instead.
+    pub fn activated_tokens(mut self, tokens: usize) -> Self {
+        self.bounds.activated_tokens = tokens;
+        self
     }
 
     /// The most likely skills that are listed for the model. The default is 10.
@@ -165,9 +187,21 @@ impl Builder {
         Self { parser: Arc::new(parser), ..self }
     }
 
-    /// Ranks skills with this in place of [`Bm25`].
-    pub fn matcher(self, matcher: impl Matcher + 'static) -> Self {
-        Self { matcher: Arc::new(matcher), ..self }
+    /// Ranks skills with this in place of [`Bm25`](crate::Bm25).
+    pub fn matcher(mut self, matcher: impl Matcher + 'static) -> Self {
+        self.registry.matcher = Arc::new(matcher);
+        self
+    }
+
+    /// Ranks skills by meaning too, with a provider's model such as `openai:text-embedding-3-small`.
+    /// With the feature `embed`, it may also be a folder or a name on the Hugging Face hub.
+    pub fn embedder(self, model: impl Into<ModelSpec>) -> Self {
+        Self { embedder: Some(EmbedderChoice::Named(model.into())), ..self }
+    }
+
+    /// The same, with an embedder of the host's own type.
+    pub fn custom_embedder(self, embedder: impl Embedder + 'static) -> Self {
+        Self { embedder: Some(EmbedderChoice::Custom(Arc::new(embedder))), ..self }
     }
 
     /// Whether and how scripts run.
@@ -192,7 +226,8 @@ impl Builder {
         own.max_activated_skills = own.max_activated_skills.min(most.max_activated_skills);
         own.shortlist_skills = own.shortlist_skills.min(most.shortlist_skills);
         own.shortlist_tokens = own.shortlist_tokens.min(most.shortlist_tokens);
-        self.cache_size = self.cache_size.min(ceiling.cache_size);
+        own.activated_tokens = own.activated_tokens.min(most.activated_tokens);
+        self.registry.cache_size = self.registry.cache_size.min(ceiling.registry.cache_size);
         self.model_timeout = self.model_timeout.min(ceiling.model_timeout);
         self.adjust_scripts(|scripts| scripts.within(&ceiling.scripts))
     }
@@ -213,26 +248,22 @@ impl Builder {
         self.bounds.eager = self.loading == Loading::Eager;
         let roots = self.sources.into_iter().flat_map(|source| source.roots(&home)).collect();
         let scanner = Scanner::new(roots, self.parser).workspace(self.workspace);
-        let cache_size = if self.bounds.eager { u64::MAX } else { self.cache_size };
-        let source = Arc::new(Registry::new(scanner, self.matcher, cache_size));
+        if let Some(choice) = self.embedder {
+            self.registry.embedder = Some(choice.load(self.model_timeout, &self.events).await?);
+        }
+        if self.bounds.eager {
+            self.registry.cache_size = u64::MAX;
+        }
+        self.registry.events = self.events.clone();
+        let registry = Registry::new(scanner, home.join("cache"), self.registry)?;
         if self.loading != Loading::Lazy {
-            let catalog = source.catalog().await?;
-            for skill in catalog.skills().filter(|_| self.bounds.eager) {
-                source.open(skill).await?;
+            let skills = registry.snapshot().await;
+            for skill in skills.catalog().await?.skills().filter(|_| self.bounds.eager) {
+                skills.open(skill).await?;
             }
         }
         let Self { bounds, loading, events, .. } = self;
-        let agent = Agent::new(source.clone(), bounds);
-        Ok(Hive(Arc::new(Shared {
-            source,
-            agent,
-            bounds,
-            loading,
-            executor,
-            models,
-            home,
-            events,
-        })))
+        Ok(Hive(Arc::new(Shared { registry, bounds, loading, executor, models, home, events })))
     }
 }
 

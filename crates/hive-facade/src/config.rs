@@ -80,6 +80,11 @@ impl Config {
         self
     }
 
+    /// Takes the configured embedder out, for a caller that may not route and so need not load it.
+    pub fn take_embedder(&mut self) -> Option<ModelSpec> {
+        self.settings.loading.embedder.take().map(|entry| entry.spec())
+    }
+
     fn load(
         files: impl IntoIterator<Item = (PathBuf, Trust)>,
         workspace: Option<&str>,

@@ -55,7 +55,7 @@ impl Run<'_> {
 
     /// The skills to take an intent from, best first.
     async fn candidates(&self) -> Result<Vec<Arc<Skill>>> {
-        let (source, route) = (&self.shared.source, self.shared.agent.route(&self.task).await?);
+        let (source, route) = (&self.skills, self.agent.route(&self.task).await?);
         if !route.named().is_empty() {
             return Ok(route.named().to_vec());
         }
@@ -135,7 +135,7 @@ impl Run<'_> {
     async fn call(&self, Choice { skill, intent }: Choice<'_>) -> Result<Outcome> {
         let events = &self.task.events;
         let call = ToolCall::new("direct", &intent.name, self.bind(intent)?);
-        let skill = self.shared.source.open(skill).await?;
+        let skill = self.skills.open(skill).await?;
         self.task.toolbox.admit(&skill).await?;
         events.emit(Event::SkillActivated { skill: skill.name().clone() });
         events.emit(Event::ToolStarted(call.clone()));

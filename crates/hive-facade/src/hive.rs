@@ -3,11 +3,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::{FutureExt, Stream, StreamExt, stream};
-use hive_agent::{Agent, Bounds, ModelService, Preview, Provider};
+use hive_agent::{Bounds, ModelService, Preview, Provider};
 use hive_core::{
-    ActiveSkill, Catalog, Confidence, Event, Events, Match, Outcome, Result, SkillSource, Toolbox,
+    ActiveSkill, Catalog, Confidence, Event, Events, Explanation, Match, Outcome, Result,
+    SkillSource, Toolbox,
 };
 use hive_exec::{Executor, ScriptReport, Session};
+use hive_registry::Registry;
 use tokio::sync::mpsc;
 
 use crate::run::Run;
@@ -18,8 +20,7 @@ use crate::{Builder, Loading, Request, ScriptCall};
 pub struct Hive(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub(crate) source: Arc<dyn SkillSource>,
-    pub(crate) agent: Agent,
+    pub(crate) registry: Registry,
     pub(crate) bounds: Bounds,
     pub(crate) loading: Loading,
     pub(crate) executor: Arc<Executor>,
@@ -44,7 +45,7 @@ impl Hive {
     ///
     /// Dropping the future ends the run's scripts.
     pub async fn run(&self, request: impl Into<Request>) -> Result<Outcome> {
-        Run::new(&self.0, request.into(), self.0.events.clone())?.finish(false).await
+        Run::new(&self.0, request.into(), self.0.events.clone()).await?.finish(false).await
     }
 
     /// The same run, event by event. It ends with [`Event::Finished`] or with an error.
@@ -61,7 +62,7 @@ impl Hive {
         });
         // The run is polled with the stream, so it ends when the stream is dropped.
         let run = async move {
-            let outcome = async { Run::new(&shared, request, events)?.finish(true).await };
+            let outcome = async { Run::new(&shared, request, events).await?.finish(true).await };
             if let Err(error) = outcome.await {
                 sender.send(Err(error)).ok();
             }
@@ -73,7 +74,7 @@ impl Hive {
 
     /// What a model would first be sent for a request, and its size. Nothing is called or run.
     pub async fn prompt(&self, request: impl Into<Request>) -> Result<Preview> {
-        Run::new(&self.0, request.into(), self.0.events.clone())?.preview().await
+        Run::new(&self.0, request.into(), self.0.events.clone()).await?.preview().await
     }
 
     /// Runs one script, confined. One that fails or times out is a report, not an error.
@@ -89,7 +90,7 @@ impl Hive {
 
     /// At most `limit` skills for a query, best first. Routing would activate the sure ones.
     pub async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
-        let mut matches = self.0.source.search(query, limit).await?;
+        let mut matches = self.0.registry.snapshot().await.search(query, limit).await?;
         let sure = matches.iter_mut().filter(|found| found.confidence == Confidence::Sure);
         for past_the_cap in sure.skip(self.0.bounds.max_activated_skills) {
             past_the_cap.confidence = Confidence::Likely;
@@ -97,9 +98,19 @@ impl Hive {
         Ok(matches)
     }
 
+    /// Where a skill's score for a query comes from, and what it lacks.
+    pub async fn explain(&self, query: &str, skill: &str) -> Result<Explanation> {
+        self.0.registry.snapshot().await.explain(query, skill).await
+    }
+
+    /// Looks for added, edited and removed skills now. See also [`Builder::reload_every`].
+    pub async fn reload(&self) -> Result<()> {
+        self.0.registry.reload().await
+    }
+
     /// The metadata of every skill, and the diagnostics from reading them.
     pub async fn catalog(&self) -> Result<Arc<Catalog>> {
-        self.0.source.catalog().await
+        self.0.registry.snapshot().await.catalog().await
     }
 
     /// When skills are read.
@@ -109,7 +120,8 @@ impl Hive {
 
     /// One skill, with its body and the names of its files.
     pub async fn skill(&self, name: &str) -> Result<ActiveSkill> {
-        self.0.source.open(&self.0.source.require(name).await?).await
+        let skills = self.0.registry.snapshot().await;
+        skills.open(&skills.require(name).await?).await
     }
 }
 

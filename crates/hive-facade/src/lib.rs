@@ -19,6 +19,8 @@ mod builder;
 mod config;
 mod direct;
 mod doctor;
+mod embedder;
+mod eval;
 mod hive;
 mod request;
 mod roots;
@@ -26,11 +28,11 @@ mod run;
 
 pub use hive_agent::{ModelSpec, Preview, ScriptedModel};
 pub use hive_core::{
-    ActiveSkill, Catalog, Confidence, Diagnostic, Document, Effect, Ending, Error, ErrorKind,
-    Event, Events, Hit, Index, Intent, Manifest, Match, Matcher, Message, Mode, Model, Outcome,
-    Parsed, Parser, Permissions, Prompt, Reply, Requirements, Result, Settings, Severity, Skill,
-    SkillFiles, SkillName, State, Stream, ToolCall, ToolReply, ToolSpec, ToolUse, Usage,
-    async_trait,
+    ActiveSkill, Catalog, Confidence, Diagnostic, Document, Effect, Embedder, Ending, Entry, Error,
+    ErrorKind, Event, Events, Explanation, Field, Hit, Index, Intent, Manifest, Match, Matcher,
+    Message, Mode, Model, Outcome, Parsed, Parser, Permissions, Prompt, Reason, Reply,
+    Requirements, Result, Settings, Severity, Skill, SkillFiles, SkillName, State, Stream,
+    ToolCall, ToolReply, ToolSpec, ToolUse, Usage, async_trait,
 };
 pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
 pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
@@ -41,6 +43,7 @@ pub use crate::authoring::{Validation, new_skill, validate};
 pub use crate::builder::{Builder, Loading};
 pub use crate::config::Config;
 pub use crate::doctor::{Check, Checkup};
+pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};
 pub use crate::hive::Hive;
 pub use crate::request::{Request, ScriptCall};
 pub use crate::roots::default_home;

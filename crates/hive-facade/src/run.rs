@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use hive_agent::{ModelService, Preview, Task};
-use hive_core::{Error, ErrorKind, Event, Events, Outcome, Result};
+use hive_agent::{Agent, ModelService, Preview, Task};
+use hive_core::{Error, ErrorKind, Event, Events, Outcome, Result, SkillSource};
 use hive_exec::Session;
 
 use crate::Request;
@@ -13,13 +13,25 @@ const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
 /// One request on its way through the engine.
 pub(crate) struct Run<'a> {
     pub(crate) shared: &'a Shared,
+    /// The skills as they were when the run began.
+    pub(crate) skills: Arc<dyn SkillSource>,
+    pub(crate) agent: Agent,
     pub(crate) request: Request,
     pub(crate) task: Task,
     pub(crate) session: Session,
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(shared: &'a Shared, request: Request, events: Events) -> Result<Self> {
+    pub(crate) async fn new(shared: &'a Shared, request: Request, events: Events) -> Result<Self> {
+        Self::on(shared, shared.registry.snapshot().await, request, events)
+    }
+
+    pub(crate) fn on(
+        shared: &'a Shared,
+        skills: Arc<dyn SkillSource>,
+        request: Request,
+        events: Events,
+    ) -> Result<Self> {
         if request.message.len() > MAX_MESSAGE_BYTES {
             let message = format!("the message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
             return Err(invalid(message).with_hint("pass long material as a file"));
@@ -31,11 +43,12 @@ impl<'a> Run<'a> {
         task.skills.clone_from(&request.skills);
         task.attachments = attachments;
         task.events = events;
-        Ok(Self { shared, request, task, session })
+        let agent = Agent::new(Arc::clone(&skills), shared.bounds);
+        Ok(Self { shared, skills, agent, request, task, session })
     }
 
     pub(crate) async fn preview(self) -> Result<Preview> {
-        self.shared.agent.preview(&self.task).await
+        self.agent.preview(&self.task).await
     }
 
     pub(crate) async fn finish(mut self, streamed: bool) -> Result<Outcome> {
@@ -43,7 +56,7 @@ impl<'a> Run<'a> {
         let model = self.model()?;
         self.session.copy_inputs().await?;
         let outcome = match model {
-            Some(model) => self.shared.agent.run(&self.task, model).await,
+            Some(model) => self.agent.run(&self.task, model).await,
             None => self.direct().await,
         };
         let files = self.session.close().await;

@@ -29,6 +29,10 @@ impl Parser for StandardParser {
         let parsed = read(files, &mut diagnostics).map_err(|fault| diagnostics.push(fault)).ok();
         (parsed.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)), diagnostics)
     }
+
+    fn version(&self) -> Option<&str> {
+        Some(concat!("standard ", env!("CARGO_PKG_VERSION")))
+    }
 }
 
 fn read(files: &SkillFiles, diagnostics: &mut Vec<Diagnostic>) -> Result<Parsed, Diagnostic> {

@@ -1,9 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use hive_core::{Error, Parser, Result, SkillFiles};
 use sha2::{Digest, Sha256};
+
+use crate::store::write_atomically;
 
 /// Skills that are read from memory, and reach the disk only when their files are needed.
 #[derive(Debug)]
@@ -49,7 +51,7 @@ impl Embedded {
         for (relative, bytes) in &self.files {
             let path = self.folder.join(relative);
             if path.starts_with(folder) && !fs::read(&path).is_ok_and(|found| found == *bytes) {
-                write_atomically(&path, bytes).map_err(|cause| {
+                write_atomically(&path, &[bytes]).map_err(|cause| {
                     Error::io("unpack", &path, &cause)
                         .with_hint("set HIVE_HOME to a writable folder")
                 })?;
@@ -57,13 +59,4 @@ impl Embedded {
         }
         Ok(())
     }
-}
-
-fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let draft = tempfile::NamedTempFile::new_in(folder)?;
-    fs::write(&draft, bytes)?;
-    draft.persist(path)?;
-    Ok(())
 }

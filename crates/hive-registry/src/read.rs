@@ -1,5 +1,5 @@
-use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, FileType};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -8,27 +8,59 @@ use hive_core::{Diagnostic, Parser, SkillFiles};
 /// Seven times the largest of 4,720 public SKILL.md files.
 const MAX_BYTES: u64 = 2 * 1024 * 1024;
 
-/// Reads the files that the parser asks for from a skill's folder. Their names may be in any case.
-pub(crate) fn read_skill(folder: &Path, parser: &dyn Parser) -> Result<SkillFiles, Diagnostic> {
-    let fault =
-        |path: &Path, cause| Diagnostic::error(path, format!("cannot be read: {cause}")).at(1);
-    let entries = fs::read_dir(folder).map_err(|cause| fault(folder, cause))?;
-    let present: Vec<String> =
-        entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+/// A folder's entries, by name.
+pub(crate) struct Listing(pub(crate) Vec<(OsString, FileType)>);
 
-    let mut files = SkillFiles::new(folder);
-    for &wanted in parser.files() {
-        let spellings = present.iter().filter(|name| name.eq_ignore_ascii_case(wanted));
-        let name = match spellings.min_by_key(|name| (*name != wanted, *name)) {
-            Some(name) => name.as_str(),
-            None if wanted.contains('/') && folder.join(wanted).exists() => wanted,
-            None => continue,
-        };
-        let path = folder.join(name);
-        let bytes = check_link(&path).and_then(|()| read_bounded(&path));
-        files = files.with(name, bytes.map_err(|cause| fault(&path, cause))?);
+impl Listing {
+    pub(crate) fn of(folder: &Path) -> io::Result<Self> {
+        let entries =
+            fs::read_dir(folder)?.map(|it| it.and_then(|it| Ok((it.file_name(), it.file_type()?))));
+        let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(Self(entries))
     }
-    Ok(files)
+
+    pub(crate) fn is_skill(&self, parser: &dyn Parser) -> bool {
+        parser.files().iter().any(|file| self.find(file).is_some())
+    }
+
+    /// The parser's files that would be in a subfolder, if that is there.
+    pub(crate) fn nested<'a>(&self, parser: &'a dyn Parser) -> impl Iterator<Item = &'a str> {
+        let is_nested =
+            |file: &&str| file.split_once('/').is_some_and(|it| self.find(it.0).is_some());
+        parser.files().iter().copied().filter(is_nested)
+    }
+
+    /// Reads the files that the parser asks for.
+    pub(crate) fn read(
+        &self,
+        folder: &Path,
+        parser: &dyn Parser,
+    ) -> Result<SkillFiles, Diagnostic> {
+        let direct = parser.files().iter().filter_map(|wanted| self.find(wanted));
+        let nested = self.nested(parser).filter(|name| folder.join(name).exists());
+        let mut files = SkillFiles::new(folder);
+        for (name, is_link) in
+            direct.chain(nested.map(|name| (name, folder.join(name).is_symlink())))
+        {
+            let path = folder.join(name);
+            let bytes =
+                if is_link { check_link(&path) } else { Ok(()) }.and_then(|()| read_bounded(&path));
+            files = files.with(name, bytes.map_err(|cause| unreadable(&path, &cause))?);
+        }
+        Ok(files)
+    }
+
+    /// The entry of this name in any letter case, and whether it is a link.
+    fn find(&self, wanted: &str) -> Option<(&str, bool)> {
+        let spellings = self.0.iter().filter(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        let (name, kind) = spellings.min_by_key(|(name, _)| name != wanted)?;
+        Some((name.to_str()?, kind.is_symlink()))
+    }
+}
+
+pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Diagnostic {
+    Diagnostic::error(path, format!("cannot be read: {cause}")).at(1)
 }
 
 /// Reads a regular file of at most 2 MiB. A pipe or a device, which may never end, is refused.
@@ -47,9 +79,6 @@ pub fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Dotfile managers link single files, but a SKILL.md that leads to a key must not reach a model.
 fn check_link(path: &Path) -> io::Result<()> {
-    if !path.is_symlink() {
-        return Ok(());
-    }
     let target = path.canonicalize()?;
     let name = |path: &Path| path.file_name().map(OsStr::to_ascii_lowercase);
     let folder = path.parent().unwrap_or(path).canonicalize()?;

@@ -1,108 +1,117 @@
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use hive_core::{
-    ActiveSkill, Catalog, Document, Error, Index, Match, Matcher, Result, Skill, SkillSource,
-    async_trait,
-};
+use hive_core::{Embedder, Error, Events, Matcher, Result};
+use hive_route::Bm25;
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 
-use crate::Scanner;
+use crate::library::Library;
+use crate::vectors::Vectors;
+use crate::versions::Bodies;
+use crate::{Scanner, Snapshot, blocking};
 
-/// A [`SkillSource`] that reads each thing when it is first needed: the catalog once, the index
-/// once, and a body again only after the cache has let it go.
+/// The skills under some roots, as a series of [`Snapshot`]s.
 pub struct Registry {
-    scanner: Arc<Scanner>,
-    matcher: Arc<dyn Matcher>,
-    catalog: OnceCell<Arc<Catalog>>,
-    router: OnceCell<Router>,
-    bodies: Cache<PathBuf, ActiveSkill>,
+    library: Arc<Library>,
+    reload_every: Option<Duration>,
+    current: Mutex<Current>,
 }
 
-struct Router {
-    /// The skills in the order in which they were indexed.
-    skills: Vec<Arc<Skill>>,
-    index: Box<dyn Index>,
+struct Current {
+    snapshot: Arc<Snapshot>,
+    checked: Instant,
+}
+
+/// How a [`Registry`] ranks, and what it keeps.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// What ranks by words. The default is [`Bm25`].
+    pub matcher: Arc<dyn Matcher>,
+    /// What ranks by meaning too.
+    pub embedder: Option<Arc<dyn Embedder>>,
+    /// The most bodies that stay in memory. The default is 50.
+    pub cache_size: u64,
+    /// Whether the index and the vectors are kept on disk. They are by default.
+    pub store_index: bool,
+    /// How old a snapshot may be before a request looks for changes. By default none does.
+    pub reload_every: Option<Duration>,
+    /// Where progress and warnings go.
+    pub events: Events,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (embedder, reload_every, events) = Default::default();
+        Self {
+            matcher: Arc::new(Bm25),
+            embedder,
+            cache_size: 50,
+            store_index: true,
+            reload_every,
+            events,
+        }
+    }
 }
 
 impl Registry {
-    /// A registry that keeps at most `cache_size` bodies. It reads nothing yet.
-    pub fn new(scanner: Scanner, matcher: Arc<dyn Matcher>, cache_size: u64) -> Self {
-        let cache =
+    /// A registry that keeps its files under `cache`. It reads no skill yet.
+    pub fn new(scanner: Scanner, cache: impl Into<PathBuf>, options: Options) -> Result<Self> {
+        let Options { matcher, embedder, cache_size, store_index, reload_every, events } = options;
+        let cache = cache.into();
+        let store = store_index.then_some(cache.as_path());
+        let bodies = reload_every.map(|_| Bodies::new()).transpose();
+        let bodies =
+            bodies.map_err(|cause| Error::io("write in", &std::env::temp_dir(), &cause))?;
+        let opened =
             Cache::builder().max_capacity(cache_size).eviction_policy(EvictionPolicy::lru());
-        Self {
-            scanner: Arc::new(scanner),
+        let library = Arc::new(Library {
+            stored: store.and_then(|cache| Some(cache.join("index").join(scanner.key()?))),
+            vectors: embedder.map(|embedder| Arc::new(Vectors::new(embedder, store))),
+            versions: bodies.map(|bodies| (bodies, cache.join("versions"))),
+            opened: opened.build(),
+            latest_words: None.into(),
+            has_unsaved_records: false.into(),
+            scanner,
             matcher,
-            catalog: OnceCell::new(),
-            router: OnceCell::new(),
-            bodies: cache.build(),
+            events,
+        });
+        let snapshot = Arc::new(Snapshot::new(Arc::clone(&library), None));
+        let current = Current { snapshot, checked: Instant::now() };
+        Ok(Self { library, reload_every, current: Mutex::new(current) })
+    }
+
+    /// The skills for one run. If a reload is due and fails, they are the last that could be read.
+    pub async fn snapshot(&self) -> Arc<Snapshot> {
+        let mut current = self.current.lock().await;
+        if self.reload_every.is_some_and(|pause| current.checked.elapsed() >= pause)
+            && let Err(error) = self.refresh(&mut current).await
+        {
+            self.library.events.warn(format!("the skills stay as they were: {error}"));
         }
+        Arc::clone(&current.snapshot)
     }
 
-    async fn router(&self) -> Result<Router> {
-        let catalog = self.catalog().await?;
-        let matcher = Arc::clone(&self.matcher);
-        let build = move |scanner: &Scanner| {
-            let routable = catalog.skills().filter(|skill| skill.manifest().model_invocable);
-            let skills: Vec<_> = routable.cloned().collect();
-            // A body that no longer loads is reported if its skill is activated.
-            let body = |skill| scanner.body(skill).unwrap_or_default();
-            let index =
-                matcher.index(&mut skills.iter().map(|it| Document::new(it.manifest(), body(it))));
-            Router { skills, index }
-        };
-        Ok(self.blocking(build).await)
+    /// Looks for added, edited and removed skills now. Snapshots already taken do not change.
+    pub async fn reload(&self) -> Result<()> {
+        self.library.opened.invalidate_all();
+        self.refresh(&mut *self.current.lock().await).await
     }
 
-    async fn blocking<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Scanner) -> T + Send + 'static,
-    ) -> T {
-        let scanner = Arc::clone(&self.scanner);
-        let task = tokio::task::spawn_blocking(move || work(&scanner));
-        match task.await.map_err(tokio::task::JoinError::try_into_panic) {
-            Ok(value) => value,
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // The runtime is shutting down, and is about to drop this future.
-            Err(Err(_)) => std::future::pending().await,
+    async fn refresh(&self, current: &mut Current) -> Result<()> {
+        let Some(earlier) = current.snapshot.survey.get().cloned() else { return Ok(()) };
+        let library = Arc::clone(&self.library);
+        let survey = blocking(move || {
+            library.survey(Some(&earlier)).map(|now| Some(now).filter(|now| !now.is_same(&earlier)))
+        });
+        let survey = survey.await;
+        current.checked = Instant::now();
+        if let Some(survey) = survey? {
+            current.snapshot = Arc::new(Snapshot::new(Arc::clone(&self.library), Some(survey)));
         }
-    }
-}
-
-#[async_trait]
-impl SkillSource for Registry {
-    async fn catalog(&self) -> Result<Arc<Catalog>> {
-        let scan = || self.blocking(|scanner| scanner.scan().map(Arc::new));
-        self.catalog.get_or_try_init(scan).await.cloned()
-    }
-
-    async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
-        if let Some(catalog) = self.catalog.get() {
-            return Ok(catalog.get(name).cloned());
-        }
-        let name = name.to_owned();
-        self.blocking(move |scanner| scanner.find(&name)).await
-    }
-
-    async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
-        let Router { skills, index } = self.router.get_or_try_init(|| self.router()).await?;
-        let hits = index.rank(query, limit).into_iter();
-        Ok(hits
-            .filter_map(|hit| Some(Match::new(skills.get(hit.document)?.clone(), hit)))
-            .collect())
-    }
-
-    async fn open(&self, skill: &Arc<Skill>) -> Result<ActiveSkill> {
-        let (key, skill) = (skill.path().to_owned(), Arc::clone(skill));
-        let load = async {
-            tracing::debug!(skill = %skill.name(), "loading a body");
-            self.blocking(|scanner| scanner.open(skill)).await
-        };
-        let opened = self.bodies.try_get_with(key, load).await;
-        // The cache evicts only when it is told to or now and then, and its size is a promise.
-        self.bodies.run_pending_tasks().await;
-        opened.map_err(|error| Error::clone(&error))
+        Ok(())
     }
 }

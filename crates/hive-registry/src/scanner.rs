@@ -1,25 +1,50 @@
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use hive_core::{
-    ActiveSkill, Catalog, Diagnostic, Error, ErrorKind, Parsed, Parser, Result, Skill, SkillFiles,
-    State,
-};
-use rayon::prelude::*;
+use hive_core::{Catalog, Diagnostic, Parser, Result, Skill, SkillFiles, State};
+use xxhash_rust::xxh3::Xxh3Default;
 
+use crate::availability;
 use crate::embedded::Embedded;
 use crate::merge::{Candidate, merge};
-use crate::read::read_skill;
+use crate::read::{Listing, unreadable};
+use crate::record::Record;
 use crate::root::{self, Kind, Root};
-use crate::walk::{self, Walk};
-use crate::{availability, links, resources};
+use crate::versions::Bodies;
+use crate::walk::{self, Found, Walk};
 
 /// Reads skills from their roots. Every call blocks; [`Registry`](crate::Registry) does not.
 pub struct Scanner {
     roots: Vec<Root>,
-    parser: Arc<dyn Parser>,
-    workspace: Option<String>,
+    pub(crate) parser: Arc<dyn Parser>,
+    pub(crate) workspace: Option<String>,
+}
+
+/// By folder.
+pub(crate) type Records = HashMap<OsString, Arc<Record>>;
+
+/// What one scan found.
+pub(crate) struct Survey {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) records: Records,
+}
+
+impl Survey {
+    /// Whether nothing has changed: no file, no stamp, and no skill's availability.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let (own, others) = (self.catalog.all().iter(), other.catalog.all().iter());
+        self.records.len() == other.records.len()
+            && self
+                .records
+                .iter()
+                .all(|(key, it)| other.records.get(key).is_some_and(|other| it.is_same(other)))
+            && own.map(|it| it.state()).eq(others.map(|it| it.state()))
+            && self.catalog.diagnostics() == other.catalog.diagnostics()
+    }
 }
 
 impl Scanner {
@@ -34,17 +59,23 @@ impl Scanner {
         Self { workspace, ..self }
     }
 
-    /// Reads every skill, and keeps its metadata.
-    pub fn scan(&self) -> Result<Catalog> {
-        self.scan_roots(&self.roots)
-    }
-
     /// The files of every skill, broken or shadowed too, and what was met on the way.
     pub fn files(&self) -> Result<(Vec<SkillFiles>, Vec<Diagnostic>)> {
-        let (places, mut diagnostics) = self.locate(&self.roots)?;
-        let read = |place: &Place| self.read(&place.folder).map_err(|it| diagnostics.push(it)).ok();
-        let files = places.iter().filter_map(read).collect();
-        Ok((files, diagnostics))
+        let (mut walk, mut found) = (Walk::default(), Vec::new());
+        for root in &self.roots {
+            let read = |folder: &Path, listing: Option<&Listing>| self.read(folder, listing);
+            found.extend(
+                self.under(root, &mut walk, |_| None, read)?.into_iter().flat_map(|it| it.1),
+            );
+        }
+        let files =
+            found.into_iter().filter_map(|it| it.map_err(|it| walk.diagnostics.push(it)).ok());
+        Ok((files.collect(), walk.diagnostics))
+    }
+
+    /// Finds every skill, and reads those whose record in `known` is missing or out of date.
+    pub(crate) fn survey(&self, known: &Records, bodies: Option<&Bodies>) -> Result<Survey> {
+        self.survey_roots(&self.roots, known, bodies)
     }
 
     /// Looks first in each root's folder of that name, which spares the scan of that root and the rest.
@@ -56,121 +87,130 @@ impl Scanner {
                 && let Some(root) = root::resolve(path, *required)?.filter(|_| is_folder_name)
                 && !walk::is_skill(&root, &*self.parser)
                 && walk::is_skill(&root.join(name), &*self.parser)
-                && let (Some(found), _) =
-                    self.load(&Place { folder: root.join(name), root, rank: 0 })
-                && *found.skill.name() == name
-                && *found.skill.state() == State::Active
+                && let Some(skill) = self.skill(&self.parse(&root.join(name)).0, &root)
+                && *skill.name() == name
+                && *skill.state() == State::Active
             {
-                return Ok(Some(Arc::new(found.skill)));
+                return Ok(Some(Arc::new(skill)));
             }
-            if let Some(skill) = self.scan_roots(std::slice::from_ref(root))?.get(name) {
+            let survey = self.survey_roots(std::slice::from_ref(root), &Records::new(), None)?;
+            if let Some(skill) = survey.catalog.get(name) {
                 return Ok(Some(Arc::clone(skill)));
             }
         }
         Ok(None)
     }
 
-    pub(crate) fn body(&self, skill: &Skill) -> Result<String> {
-        let (parsed, diagnostics) = self.parse(skill.folder());
-        parsed.map(|(_, parsed)| parsed.body).ok_or_else(|| {
-            let cause = diagnostics.iter().find(|it| it.is_error()).map(Diagnostic::to_string);
-            Error::new(ErrorKind::InvalidSkill, cause.unwrap_or_default())
-                .context(format_args!("the skill `{}` no longer loads", skill.name()))
-        })
+    /// The record and the body of a skill as it is now.
+    pub(crate) fn parse(&self, folder: &Path) -> (Record, String) {
+        Record::parse(folder, self.read(folder, None), &*self.parser)
     }
 
-    pub(crate) fn open(&self, skill: Arc<Skill>) -> Result<ActiveSkill> {
-        if let Some(embedded) = self.embedded(skill.folder()) {
-            embedded.unpack(skill.folder())?;
-        }
-        let body = self.body(&skill)?;
-        let folder = skill.folder();
-        let real = folder.canonicalize().map_err(|cause| Error::io("open", folder, &cause))?;
-        let plugin = links::plugin_folder(&real);
-        let is_barred = |folder: &Path| self.is_barred(folder);
-        let links = links::resolve(&body, &real, skill.root(), plugin.as_deref(), &is_barred);
-        let files = resources::list(&real, self.parser.files());
-        Ok(ActiveSkill::new(skill, body).with_plugin(plugin).with_files(files).with_links(links))
+    pub(crate) fn skill(&self, record: &Record, root: &Path) -> Option<Skill> {
+        let content = record.content.as_ref()?;
+        let obstacle = availability::obstacle(&content.manifest, self.workspace.as_deref());
+        let skill = Skill::new(Arc::clone(&content.manifest), &content.path, root);
+        Some(skill.with_state(obstacle.map_or(State::Active, State::Unavailable)))
     }
 
-    /// Whether this is a skill of another workspace, or one too broken to tell.
-    fn is_barred(&self, folder: &Path) -> bool {
-        walk::is_skill(folder, &*self.parser)
-            && self.parse(folder).0.is_none_or(|(_, parsed)| {
-                availability::is_foreign(&parsed.manifest, self.workspace.as_deref())
-            })
-    }
-
-    fn scan_roots(&self, roots: &[Root]) -> Result<Catalog> {
-        let (places, mut diagnostics) = self.locate(roots)?;
-        let (candidates, faults): (Vec<_>, Vec<_>) =
-            places.par_iter().map(|it| self.load(it)).unzip();
-        diagnostics.extend(faults.into_iter().flatten());
-        Ok(merge(candidates.into_iter().flatten().collect(), diagnostics))
-    }
-
-    fn locate(&self, roots: &[Root]) -> Result<(Vec<Place>, Vec<Diagnostic>)> {
-        let mut walk = Walk::new(&*self.parser);
-        let mut places = Vec::new();
-        for (rank, root) in roots.iter().enumerate() {
-            let (folders, root) = match &root.0 {
-                Kind::Embedded(embedded) => (embedded.skill_folders(), embedded.folder.clone()),
-                Kind::Folder { path, required } => match root::resolve(path, *required)? {
-                    Some(root) => (walk.skill_folders(&root), root),
-                    None => continue,
-                },
-            };
-            places.extend(folders.into_iter().map(|folder| Place {
-                folder,
-                root: root.clone(),
-                rank,
-            }));
-        }
-        Ok((places, walk.diagnostics))
-    }
-
-    fn load(&self, place: &Place) -> (Option<Candidate>, Vec<Diagnostic>) {
-        let (parsed, diagnostics) = self.parse(&place.folder);
-        let candidate = parsed.map(|(path, Parsed { manifest, body, .. })| {
-            let obstacle = availability::obstacle(&manifest, self.workspace.as_deref());
-            let state = obstacle.map_or(State::Active, State::Unavailable);
-            Candidate {
-                skill: Skill::new(manifest, path, &place.root).with_state(state),
-                root: place.rank,
-                body_hash: BuildHasherDefault::<DefaultHasher>::new().hash_one(body),
-            }
-        });
-        (candidate, diagnostics)
-    }
-
-    fn parse(&self, folder: &Path) -> (Option<(PathBuf, Parsed)>, Vec<Diagnostic>) {
-        match self.read(folder) {
-            Ok(files) => {
-                let (parsed, diagnostics) = self.parser.parse(&files);
-                (parsed.map(|parsed| (files.main_path(), parsed)), diagnostics)
-            }
-            Err(fault) => (None, vec![fault]),
-        }
-    }
-
-    fn read(&self, folder: &Path) -> Result<SkillFiles, Diagnostic> {
-        match self.embedded(folder) {
-            Some(embedded) => Ok(embedded.read(folder, &*self.parser)),
-            None => read_skill(folder, &*self.parser),
-        }
-    }
-
-    fn embedded(&self, folder: &Path) -> Option<&Embedded> {
+    pub(crate) fn embedded(&self, folder: &Path) -> Option<&Embedded> {
         self.roots.iter().find_map(|root| match &root.0 {
             Kind::Embedded(embedded) if folder.starts_with(&embedded.folder) => Some(&**embedded),
             _ => None,
         })
     }
-}
 
-/// A skill's folder, and the root that it is under.
-struct Place {
-    folder: PathBuf,
-    root: PathBuf,
-    rank: usize,
+    /// A name for what this scanner finds. `None` if its parser's results may not be stored.
+    pub(crate) fn key(&self) -> Option<String> {
+        let mut hasher = Xxh3Default::new();
+        (self.parser.version()?, self.parser.files(), &self.workspace).hash(&mut hasher);
+        for root in &self.roots {
+            match &root.0 {
+                Kind::Folder { path, .. } => path.canonicalize().ok().hash(&mut hasher),
+                Kind::Embedded(embedded) => embedded.folder.hash(&mut hasher),
+            }
+        }
+        Some(format!("{:016x}", hasher.digest()))
+    }
+
+    fn survey_roots(
+        &self,
+        roots: &[Root],
+        known: &Records,
+        bodies: Option<&Bodies>,
+    ) -> Result<Survey> {
+        let now = SystemTime::now();
+        let recall =
+            |folder: &Path| known.get(folder.as_os_str()).filter(|it| it.is_current(now)).cloned();
+        let load = |folder: &Path, listing: Option<&Listing>| {
+            let (mut record, body) =
+                Record::parse(folder, self.read(folder, listing), &*self.parser);
+            if let Some(listing) = listing {
+                record.seal(listing.nested(&*self.parser), now);
+            }
+            if let (Some(content), Some(bodies)) = (&mut record.content, bodies) {
+                content.body = bodies.keep(&body, content.body_hash);
+            }
+            Arc::new(record)
+        };
+        let mut walk = Walk::default();
+        let (mut records, mut candidates, mut faults) = (Records::new(), Vec::new(), Vec::new());
+        for (rank, root) in roots.iter().enumerate() {
+            let Some((root, found)) = self.under(root, &mut walk, recall, load)? else { continue };
+            for record in found {
+                faults.extend_from_slice(&record.diagnostics);
+                if let (Some(skill), Some(content)) = (self.skill(&record, &root), &record.content)
+                {
+                    candidates.push(Candidate { skill, root: rank, body_hash: content.body_hash });
+                }
+                records.insert(record.folder.clone().into(), record);
+            }
+        }
+        let catalog = merge(candidates, [walk.diagnostics, faults].concat());
+        Ok(Survey { catalog: Arc::new(catalog), records })
+    }
+
+    /// A root's real path, and for each skill under it what `recall` or else `load` gives.
+    fn under<T: Send>(
+        &self,
+        root: &Root,
+        walk: &mut Walk,
+        recall: impl Fn(&Path) -> Option<T> + Sync,
+        load: impl Fn(&Path, Option<&Listing>) -> T + Sync,
+    ) -> Result<Option<(PathBuf, Vec<T>)>> {
+        let inspect = |folder: &Path| {
+            if let Some(known) = recall(folder) {
+                return Ok(Found::Skill(known));
+            }
+            let listing = Listing::of(folder)?;
+            let is_skill = listing.is_skill(&*self.parser);
+            Ok(if is_skill {
+                Found::Skill(load(folder, Some(&listing)))
+            } else {
+                Found::Other(listing)
+            })
+        };
+        Ok(match &root.0 {
+            Kind::Embedded(embedded) => {
+                let skills = embedded.skill_folders().iter().map(|it| load(it, None)).collect();
+                Some((embedded.folder.clone(), skills))
+            }
+            Kind::Folder { path, required } => root::resolve(path, *required)?.map(|root| {
+                let skills = walk.skills(&root, inspect);
+                (root, skills)
+            }),
+        })
+    }
+
+    fn read(&self, folder: &Path, listing: Option<&Listing>) -> Result<SkillFiles, Diagnostic> {
+        if let Some(listing) = listing {
+            return listing.read(folder, &*self.parser);
+        }
+        match self.embedded(folder) {
+            Some(embedded) => Ok(embedded.read(folder, &*self.parser)),
+            None => Listing::of(folder)
+                .map_err(|it| unreadable(folder, &it))?
+                .read(folder, &*self.parser),
+        }
+    }
 }

@@ -1,117 +1,206 @@
 mod builder;
+mod lists;
+mod stuffing;
 
-use std::collections::HashMap;
-
-use hive_core::{Confidence, Document, Hit, Index, Matcher};
+use hive_core::{Document, Entry, Explanation, Field, Hit, Index, Matcher, Reason};
+use serde::{Deserialize, Serialize};
 
 use self::builder::Builder;
-use crate::query::Query;
-use crate::selection::best;
+use self::lists::Lists;
+use crate::query::{Query, Word};
+use crate::ranking::{Grades, best, crowding};
+use crate::terms::Kind;
 
-/// The least score for each grade.
-const SURE: f32 = 1.6;
-const LIKELY: f32 = 0.2;
+/// What saved bytes start with. The number grows with any change to terms, weights or layout.
+const FORMAT: &[u8] = b"bm25 1\n";
+
+/// The score that activates the only skill there is, and its rise with each tenfold of skills.
+const SURE_ALONE: f32 = 0.95;
+const SURE_STEP: f32 = 0.19;
+const LIKELY: f32 = 0.25;
 /// The least share of the best score for each grade.
-const SURE_SHARE: f32 = 0.7;
-const LIKELY_SHARE: f32 = 0.15;
+const SHARES: Grades = Grades { sure: 0.85, likely: 0.25 };
 
-/// The factor for a skill whose whole name, or one whole tag, is in the request.
-const TITLE_BONUS: f32 = 1.5;
-/// One shared word is often chance. A score counts in full from this many in the metadata.
-const WORDS_BEYOND_CHANCE: f32 = 2.0;
-/// What is left of a score that comes from the body alone.
-const BODY_ONLY_SHARE: f32 = 0.25;
+/// What a whole name in the request adds.
+const TITLE_WEIGHT: f32 = 0.42;
+/// Below 1, several fairly rare words outweigh a single very rare one.
+const RARITY_POWER: f32 = 0.6;
+/// Rarity is estimated as if the catalog also held this many unrelated skills. Without them, a
+/// word that two of three skills share would look like noise.
+const UNSEEN_SKILLS: f32 = 20.0;
 
-/// Field-weighted BM25 over name, description, tags and body, with English stemming and CJK pairs.
+/// BM25 over a skill's metadata, plus credit for each word that it has anywhere and for its name.
+///
+/// English is stemmed, and Chinese, Japanese and Korean are matched by characters and pairs.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Bm25;
 
 impl Matcher for Bm25 {
     fn index(&self, documents: &mut dyn Iterator<Item = Document<'_>>) -> Box<dyn Index> {
-        let mut builder = Builder::default();
-        documents.for_each(|document| builder.add(&document));
-        Box::new(builder.finish())
+        Box::new(Builder::build(&Bm25Index::default(), &mut documents.map(Entry::New)))
+    }
+
+    fn restore(&self, bytes: &[u8]) -> Option<Box<dyn Index>> {
+        Some(Box::new(postcard::from_bytes::<Bm25Index>(bytes.strip_prefix(FORMAT)?).ok()?))
     }
 }
 
+/// The three lists have one entry for each stem, in the order of the stems' bytes.
+#[derive(Default, Serialize, Deserialize)]
 struct Bm25Index {
-    impacts: HashMap<String, Vec<Impact>>,
-    /// Names and tags, each under one of its stems.
-    titles: HashMap<String, Vec<Title>>,
-    documents: usize,
+    stems: Lists<u8>,
+    /// The documents that have the stem in their metadata.
+    postings: Lists<Posting>,
+    /// Those that have it in the body alone.
+    mentions: Lists<u32>,
+    scales: Vec<Scale>,
 }
 
-/// What one stem adds to one document's score.
-struct Impact {
+/// What a stem in the metadata adds. Both amounts are already divided by [`Scale::brevity`].
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Posting {
     document: u32,
-    score: f32,
-    in_metadata: bool,
+    /// Its saturated count.
+    frequency: f32,
+    /// Its share of the name or of a tag.
+    title: f32,
+    /// The position in [`FIELDS`] of the first field that has it.
+    field: u8,
 }
 
-struct Title {
-    document: u32,
-    other_stems: Vec<String>,
+const FIELDS: [Field; 4] = [Field::Name, Field::Tags, Field::Description, Field::Examples];
+
+/// The factors for a document's whole sum.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Scale {
+    /// A long text has many words by chance.
+    brevity: f32,
+    focus: f32,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Evidence {
-    bm25: f32,
-    shared_words: f32,
-    has_title: bool,
+/// One word of a query, and what it adds to the documents that have it.
+struct Term<'a> {
+    postings: &'a [Posting],
+    mentions: &'a [u32],
+    presence: f32,
+    frequency: f32,
+    title: f32,
+}
+
+impl Term<'_> {
+    fn score(&self, posting: &Posting) -> f32 {
+        self.presence + self.frequency * posting.frequency + self.title * posting.title
+    }
 }
 
 impl Index for Bm25Index {
     fn rank(&self, query: &str, limit: usize) -> Vec<Hit> {
-        let mut scores = self.scores(&Query::new(query));
-        if let Some(lead) = Query::lead(query) {
-            for (whole, lead) in scores.iter_mut().zip(self.scores(&lead)) {
-                *whole = whole.max(lead);
-            }
-        }
-        let top = scores.iter().copied().fold(0.0, f32::max);
-        let sure = (SURE * self.crowding()).max(top * SURE_SHARE);
-        let likely = LIKELY.max(top * LIKELY_SHARE);
-        best(&scores, limit, |score| match score {
-            _ if score >= sure => Confidence::Sure,
-            _ if score >= likely => Confidence::Likely,
-            _ => Confidence::Faint,
-        })
+        let ranked = self.ranked(query, limit);
+        self.grades(&ranked).hits(ranked)
+    }
+
+    fn explain(&self, query: &str, document: usize) -> Explanation {
+        let readings = Query::readings(query);
+        let explanations = readings.iter().rev().map(|it| self.explain_reading(it, document));
+        let mut explanation =
+            explanations.max_by(|a, b| a.score().total_cmp(&b.score())).unwrap_or_default();
+        explanation.reasons.sort_by(|a, b| b.score.total_cmp(&a.score));
+        explanation.needed = Some(self.grades(&self.ranked(query, 1)).sure);
+        explanation
+    }
+
+    fn revise(&self, entries: &mut dyn Iterator<Item = Entry<'_>>) -> Option<Box<dyn Index>> {
+        Some(Box::new(Builder::build(self, entries)))
+    }
+
+    fn to_bytes(&self) -> Option<Vec<u8>> {
+        postcard::to_extend(self, FORMAT.to_vec()).ok()
     }
 }
 
 impl Bm25Index {
-    /// Each document's score, on a scale that holds across requests and catalogs.
-    fn scores(&self, query: &Query) -> Vec<f32> {
-        let length: f32 = query.0.values().map(|kind| kind.length()).sum();
-        let enough_words = length.clamp(1.5, WORDS_BEYOND_CHANCE);
-        let dilution = length.max(2.0).cbrt();
-        let score = |Evidence { bm25, shared_words, has_title }| {
-            let coverage = (shared_words / enough_words).min(1.0);
-            let trust = BODY_ONLY_SHARE + (1.0 - BODY_ONLY_SHARE) * coverage;
-            bm25 * if has_title { TITLE_BONUS } else { trust } / dilution
-        };
-        self.evidence(query).into_iter().map(score).collect()
+    fn ranked(&self, query: &str, limit: usize) -> Vec<(usize, f32)> {
+        let readings = Query::readings(query);
+        let sums = readings.iter().map(|reading| self.sums(reading)).reduce(|mut whole, lead| {
+            whole.iter_mut().zip(lead).for_each(|(whole, lead)| *whole = whole.max(lead));
+            whole
+        });
+        let sums = sums.unwrap_or_default();
+        best(sums.iter().zip(&self.scales).map(|(sum, it)| sum * it.brevity * it.focus), limit)
     }
 
-    fn evidence(&self, Query(stems): &Query) -> Vec<Evidence> {
-        let mut evidence = vec![Evidence::default(); self.documents];
-        for (stem, kind) in stems {
-            for impact in self.impacts.get(stem).into_iter().flatten() {
-                let found = &mut evidence[impact.document as usize];
-                found.bm25 += kind.weight() * impact.score;
-                found.shared_words += kind.weight() * f32::from(impact.in_metadata);
+    fn grades(&self, ranked: &[(usize, f32)]) -> Grades {
+        floors(self.scales.len()).near(ranked, SHARES)
+    }
+
+    fn sums(&self, query: &Query) -> Vec<f32> {
+        let mut sums = vec![0.0; self.scales.len()];
+        let mut add = |document: u32, score| {
+            if let Some(sum) = sums.get_mut(document as usize) {
+                *sum += score;
             }
-            for title in self.titles.get(stem).into_iter().flatten() {
-                let is_whole = title.other_stems.iter().all(|other| stems.contains_key(other));
-                evidence[title.document as usize].has_title |= is_whole;
+        };
+        for (_, term) in self.terms(query) {
+            term.postings.iter().for_each(|it| add(it.document, term.score(it)));
+            term.mentions.iter().for_each(|&document| add(document, term.presence));
+        }
+        sums
+    }
+
+    /// The weights put scores on a scale that holds across requests and catalogs.
+    fn terms<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = (&'a Word, Term<'a>)> {
+        let length = query.length();
+        let dilution = length.max(2.0).cbrt();
+        // A name is surer when it is all that the request says.
+        let title_weight = query.weight * TITLE_WEIGHT * (2.0 / length).clamp(1.0, 2.0);
+        query.words.iter().map(move |word| {
+            let (postings, mentions) = match self.stems.find(word.stem.as_bytes()) {
+                Some(stem) => (self.postings.get(stem), self.mentions.get(stem)),
+                None => Default::default(),
+            };
+            let rarity = |holders| rarity(holders, self.scales.len());
+            let weight = query.weight * word.weight / dilution;
+            let presence = weight * rarity(postings.len() + mentions.len()).powf(RARITY_POWER);
+            let frequency = weight * rarity(postings.len()).powf(RARITY_POWER);
+            let title = title_weight * word.kind.weight() * rarity(postings.len());
+            (word, Term { postings, mentions, presence, frequency, title })
+        })
+    }
+
+    fn explain_reading(&self, query: &Query, document: usize) -> Explanation {
+        let mut explanation = Explanation::default();
+        let Scale { brevity, focus } = self.scales.get(document).copied().unwrap_or_default();
+        explanation.stuffing_factor = (focus < 1.0).then_some(focus);
+        for (word, term) in self.terms(query) {
+            let posting = term.postings.iter().find(|it| it.document as usize == document);
+            let found =
+                posting.and_then(|it| Some((*FIELDS.get(usize::from(it.field))?, term.score(it))));
+            let is_mentioned = term.mentions.iter().any(|&it| it as usize == document);
+            match found.or(is_mentioned.then_some((Field::Body, term.presence))) {
+                Some((field, sum)) => {
+                    explanation.reasons.push(Reason::new(
+                        &word.typed,
+                        field,
+                        sum * brevity * focus,
+                    ));
+                }
+                None if word.kind == Kind::Character => {}
+                None => explanation.missing.push(word.typed.clone()),
             }
         }
-        evidence
+        explanation
     }
+}
 
-    /// Few skills leave less to chance, so less evidence will do: from 0.55 for one to 1 for 100.
-    #[expect(clippy::cast_precision_loss, reason = "at most 100")]
-    fn crowding(&self) -> f32 {
-        0.55 + 0.45 * (self.documents.clamp(1, 100) as f32).log(100.0)
-    }
+/// The least score for each grade. More skills leave more to chance.
+pub(crate) fn floors(documents: usize) -> Grades {
+    Grades { sure: SURE_ALONE + SURE_STEP * crowding(documents), likely: LIKELY }
+}
+
+/// Inverse document frequency, scaled so that a word of one skill alone has 1 in any catalog.
+#[expect(clippy::cast_precision_loss, reason = "skill counts")]
+fn rarity(holders: usize, documents: usize) -> f32 {
+    let inverse_frequency =
+        |holders: f32| ((documents as f32 + UNSEEN_SKILLS) / (holders + 0.5)).ln();
+    inverse_frequency(holders.max(1) as f32) / inverse_frequency(1.0)
 }

@@ -1,9 +1,9 @@
 use std::collections::HashSet;
 
-use hive_core::{Confidence, Document, Hit, Index, Matcher};
+use hive_core::{Document, Explanation, Field, Hit, Index, Matcher, Reason};
 
-use crate::query::Query;
-use crate::selection::best;
+use crate::query::{Query, Word};
+use crate::ranking::{Grades, best};
 
 /// The least share of the request's words that activates a skill.
 const SURE: f32 = 0.25;
@@ -19,7 +19,7 @@ impl Matcher for Keyword {
         let stems = documents.map(|Document { manifest, .. }| {
             let tags = manifest.tags.join(" ");
             let text = format!("{} {} {tags}", manifest.name, manifest.description);
-            Query::new(&text).into_words().collect()
+            Query::new(&text).into_words().map(|word| word.stem).collect()
         });
         Box::new(KeywordIndex(stems.collect()))
     }
@@ -30,16 +30,38 @@ struct KeywordIndex(Vec<HashSet<String>>);
 impl Index for KeywordIndex {
     #[expect(clippy::cast_precision_loss, reason = "a query has a few thousand terms at most")]
     fn rank(&self, query: &str, limit: usize) -> Vec<Hit> {
-        let readings = Query::lead(query).into_iter().chain([Query::new(query)]);
-        let readings: Vec<Vec<String>> = readings.map(|it| it.into_words().collect()).collect();
+        let readings = readings(query);
         let hit_rate = |stems: &HashSet<String>| {
             let rates = readings.iter().map(|words| {
-                let hits = words.iter().filter(|word| stems.contains(*word)).count();
+                let hits = words.iter().filter(|word| stems.contains(&word.stem)).count();
                 hits as f32 / words.len().max(1) as f32
             });
             rates.fold(0.0, f32::max)
         };
-        let rates: Vec<f32> = self.0.iter().map(hit_rate).collect();
-        best(&rates, limit, |rate| if rate >= SURE { Confidence::Sure } else { Confidence::Likely })
+        Grades { sure: SURE, likely: 0.0 }.hits(best(self.0.iter().map(hit_rate), limit))
     }
+
+    #[expect(clippy::cast_precision_loss, reason = "a query has a few thousand terms at most")]
+    fn explain(&self, query: &str, document: usize) -> Explanation {
+        let has = |word: &Word| self.0.get(document).is_some_and(|it| it.contains(&word.stem));
+        let explain = |words: Vec<Word>| {
+            let mut explanation = Explanation::default();
+            explanation.needed = Some(SURE);
+            let share = 1.0 / words.len() as f32;
+            for word in words {
+                if has(&word) {
+                    explanation.reasons.push(Reason::new(word.typed, Field::Description, share));
+                } else {
+                    explanation.missing.push(word.typed);
+                }
+            }
+            explanation
+        };
+        let explanations = readings(query).into_iter().map(explain);
+        explanations.max_by(|a, b| a.score().total_cmp(&b.score())).unwrap_or_default()
+    }
+}
+
+fn readings(query: &str) -> Vec<Vec<Word>> {
+    Query::readings(query).into_iter().map(|it| it.into_words().collect()).collect()
 }

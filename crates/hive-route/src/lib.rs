@@ -5,9 +5,12 @@
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod bm25;
+mod common_words;
 mod keyword;
+mod meanings;
 mod mention;
 mod query;
+mod ranking;
 mod selection;
 mod stop_words;
 mod terms;
@@ -15,6 +18,7 @@ mod tokens;
 
 pub use crate::bm25::Bm25;
 pub use crate::keyword::Keyword;
+pub use crate::meanings::{Meanings, Vector};
 pub use crate::mention::{Command, mentions};
 pub use crate::selection::{Listing, Selection};
-pub use crate::tokens::{count_tokens, prompt_tokens};
+pub use crate::tokens::{TokenBudget, count_tokens, prompt_tokens};

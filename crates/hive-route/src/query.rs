@@ -1,12 +1,33 @@
-use std::collections::BTreeMap;
+use foldhash::HashSet;
 
+use crate::common_words::commonness;
 use crate::terms::{self, Kind};
 
 /// Past this, a message is material to work on and no longer a request.
 const MAX_BYTES: usize = 16 * 1024;
+/// The share of its weight that the commonest word of English loses.
+const COMMON_DISCOUNT: f32 = 0.8;
+/// People say what they want first. A word this far in has three quarters of the first one's
+/// weight, and none has less than half.
+const FADING_WORDS: f32 = 8.0;
+/// The start of a message counts a little less than the whole, so that it decides only when the
+/// rest is noise.
+const LEAD_WEIGHT: f32 = 0.85;
 
-/// The distinct stems of a request, in a fixed order so that sums of scores repeat exactly.
-pub(crate) struct Query(pub(crate) BTreeMap<String, Kind>);
+/// The distinct words of a request, in order.
+pub(crate) struct Query {
+    pub(crate) words: Vec<Word>,
+    /// The factor for every score from this reading of the request.
+    pub(crate) weight: f32,
+}
+
+pub(crate) struct Word {
+    pub(crate) stem: String,
+    pub(crate) typed: String,
+    pub(crate) kind: Kind,
+    /// How much it says about what is wanted, from 0 to 1.
+    pub(crate) weight: f32,
+}
 
 impl Query {
     /// The terms of the text or, if it is very long, of its two ends.
@@ -14,31 +35,45 @@ impl Query {
         let head = text.floor_char_boundary(MAX_BYTES / 2);
         let tail = text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES / 2));
         let parts = if head < tail { [&text[..head], &text[tail..]] } else { [text, ""] };
-        let mut stems = BTreeMap::new();
+        let (mut words, mut seen, mut position) = (Vec::new(), HashSet::default(), 0.0);
         for part in parts {
             terms::for_each(part, |term, kind| {
-                stems.insert(terms::stem(term).into_owned(), kind);
+                let Some(stem) = terms::stem(term) else { return };
+                if seen.insert(stem.to_string()) {
+                    let earliness = 0.5 + 0.5 / (1.0 + position / FADING_WORDS);
+                    let weight =
+                        kind.weight() * earliness * (1.0 - COMMON_DISCOUNT * commonness(&stem));
+                    words.push(Word { stem: stem.into(), typed: term.into(), kind, weight });
+                }
+                position += kind.length();
             });
         }
         // "Help me plan a trip" is not about help, but "help" alone is.
-        if stems.len() > 1 {
-            stems.remove("help");
+        if words.len() > 1 {
+            words.retain(|word| word.stem != "help");
         }
-        Self(stems)
+        Self { words, weight: 1.0 }
     }
 
-    /// The words and the pairs, without the single characters.
-    pub(crate) fn into_words(self) -> impl Iterator<Item = String> {
-        self.0.into_iter().filter(|(_, kind)| *kind != Kind::Character).map(|(stem, _)| stem)
-    }
-
-    /// The instruction in front of a message's material, as in "Translate to French: …".
-    pub(crate) fn lead(text: &str) -> Option<Self> {
+    /// The whole text and, if it has one, the instruction in front of its material, as in
+    /// "Translate to French: …".
+    pub(crate) fn readings(text: &str) -> Vec<Self> {
         let text = text.trim();
         let is_end = |&(at, mark): &(usize, &str)| {
             mark != ":" || text[at + 1..].starts_with(|c: char| !c.is_ascii_digit() && c != '/')
         };
-        let (end, _) = text.match_indices([':', '：', '\n']).find(is_end)?;
-        Some(Self::new(&text[..end]))
+        let lead = text.match_indices([':', '：', '\n']).find(is_end).map(|(end, _)| &text[..end]);
+        let lead = lead.map(|lead| Self { weight: LEAD_WEIGHT, ..Self::new(lead) });
+        [Self::new(text)].into_iter().chain(lead).collect()
+    }
+
+    /// Its length in words.
+    pub(crate) fn length(&self) -> f32 {
+        self.words.iter().map(|word| word.kind.length()).sum()
+    }
+
+    /// The words and the pairs, without the single characters.
+    pub(crate) fn into_words(self) -> impl Iterator<Item = Word> {
+        self.words.into_iter().filter(|word| word.kind != Kind::Character)
     }
 }

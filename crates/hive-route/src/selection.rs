@@ -2,9 +2,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use hive_core::text::{one_line, shorten};
-use hive_core::{Confidence, Hit, Match, Skill};
+use hive_core::{Confidence, Match, Skill};
 
-use crate::count_tokens;
+use crate::TokenBudget;
 
 /// The lengths that a shortlist's descriptions are cut to, until it fits.
 const SUMMARY_LENGTHS: &[usize] = &[400, 240, 160, 110, 70, 40];
@@ -35,6 +35,12 @@ impl Selection {
         &self.activated
     }
 
+    /// Puts skills that were to be activated at the top of the shortlist.
+    pub fn defer(&mut self, skills: Vec<Arc<Skill>>) {
+        self.activated.retain(|it| !skills.iter().any(|deferred| Arc::ptr_eq(it, deferred)));
+        self.likely.splice(..0, skills);
+    }
+
     /// The likely skills, within both limits. Descriptions are cut before a skill is dropped.
     pub fn shortlist(&self, max_skills: usize, max_tokens: usize) -> Vec<Listing> {
         let mut listings = Vec::new();
@@ -52,8 +58,7 @@ impl Selection {
 
 fn fits(listings: &[Listing], max_tokens: usize) -> bool {
     let text = listings.iter().map(Listing::to_string).collect::<Vec<_>>().join("\n");
-    // A token is at least a byte, so a short list need not wait for the vocabulary to load.
-    text.len() <= max_tokens || count_tokens(&text) <= max_tokens
+    TokenBudget::new(max_tokens).take(&text)
 }
 
 /// A skill's line in a list for the model. It displays as `- name: summary`, with `<` escaped.
@@ -80,16 +85,4 @@ impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&format!("- {}: {}", self.skill.name(), self.summary).replace('<', "&lt;"))
     }
-}
-
-/// The `limit` best documents that score at all. Of equals, the earlier comes first.
-pub(crate) fn best(scores: &[f32], limit: usize, grade: impl Fn(f32) -> Confidence) -> Vec<Hit> {
-    let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-    let mut ranked: Vec<_> = scores.iter().copied().enumerate().filter(|it| it.1 > 0.0).collect();
-    if limit < ranked.len() {
-        ranked.select_nth_unstable_by(limit, order);
-        ranked.truncate(limit);
-    }
-    ranked.sort_unstable_by(order);
-    ranked.into_iter().map(|(document, score)| Hit::new(document, score, grade(score))).collect()
 }

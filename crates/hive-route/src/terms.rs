@@ -25,8 +25,8 @@ impl Kind {
     pub(crate) fn weight(self) -> f32 {
         match self {
             Self::Word => 1.0,
-            Self::Pair => 0.7,
-            Self::Character => 0.2,
+            Self::Pair => 0.45,
+            Self::Character => 0.23,
         }
     }
 
@@ -38,30 +38,35 @@ impl Kind {
 
 /// Calls `visit` with each term, in lower case and not yet stemmed.
 pub(crate) fn for_each(text: &str, mut visit: impl FnMut(&str, Kind)) {
-    let folded = if text.is_ascii() {
-        text.to_ascii_lowercase()
-    } else {
-        text.nfkc().flat_map(char::to_lowercase).collect()
-    };
-    let mut rest = folded.as_str();
-    while !rest.is_empty() {
-        let (spaced, tail) = rest.split_at(rest.find(is_cjk).unwrap_or(rest.len()));
-        let (unspaced, tail) = tail.split_at(tail.find(|c| !is_cjk(c)).unwrap_or(tail.len()));
-        words(spaced, &mut visit);
-        characters_and_pairs(unspaced, &mut visit);
-        rest = tail;
+    // Unicode keeps `read_file` and `report.pdf` whole, but their parts are what matches.
+    for piece in text.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()) {
+        if piece.is_ascii() {
+            word(piece, &mut visit);
+            continue;
+        }
+        let folded: String = piece.nfkc().collect();
+        let mut rest = folded.as_str();
+        while !rest.is_empty() {
+            let (spaced, tail) = rest.split_at(rest.find(is_cjk).unwrap_or(rest.len()));
+            let (unspaced, tail) = tail.split_at(tail.find(|c| !is_cjk(c)).unwrap_or(tail.len()));
+            let words = spaced.unicode_words().flat_map(|it| it.split(['_', '.', ':', '\'', '’']));
+            words.for_each(|it| word(it, &mut visit));
+            characters_and_pairs(unspaced, &mut visit);
+            rest = tail;
+        }
     }
 }
 
-pub(crate) fn stem(term: &str) -> Cow<'_, str> {
+/// What the forms of a word have in common. `None` for a word that says nothing.
+pub(crate) fn stem(term: &str) -> Option<Cow<'_, str>> {
     if !term.is_ascii() {
-        return Cow::Borrowed(term);
+        return Some(Cow::Borrowed(term));
     }
     let stemmer = Stemmer::create(Algorithm::English);
-    match american(term) {
+    (!is_stop_word(term)).then(|| match american(term) {
         Some(spelling) => Cow::Owned(stemmer.stem(&spelling).into_owned()),
         None => stemmer.stem(term),
-    }
+    })
 }
 
 /// The stemmer knows "summarize" and "analyze", but not their British spellings.
@@ -73,12 +78,34 @@ fn american(word: &str) -> Option<String> {
     })
 }
 
-fn words(text: &str, visit: &mut impl FnMut(&str, Kind)) {
-    // Unicode keeps `read_file` and `report.pdf` whole, but their parts are what matches.
-    text.unicode_words()
-        .flat_map(|word| word.split(['_', '.', ':', '\'', '’']))
-        .filter(|word| (1..=MAX_WORD_BYTES).contains(&word.len()) && !is_stop_word(word))
-        .for_each(|word| visit(word, Kind::Word));
+/// Visits a word and, if it is written like `readFile` or `net10`, its parts.
+fn word(typed: &str, visit: &mut impl FnMut(&str, Kind)) {
+    let bytes = typed.as_bytes();
+    if !(1..=MAX_WORD_BYTES).contains(&bytes.len()) {
+        return;
+    }
+    if bytes.iter().all(u8::is_ascii_lowercase) {
+        return visit(typed, Kind::Word);
+    }
+    let lower = typed.to_lowercase();
+    visit(&lower, Kind::Word);
+    if typed.is_ascii() {
+        let mut start = 0;
+        for end in (1..=bytes.len()).filter(|&at| at == bytes.len() || starts_part(bytes, at)) {
+            if (2..bytes.len()).contains(&(end - start)) {
+                visit(&lower[start..end], Kind::Word);
+            }
+            start = end;
+        }
+    }
+}
+
+fn starts_part(word: &[u8], at: usize) -> bool {
+    let (before, this, after) = (word[at - 1], word[at], &word[at + 1..]);
+    // The P of `HTMLParser`, but not the F of `PDFs`.
+    let follows_acronym = after.first().is_some_and(u8::is_ascii_lowercase) && after != b"s";
+    before.is_ascii_digit() != this.is_ascii_digit()
+        || this.is_ascii_uppercase() && (before.is_ascii_lowercase() || follows_acronym)
 }
 
 fn characters_and_pairs(run: &str, visit: &mut impl FnMut(&str, Kind)) {
@@ -121,11 +148,13 @@ mod tests {
             ("Building the read_file UIs", "build read file ui"),
             ("summarise Summarizing analysed analyzer", "summar summar analyz analyz"),
             ("把ＰＤＦ翻译了", "pdf 翻 译 翻译 译了"),
+            ("HTMLParser net10 PDFs k8s", "htmlparser html parser net10 net 10 pdfs k8s"),
+            ("Café’s ÜBER—naïve", "café über naïve"),
             ("good morning 你好 🙂", ""),
         ];
         for (text, expected) in cases {
             let mut terms = Vec::new();
-            for_each(text, |term, _| terms.push(stem(term).into_owned()));
+            for_each(text, |term, _| terms.extend(stem(term).map(Cow::into_owned)));
             assert_eq!(terms.join(" "), expected);
         }
     }

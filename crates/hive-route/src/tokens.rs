@@ -16,6 +16,31 @@ pub fn count_tokens(mut text: &str) -> usize {
     count
 }
 
+/// A number of tokens that texts are fitted into, one after another.
+#[derive(Debug, Clone)]
+pub struct TokenBudget {
+    left: usize,
+    /// A token is at least a byte, so short texts need not wait for the vocabulary to load.
+    uncounted: String,
+}
+
+impl TokenBudget {
+    /// A budget of which nothing is spent.
+    pub fn new(tokens: usize) -> Self {
+        Self { left: tokens, uncounted: String::new() }
+    }
+
+    /// Spends the tokens of `text`, if there are that many left.
+    pub fn take(&mut self, text: &str) -> bool {
+        if self.uncounted.len() + text.len() <= self.left {
+            self.uncounted.push_str(text);
+            return true;
+        }
+        self.left = self.left.saturating_sub(count_tokens(&std::mem::take(&mut self.uncounted)));
+        self.left.checked_sub(count_tokens(text)).inspect(|left| self.left = *left).is_some()
+    }
+}
+
 /// The size of a prompt, with each tool counted as the JSON of its definition.
 pub fn prompt_tokens(prompt: &Prompt) -> usize {
     let texts = prompt.messages.iter().map(Message::text).chain([prompt.system.as_str()]);

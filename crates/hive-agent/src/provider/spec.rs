@@ -66,8 +66,14 @@ impl ModelSpec {
         Self { key: Key::Variable(variable.into()), ..self }
     }
 
-    pub(super) fn name(&self) -> &str {
+    /// The name, as it was given.
+    pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether an endpoint was given.
+    pub fn has_base_url(&self) -> bool {
+        self.base_url.is_some()
     }
 
     pub(super) fn vendor_and_name(&self) -> Result<(&'static Vendor, &str)> {

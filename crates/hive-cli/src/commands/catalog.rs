@@ -1,8 +1,10 @@
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use hive_facade::text::{one_line, shorten};
-use hive_facade::{Intent, Result, Skill};
-use serde_json::{Value, json};
+use hive_facade::{Diagnostic, Intent, Result, Skill};
+use serde::Serialize;
+use serde_json::json;
 
 use crate::args::Common;
 use crate::console::{self, Verdict};
@@ -13,8 +15,8 @@ pub(super) async fn list(common: &Common, all: bool) -> Result<Verdict> {
     let skills: Vec<&Arc<Skill>> =
         if all { catalog.all().iter().collect() } else { catalog.skills().collect() };
     if common.json {
-        let skills: Vec<Value> = skills.iter().map(|skill| summary(skill)).collect();
-        console::json(&json!({ "skills": skills, "diagnostics": catalog.diagnostics() }));
+        let skills = skills.iter().map(|skill| summary(skill)).collect();
+        console::json(&Listed { skills, diagnostics: catalog.diagnostics() });
         return Ok(Verdict::Success);
     }
     catalog.diagnostics().iter().map(console::describe).for_each(console::note);
@@ -74,17 +76,35 @@ pub(super) async fn show(common: &Common, name: &str) -> Result<Verdict> {
     Ok(Verdict::Success)
 }
 
-fn summary(skill: &Skill) -> Value {
+/// Borrowed, since a tree of JSON values for a large catalog outweighs the catalog.
+#[derive(Serialize)]
+struct Listed<'a> {
+    skills: Vec<Summary<'a>>,
+    diagnostics: &'a [Diagnostic],
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    name: &'a str,
+    description: &'a str,
+    version: Option<&'a str>,
+    tags: &'a [String],
+    path: Cow<'a, str>,
+    state: &'a str,
+    reason: Option<String>,
+}
+
+fn summary(skill: &Skill) -> Summary<'_> {
     let manifest = skill.manifest();
-    json!({
-        "name": manifest.name,
-        "description": manifest.description,
-        "version": manifest.version,
-        "tags": manifest.tags,
-        "path": skill.path().to_string_lossy(),
-        "state": skill.state().label(),
-        "reason": skill.state().reason(),
-    })
+    Summary {
+        name: manifest.name.as_str(),
+        description: &manifest.description,
+        version: manifest.version.as_deref(),
+        tags: &manifest.tags,
+        path: skill.path().to_string_lossy(),
+        state: skill.state().label(),
+        reason: skill.state().reason(),
+    }
 }
 
 /// An intent as in `format_json(file, indent?)`.

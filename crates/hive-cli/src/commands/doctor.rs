@@ -6,7 +6,7 @@ use crate::console::{self, Verdict};
 use crate::setup::Setup;
 
 pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> {
-    let setup = Setup::new(common)?.model(&engine.model)?.scripts(&engine.scripts);
+    let setup = Setup::new(common)?.engine(engine)?;
     let files: Vec<String> =
         setup.config.files().iter().map(|it| it.display().to_string()).collect();
     let hive = setup.build().await?;

@@ -10,7 +10,7 @@ use crate::console::{self, Verdict};
 use crate::setup::Setup;
 
 pub(super) async fn run(common: &Common, args: Run) -> Result<Verdict> {
-    let setup = Setup::new(common)?.model(&args.engine.model)?.scripts(&args.engine.scripts);
+    let setup = Setup::new(common)?.engine(&args.engine)?;
     let shows_scripts = std::io::stderr().is_terminal();
     let setup = setup.listen(move |event| match event {
         Event::ScriptOutput { stream: Stream::Stderr, text, .. } if shows_scripts => {

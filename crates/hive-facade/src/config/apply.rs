@@ -20,6 +20,9 @@ impl Builder {
                 MatcherName::Bm25 => it.matcher(Bm25),
                 MatcherName::Keyword => it.matcher(Keyword),
             })
+            .each(&settings.loading.embedder, |it, entry| it.embedder(entry.spec()))
+            .each(settings.loading.store_index, Self::store_index)
+            .each(settings.loading.reload_every, |it, seconds| it.reload_every(seconds.0))
             .limits(settings)
             .within(&ceiling)
     }
@@ -29,6 +32,7 @@ impl Builder {
         self.each(settings.model_timeout, |it, seconds| it.model_timeout(seconds.0))
             .each(settings.max_steps, Self::max_steps)
             .each(loading.max_activated_skills, Self::max_activated_skills)
+            .each(loading.activated_tokens, Self::activated_tokens)
             .each(loading.cache_size, Self::cache_size)
             .each(loading.shortlist_skills, Self::shortlist_skills)
             .each(loading.shortlist_tokens, Self::shortlist_tokens)

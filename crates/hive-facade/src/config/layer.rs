@@ -33,7 +33,11 @@ pub(super) struct Layer {
 pub(super) struct LoadingLayer {
     pub(super) strategy: Option<Loading>,
     pub(super) matcher: Option<MatcherName>,
+    pub(super) embedder: Option<ModelEntry>,
+    pub(super) store_index: Option<bool>,
+    pub(super) reload_every: Option<Seconds>,
     pub(super) max_activated_skills: Option<usize>,
+    pub(super) activated_tokens: Option<usize>,
     pub(super) cache_size: Option<u64>,
     pub(super) shortlist_skills: Option<usize>,
     pub(super) shortlist_tokens: Option<usize>,
@@ -75,12 +79,18 @@ pub(super) struct ScriptsLayer {
 impl Layer {
     /// Paths start at the file's own folder, or with `~` at the user's.
     pub(super) fn resolve_paths(&mut self, folder: &Path) {
+        let resolve = |path: &Path| match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => folder.join(path),
+        };
         let lists = [&mut self.skills, &mut self.scripts.allow_read, &mut self.scripts.allow_write];
         for path in lists.into_iter().flat_map(|list| &mut list.0) {
-            *path = match (path.strip_prefix("~"), std::env::home_dir()) {
-                (Ok(rest), Some(home)) => home.join(rest),
-                _ => folder.join(&path),
-            };
+            *path = resolve(path);
+        }
+        if let Some(ModelEntry(ModelFields { model, .. })) = &mut self.loading.embedder
+            && crate::embedder::is_path(model)
+        {
+            *model = resolve(Path::new(model)).display().to_string();
         }
     }
 }

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 
 use hive_agent::Bounds;
 use hive_exec::Install;
+use hive_registry::Options;
 use hive_sandbox::{Backend, Level, Limits};
 
 use super::layer::{Layer, LoadingLayer, ScriptsLayer, Seconds};
 use crate::Loading;
-use crate::builder::{DEFAULT_CACHE_SIZE, DEFAULT_MODEL_TIMEOUT};
+use crate::builder::DEFAULT_MODEL_TIMEOUT;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Trust {
@@ -43,9 +44,14 @@ impl Merge {
     fn loading(&mut self, base: &mut LoadingLayer, over: &LoadingLayer) {
         let default = Bounds::default();
         base.matcher = over.matcher.or(base.matcher);
+        // An embedder is sent every request, and a reload takes in skills that nobody has seen.
+        self.trusted("loading.embedder", &mut base.embedder, over.embedder.clone());
+        self.trusted("loading.reload_every", &mut base.reload_every, over.reload_every);
+        self.trusted("loading.store_index", &mut base.store_index, over.store_index);
+        self.limit("loading.activated_tokens", &mut base.activated_tokens, over.activated_tokens, default.activated_tokens);
         self.ranked("loading.strategy", &mut base.strategy, over.strategy, Loading::default(), |it| it == Loading::Eager);
         self.limit("loading.max_activated_skills", &mut base.max_activated_skills, over.max_activated_skills, default.max_activated_skills);
-        self.limit("loading.cache_size", &mut base.cache_size, over.cache_size, DEFAULT_CACHE_SIZE);
+        self.limit("loading.cache_size", &mut base.cache_size, over.cache_size, Options::default().cache_size);
         self.limit("loading.shortlist_skills", &mut base.shortlist_skills, over.shortlist_skills, default.shortlist_skills);
         self.limit("loading.shortlist_tokens", &mut base.shortlist_tokens, over.shortlist_tokens, default.shortlist_tokens);
     }
@@ -107,6 +113,15 @@ impl Merge {
             *base = over;
         } else {
             self.ignored.push(key);
+        }
+    }
+
+    /// A setting that is the user's alone.
+    fn trusted<T>(&mut self, key: &'static str, base: &mut Option<T>, over: Option<T>) {
+        match over {
+            Some(_) if self.trust == Trust::Full => *base = over,
+            Some(_) => self.ignored.push(key),
+            None => {}
         }
     }
 

@@ -1,127 +1,195 @@
-//! Works out, once, what each stem adds to each document's score.
+//! Builds an index from new documents and from what an earlier index has of the others.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
+use hive_core::{Document, Entry};
 
-use hive_core::{Document, Manifest};
-
-use super::{Bm25Index, Impact, Title};
-use crate::query::Query;
+use super::{Bm25Index, Lists, Posting, Scale, rarity, stuffing};
 use crate::terms;
 
-/// How many words of the description one word of these fields is worth.
-const NAME_WEIGHT: f32 = 2.0;
-const TAG_WEIGHT: f32 = 2.0;
-/// The body is scored apart, so that its length does not dilute the metadata.
-const BODY_WEIGHT: f32 = 0.35;
-const SATURATION: f32 = 1.2;
-const LENGTH_PENALTY: f32 = 0.75;
+/// Positions in [`FIELDS`](super::FIELDS), and one more.
+const NAME: u8 = 0;
+const TAGS: u8 = 1;
+const DESCRIPTION: u8 = 2;
+const EXAMPLES: u8 = 3;
+const BODY: u8 = 4;
 
-/// Rarity is estimated as if the catalog also held this many unrelated skills. Without them, a
-/// word that two of three skills share would look like noise.
-const UNSEEN_SKILLS: f32 = 20.0;
+/// BM25's constants, with fixed lengths in place of a catalog's means: a document's postings then
+/// never depend on the others, and outlast their edits.
+const SATURATION: f32 = 2.3;
+const LENGTH_PENALTY: f32 = 0.55;
+const METADATA: Prose = Prose { weight: 0.8, usual_words: 40.0 };
+const EXAMPLE_TEXT: Prose = Prose { weight: 0.5, usual_words: 30.0 };
+/// Saying a word more often than this adds nothing.
+const MAX_COUNT: u8 = 4;
+/// A word that is a tag, against one that is the whole name.
+const TAG_SHARE: f32 = 0.5;
 
-/// Weighted counts in the metadata and in the body.
-type Counts = [f32; 2];
-const METADATA: usize = 0;
-const BODY: usize = 1;
+/// The length of body and examples at which having a word counts half.
+const HALVING_WORDS: f32 = 4000.0;
+/// A skill has said what it is about by then.
+const MAX_BODY_BYTES: usize = 12 * 1024;
 
-#[derive(Default)]
-pub(super) struct Builder {
-    stems: HashMap<String, usize>,
-    /// Stemming is the costly step, so each spelling goes through it once.
-    spellings: HashMap<String, usize>,
-    postings: Vec<Vec<(u32, Counts)>>,
-    lengths: Vec<Counts>,
-    titles: HashMap<String, Vec<Title>>,
+struct Prose {
+    weight: f32,
+    usual_words: f32,
 }
 
-#[expect(clippy::cast_precision_loss, clippy::cast_possible_truncation, reason = "skill counts")]
+impl Prose {
+    fn saturate(&self, count: u8, words: f32) -> f32 {
+        let damping = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * words / self.usual_words;
+        let count = f32::from(count.min(MAX_COUNT));
+        self.weight * count * (SATURATION + 1.0) / (count + SATURATION * damping)
+    }
+}
+
+/// One stem in the document that is being read.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    first_field: Option<u8>,
+    in_metadata: u8,
+    in_examples: u8,
+}
+
+/// Stems are numbered as they are met, and sorted at the end.
+#[derive(Default)]
+pub(super) struct Builder {
+    stems: HashMap<Box<[u8]>, u32>,
+    /// Stemming is the costly step, so each spelling goes through it once.
+    spellings: HashMap<Box<str>, Option<u32>>,
+    tallies: Vec<Tally>,
+    postings: Vec<(u32, Posting)>,
+    mentions: Vec<(u32, u32)>,
+    scales: Vec<Scale>,
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "memory ends long before 2³² stems or skills")]
 impl Builder {
-    pub(super) fn add(&mut self, document: &Document<'_>) {
-        let id = self.lengths.len() as u32;
-        let mut length = Counts::default();
-        let metadata = metadata(document.manifest).map(|(text, weight)| (text, METADATA, weight));
-        for (text, field, weight) in metadata.chain([(&*document.body, BODY, 1.0)]) {
+    pub(super) fn build(
+        earlier: &Bm25Index,
+        entries: &mut dyn Iterator<Item = Entry<'_>>,
+    ) -> Bm25Index {
+        let mut builder = Self::default();
+        let mut moves = vec![None; earlier.scales.len()];
+        for (position, entry) in (0..).zip(entries) {
+            let scale = match entry {
+                Entry::New(document) => builder.add(position, &document),
+                Entry::Kept(was) if was < moves.len() => {
+                    moves[was] = Some(position);
+                    earlier.scales[was]
+                }
+                Entry::Kept(_) => Scale::default(),
+            };
+            builder.scales.push(scale);
+        }
+        builder.keep(earlier, &moves);
+        builder.finish()
+    }
+
+    fn add(&mut self, id: u32, Document { manifest, body, .. }: &Document<'_>) -> Scale {
+        let intents =
+            manifest.intents.iter().flat_map(|it| it.description.iter().chain([&it.name]));
+        let texts = [(manifest.name.as_str(), NAME)].into_iter();
+        let texts = texts
+            .chain(manifest.tags.iter().map(|tag| (tag.as_str(), TAGS)))
+            .chain([(manifest.description.as_str(), DESCRIPTION)])
+            .chain(manifest.cues.iter().chain(intents).map(|text| (text.as_str(), EXAMPLES)))
+            .chain([(&body[..body.floor_char_boundary(MAX_BODY_BYTES)], BODY)]);
+
+        let mut found = Vec::with_capacity(64);
+        let [mut metadata, mut distinct, mut examples, mut body] = [0.0; 4];
+        for (text, field) in texts {
             terms::for_each(text, |term, kind| {
-                length[field] += kind.length();
-                let postings = self.postings_of(term);
-                if postings.last().is_none_or(|(last, _)| *last != id) {
-                    postings.push((id, Counts::default()));
+                let Some(stem) = self.stem_of(term) else { return };
+                let tally = &mut self.tallies[stem as usize];
+                if tally.first_field.is_none() {
+                    tally.first_field = Some(field);
+                    found.push(stem);
+                    distinct += if field < EXAMPLES { kind.length() } else { 0.0 };
                 }
-                if let Some((_, counts)) = postings.last_mut() {
-                    counts[field] += weight;
-                }
+                let (count, length) = match field {
+                    BODY => (&mut 0, &mut body),
+                    EXAMPLES => (&mut tally.in_examples, &mut examples),
+                    _ => (&mut tally.in_metadata, &mut metadata),
+                };
+                *count = count.saturating_add(1);
+                *length += kind.length();
             });
         }
-        self.lengths.push(length);
 
-        let Manifest { name, tags, .. } = document.manifest;
-        for title in tags.iter().map(String::as_str).chain([name.as_str()]) {
-            let mut stems = Query::new(title).into_words();
-            if let Some(first) = stems.next() {
-                let title = Title { document: id, other_stems: stems.collect() };
-                self.titles.entry(first).or_default().push(title);
+        let brevity = 1.0 / (1.0 + (body + examples) / HALVING_WORDS);
+        for stem in found {
+            let tally = std::mem::take(&mut self.tallies[stem as usize]);
+            let Some(field) = tally.first_field.filter(|field| *field != BODY) else {
+                self.mentions.push((stem, id));
+                continue;
+            };
+            let frequency = METADATA.saturate(tally.in_metadata, metadata)
+                + EXAMPLE_TEXT.saturate(tally.in_examples, examples);
+            let posting =
+                Posting { document: id, frequency: frequency / brevity, title: 0.0, field };
+            self.postings.push((stem, posting));
+        }
+        Scale { brevity, focus: stuffing::focus(manifest, metadata, distinct) }
+    }
+
+    fn keep(&mut self, earlier: &Bm25Index, moves: &[Option<u32>]) {
+        let place = |document: u32| *moves.get(document as usize)?;
+        for list in 0..earlier.stems.len() {
+            let postings = earlier.postings.get(list).iter();
+            let postings =
+                postings.filter_map(|it| Some(Posting { document: place(it.document)?, ..*it }));
+            let mentions = earlier.mentions.get(list).iter().filter_map(|it| place(*it));
+            if postings.clone().next().is_some() || mentions.clone().next().is_some() {
+                let stem = self.number_of(earlier.stems.get(list));
+                self.postings.extend(postings.map(|it| (stem, it)));
+                self.mentions.extend(mentions.map(|it| (stem, it)));
             }
         }
     }
 
-    fn postings_of(&mut self, term: &str) -> &mut Vec<(u32, Counts)> {
-        let slot = self.spellings.get(term).copied().unwrap_or_else(|| {
-            let slot = *self.stems.entry(terms::stem(term).into_owned()).or_insert_with(|| {
-                self.postings.push(Vec::new());
-                self.postings.len() - 1
-            });
-            self.spellings.insert(term.to_owned(), slot);
-            slot
-        });
-        &mut self.postings[slot]
+    fn stem_of(&mut self, term: &str) -> Option<u32> {
+        self.spellings.get(term).copied().unwrap_or_else(|| {
+            let stem = terms::stem(term).map(|stem| self.number_of(stem.as_bytes()));
+            self.spellings.insert(term.into(), stem);
+            stem
+        })
     }
 
-    pub(super) fn finish(mut self) -> Bm25Index {
-        let documents = self.lengths.len();
-        let mean_lengths = [METADATA, BODY].map(|field| {
-            let total: f32 = self.lengths.iter().map(|length| length[field]).sum();
-            (total / documents as f32).max(1.0)
-        });
-        let mut impacts = HashMap::with_capacity(self.stems.len());
-        for (stem, slot) in self.stems {
-            let postings = std::mem::take(&mut self.postings[slot]);
-            let rarities = [METADATA, BODY].map(|field| {
-                let holders = postings.iter().filter(|(_, counts)| counts[field] > 0.0).count();
-                rarity(holders as f32, documents as f32)
-            });
-            let impact = |(id, counts): (u32, Counts)| {
-                let [metadata, body] = [METADATA, BODY].map(|field| {
-                    let length = self.lengths[id as usize][field] / mean_lengths[field];
-                    rarities[field] * saturate(counts[field], length)
-                });
-                let score = metadata + BODY_WEIGHT * body;
-                Impact { document: id, score, in_metadata: metadata > 0.0 }
-            };
-            impacts.insert(stem, postings.into_iter().map(impact).collect());
+    fn number_of(&mut self, stem: &[u8]) -> u32 {
+        *self.stems.entry(stem.into()).or_insert_with(|| {
+            self.tallies.push(Tally::default());
+            self.tallies.len() as u32 - 1
+        })
+    }
+
+    fn finish(self) -> Bm25Index {
+        let mut sorted: Vec<_> = self.stems.into_iter().collect();
+        sorted.sort_unstable();
+        let (mut stems, mut places) = (Lists::default(), vec![0; sorted.len()]);
+        for (place, (stem, number)) in sorted.into_iter().enumerate() {
+            stems.push(&stem);
+            places[number as usize] = place;
         }
-        Bm25Index { impacts, titles: self.titles, documents }
+        let postings = self.postings.iter().map(|&(stem, it)| (places[stem as usize], it));
+        let mentions = self.mentions.iter().map(|&(stem, it)| (places[stem as usize], it));
+        let mut postings = Lists::grouped(places.len(), &postings);
+        share_titles(&mut postings, &self.scales);
+        let mentions = Lists::grouped(places.len(), &mentions);
+        Bm25Index { stems, postings, mentions, scales: self.scales }
     }
 }
 
-/// A manifest's texts, each with its weight.
-fn metadata(manifest: &Manifest) -> impl Iterator<Item = (&str, f32)> {
-    let intents = manifest.intents.iter().flat_map(|it| it.description.iter().chain([&it.name]));
-    let prose = manifest.cues.iter().chain([&manifest.description]).chain(intents);
-    let tags = manifest.tags.iter().map(|tag| (tag.as_str(), TAG_WEIGHT));
-    prose
-        .map(|text| (text.as_str(), 1.0))
-        .chain(tags)
-        .chain([(manifest.name.as_str(), NAME_WEIGHT)])
-}
-
-/// Inverse document frequency, scaled so that a word of one skill alone has 1 in any catalog.
-fn rarity(holders: f32, documents: f32) -> f32 {
-    let inverse_frequency = |holders: f32| ((documents + UNSEEN_SKILLS) / (holders + 0.5)).ln();
-    inverse_frequency(holders) / inverse_frequency(1.0)
-}
-
-fn saturate(count: f32, relative_length: f32) -> f32 {
-    let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length);
-    count * (SATURATION + 1.0) / (count + damping)
+/// Divides each name among its words by their rarity, so that `pdf` is most of `pdf-tools`.
+fn share_titles(postings: &mut Lists<Posting>, scales: &[Scale]) {
+    let mut names = vec![0.0; scales.len()];
+    for list in (0..postings.len()).map(|stem| postings.get(stem)) {
+        let rarity = rarity(list.len(), scales.len());
+        let in_names = list.iter().filter(|it| it.field == NAME);
+        in_names.for_each(|it| names[it.document as usize] += rarity);
+    }
+    for posting in postings.items_mut().iter_mut().filter(|it| it.field <= TAGS) {
+        let document = posting.document as usize;
+        let share = if posting.field == NAME { 1.0 / names[document] } else { TAG_SHARE };
+        posting.title = share / scales[document].brevity;
+    }
 }

@@ -1,0 +1,106 @@
+use std::error::Error as StdError;
+use std::fs;
+use std::hash::Hash;
+use std::path::Path;
+
+use candle_core::{Device, IndexOp, Tensor};
+use candle_nn::VarBuilder;
+use candle_transformers::models::bert::{BertModel, Config, DTYPE};
+use hive_core::{Error, ErrorKind, Result};
+use rayon::prelude::*;
+use serde_json::Value;
+use tokenizers::{Tokenizer, TruncationParams};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::{failed, first_line};
+
+pub(crate) const CONFIG: &str = "config.json";
+pub(crate) const TOKENIZER: &str = "tokenizer.json";
+pub(crate) const WEIGHTS: &str = "model.safetensors";
+/// Without these two, the mean is taken over as many tokens as the model has positions.
+pub(crate) const POOLING: &str = "1_Pooling/config.json";
+pub(crate) const SENTENCE_CONFIG: &str = "sentence_bert_config.json";
+
+/// Enough for quick matrix products, and few enough to stay in a core's cache.
+const BATCH_TOKENS: usize = 512;
+
+pub(crate) struct Bert {
+    /// A digest of the model's files.
+    pub(crate) id: String,
+    model: BertModel,
+    tokenizer: Tokenizer,
+    pools_first_token: bool,
+}
+
+impl Bert {
+    pub(crate) fn load(folder: &Path) -> Result<Self> {
+        Self::read(folder).map_err(|cause| {
+            let (folder, cause) = (folder.display(), first_line(cause));
+            Error::new(
+                ErrorKind::Config,
+                format!("cannot load the embedding model in {folder}: {cause}"),
+            )
+            .with_hint(format!("it must be a BERT, with {CONFIG}, {TOKENIZER} and {WEIGHTS}"))
+        })
+    }
+
+    fn read(folder: &Path) -> Result<Self, Box<dyn StdError + Send + Sync>> {
+        let file = |name| fs::read(folder.join(name)).map_err(|cause| format!("{name}: {cause}"));
+        let (config, tokenizer, weights) = (file(CONFIG)?, file(TOKENIZER)?, file(WEIGHTS)?);
+        let [pooling, sentence] =
+            [POOLING, SENTENCE_CONFIG].map(|it| file(it).unwrap_or("{}".into()));
+        let mut hasher = Xxh3Default::new();
+        [&config, &tokenizer, &weights, &pooling, &sentence].hash(&mut hasher);
+
+        let json = |name, bytes| {
+            serde_json::from_slice::<Value>(bytes).map_err(|it| format!("{name}: {it}"))
+        };
+        let (config, pooling) = (json(CONFIG, &config)?, json(POOLING, &pooling)?);
+        // RoBERTa's weights have the same names, but count positions from 2.
+        if let Some(other) = config["model_type"].as_str().filter(|kind| *kind != "bert") {
+            return Err(format!("its type is {other}").into());
+        }
+        let config: Config = serde_json::from_value(config)?;
+        let trained_length = json(SENTENCE_CONFIG, &sentence)?["max_seq_length"].as_u64();
+        let trained_length = trained_length.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX);
+        let max_length = config.max_position_embeddings.min(trained_length);
+
+        let load_model = || {
+            let weights = VarBuilder::from_buffered_safetensors(weights, DTYPE, &Device::Cpu)?;
+            BertModel::load(weights, &config)
+        };
+        let (model, tokenizer) = rayon::join(load_model, || Tokenizer::from_bytes(tokenizer));
+        let mut tokenizer = tokenizer?;
+        // The files pad every text to one length, which costs several times the work.
+        tokenizer.with_padding(None);
+        tokenizer.with_truncation(Some(TruncationParams { max_length, ..Default::default() }))?;
+        let (id, pools_first_token) =
+            (format!("{:032x}", hasher.digest128()), pooling["pooling_mode_cls_token"] == true);
+        Ok(Self { id, model: model?, tokenizer, pools_first_token })
+    }
+
+    /// Only texts with one number of tokens share a batch, so no work goes into padding, and a
+    /// vector does not depend on its neighbours.
+    pub(crate) fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>> {
+        let encodings = self.tokenizer.encode_batch(texts, true).map_err(failed)?;
+        let mut texts: Vec<(usize, &[u32])> =
+            encodings.iter().map(|it| it.get_ids()).enumerate().collect();
+        texts.sort_by_key(|(_, tokens)| tokens.len());
+        let batches: Vec<_> = (texts.chunk_by(|a, b| a.1.len() == b.1.len()))
+            .flat_map(|alike| alike.chunks(BATCH_TOKENS.div_ceil(alike[0].1.len().max(1))))
+            .collect();
+        let embedded =
+            batches.par_iter().map(|batch| self.forward(batch.iter().map(|it| it.1).collect()));
+        let embedded = embedded.collect::<Result<Vec<_>, _>>().map_err(failed)?;
+        let mut vectors: Vec<_> =
+            texts.iter().map(|it| it.0).zip(embedded.into_iter().flatten()).collect();
+        vectors.sort_by_key(|(position, _)| *position);
+        Ok(vectors.into_iter().map(|(_, vector)| vector).collect())
+    }
+
+    fn forward(&self, batch: Vec<&[u32]>) -> candle_core::Result<Vec<Vec<f32>>> {
+        let tokens = Tensor::new(batch, &Device::Cpu)?;
+        let states = self.model.forward(&tokens, &tokens.zeros_like()?, None)?;
+        if self.pools_first_token { states.i((.., 0)) } else { states.mean(1) }?.to_vec2()
+    }
+}

@@ -1,0 +1,56 @@
+//! A sentence embedding model that runs on this machine's CPU: any BERT in the format of
+//! Sentence Transformers, from a folder or from the Hugging Face hub.
+
+mod bert;
+mod hub;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hive_core::{Embedder, Error, ErrorKind, Events, Result, async_trait};
+
+use crate::bert::Bert;
+
+/// An [`Embedder`] that needs no server.
+pub struct LocalEmbedder(Arc<Bert>);
+
+impl LocalEmbedder {
+    /// The model in a folder with `config.json`, `tokenizer.json` and `model.safetensors`.
+    pub async fn from_folder(folder: impl Into<PathBuf>) -> Result<Self> {
+        let folder = folder.into();
+        Ok(Self(Arc::new(blocking(move || Bert::load(&folder)).await?)))
+    }
+
+    /// The model `OWNER/NAME` from the hub's usual cache, downloaded if it is not there.
+    /// With no owner, it is one of `sentence-transformers`.
+    pub async fn from_hub(name: &str, events: &Events) -> Result<Self> {
+        Self::from_folder(hub::fetch(name, events).await?).await
+    }
+}
+
+#[async_trait]
+impl Embedder for LocalEmbedder {
+    fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let (model, texts) = (Arc::clone(&self.0), texts.to_vec());
+        blocking(move || model.embed(texts)).await
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(failed)?
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Model, format!("the embedding model failed: {}", first_line(cause)))
+}
+
+/// candle's errors go on with a backtrace.
+fn first_line(cause: impl std::fmt::Display) -> String {
+    cause.to_string().lines().next().unwrap_or_default().to_owned()
+}

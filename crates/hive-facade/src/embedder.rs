@@ -1,0 +1,62 @@
+//! From the name of an embedding model to the model.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hive_agent::{ModelSpec, ProviderEmbedder};
+use hive_core::{Embedder, Error, ErrorKind, Events, Result};
+
+#[derive(Clone)]
+pub(crate) enum EmbedderChoice {
+    Named(ModelSpec),
+    Custom(Arc<dyn Embedder>),
+}
+
+impl EmbedderChoice {
+    pub(crate) async fn load(
+        self,
+        timeout: Duration,
+        events: &Events,
+    ) -> Result<Arc<dyn Embedder>> {
+        match self {
+            Self::Custom(embedder) => Ok(embedder),
+            Self::Named(spec) if spec.name().contains(':') && !is_path(spec.name()) => {
+                Ok(Arc::new(ProviderEmbedder::new(spec, timeout)?))
+            }
+            Self::Named(spec) if spec.has_base_url() => {
+                let message = format!(
+                    "the embedding model `{}` has an endpoint but no provider",
+                    spec.name()
+                );
+                Err(Error::new(ErrorKind::Config, message).with_hint("name it as PROVIDER:NAME"))
+            }
+            Self::Named(spec) => local(spec.name(), events).await,
+        }
+    }
+}
+
+/// Whether a name can only be a folder's.
+pub(crate) fn is_path(name: &str) -> bool {
+    name.starts_with(['.', '~']) || Path::new(name).is_absolute()
+}
+
+#[cfg(feature = "embed")]
+async fn local(name: &str, events: &Events) -> Result<Arc<dyn Embedder>> {
+    use hive_embed::LocalEmbedder;
+    Ok(Arc::new(if is_path(name) || Path::new(name).is_dir() {
+        LocalEmbedder::from_folder(name).await?
+    } else {
+        LocalEmbedder::from_hub(name, events).await?
+    }))
+}
+
+#[cfg(not(feature = "embed"))]
+#[expect(clippy::unused_async, reason = "it stands in for the one above")]
+async fn local(name: &str, _: &Events) -> Result<Arc<dyn Embedder>> {
+    Err(Error::new(
+        ErrorKind::Config,
+        format!("this build cannot run the embedding model `{name}`"),
+    )
+    .with_hint("build Hive with `--features embed`, or name a provider's model as PROVIDER:NAME"))
+}

@@ -1,0 +1,71 @@
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use hive_core::text::decode;
+use hive_core::{Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+
+const MAX_BYTES: u64 = 64 * 1024 * 1024;
+const SHAPE: &str =
+    r#"write each line as {"query": "...", "expect": ["skill-name"]}, with [] for no skill"#;
+
+/// A request, and the skills that would serve it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Case {
+    /// What a user might write.
+    pub query: String,
+    /// Any of these is right. With none, no skill should be activated.
+    pub expect: Vec<String>,
+}
+
+impl Case {
+    /// A labelled request.
+    pub fn new(query: impl Into<String>, expect: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { query: query.into(), expect: expect.into_iter().map(Into::into).collect() }
+    }
+
+    /// Reads a file with one JSON object on each line. It blocks.
+    pub fn read(file: impl AsRef<Path>) -> Result<Vec<Self>> {
+        let (file, mut bytes) = (file.as_ref(), Vec::new());
+        let invalid = |message| Error::new(ErrorKind::InvalidInput, message);
+        File::open(file)
+            .and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| invalid(format!("cannot read {}: {cause}", file.display())))?;
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(invalid(format!(
+                "{} is larger than {} MiB",
+                file.display(),
+                MAX_BYTES >> 20
+            )));
+        }
+        let text = decode(file, &bytes).map_err(|fault| invalid(fault.to_string()))?;
+        let mut cases = Vec::new();
+        for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+            let case = Self::parse(line)
+                .map_err(|cause| invalid(format!("{}:{number}: {cause}", file.display())));
+            cases.push(case.map_err(|error| error.with_hint(SHAPE))?);
+        }
+        if cases.is_empty() {
+            return Err(invalid(format!("{} holds no cases", file.display())).with_hint(SHAPE));
+        }
+        Ok(cases)
+    }
+
+    fn parse(line: &str) -> Result<Self, String> {
+        if !line.trim_start().starts_with('{') {
+            return Err("this line is not a JSON object".into());
+        }
+        let Self { query, expect } = serde_json::from_str(line.trim()).map_err(|fault| {
+            let hides_cause = fault.is_syntax() && line.contains(['“', '”', '：', '，', '\u{a0}']);
+            let unseen = if hides_cause {
+                " (curly quotes and full-width marks are not JSON's)"
+            } else {
+                ""
+            };
+            fault.to_string().replace(" at line 1 column", " at column") + unseen
+        })?;
+        Ok(Self::new(query, expect.iter().map(|name| name.trim())))
+    }
+}

@@ -1,0 +1,51 @@
+//! From a skill's entry in the catalog to its body, files and links.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use hive_core::{ActiveSkill, Diagnostic, Error, ErrorKind, Result, Skill};
+
+use crate::{Scanner, availability, links, resources, walk};
+
+impl Scanner {
+    /// Opens the skill as it is on disk now, so that its body never meets an older manifest.
+    pub(crate) fn open(&self, skill: &Skill) -> Result<ActiveSkill> {
+        let (record, body) = self.parse(skill.folder());
+        let fault = record.diagnostics.iter().find(|it| it.is_error()).map(Diagnostic::to_string);
+        let cause = match self.skill(&record, skill.root()) {
+            None => fault.unwrap_or_default(),
+            Some(now) if now.name() != skill.name() => format!("it is now named `{}`", now.name()),
+            Some(now) => match now.state().reason() {
+                Some(reason) => reason,
+                None => return self.open_with(Arc::new(now), body),
+            },
+        };
+        Err(Error::new(ErrorKind::InvalidSkill, cause)
+            .context(format_args!("the skill `{}` no longer loads", skill.name())))
+    }
+
+    pub(crate) fn open_with(&self, skill: Arc<Skill>, body: String) -> Result<ActiveSkill> {
+        let folder = skill.folder();
+        if let Some(embedded) = self.embedded(folder) {
+            embedded.unpack(folder)?;
+        }
+        let real = match folder.canonicalize() {
+            Ok(real) => real,
+            Err(_) if !folder.exists() => return Ok(ActiveSkill::new(skill, body)),
+            Err(cause) => return Err(Error::io("open", folder, &cause)),
+        };
+        let plugin = links::plugin_folder(&real);
+        let is_barred = |folder: &Path| self.is_barred(folder);
+        let links = links::resolve(&body, &real, skill.root(), plugin.as_deref(), &is_barred);
+        let files = resources::list(&real, self.parser.files());
+        Ok(ActiveSkill::new(skill, body).with_plugin(plugin).with_files(files).with_links(links))
+    }
+
+    /// Whether this is a skill of another workspace, or one too broken to tell.
+    fn is_barred(&self, folder: &Path) -> bool {
+        let workspace = self.workspace.as_deref();
+        walk::is_skill(folder, &*self.parser)
+            && (self.parse(folder).0.content)
+                .is_none_or(|it| availability::is_foreign(&it.manifest, workspace))
+    }
+}

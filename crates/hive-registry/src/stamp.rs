@@ -1,0 +1,45 @@
+//! Tells from metadata alone that files are as they were.
+
+use std::fs::{self, Metadata};
+use std::hash::Hash;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// A second edit within one tick of the file system's clock would leave no trace.
+const FINE_TICK: Duration = Duration::from_millis(50);
+/// FAT's, for times that have no fraction of a second.
+const COARSE_TICK: Duration = Duration::from_secs(2);
+
+/// A number that changes with any of these paths. `None` if one changed too near `now` to tell,
+/// which makes it safe to stamp files after reading them, given the time from before.
+pub(crate) fn stamp(paths: impl Iterator<Item = PathBuf>, now: SystemTime) -> Option<u64> {
+    let mut hasher = Xxh3Default::new();
+    for path in paths {
+        let metadata = fs::metadata(&path).ok();
+        let state = metadata.map(|it| (it.len(), it.modified().ok(), last_change(&it)));
+        if let Some((.., (changed, _))) = state {
+            let tick = if changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
+            if now.duration_since(SystemTime::UNIX_EPOCH).ok()?.abs_diff(changed) < tick {
+                return None;
+            }
+        }
+        (path.as_os_str(), state).hash(&mut hasher);
+    }
+    Some(hasher.digest())
+}
+
+/// The time of the inode's last change, which `cp -p` and `tar` cannot set back, and its number.
+#[cfg(unix)]
+fn last_change(metadata: &Metadata) -> (Duration, u64) {
+    use std::os::unix::fs::MetadataExt;
+    let seconds = Duration::from_secs(metadata.ctime().unsigned_abs());
+    (seconds + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs()), metadata.ino())
+}
+
+#[cfg(not(unix))]
+fn last_change(metadata: &Metadata) -> (Duration, u64) {
+    let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+    (modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(), 0)
+}

@@ -1,0 +1,67 @@
+//! Cache files. Each has a version and a checksum, and one that fails either counts as missing.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64;
+
+const FORMAT: &[u8] = b"hive cache 1\n";
+
+/// The value in a file and the bytes after it, as [`save`] wrote them.
+pub(crate) fn load<T: DeserializeOwned, R>(
+    path: &Path,
+    with: impl FnOnce(T, &[u8]) -> Option<R>,
+) -> Option<R> {
+    let bytes = fs::read(path).ok()?;
+    let read = || {
+        let (checksum, mut rest) = bytes.strip_prefix(FORMAT)?.split_first_chunk()?;
+        (xxh3_64(rest).to_le_bytes() == *checksum).then_some(())?;
+        let value = rmp_serde::from_read(&mut rest).ok()?;
+        with(value, rest)
+    };
+    let loaded = read();
+    if loaded.is_none() {
+        tracing::debug!(path = %path.display(), "a damaged or outdated cache is built again");
+    }
+    loaded
+}
+
+/// Hive works without its caches, so a failure is only logged.
+pub(crate) fn save(path: &Path, value: &impl Serialize, tail: &[u8]) {
+    let write = || {
+        let mut contents = rmp_serde::to_vec(value).map_err(io::Error::other)?;
+        contents.extend_from_slice(tail);
+        write_atomically(path, &[FORMAT, &xxh3_64(&contents).to_le_bytes(), &contents])
+    };
+    if let Err(cause) = write() {
+        tracing::debug!(path = %path.display(), %cause, "cannot keep a cache");
+    }
+}
+
+pub(crate) fn write_atomically(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    parts.iter().try_for_each(|part| draft.write_all(part))?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// Keeps a folder from the next [`prune`].
+pub(crate) fn touch(folder: &Path) {
+    File::open(folder).and_then(|it| it.set_modified(std::time::SystemTime::now())).ok();
+}
+
+/// Removes the folders in `parent` that have been neither changed nor touched for this long.
+pub(crate) fn prune(parent: &Path, age: Duration) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let modified = entry.metadata().and_then(|it| it.modified());
+        if modified.is_ok_and(|time| time.elapsed().is_ok_and(|idle| idle > age)) {
+            fs::remove_dir_all(entry.path()).ok();
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The measurements behind `cargo xtask bench`.
+#![expect(clippy::print_stdout, reason = "a measurement reports to the terminal")]
+#![expect(clippy::cast_precision_loss, reason = "counts and sizes become ratios")]
+
+mod accuracy;
+mod chart;
+mod data;
+mod program;
+mod savings;
+mod scale;
+mod table;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::data::Data;
+
+const PARTS: [&str; 6] = ["words", "meaning", "tokens", "scale", "program", "confinement"];
+
+fn main() -> Result<()> {
+    let mut args = std::env::args().skip(1);
+    let mut path =
+        || args.next().map(PathBuf::from).context("run this through `cargo xtask bench`");
+    let (hive, data, out) = (path()?, Data(path()?), path()?);
+    let asked: Vec<String> = args.collect();
+    if let Some(unknown) = asked.iter().find(|it| !PARTS.contains(&it.as_str())) {
+        bail!("there is no part `{unknown}`; use {}", PARTS.join(", "));
+    }
+
+    let (runtime, mut rows) = (tokio::runtime::Runtime::new()?, Vec::new());
+    for part in
+        PARTS.into_iter().filter(|it| asked.is_empty() || asked.iter().any(|asked| asked == it))
+    {
+        let measured = match part {
+            "words" => runtime.block_on(accuracy::by_words(&data))?,
+            "meaning" => runtime.block_on(accuracy::by_meaning(&data, &out))?,
+            "tokens" => runtime.block_on(savings::measure(&data))?,
+            "scale" => scale::measure(&data)?,
+            "program" => program::measure(&hive, &data)?,
+            _ => {
+                // A program of its own, since it compares hosts with and without the helper.
+                let program = std::env::current_exe()?.with_file_name("confinement");
+                ensure!(Command::new(program).status()?.success(), "the part `{part}` failed");
+                Vec::new()
+            }
+        };
+        table::print(&measured);
+        rows.extend(measured);
+    }
+    if rows.iter().any(|row| row.measure.starts_with(chart::SUBJECT)) {
+        let file = out.join("routing.svg");
+        std::fs::write(&file, chart::draw(&rows))?;
+        println!("The chart is {}", file.display());
+    }
+    Ok(())
+}
