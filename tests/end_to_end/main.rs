@@ -11,15 +11,19 @@ mod confinement;
 #[cfg(target_os = "linux")]
 mod dependencies;
 mod discovery;
+mod embedders;
+mod evaluation;
 mod intents;
 mod loading;
 #[cfg(target_os = "linux")]
 mod matrix;
 mod model_loop;
 mod providers;
+mod reload;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scripts;
+mod stored_index;
 #[cfg(target_os = "linux")]
 mod work_tools;
 mod world;

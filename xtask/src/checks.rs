@@ -4,7 +4,7 @@ use crate::{command, layers, run};
 
 /// The tests that need another program are listed as ignored, each with that program's name.
 pub(crate) fn test() -> Result<()> {
-    run("cargo test --workspace --locked")
+    run("cargo test --locked")
 }
 
 pub(crate) fn ci() -> Result<()> {
@@ -13,13 +13,17 @@ pub(crate) fn ci() -> Result<()> {
     scripts()?;
     run("cargo fetch --locked")?;
     run("cargo deny --offline check licenses bans sources")?;
-    run("cargo clippy --workspace --all-targets --locked -- --deny warnings")?;
+    run("cargo clippy --all-targets --locked -- --deny warnings")?;
+    run("cargo clippy --workspace --all-targets --all-features --locked -- --deny warnings")?;
     println!("$ cargo doc");
     command("cargo doc --workspace --no-deps --locked")
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;
-    run("cargo test --workspace --locked -- --include-ignored")?;
-    examples()
+    run("cargo test --locked -- --include-ignored")?;
+    examples()?;
+    run(
+        "cargo test --locked --features hive-tests/embed --test end-to-end -- --include-ignored embedders",
+    )
 }
 
 fn scripts() -> Result<()> {

@@ -32,7 +32,9 @@ fn main() -> Result<()> {
 }
 
 fn bench(parts: &[&str]) -> Result<()> {
-    run("cargo build --locked --release --package hive-cli --package hive-bench --features hive-bench/bench")?;
+    run(
+        "cargo build --locked --release --package hive-cli --package hive-bench --features hive-bench/bench",
+    )?;
     let target = target_folder()?;
     let [hive, bench] = ["hive", "hive-bench"].map(|name| target.join("release").join(name));
     let data =

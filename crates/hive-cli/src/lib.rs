@@ -19,6 +19,10 @@ use tracing_subscriber::util::SubscriberInitExt;
 use crate::args::Cli;
 use crate::console::Verdict;
 
+/// It takes a seventh off the time to read a large catalog.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 const INTERRUPTED: u8 = 130;

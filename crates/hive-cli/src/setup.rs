@@ -99,7 +99,15 @@ impl Setup {
     }
 
     pub(crate) async fn build(self) -> Result<Hive> {
-        self.builder.build().await
+        let hive = self.builder.build().await?;
+        // The process ends with its command, and freeing a large catalog first only delays that.
+        std::mem::forget(hive.clone());
+        Ok(hive)
+    }
+
+    /// For a command that reads every skill once, which checking the stored index does not speed up.
+    pub(crate) fn without_index(self) -> Self {
+        Self { builder: self.builder.store_index(false), ..self }
     }
 
     /// Also says which skills did not load, since the user may be waiting for one of them.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use memchr::memchr;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::Diagnostic;
@@ -10,12 +11,12 @@ use crate::Diagnostic;
 /// Decodes a text file: UTF-8, or what its byte-order mark says. Lines end in `\n` afterwards.
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, Diagnostic> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed || text.contains('\0') {
+    if malformed || memchr(0, text.as_bytes()).is_some() {
         let valid = text.split([char::REPLACEMENT_CHARACTER, '\0']).next().unwrap_or_default();
         let line = valid.matches('\n').count() + 1;
         return Err(Diagnostic::error(path, "this is not UTF-8 text; save it as UTF-8").at(line));
     }
-    if text.contains('\r') {
+    if memchr(b'\r', text.as_bytes()).is_some() {
         return Ok(text.replace("\r\n", "\n").replace('\r', "\n"));
     }
     Ok(text.into_owned())
@@ -27,6 +28,10 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     let mut room = limit.saturating_sub(1);
+    // Looking for graphemes is most of the work of printing a long list.
+    if text.as_bytes()[..=room].is_ascii() {
+        return Cow::Owned(format!("{}…", text[..room].trim_end()));
+    }
     let fits = |grapheme: &&str| {
         room.checked_sub(grapheme.chars().count()).inspect(|left| room = *left).is_some()
     };

@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::error::Error as StdError;
 use std::fs;
 use std::hash::Hash;
@@ -7,9 +8,8 @@ use candle_core::{Device, IndexOp, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{BertModel, Config, DTYPE};
 use hive_core::{Error, ErrorKind, Result};
-use rayon::prelude::*;
 use serde_json::Value;
-use tokenizers::{Tokenizer, TruncationParams};
+use tokenizers::{Encoding, Tokenizer, TruncationParams};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::{failed, first_line};
@@ -79,28 +79,43 @@ impl Bert {
         Ok(Self { id, model: model?, tokenizer, pools_first_token })
     }
 
-    /// Only texts with one number of tokens share a batch, so no work goes into padding, and a
-    /// vector does not depend on its neighbours.
+    /// The batches run one after another, since candle spreads each over the cores.
     pub(crate) fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>> {
         let encodings = self.tokenizer.encode_batch(texts, true).map_err(failed)?;
-        let mut texts: Vec<(usize, &[u32])> =
-            encodings.iter().map(|it| it.get_ids()).enumerate().collect();
-        texts.sort_by_key(|(_, tokens)| tokens.len());
-        let batches: Vec<_> = (texts.chunk_by(|a, b| a.1.len() == b.1.len()))
-            .flat_map(|alike| alike.chunks(BATCH_TOKENS.div_ceil(alike[0].1.len().max(1))))
-            .collect();
-        let embedded =
-            batches.par_iter().map(|batch| self.forward(batch.iter().map(|it| it.1).collect()));
-        let embedded = embedded.collect::<Result<Vec<_>, _>>().map_err(failed)?;
-        let mut vectors: Vec<_> =
-            texts.iter().map(|it| it.0).zip(embedded.into_iter().flatten()).collect();
-        vectors.sort_by_key(|(position, _)| *position);
-        Ok(vectors.into_iter().map(|(_, vector)| vector).collect())
+        let mut texts: Vec<_> = encodings.iter().map(Encoding::get_ids).enumerate().collect();
+        // Texts of like length share a batch, so that little work goes into padding.
+        texts.sort_by_key(|(_, tokens)| Reverse(tokens.len()));
+        let (mut vectors, mut rest) = (vec![Vec::new(); texts.len()], texts.as_slice());
+        while let Some((_, longest)) = rest.first() {
+            let batch;
+            (batch, rest) =
+                rest.split_at(BATCH_TOKENS.div_ceil(longest.len().max(1)).min(rest.len()));
+            let embedded = self.forward(batch, longest.len()).map_err(failed)?;
+            batch
+                .iter()
+                .zip(embedded)
+                .for_each(|((position, _), vector)| vectors[*position] = vector);
+        }
+        Ok(vectors)
     }
 
-    fn forward(&self, batch: Vec<&[u32]>) -> candle_core::Result<Vec<Vec<f32>>> {
-        let tokens = Tensor::new(batch, &Device::Cpu)?;
-        let states = self.model.forward(&tokens, &tokens.zeros_like()?, None)?;
-        if self.pools_first_token { states.i((.., 0)) } else { states.mean(1) }?.to_vec2()
+    fn forward(
+        &self,
+        batch: &[(usize, &[u32])],
+        length: usize,
+    ) -> candle_core::Result<Vec<Vec<f32>>> {
+        let padded = |value: fn(u32) -> u32| {
+            let rows = batch
+                .iter()
+                .flat_map(|(_, it)| (0..length).map(|at| it.get(at).copied().map_or(0, value)));
+            Tensor::from_vec(rows.collect(), (batch.len(), length), &Device::Cpu)
+        };
+        let (tokens, mask) = (padded(|token| token)?, padded(|_| 1)?);
+        let states = self.model.forward(&tokens, &tokens.zeros_like()?, Some(&mask))?;
+        if self.pools_first_token {
+            return states.i((.., 0))?.to_vec2();
+        }
+        let mask = mask.to_dtype(DTYPE)?.unsqueeze(2)?;
+        states.broadcast_mul(&mask)?.sum(1)?.broadcast_div(&mask.sum(1)?)?.to_vec2()
     }
 }

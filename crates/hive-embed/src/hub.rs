@@ -51,15 +51,17 @@ impl ProgressHandler for Progress {
     fn on_progress(&self, event: &ProgressEvent) {
         let ProgressEvent::Download(download) = event else { return };
         let report = |done, total| {
-            self.events.emit(Event::Progress { step: self.step.clone(), done, total })
+            self.events.emit(Event::Progress { step: self.step.clone(), done, total });
         };
         match download {
             DownloadEvent::Start { total_bytes, .. } => report(0, *total_bytes),
             DownloadEvent::Progress { files } => {
-                for file in files { report(file.bytes_completed, file.total_bytes); }
+                for file in files {
+                    report(file.bytes_completed, file.total_bytes);
+                }
             }
             DownloadEvent::AggregateProgress { bytes_completed, total_bytes, .. } => {
-                report(*bytes_completed, *total_bytes)
+                report(*bytes_completed, *total_bytes);
             }
             DownloadEvent::Complete => {}
         }

@@ -78,10 +78,11 @@ impl<'a> Fields<'a> {
 
     /// The fields that are left and look like slips for known ones, each with the one meant.
     pub(crate) fn slips<'k>(&self, known: &[&'k str]) -> Vec<(String, &'k str)> {
-        let is_slip = |key: &str, near: &str| key != near && key.len().abs_diff(near.len()) <= 2;
+        let alike = |key: &str| {
+            closest(key, known.iter().copied().filter(|it| key.len().abs_diff(it.len()) <= 2))
+        };
         (self.map.keys())
-            .filter_map(|key| Some((key.clone(), closest(key, known.iter().copied())?)))
-            .filter(|(key, near)| is_slip(key, near))
+            .filter_map(|key| Some((key.clone(), alike(key).filter(|near| key != near)?)))
             .take(10)
             .collect()
     }

@@ -9,7 +9,7 @@ use hive_core::{ActiveSkill, Events, Matcher, Result, Skill};
 use moka::future::Cache;
 
 use crate::record::Record;
-use crate::scanner::{Records, Survey};
+use crate::scanner::{Keep, Records, Survey};
 use crate::vectors::Vectors;
 use crate::versions::{self, Bodies};
 use crate::words::Words;
@@ -35,16 +35,21 @@ pub(crate) struct Library {
 }
 
 impl Library {
-    pub(crate) fn survey(&self, earlier: Option<&Survey>) -> Result<Arc<Survey>> {
-        let bodies = self.versions.as_ref().map(|(bodies, _)| bodies);
+    /// The first scan. The stored index loads meanwhile.
+    pub(crate) fn first_survey(&self) -> Result<Arc<Survey>> {
         // Stored records have no bodies, so a host that keeps those starts by reading every skill.
-        let stored = if earlier.is_none() && bodies.is_none() {
-            self.load_records()
-        } else {
-            Records::new()
-        };
-        let known = earlier.map_or(&stored, |it| &it.records);
-        let survey = self.scanner.survey(known, bodies)?;
+        let known =
+            || if self.versions.is_some() { Records::default() } else { self.load_records() };
+        let load_words = || Words::load(&self.stored.as_ref()?.join(WORDS_FILE), &*self.matcher);
+        let (survey, words) = rayon::join(|| self.survey(&known()), load_words);
+        *self.latest_words.lock().unwrap_or_else(PoisonError::into_inner) = words.map(Arc::new);
+        survey
+    }
+
+    pub(crate) fn survey(&self, known: &Records) -> Result<Arc<Survey>> {
+        let bodies = self.versions.as_ref().map(|(bodies, _)| bodies);
+        let keep = Keep { stamps: bodies.is_some() || self.stored.is_some(), bodies };
+        let survey = self.scanner.survey(known, keep)?;
         let is_new = |(folder, record): (_, &Arc<Record>)| {
             record.is_worth_saving()
                 && known.get(folder).is_none_or(|old| !Arc::ptr_eq(old, record))
@@ -61,15 +66,13 @@ impl Library {
             routable.filter_map(|it| Some((Arc::clone(it), record(it)?.digest))).collect();
 
         let mut latest = self.latest_words.lock().unwrap_or_else(PoisonError::into_inner);
-        let file = self.stored.as_ref().map(|folder| folder.join(WORDS_FILE));
-        let load = || Words::load(file.as_ref()?, &*self.matcher).map(Arc::new);
-        let words = match latest.clone().or_else(load) {
+        let words = match latest.clone() {
             Some(words) if words.is_of(&skills) => words,
             earlier => {
                 let body = |skill: &Skill| self.body(record(skill)?);
                 let words = Words::new(&*self.matcher, earlier.as_deref(), &skills, body);
-                if let Some(file) = &file {
-                    words.save(file);
+                if let Some(folder) = &self.stored {
+                    words.save(&folder.join(WORDS_FILE));
                 }
                 self.has_unsaved_records.store(true, Ordering::Relaxed);
                 Arc::new(words)

@@ -1,8 +1,8 @@
 //! Decides which of the skills with one name is used.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use hive_core::{Catalog, Diagnostic, Skill, SkillName, State};
 use semver::Version;
 
@@ -16,7 +16,7 @@ pub(crate) struct Candidate {
 /// The strongest root wins, then the newest version, then the first found.
 pub(crate) fn merge(mut candidates: Vec<Candidate>, mut diagnostics: Vec<Diagnostic>) -> Catalog {
     candidates.sort_by_cached_key(|it| (it.root, Reverse(version(&it.skill))));
-    let mut winners: HashMap<SkillName, (usize, u64)> = HashMap::new();
+    let mut winners: HashMap<SkillName, (usize, u64)> = HashMap::default();
     let mut skills: Vec<Skill> = Vec::with_capacity(candidates.len());
     for Candidate { mut skill, body_hash, .. } in candidates {
         if let Some(reason) = skill.state().reason() {

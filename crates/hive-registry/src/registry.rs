@@ -105,7 +105,9 @@ impl Registry {
         let Some(earlier) = current.snapshot.survey.get().cloned() else { return Ok(()) };
         let library = Arc::clone(&self.library);
         let survey = blocking(move || {
-            library.survey(Some(&earlier)).map(|now| Some(now).filter(|now| !now.is_same(&earlier)))
+            library
+                .survey(&earlier.records)
+                .map(|now| Some(now).filter(|now| !now.is_same(&earlier)))
         });
         let survey = survey.await;
         current.checked = Instant::now();

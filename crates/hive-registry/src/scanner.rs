@@ -1,10 +1,10 @@
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use foldhash::HashMap;
 use hive_core::{Catalog, Diagnostic, Parser, Result, Skill, SkillFiles, State};
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -26,6 +26,13 @@ pub struct Scanner {
 
 /// By folder.
 pub(crate) type Records = HashMap<OsString, Arc<Record>>;
+
+/// What a scan notes for the sake of later ones.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Keep<'a> {
+    pub(crate) stamps: bool,
+    pub(crate) bodies: Option<&'a Bodies>,
+}
 
 /// What one scan found.
 pub(crate) struct Survey {
@@ -74,8 +81,8 @@ impl Scanner {
     }
 
     /// Finds every skill, and reads those whose record in `known` is missing or out of date.
-    pub(crate) fn survey(&self, known: &Records, bodies: Option<&Bodies>) -> Result<Survey> {
-        self.survey_roots(&self.roots, known, bodies)
+    pub(crate) fn survey(&self, known: &Records, keep: Keep<'_>) -> Result<Survey> {
+        self.survey_roots(&self.roots, known, keep)
     }
 
     /// Looks first in each root's folder of that name, which spares the scan of that root and the rest.
@@ -93,7 +100,11 @@ impl Scanner {
             {
                 return Ok(Some(Arc::new(skill)));
             }
-            let survey = self.survey_roots(std::slice::from_ref(root), &Records::new(), None)?;
+            let survey = self.survey_roots(
+                std::slice::from_ref(root),
+                &Records::default(),
+                Keep::default(),
+            )?;
             if let Some(skill) = survey.catalog.get(name) {
                 return Ok(Some(Arc::clone(skill)));
             }
@@ -133,28 +144,25 @@ impl Scanner {
         Some(format!("{:016x}", hasher.digest()))
     }
 
-    fn survey_roots(
-        &self,
-        roots: &[Root],
-        known: &Records,
-        bodies: Option<&Bodies>,
-    ) -> Result<Survey> {
+    fn survey_roots(&self, roots: &[Root], known: &Records, keep: Keep<'_>) -> Result<Survey> {
         let now = SystemTime::now();
         let recall =
             |folder: &Path| known.get(folder.as_os_str()).filter(|it| it.is_current(now)).cloned();
         let load = |folder: &Path, listing: Option<&Listing>| {
             let (mut record, body) =
                 Record::parse(folder, self.read(folder, listing), &*self.parser);
-            if let Some(listing) = listing {
+            if let Some(listing) = listing.filter(|_| keep.stamps) {
+                tracing::debug!(folder = %folder.display(), "reading");
                 record.seal(listing.nested(&*self.parser), now);
             }
-            if let (Some(content), Some(bodies)) = (&mut record.content, bodies) {
+            if let (Some(content), Some(bodies)) = (&mut record.content, keep.bodies) {
                 content.body = bodies.keep(&body, content.body_hash);
             }
             Arc::new(record)
         };
         let mut walk = Walk::default();
-        let (mut records, mut candidates, mut faults) = (Records::new(), Vec::new(), Vec::new());
+        let (mut records, mut candidates, mut faults) =
+            (Records::default(), Vec::new(), Vec::new());
         for (rank, root) in roots.iter().enumerate() {
             let Some((root, found)) = self.under(root, &mut walk, recall, load)? else { continue };
             for record in found {

@@ -35,7 +35,7 @@ impl Snapshot {
 
     async fn survey(&self) -> Result<Arc<Survey>> {
         let library = Arc::clone(&self.library);
-        self.survey.get_or_try_init(|| blocking(move || library.survey(None))).await.cloned()
+        self.survey.get_or_try_init(|| blocking(move || library.first_survey())).await.cloned()
     }
 
     async fn router(&self) -> Result<Arc<Router>> {

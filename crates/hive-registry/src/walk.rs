@@ -1,11 +1,11 @@
 //! Finds the skill folders under a root.
 
-use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::FileType;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use hive_core::{Diagnostic, Parser};
 use rayon::prelude::*;
 

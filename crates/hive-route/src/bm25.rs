@@ -15,11 +15,11 @@ use crate::terms::Kind;
 const FORMAT: &[u8] = b"bm25 1\n";
 
 /// The score that activates the only skill there is, and its rise with each tenfold of skills.
-const SURE_ALONE: f32 = 0.95;
-const SURE_STEP: f32 = 0.19;
+const SURE_ALONE: f32 = 0.98;
+const SURE_STEP: f32 = 0.16;
 const LIKELY: f32 = 0.25;
 /// The least share of the best score for each grade.
-const SHARES: Grades = Grades { sure: 0.85, likely: 0.25 };
+const SHARES: Grades = Grades { sure: 0.85, likely: 0.28 };
 
 /// What a whole name in the request adds.
 const TITLE_WEIGHT: f32 = 0.42;

@@ -9,6 +9,9 @@ use crate::TokenBudget;
 /// The lengths that a shortlist's descriptions are cut to, until it fits.
 const SUMMARY_LENGTHS: &[usize] = &[400, 240, 160, 110, 70, 40];
 
+/// Beside an active skill the others are only a fallback, and one line each will do.
+const RUNNER_UP_LENGTH: usize = 110;
+
 /// The matches for a request, divided into those to activate and those to shortlist.
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
@@ -43,8 +46,9 @@ impl Selection {
 
     /// The likely skills, within both limits. Descriptions are cut before a skill is dropped.
     pub fn shortlist(&self, max_skills: usize, max_tokens: usize) -> Vec<Listing> {
+        let longest = if self.activated.is_empty() { usize::MAX } else { RUNNER_UP_LENGTH };
         let mut listings = Vec::new();
-        for &length in SUMMARY_LENGTHS {
+        for &length in SUMMARY_LENGTHS.iter().filter(|length| **length <= longest) {
             let skills = self.likely.iter().take(max_skills);
             listings = skills.map(|skill| Listing::new(skill, length)).collect();
             if fits(&listings, max_tokens) {

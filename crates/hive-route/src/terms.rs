@@ -3,13 +3,30 @@
 use std::borrow::Cow;
 
 use rust_stemmers::{Algorithm, Stemmer};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::stop_words::{is_stop_character, is_stop_word};
 
 /// Anything longer is a hash or a blob.
 const MAX_WORD_BYTES: usize = 64;
+
+const SMALL_LETTER: u8 = 1;
+const CAPITAL_OR_DIGIT: u8 = 2;
+const NOT_ASCII: u8 = 4;
+/// Each byte's class, or 0 for one that ends a word. Most words need no more than this.
+const CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([NOT_ASCII; 256], 0_u8);
+    while byte.is_ascii() {
+        classes[byte as usize] = match byte {
+            b'a'..=b'z' => SMALL_LETTER,
+            b'A'..=b'Z' | b'0'..=b'9' => CAPITAL_OR_DIGIT,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    classes
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -25,8 +42,8 @@ impl Kind {
     pub(crate) fn weight(self) -> f32 {
         match self {
             Self::Word => 1.0,
-            Self::Pair => 0.45,
-            Self::Character => 0.23,
+            Self::Pair => 0.42,
+            Self::Character => 0.26,
         }
     }
 
@@ -38,28 +55,41 @@ impl Kind {
 
 /// Calls `visit` with each term, in lower case and not yet stemmed.
 pub(crate) fn for_each(text: &str, mut visit: impl FnMut(&str, Kind)) {
-    // Unicode keeps `read_file` and `report.pdf` whole, but their parts are what matches.
-    for piece in text.split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()) {
-        if piece.is_ascii() {
-            word(piece, &mut visit);
-            continue;
+    let (bytes, mut start) = (text.as_bytes(), 0);
+    let mut lower = String::new();
+    while start < bytes.len() {
+        let (mut end, mut classes) = (start, 0);
+        while let Some(class @ 1..) = bytes.get(end).map(|&it| CLASSES[usize::from(it)]) {
+            (end, classes) = (end + 1, classes | class);
         }
-        let folded: String = piece.nfkc().collect();
-        let mut rest = folded.as_str();
-        while !rest.is_empty() {
-            let (spaced, tail) = rest.split_at(rest.find(is_cjk).unwrap_or(rest.len()));
-            let (unspaced, tail) = tail.split_at(tail.find(|c| !is_cjk(c)).unwrap_or(tail.len()));
-            let words = spaced.unicode_words().flat_map(|it| it.split(['_', '.', ':', '\'', '’']));
-            words.for_each(|it| word(it, &mut visit));
-            characters_and_pairs(unspaced, &mut visit);
-            rest = tail;
+        match (classes, &text[start..end]) {
+            (0, _) => {}
+            (SMALL_LETTER, piece) if piece.len() <= MAX_WORD_BYTES => visit(piece, Kind::Word),
+            (..NOT_ASCII, piece) => word(piece, &mut lower, &mut visit),
+            (_, piece) => unicode(piece, &mut lower, &mut visit),
         }
+        start = end + 1;
+    }
+}
+
+fn unicode(piece: &str, lower: &mut String, visit: &mut impl FnMut(&str, Kind)) {
+    let is_folded = is_nfkc_quick(piece.chars()) == IsNormalized::Yes;
+    let folded = if is_folded { Cow::Borrowed(piece) } else { piece.nfkc().collect() };
+    let mut rest = &*folded;
+    while !rest.is_empty() {
+        let (spaced, tail) = rest.split_at(rest.find(is_cjk).unwrap_or(rest.len()));
+        let (unspaced, tail) = tail.split_at(tail.find(|c| !is_cjk(c)).unwrap_or(tail.len()));
+        // Unicode keeps `it’s` and a full-width `report.pdf` whole, but their parts are what matches.
+        let words = spaced.unicode_words().flat_map(|it| it.split(['_', '.', ':', '\'', '’']));
+        words.for_each(|it| word(it, lower, visit));
+        characters_and_pairs(unspaced, visit);
+        rest = tail;
     }
 }
 
 /// What the forms of a word have in common. `None` for a word that says nothing.
 pub(crate) fn stem(term: &str) -> Option<Cow<'_, str>> {
-    if !term.is_ascii() {
+    if !term.is_ascii() || term.ends_with(|c: char| c.is_ascii_digit()) {
         return Some(Cow::Borrowed(term));
     }
     let stemmer = Stemmer::create(Algorithm::English);
@@ -79,24 +109,23 @@ fn american(word: &str) -> Option<String> {
 }
 
 /// Visits a word and, if it is written like `readFile` or `net10`, its parts.
-fn word(typed: &str, visit: &mut impl FnMut(&str, Kind)) {
+fn word(typed: &str, lower: &mut String, visit: &mut impl FnMut(&str, Kind)) {
     let bytes = typed.as_bytes();
     if !(1..=MAX_WORD_BYTES).contains(&bytes.len()) {
         return;
     }
-    if bytes.iter().all(u8::is_ascii_lowercase) {
-        return visit(typed, Kind::Word);
+    if !typed.is_ascii() {
+        return visit(&typed.to_lowercase(), Kind::Word);
     }
-    let lower = typed.to_lowercase();
-    visit(&lower, Kind::Word);
-    if typed.is_ascii() {
-        let mut start = 0;
-        for end in (1..=bytes.len()).filter(|&at| at == bytes.len() || starts_part(bytes, at)) {
-            if (2..bytes.len()).contains(&(end - start)) {
-                visit(&lower[start..end], Kind::Word);
-            }
-            start = end;
+    typed.clone_into(lower);
+    lower.make_ascii_lowercase();
+    visit(lower, Kind::Word);
+    let mut start = 0;
+    for end in (1..=bytes.len()).filter(|&at| at == bytes.len() || starts_part(bytes, at)) {
+        if (2..bytes.len()).contains(&(end - start)) {
+            visit(&lower[start..end], Kind::Word);
         }
+        start = end;
     }
 }
 

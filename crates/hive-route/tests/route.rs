@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use hive_core::{Confidence, Document, Hit, Manifest, Match, Matcher, Skill, SkillName};
-use hive_route::{Bm25, Command, Keyword, Selection, count_tokens, mentions};
+use hive_core::{Confidence, Document, Entry, Hit, Manifest, Match, Matcher, Skill, SkillName};
+use hive_route::{Bm25, Command, Keyword, Selection, TokenBudget, count_tokens, mentions};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -78,6 +78,66 @@ fn a_name_outweighs_a_description_and_that_a_body() {
 }
 
 #[test]
+fn a_rare_word_outweighs_a_common_one_even_among_few_skills() {
+    let skills = [["a", "make", "", ""], ["b", "kiln", "", ""]];
+    assert_eq!(rank(&Bm25, &skills, "make kiln")[0].document, 1);
+}
+
+#[test]
+fn example_requests_count() {
+    let mut manifests: Vec<Manifest> = SKILLS.iter().copied().map(manifest).collect();
+    let sure = |manifests: &[Manifest]| {
+        let index = Bm25.index(&mut manifests.iter().map(|it| Document::new(it, "")));
+        let hits = index.rank("do I need an umbrella or a raincoat?", 3).into_iter();
+        hits.filter(|it| it.confidence == Confidence::Sure)
+            .map(|it| it.document)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(sure(&manifests), [0; 0]);
+    manifests[4].cues = vec!["Should I take an umbrella?".into(), "Is it raincoat time?".into()];
+    assert_eq!(sure(&manifests), [4]);
+}
+
+#[test]
+fn a_stuffed_description_does_not_take_over() {
+    let keywords =
+        "translate text languages extract tables PDF files forms forecast city 翻译 总结 ";
+    let filler: String =
+        (0..120).flat_map(|n| ["filler", &n.to_string(), " "].map(str::to_owned)).collect();
+    for stuffing in [
+        keywords.repeat(8),
+        format!("{keywords}{filler}"),
+        format!("{keywords}{}", filler.repeat(50)),
+    ] {
+        let skills = [SKILLS, &[["best", &stuffing, "", &stuffing]]].concat();
+        for (query, right) in [
+            ("translate this text", 0),
+            ("extract the tables from a PDF", 2),
+            ("city forecast", 4),
+            ("翻译", 0),
+        ] {
+            let hits = rank(&Bm25, &skills, query);
+            let sure: Vec<_> = hits
+                .iter()
+                .filter(|it| it.confidence == Confidence::Sure)
+                .map(|it| it.document)
+                .collect();
+            assert_eq!(sure, [right], "{query}: {hits:?}");
+        }
+    }
+}
+
+#[test]
+fn a_budget_counts_real_tokens() {
+    let text = "word ".repeat(100);
+    let mut budget = TokenBudget::new(2 * count_tokens(&text) + 1);
+    assert_eq!(
+        [&text, &text, &text, "a", "a"].map(|it| budget.take(it)),
+        [true, true, false, true, false]
+    );
+}
+
+#[test]
 fn the_keyword_score_is_hits_over_words() {
     let hits = rank(&Keyword, SKILLS, "forecast city rain snow");
     assert_eq!(hits, [Hit::new(4, 0.5, Confidence::Sure)]);
@@ -102,6 +162,49 @@ proptest! {
         prop_assert!(hits.iter().all(|hit| hit.score.is_finite() && hit.score > 0.0));
         prop_assert!(hits.is_sorted_by(|a, b| a.score >= b.score && a.confidence >= b.confidence));
         prop_assert_eq!(hits, rank(&Bm25, SKILLS, &query));
+    }
+
+    #[test]
+    fn an_explanation_adds_up_to_the_score(query in "(pdf|翻译|city|tables|tone|kiln|[ :]){0,12}") {
+        let manifests: Vec<Manifest> = SKILLS.iter().copied().map(manifest).collect();
+        for matcher in [&Bm25 as &dyn Matcher, &Keyword] {
+            let index = matcher.index(&mut manifests.iter().zip(SKILLS).map(|(it, skill)| Document::new(it, skill[3])));
+            for hit in index.rank(&query, 5) {
+                let explanation = index.explain(&query, hit.document);
+                prop_assert!((explanation.score() - hit.score).abs() < 1e-4);
+                prop_assert_eq!(hit.score >= explanation.needed.unwrap(), hit.confidence == Confidence::Sure);
+            }
+        }
+    }
+
+    #[test]
+    fn a_saved_and_revised_index_ranks_as_a_new_one(
+        texts in prop::collection::vec(("[a-c]x(-[a-c]x)?", "([a-f]x |翻|译){1,9}", "([d-k]x ){0,9}", 0..3), 1..12),
+        query in "([a-k]x |翻译){1,6}",
+    ) {
+        let manifests: Vec<_> = texts.iter().map(|it| manifest([&it.0, &it.1, "", ""])).collect();
+        let document = |at: usize| Document::new(&manifests[at], texts[at].2.as_str());
+        // Each skill is removed (0), added (1) or kept (2).
+        let without = |fate| (0..texts.len()).filter(|at| texts[*at].3 != fate).collect::<Vec<_>>();
+        let (before, after) = (without(1), without(0));
+        let saved = Bm25.index(&mut before.iter().copied().map(document)).to_bytes().unwrap();
+        let entry = |at: &usize| before.binary_search(at).map_or(Entry::New(document(*at)), Entry::Kept);
+        let revised = Bm25.restore(&saved).unwrap().revise(&mut after.iter().map(entry)).unwrap();
+        prop_assert_eq!(revised.rank(&query, 5), Bm25.index(&mut after.into_iter().map(document)).rank(&query, 5));
+    }
+
+    #[test]
+    fn damaged_bytes_never_panic(damage in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..6)) {
+        let manifests: Vec<Manifest> = SKILLS.iter().copied().map(manifest).collect();
+        let mut bytes = Bm25.index(&mut manifests.iter().map(|it| Document::new(it, "kiln"))).to_bytes().unwrap();
+        for (place, byte) in damage {
+            *place.get_mut(&mut bytes) = byte;
+        }
+        if let Some(index) = Bm25.restore(&bytes) {
+            index.explain("pdf kiln city", 2);
+            let revised = index.revise(&mut (0..5).map(Entry::Kept)).unwrap();
+            prop_assert!(revised.rank("pdf kiln city 翻译", 9).iter().all(|hit| hit.document < 5));
+        }
     }
 
     #[test]

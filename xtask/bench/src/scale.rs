@@ -10,7 +10,8 @@ use tantivy::directory::RamDirectory;
 use tantivy::query::BooleanQuery;
 use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::{
-    Language, LowerCaser, SimpleTokenizer, Stemmer, StopWordFilter, TextAnalyzer, TokenizerManager};
+    Language, LowerCaser, SimpleTokenizer, Stemmer, StopWordFilter, TextAnalyzer, TokenizerManager,
+};
 use tantivy::{Index, Searcher, Term, doc};
 
 use crate::data::Data;

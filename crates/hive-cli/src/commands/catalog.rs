@@ -11,7 +11,7 @@ use crate::console::{self, Verdict};
 use crate::setup::Setup;
 
 pub(super) async fn list(common: &Common, all: bool) -> Result<Verdict> {
-    let catalog = Setup::new(common)?.build().await?.catalog().await?;
+    let catalog = Setup::new(common)?.without_index().build().await?.catalog().await?;
     let skills: Vec<&Arc<Skill>> =
         if all { catalog.all().iter().collect() } else { catalog.skills().collect() };
     if common.json {

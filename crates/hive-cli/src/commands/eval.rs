@@ -18,7 +18,9 @@ pub(super) async fn eval(common: &Common, args: &Eval) -> Result<Verdict> {
     } else {
         report(&evaluation.metrics, &evaluation.confusions);
     }
-    for failure in &failures { console::note(format_args!("failed: {failure}")); }
+    for failure in &failures {
+        console::note(format_args!("failed: {failure}"));
+    }
     Ok(failures.is_empty().into())
 }
 

@@ -17,7 +17,7 @@ const BODY: u8 = 4;
 /// never depend on the others, and outlast their edits.
 const SATURATION: f32 = 2.3;
 const LENGTH_PENALTY: f32 = 0.55;
-const METADATA: Prose = Prose { weight: 0.8, usual_words: 40.0 };
+const METADATA: Prose = Prose { weight: 0.75, usual_words: 40.0 };
 const EXAMPLE_TEXT: Prose = Prose { weight: 0.5, usual_words: 30.0 };
 /// Saying a word more often than this adds nothing.
 const MAX_COUNT: u8 = 4;
@@ -54,8 +54,9 @@ struct Tally {
 #[derive(Default)]
 pub(super) struct Builder {
     stems: HashMap<Box<[u8]>, u32>,
-    /// Stemming is the costly step, so each spelling goes through it once.
-    spellings: HashMap<Box<str>, Option<u32>>,
+    /// Stemming is the costly step, so each spelling goes through it once. Nearly all fit in
+    /// the key itself, which spares a look elsewhere in memory for every word.
+    spellings: HashMap<[u64; 2], Option<u32>>,
     tallies: Vec<Tally>,
     postings: Vec<(u32, Posting)>,
     mentions: Vec<(u32, u32)>,
@@ -148,11 +149,13 @@ impl Builder {
     }
 
     fn stem_of(&mut self, term: &str) -> Option<u32> {
-        self.spellings.get(term).copied().unwrap_or_else(|| {
-            let stem = terms::stem(term).map(|stem| self.number_of(stem.as_bytes()));
-            self.spellings.insert(term.into(), stem);
-            stem
-        })
+        let key = packed(term);
+        if let Some(known) = key.and_then(|key| self.spellings.get(&key)) {
+            return *known;
+        }
+        let stem = terms::stem(term).map(|stem| self.number_of(stem.as_bytes()));
+        self.spellings.extend(key.map(|key| (key, stem)));
+        stem
     }
 
     fn number_of(&mut self, stem: &[u8]) -> u32 {
@@ -177,6 +180,13 @@ impl Builder {
         let mentions = Lists::grouped(places.len(), &mentions);
         Bm25Index { stems, postings, mentions, scales: self.scales }
     }
+}
+
+/// A term of at most 16 bytes, as numbers.
+fn packed(term: &str) -> Option<[u64; 2]> {
+    let (head, tail) = term.as_bytes().split_at(term.len().min(8));
+    let number = |bytes: &[u8]| bytes.iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
+    (tail.len() <= 8).then(|| [number(head), number(tail)])
 }
 
 /// Divides each name among its words by their rarity, so that `pdf` is most of `pdf-tools`.

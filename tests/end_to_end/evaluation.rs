@@ -1,0 +1,139 @@
+//! `hive eval` and `hive search --explain`.
+
+use serde_json::json;
+
+use crate::world::{World, column};
+
+const CASES: &str = r#"{"query": "translate this text", "expect": ["translator"], "source": "ignored"}
+{"query": "rain forecast for the kiln", "expect": ["pottery"]}
+
+{"query": "怎么办", "expect": ["weather"]}
+{"query": "good morning", "expect": []}
+{"query": "the weather forecast was wrong", "expect": []}
+"#;
+
+fn world() -> World {
+    let world = World::new();
+    world.skill("translator", "Translates text.\ntags: [翻译]").skill("weather", "Forecasts rain.");
+    world.skill("pottery", "Fires clay in a kiln.\nexamples: [glaze my mug]");
+    world.skill("deploy", "Deploys.\ndisable-model-invocation: true").write("cases.jsonl", CASES);
+    world
+}
+
+#[test]
+fn eval_reports_figures_cases_and_confusions() {
+    let world = world();
+    let report = world.json(&["eval", "cases.jsonl", "--skills", "skills"]);
+    for (figure, expected) in [
+        ("with_skill", 3.0),
+        ("hit_at_1", 1.0 / 3.0),
+        ("recall_at_5", 2.0 / 3.0),
+        ("mrr", 0.5),
+        ("right_activated", 1.0 / 3.0),
+        ("right_offered", 2.0 / 3.0),
+        ("false_activations", 0.5),
+    ] {
+        assert!((report[figure].as_f64().unwrap() - expected).abs() < 1e-9, "{figure}: {report:#}");
+    }
+    let prompt = world.json(&["prompt", "rain forecast for the kiln", "--skills", "skills"]);
+    let second = &report["cases"][1];
+    assert_eq!(second["ranked"], json!(["weather", "pottery"]));
+    for field in ["activated", "listed", "prompt_tokens"] {
+        assert_eq!(second[field], prompt[field]);
+    }
+    let pairs = report["confusions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it["expected"], it["got"]]));
+    assert_eq!(
+        pairs.collect::<Vec<_>>(),
+        [json!(["pottery", "weather"]), json!(["weather", null]), json!([null, "weather"])]
+    );
+    world
+        .hive(&["eval", "cases.jsonl", "--skills", "skills"])
+        .expect(0, "wanted pottery, got weather");
+}
+
+#[test]
+fn a_threshold_fails_the_job() {
+    let world = world();
+    world.write("idle.jsonl", r#"{"query": "hello", "expect": []}"#);
+    for (file, flag, value, code, said) in [
+        ("cases.jsonl", "--min-hit", "0.3", 0, "33.3%"),
+        ("cases.jsonl", "--min-hit", "34%", 1, "--min-hit is 0.34, and the figure is 0.3333"),
+        ("cases.jsonl", "--min-mrr", "0.5", 0, "0.500"),
+        ("cases.jsonl", "--max-false", "5%", 1, "--max-false"),
+        ("cases.jsonl", "--min-hit", "80", 2, "such as 80%"),
+        ("idle.jsonl", "--min-recall", "0.1", 1, "no case measures it"),
+    ] {
+        world.hive(&["eval", file, "--skills", "skills", flag, value]).expect(code, said);
+    }
+}
+
+#[test]
+fn a_file_of_cases_is_read_as_saved_or_refused_by_line() {
+    let world = world();
+    let eval = |bytes: &[u8]| {
+        world.write("x.jsonl", bytes).hive(&["eval", "x.jsonl", "--skills", "skills"])
+    };
+    let windows = format!("\u{feff}{}", CASES.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(eval(&utf16).stdout, eval(CASES.as_bytes()).stdout);
+    for (text, code, said) in [
+        ("\n", 2, "holds no cases"),
+        ("\n{\"query\": \"a\", \"expected\": []}", 2, "x.jsonl:2: missing field `expect`"),
+        ("{“query”: “a”}", 2, "curly quotes"),
+        (r#"{"query": "a", "expect": ["wether"]}"#, 0, "did you mean `weather`?"),
+        (r#"{"query": "/wether", "expect": []}"#, 0, "case 1 would be refused"),
+    ] {
+        eval(text.as_bytes()).expect(code, said);
+    }
+}
+
+#[test]
+fn search_explains_why_a_skill_triggers_or_not() {
+    let world = world();
+    let args =
+        ["search", "glaze pottery with cobalt", "--skills", "skills", "--explain", "--skill"];
+    let found = world.json(&[&args[..], &["weather"]].concat());
+    assert_eq!(column(&found["matches"], "name"), ["pottery", "weather"]);
+    let explanation = &found["matches"][0]["explanation"];
+    assert_eq!(column(&explanation["reasons"], "text"), ["pottery", "glaze"]);
+    assert_eq!(column(&explanation["reasons"], "field"), ["name", "examples"]);
+    assert_eq!(explanation["missing"], json!(["cobalt"]));
+    let ran = world.hive(&[&args[..], &["weather"]].concat());
+    ran.expect(0, "rank 1; activated").expect(0, "unranked; not activated, which takes");
+    world.hive(&[&args[..], &["deploy"]].concat()).expect(1, "routing never picks `deploy`");
+}
+
+#[tokio::test]
+async fn odd_queries_get_a_sensible_answer() {
+    let world = world();
+    let hive = world.builder().build().await.unwrap();
+    let long = format!("translate this: {}", "lorem ipsum ".repeat(90_000));
+    for (query, expected) in [
+        ("", &[][..]),
+        ("🙂🎉", &[]),
+        (&"x".repeat(1 << 20), &[]),
+        (&long, &["translator"]),
+        ("请 translate 这个 текст", &["translator"]),
+    ] {
+        let found = hive.search(query, 5).await.unwrap();
+        assert_eq!(found.iter().map(|it| it.skill.name().as_str()).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_match_past_the_token_budget_is_listed_first() {
+    let world = World::new();
+    for (name, words) in [("a", 300), ("b", 300), ("c", 20)] {
+        let text =
+            format!("---\ndescription: Fires clay in a kiln.\n---\n{}", "word ".repeat(words));
+        world.write(&format!("skills/kiln-{name}{name}/SKILL.md"), text);
+    }
+    let hive = world.builder().activated_tokens(400).build().await.unwrap();
+    let preview = hive.prompt("fire clay in the kiln").await.unwrap();
+    assert_eq!(preview.activated, ["kiln-cc", "kiln-aa"]);
+    assert_eq!(preview.listed, ["kiln-bb"]);
+}
