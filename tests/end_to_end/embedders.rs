@@ -86,6 +86,10 @@ async fn a_failing_embedder_is_an_error_and_never_another_router() {
     let usage = json!({ "prompt_tokens": 1, "total_tokens": 1 });
     for (response, said) in [
         (
+            ResponseTemplate::new(200).set_body_json(json!({ "data": [], "model": "m" })),
+            "missing field `usage`",
+        ),
+        (
             ResponseTemplate::new(404)
                 .set_body_json(json!({ "error": { "message": "no such model" } })),
             "no such model",

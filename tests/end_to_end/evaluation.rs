@@ -136,4 +136,8 @@ async fn a_match_past_the_token_budget_is_listed_first() {
     let preview = hive.prompt("fire clay in the kiln").await.unwrap();
     assert_eq!(preview.activated, ["kiln-cc", "kiln-aa"]);
     assert_eq!(preview.listed, ["kiln-bb"]);
+    world.write("hive.yaml", "loading: { activated_tokens: 400 }");
+    world
+        .hive(&["search", "fire clay in the kiln", "--explain"])
+        .expect(0, "rank 3; not activated: refused, or past");
 }

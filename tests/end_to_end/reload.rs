@@ -78,13 +78,15 @@ async fn a_run_in_flight_keeps_the_version_that_it_started_with() {
     world
         .script("run.sh", "echo OLD-SCRIPT")
         .skill("weather", "Forecasts rain.")
-        .skill("music", "Tunes.");
+        .skill("music", "Tunes.")
+        .skill("kit", "d");
     let run_script = Reply::call("run_script", json!({ "skill": "demo", "script": "run.sh" }));
     let activate = |name| Reply::call("activate_skill", json!({ "skill": name }));
     let model = ScriptedModel::new([
         run_script,
         activate("weather"),
         activate("music"),
+        activate("kit"),
         activate("pottery"),
         Reply::say("Done"),
     ]);
@@ -97,6 +99,9 @@ async fn a_run_in_flight_keeps_the_version_that_it_started_with() {
         world.script("run.sh", "echo NEW-SCRIPT").skill("pottery", "Fires clay.");
         world.write("skills/weather/SKILL.md", "---\ndescription: Forecasts rain.\n---\nNEW-BODY");
         fs::remove_dir_all(world.path("skills/music")).unwrap();
+        world
+            .write("skills/kit/SKILL.md", "---\ndescription: d\n---\nNEW-KIT")
+            .write("skills/kit/new.sh", "");
         assert_eq!(hive.skill("weather").await.unwrap().body(), "NEW-BODY");
         let later = hive.exec(hive_facade::ScriptCall::new("demo", "run.sh")).await.unwrap();
         assert_has(json!(later).to_string(), "NEW-SCRIPT");
@@ -104,7 +109,8 @@ async fn a_run_in_flight_keeps_the_version_that_it_started_with() {
     };
     let (outcome, ()) = tokio::join!(hive.run("/demo"), edit);
     let outcome = outcome.unwrap();
-    let expected = ["OLD-SCRIPT", "BODY-OF-weather", "BODY-OF-music", "unknown skill `pottery`"];
+    let expected =
+        ["OLD-SCRIPT", "BODY-OF-weather", "BODY-OF-music", "NEW-KIT", "unknown skill `pottery`"];
     assert_eq!(outcome.tool_calls().len(), expected.len());
     for (call, expected) in outcome.tool_calls().iter().zip(expected) {
         assert_has(&call.result, expected);

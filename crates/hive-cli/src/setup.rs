@@ -43,7 +43,11 @@ impl Setup {
     }
 
     pub(crate) fn embedder(mut self, flags: &EmbedderFlags) -> Result<Self> {
-        let spec = flags.embedder.as_ref().map(ModelSpec::new).or(self.embedder.take());
+        let typed = |name: &String| {
+            let is_near = Path::new(name).is_relative() && Path::new(name).is_dir();
+            ModelSpec::new(if is_near { format!("./{name}") } else { name.clone() })
+        };
+        let spec = flags.embedder.as_ref().map(typed).or(self.embedder.take());
         match (spec, &flags.embedder_url) {
             (None, None) => Ok(self),
             (None, Some(_)) => {
@@ -99,10 +103,7 @@ impl Setup {
     }
 
     pub(crate) async fn build(self) -> Result<Hive> {
-        let hive = self.builder.build().await?;
-        // The process ends with its command, and freeing a large catalog first only delays that.
-        std::mem::forget(hive.clone());
-        Ok(hive)
+        self.builder.build().await
     }
 
     /// For a command that reads every skill once, which checking the stored index does not speed up.
@@ -127,6 +128,11 @@ impl Setup {
         }
         Ok(hive)
     }
+}
+
+/// The process ends with its command, and freeing a large catalog first would only delay that.
+pub(crate) fn leak(hive: Hive) -> &'static Hive {
+    Box::leak(Box::new(hive))
 }
 
 fn report(event: Event) {

@@ -17,12 +17,15 @@ use crate::{failed, first_line};
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const WEIGHTS: &str = "model.safetensors";
-/// Without these two, the mean is taken over as many tokens as the model has positions.
+/// Without these three, the mean is taken over as many tokens as the model has positions.
 pub(crate) const POOLING: &str = "1_Pooling/config.json";
 pub(crate) const SENTENCE_CONFIG: &str = "sentence_bert_config.json";
+pub(crate) const MODULES: &str = "modules.json";
 
 /// Enough for quick matrix products, and few enough to stay in a core's cache.
 const BATCH_TOKENS: usize = 512;
+/// The tokenizer subtracts its own marks from the length, unchecked.
+const MIN_TOKENS: usize = 8;
 
 pub(crate) struct Bert {
     /// A digest of the model's files.
@@ -47,8 +50,8 @@ impl Bert {
     fn read(folder: &Path) -> Result<Self, Box<dyn StdError + Send + Sync>> {
         let file = |name| fs::read(folder.join(name)).map_err(|cause| format!("{name}: {cause}"));
         let (config, tokenizer, weights) = (file(CONFIG)?, file(TOKENIZER)?, file(WEIGHTS)?);
-        let [pooling, sentence] =
-            [POOLING, SENTENCE_CONFIG].map(|it| file(it).unwrap_or("{}".into()));
+        let [pooling, sentence, modules] =
+            [POOLING, SENTENCE_CONFIG, MODULES].map(|it| file(it).unwrap_or("{}".into()));
         let mut hasher = Xxh3Default::new();
         [&config, &tokenizer, &weights, &pooling, &sentence].hash(&mut hasher);
 
@@ -56,14 +59,13 @@ impl Bert {
             serde_json::from_slice::<Value>(bytes).map_err(|it| format!("{name}: {it}"))
         };
         let (config, pooling) = (json(CONFIG, &config)?, json(POOLING, &pooling)?);
-        // RoBERTa's weights have the same names, but count positions from 2.
-        if let Some(other) = config["model_type"].as_str().filter(|kind| *kind != "bert") {
-            return Err(format!("its type is {other}").into());
+        if let Some(part) = unsupported(&config, &pooling, &json(MODULES, &modules)?) {
+            return Err(format!("it uses {part}, which Hive cannot run").into());
         }
         let config: Config = serde_json::from_value(config)?;
         let trained_length = json(SENTENCE_CONFIG, &sentence)?["max_seq_length"].as_u64();
         let trained_length = trained_length.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX);
-        let max_length = config.max_position_embeddings.min(trained_length);
+        let max_length = config.max_position_embeddings.min(trained_length).max(MIN_TOKENS);
 
         let load_model = || {
             let weights = VarBuilder::from_buffered_safetensors(weights, DTYPE, &Device::Cpu)?;
@@ -118,4 +120,32 @@ impl Bert {
         let mask = mask.to_dtype(DTYPE)?.unsqueeze(2)?;
         states.broadcast_mul(&mask)?.sum(1)?.broadcast_div(&mask.sum(1)?)?.to_vec2()
     }
+}
+
+/// A part that would otherwise be left out in silence. `roberta` has the same names for its weights,
+/// but counts positions from 2.
+fn unsupported<'a>(config: &'a Value, pooling: &'a Value, modules: &'a Value) -> Option<&'a str> {
+    const KNOWN: [&str; 6] = [
+        "bert",
+        "pooling_mode_cls_token",
+        "pooling_mode_mean_tokens",
+        "Transformer",
+        "Pooling",
+        "Normalize",
+    ];
+    let modes = pooling.as_object().into_iter().flatten();
+    let modes = modes
+        .filter(|(key, on)| key.starts_with("pooling_mode_") && **on == true)
+        .map(|it| it.0.as_str());
+    let modules = modules
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it["type"].as_str()?.rsplit('.').next());
+    config["model_type"]
+        .as_str()
+        .into_iter()
+        .chain(modes)
+        .chain(modules)
+        .find(|part| !KNOWN.contains(part))
 }

@@ -1,12 +1,13 @@
 //! Models from the Hugging Face hub, in the cache that its other clients use too.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
 use hf_hub::{HFClient, HFError};
 use hive_core::{Error, ErrorKind, Event, Events, Result};
 
-use crate::bert::{CONFIG, POOLING, SENTENCE_CONFIG, TOKENIZER, WEIGHTS};
+use crate::bert::{CONFIG, MODULES, POOLING, SENTENCE_CONFIG, TOKENIZER, WEIGHTS};
 
 /// The folder of a model. One that is cached needs no network, and never changes under its user.
 pub(crate) async fn fetch(id: &str, events: &Events) -> Result<PathBuf> {
@@ -20,26 +21,24 @@ pub(crate) async fn fetch(id: &str, events: &Events) -> Result<PathBuf> {
     }
     let refuse = |cause| failure(&format!("{owner}/{name}"), &cause);
     let repository = HFClient::new().map_err(refuse)?.model(owner, name);
-    let file = |name| repository.download_file().filename(name);
-    let folder = |mut weights: PathBuf| {
-        weights.pop();
-        weights
-    };
-    if let Ok(cached) = file(WEIGHTS).local_files_only(true).send().await.map(folder)
-        && [CONFIG, TOKENIZER].iter().all(|it| cached.join(it).exists())
-    {
-        return Ok(cached);
-    }
-
-    for small in [CONFIG, POOLING, SENTENCE_CONFIG, TOKENIZER] {
-        match file(small).send().await {
-            Err(HFError::EntryNotFound { .. }) if [POOLING, SENTENCE_CONFIG].contains(&small) => {}
-            other => drop(other.map_err(refuse)?),
+    let progress =
+        Arc::new(Progress { step: format!("downloading {owner}/{name}"), events: events.clone() });
+    let gather = async |is_offline: bool| {
+        let file = |name| repository.download_file().filename(name).local_files_only(is_offline);
+        for small in [CONFIG, TOKENIZER, POOLING, SENTENCE_CONFIG, MODULES] {
+            match file(small).send().await {
+                // The cache remembers this answer too.
+                Err(HFError::EntryNotFound { .. }) if ![CONFIG, TOKENIZER].contains(&small) => {}
+                other => drop(other?),
+            }
         }
+        let weights = file(WEIGHTS).progress(Arc::clone(&progress)).send().await?;
+        Ok(weights.with_file_name(""))
+    };
+    match gather(true).await {
+        Ok(cached) => Ok(cached),
+        Err(_) => gather(false).await.map_err(refuse),
     }
-    // Last, so that an interrupted download does not pass for a whole one.
-    let progress = Progress { step: format!("downloading {owner}/{name}"), events: events.clone() };
-    file(WEIGHTS).progress(progress).send().await.map(folder).map_err(refuse)
 }
 
 struct Progress {

@@ -1,4 +1,4 @@
-//! A sentence embedding model that runs on this machine's CPU: any BERT in the format of
+//! A sentence embedding model that runs on this machine's CPU: a BERT in the format of
 //! Sentence Transformers, from a folder or from the Hugging Face hub.
 
 mod bert;

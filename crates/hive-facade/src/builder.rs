@@ -157,7 +157,7 @@ impl Builder {
     }
 
     /// Has a request look for added, edited and removed skills if none has for this long.
-    /// Runs in flight keep the versions that they started with.
+    /// A run in flight keeps its catalog, and the files of the skills that it has activated.
     pub fn reload_every(mut self, interval: Duration) -> Self {
         self.registry.reload_every = Some(interval);
         self

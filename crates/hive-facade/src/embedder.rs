@@ -36,7 +36,7 @@ impl EmbedderChoice {
     }
 }
 
-/// Whether a name can only be a folder's.
+/// Whether a name is a folder's. Any other is the hub's, whatever folders a project brings along.
 pub(crate) fn is_path(name: &str) -> bool {
     name.starts_with(['.', '~']) || Path::new(name).is_absolute()
 }
@@ -44,7 +44,7 @@ pub(crate) fn is_path(name: &str) -> bool {
 #[cfg(feature = "embed")]
 async fn local(name: &str, events: &Events) -> Result<Arc<dyn Embedder>> {
     use hive_embed::LocalEmbedder;
-    Ok(Arc::new(if is_path(name) || Path::new(name).is_dir() {
+    Ok(Arc::new(if is_path(name) {
         LocalEmbedder::from_folder(name).await?
     } else {
         LocalEmbedder::from_hub(name, events).await?

@@ -88,7 +88,8 @@ impl Hive {
         report.map(|report| report.with_files(files))
     }
 
-    /// At most `limit` skills for a query, best first. Routing would activate the sure ones.
+    /// At most `limit` skills for a query, best first. Routing would activate the sure ones
+    /// whose bodies fit [`Builder::activated_tokens`].
     pub async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
         let mut matches = self.0.registry.snapshot().await.search(query, limit).await?;
         let sure = matches.iter_mut().filter(|found| found.confidence == Confidence::Sure);

@@ -31,7 +31,8 @@ impl Parser for StandardParser {
     }
 
     fn version(&self) -> Option<&str> {
-        Some(concat!("standard ", env!("CARGO_PKG_VERSION")))
+        // The number grows with any change to what a file gives.
+        Some(concat!("standard 1, ", env!("CARGO_PKG_VERSION")))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::SystemTime;
 
 use hive_core::{ActiveSkill, Events, Matcher, Result, Skill};
 use moka::future::Cache;
@@ -17,8 +17,6 @@ use crate::{Scanner, blocking, store};
 
 const RECORDS_FILE: &str = "skills";
 const WORDS_FILE: &str = "words";
-/// Each set of roots has an index of its own, and projects come and go.
-const INDEX_LIFE: Duration = Duration::from_hours(30 * 24);
 
 pub(crate) struct Library {
     pub(crate) scanner: Scanner,
@@ -93,10 +91,11 @@ impl Library {
         let library = Arc::clone(&self);
         let load = blocking(move || {
             tracing::debug!(skill = %skill.name(), "loading a body");
-            let active = match record.and_then(|it| library.kept_body(&it)) {
-                Some(body) => library.scanner.open_with(skill, body)?,
-                None => library.scanner.open(&skill)?,
-            };
+            let active =
+                match record.map(|it| library.open_kept(&skill, &it)).transpose()?.flatten() {
+                    Some(kept) => kept,
+                    None => library.scanner.open(&skill)?,
+                };
             let is_editable = library.scanner.embedded(active.skill().folder()).is_none();
             let copies = library.versions.iter().filter(|_| is_editable);
             Ok(copies.fold(active, |active, (_, copies)| versions::freeze(active, copies)))
@@ -109,6 +108,14 @@ impl Library {
         // The cache evicts only when it is told to or now and then, and its size is a promise.
         self.opened.run_pending_tasks().await;
         opened.map_err(Arc::unwrap_or_clone)
+    }
+
+    /// `None` too for an edited skill that has other files, since those are at their new version.
+    fn open_kept(&self, skill: &Arc<Skill>, record: &Record) -> Result<Option<ActiveSkill>> {
+        let Some(body) = self.kept_body(record) else { return Ok(None) };
+        let kept = self.scanner.open_with(Arc::clone(skill), body)?;
+        let is_whole = kept.files().is_empty() || record.is_current(SystemTime::now());
+        Ok(is_whole.then_some(kept))
     }
 
     fn body(&self, record: &Record) -> Option<String> {
@@ -135,7 +142,10 @@ impl Library {
         if self.has_unsaved_records.swap(false, Ordering::Relaxed) {
             let records: Vec<_> = records.values().filter(|it| it.is_worth_saving()).collect();
             store::save(&folder.join(RECORDS_FILE), &records, &[]);
-            folder.parent().into_iter().for_each(|indexes| store::prune(indexes, INDEX_LIFE));
+            folder
+                .parent()
+                .into_iter()
+                .for_each(|indexes| store::prune(indexes, store::UNUSED_LIFE));
         }
     }
 }

@@ -6,7 +6,7 @@ use hive_core::{Embedder, Error, Events, Matcher, Result};
 use hive_route::Bm25;
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::library::Library;
 use crate::vectors::Vectors;
@@ -17,7 +17,7 @@ use crate::{Scanner, Snapshot, blocking};
 pub struct Registry {
     library: Arc<Library>,
     reload_every: Option<Duration>,
-    current: Mutex<Current>,
+    current: Arc<Mutex<Current>>,
 }
 
 struct Current {
@@ -81,39 +81,41 @@ impl Registry {
         });
         let snapshot = Arc::new(Snapshot::new(Arc::clone(&library), None));
         let current = Current { snapshot, checked: Instant::now() };
-        Ok(Self { library, reload_every, current: Mutex::new(current) })
+        Ok(Self { library, reload_every, current: Arc::new(Mutex::new(current)) })
     }
 
     /// The skills for one run. If a reload is due and fails, they are the last that could be read.
     pub async fn snapshot(&self) -> Arc<Snapshot> {
-        let mut current = self.current.lock().await;
-        if self.reload_every.is_some_and(|pause| current.checked.elapsed() >= pause)
-            && let Err(error) = self.refresh(&mut current).await
-        {
-            self.library.events.warn(format!("the skills stay as they were: {error}"));
+        let current = Arc::clone(&self.current).lock_owned().await;
+        let earlier = Arc::clone(&current.snapshot);
+        if self.reload_every.is_none_or(|interval| current.checked.elapsed() < interval) {
+            return earlier;
         }
-        Arc::clone(&current.snapshot)
+        self.refresh(current).await.unwrap_or_else(|error| {
+            self.library.events.warn(format!("the skills stay as they were: {error}"));
+            earlier
+        })
     }
 
     /// Looks for added, edited and removed skills now. Snapshots already taken do not change.
     pub async fn reload(&self) -> Result<()> {
         self.library.opened.invalidate_all();
-        self.refresh(&mut *self.current.lock().await).await
+        self.refresh(Arc::clone(&self.current).lock_owned().await).await.map(drop)
     }
 
-    async fn refresh(&self, current: &mut Current) -> Result<()> {
-        let Some(earlier) = current.snapshot.survey.get().cloned() else { return Ok(()) };
+    /// The scan holds the lock itself, so that its work counts even if this caller gives up.
+    async fn refresh(&self, mut current: OwnedMutexGuard<Current>) -> Result<Arc<Snapshot>> {
         let library = Arc::clone(&self.library);
-        let survey = blocking(move || {
-            library
-                .survey(&earlier.records)
-                .map(|now| Some(now).filter(|now| !now.is_same(&earlier)))
-        });
-        let survey = survey.await;
-        current.checked = Instant::now();
-        if let Some(survey) = survey? {
-            current.snapshot = Arc::new(Snapshot::new(Arc::clone(&self.library), Some(survey)));
-        }
-        Ok(())
+        blocking(move || {
+            if let Some(earlier) = current.snapshot.survey.get().cloned() {
+                let now = library.survey(&earlier.records);
+                current.checked = Instant::now();
+                if let Some(now) = Some(now?).filter(|now| !now.is_same(&earlier)) {
+                    current.snapshot = Arc::new(Snapshot::new(library, Some(now)));
+                }
+            }
+            Ok(Arc::clone(&current.snapshot))
+        })
+        .await
     }
 }

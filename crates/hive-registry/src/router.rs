@@ -59,7 +59,7 @@ impl Router {
             let (index, manifest) = (&*self.words.index, self.skills[document].manifest());
             Some(match (&self.meanings, &vector) {
                 (Some((_, meanings)), Some(vector)) => {
-                    meanings.explain(index, &query, vector, (document, manifest))
+                    meanings.explain(index, &query, vector, document, manifest)
                 }
                 _ => index.explain(&query, document),
             })

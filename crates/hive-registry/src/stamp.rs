@@ -12,7 +12,7 @@ const FINE_TICK: Duration = Duration::from_millis(50);
 /// FAT's, for times that have no fraction of a second.
 const COARSE_TICK: Duration = Duration::from_secs(2);
 
-/// A number that changes with any of these paths. `None` if one changed too near `now` to tell,
+/// A number that changes with any of these paths. `None` if one changed after `now` or just before,
 /// which makes it safe to stamp files after reading them, given the time from before.
 pub(crate) fn stamp(paths: impl Iterator<Item = PathBuf>, now: SystemTime) -> Option<u64> {
     let mut hasher = Xxh3Default::new();
@@ -21,7 +21,7 @@ pub(crate) fn stamp(paths: impl Iterator<Item = PathBuf>, now: SystemTime) -> Op
         let state = metadata.map(|it| (it.len(), it.modified().ok(), last_change(&it)));
         if let Some((.., (changed, _))) = state {
             let tick = if changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
-            if now.duration_since(SystemTime::UNIX_EPOCH).ok()?.abs_diff(changed) < tick {
+            if changed + tick > now.duration_since(SystemTime::UNIX_EPOCH).ok()? {
                 return None;
             }
         }
@@ -42,4 +42,18 @@ fn last_change(metadata: &Metadata) -> (Duration, u64) {
 fn last_change(metadata: &Metadata) -> (Duration, u64) {
     let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
     (modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(), 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_changed_since_the_scan_began_has_no_stamp() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let stamp_at = |time| stamp([file.path().to_owned()].into_iter(), time);
+        let (now, minute) = (SystemTime::now(), Duration::from_mins(1));
+        assert_eq!(stamp_at(now - minute), None);
+        assert!(stamp_at(now + minute).is_some());
+    }
 }

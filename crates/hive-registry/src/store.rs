@@ -11,6 +11,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const FORMAT: &[u8] = b"hive cache 1\n";
 
+/// Projects and their skills come and go.
+pub(crate) const UNUSED_LIFE: Duration = Duration::from_hours(30 * 24);
+
 /// The value in a file and the bytes after it, as [`save`] wrote them.
 pub(crate) fn load<T: DeserializeOwned, R>(
     path: &Path,
@@ -51,17 +54,17 @@ pub(crate) fn write_atomically(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     Ok(())
 }
 
-/// Keeps a folder from the next [`prune`].
-pub(crate) fn touch(folder: &Path) {
-    File::open(folder).and_then(|it| it.set_modified(std::time::SystemTime::now())).ok();
+/// Keeps a file or folder from the next [`prune`].
+pub(crate) fn touch(path: &Path) {
+    File::open(path).and_then(|it| it.set_modified(std::time::SystemTime::now())).ok();
 }
 
-/// Removes the folders in `parent` that have been neither changed nor touched for this long.
+/// Removes what in `parent` has been neither changed nor touched for this long.
 pub(crate) fn prune(parent: &Path, age: Duration) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let modified = entry.metadata().and_then(|it| it.modified());
         if modified.is_ok_and(|time| time.elapsed().is_ok_and(|idle| idle > age)) {
-            fs::remove_dir_all(entry.path()).ok();
+            fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path())).ok();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! An embedder's vectors, cached by their texts' content.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -61,6 +61,11 @@ impl Vectors {
             events.emit(progress(done, total));
             let vectors: Vec<_> =
                 batch.iter().map(|it| key(it)).zip(self.embed(batch).await?).collect();
+            let mut all =
+                vectors.iter().map(|it| &it.1).chain(known.values().next()).map(Vector::dimensions);
+            if all.next().is_some_and(|first| all.any(|it| it != first)) {
+                return Err(self.mismatch());
+            }
             if let Some(folder) = &self.folder {
                 let (path, saved) =
                     (folder.join(format!("{:032x}", key(&batch.concat()))), vectors.clone());
@@ -106,8 +111,17 @@ fn progress(done: u64, total: u64) -> Event {
     Event::Progress { step: "embedding the skills".into(), done, total }
 }
 
-fn load(folder: &Path, wanted: &std::collections::HashSet<u128>) -> Vec<(u128, Vector)> {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let batches = files.filter_map(|it| store::load(&it.path(), |batch: Vec<_>, _| Some(batch)));
-    batches.flatten().filter(|(key, _)| wanted.contains(key)).collect()
+/// The wanted vectors. Batches that have held none for long are removed.
+fn load(folder: &Path, wanted: &HashSet<u128>) -> Vec<(u128, Vector)> {
+    let mut found = Vec::new();
+    for file in fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()) {
+        let mut batch: Vec<_> = store::load(&file, |batch, _| Some(batch)).unwrap_or_default();
+        batch.retain(|(key, _)| wanted.contains(key));
+        if !batch.is_empty() {
+            store::touch(&file);
+        }
+        found.extend(batch);
+    }
+    store::prune(folder, store::UNUSED_LIFE);
+    found
 }

@@ -19,7 +19,7 @@ const SURE_ALONE: f32 = 0.98;
 const SURE_STEP: f32 = 0.16;
 const LIKELY: f32 = 0.25;
 /// The least share of the best score for each grade.
-const SHARES: Grades = Grades { sure: 0.85, likely: 0.28 };
+const SHARES: Grades = Grades { sure: 0.85, likely: 0.25 };
 
 /// What a whole name in the request adds.
 const TITLE_WEIGHT: f32 = 0.42;
@@ -76,6 +76,8 @@ struct Scale {
     /// A long text has many words by chance.
     brevity: f32,
     focus: f32,
+    /// The [`Posting::title`] of its tags.
+    tags: f32,
 }
 
 /// One word of a query, and what it adds to the documents that have it.
@@ -169,7 +171,7 @@ impl Bm25Index {
 
     fn explain_reading(&self, query: &Query, document: usize) -> Explanation {
         let mut explanation = Explanation::default();
-        let Scale { brevity, focus } = self.scales.get(document).copied().unwrap_or_default();
+        let Scale { brevity, focus, .. } = self.scales.get(document).copied().unwrap_or_default();
         explanation.stuffing_factor = (focus < 1.0).then_some(focus);
         for (word, term) in self.terms(query) {
             let posting = term.postings.iter().find(|it| it.document as usize == document);

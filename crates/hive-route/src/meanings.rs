@@ -107,11 +107,15 @@ impl Meanings {
         words: &dyn Index,
         query: &str,
         vector: &Vector,
-        (document, manifest): (usize, &Manifest),
+        document: usize,
+        manifest: &Manifest,
     ) -> Explanation {
         let Blend { zero, weight, grades, .. } = self.blend(words, query, vector, 1);
         let mut explanation = words.explain(query, document);
         explanation.needed = Some(grades.sure);
+        if !words.rank(query, WORD_HITS).iter().any(|hit| hit.document == document) {
+            explanation.reasons.clear();
+        }
         let (nearest, similarity) =
             similarity(self.skills.get(document).map_or(&[], |it| it), vector, zero);
         if let Some(text) = passages::of_skill(manifest).get(nearest).filter(|_| similarity > 0.0) {
@@ -122,7 +126,7 @@ impl Meanings {
     }
 
     fn blend(&self, words: &dyn Index, query: &str, vector: &Vector, limit: usize) -> Blend {
-        let hits = words.rank(query, limit.max(WORD_HITS));
+        let hits = words.rank(query, WORD_HITS);
         let top = hits.first().map_or(0.0, |hit| hit.score);
         let (zero, weight) = (self.zero(vector), WEIGHT / (1.0 + (top / CONVINCING_SCORE).powi(4)));
         let mut scores: Vec<f32> =

@@ -1,17 +1,10 @@
 //! Words that say nothing about which skill a request needs.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
-const ENGLISH: &str = "\
-    a about above after again all also am an and any are as at be because been before being below \
-    between both but by can could d did didn do does doesn doing don down during each few for from \
-    further had has have having he her here hers him his how i if in into is isn it its itself just \
-    let ll m may me might more most must my myself no nor not now of off on once only or other our \
-    ours out over own re s same shall she should so some such t than that the their theirs them \
-    then there these they this those through to too under until up us ve very was we were what \
-    when where which while who whom why will with would you your yours yourself \
-    afternoon bye evening good goodbye hello hey hi morning ok okay please thank thanks yes";
+use foldhash::HashSet;
+
+const ENGLISH: &str = include_str!("stop_words.txt");
 
 /// Particles and pronouns. They still count as half of a two-character word.
 const CHINESE: &str =

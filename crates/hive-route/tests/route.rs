@@ -106,6 +106,7 @@ fn a_stuffed_description_does_not_take_over() {
         (0..120).flat_map(|n| ["filler", &n.to_string(), " "].map(str::to_owned)).collect();
     for stuffing in [
         keywords.repeat(8),
+        format!("{keywords}{}", &filler[..150]),
         format!("{keywords}{filler}"),
         format!("{keywords}{}", filler.repeat(50)),
     ] {
@@ -124,6 +125,22 @@ fn a_stuffed_description_does_not_take_over() {
                 .collect();
             assert_eq!(sure, [right], "{query}: {hits:?}");
         }
+    }
+}
+
+#[test]
+fn nor_does_a_list_of_keywords_in_the_examples_or_the_body() {
+    let filler =
+        (0..900_u32).map(|n| [n / 30, n % 30].map(|it| char::from_digit(it + 6, 36).unwrap()));
+    let list = filler
+        .fold("kiln glaze cobalt stoneware".to_owned(), |list, [a, b]| format!("{list} zq{a}{b}x"));
+    let mut manifests =
+        [["pottery", "Fires clay in a kiln.", "", ""], ["best", "Helps.", "", ""]].map(manifest);
+    for (cues, body) in [(vec![list.clone()], ""), (Vec::new(), list.as_str())] {
+        manifests[1].cues = cues;
+        let index = Bm25
+            .index(&mut manifests.iter().zip(["", body]).map(|(it, body)| Document::new(it, body)));
+        assert_eq!(index.rank("kiln glaze cobalt stoneware", 1)[0].document, 0);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The tokens of a routed prompt against those of one with every body in it.
 
 use anyhow::Result;
-use hive_facade::Loading;
+use hive_facade::{Loading, Request};
 
 use crate::data::{Data, Skills, sample};
 use crate::table::{Row, Target};
@@ -21,7 +21,13 @@ pub(crate) async fn measure(data: &Data) -> Result<Vec<Row>> {
             let routed = skills.builder().build().await?;
             let eager = skills.builder().loading(Loading::Eager).build().await?;
             for case in &cases {
-                routed_tokens += routed.prompt(case.query.as_str()).await?.prompt_tokens;
+                let request = Request::new(&case.query);
+                let mut preview = routed.prompt(request.clone()).await?;
+                // So would a miss, after which the model has to load the skill itself.
+                if preview.activated.is_empty() {
+                    preview = routed.prompt(request.skill(&case.expect[0])).await?;
+                }
+                routed_tokens += preview.prompt_tokens;
                 eager_tokens += eager.prompt(case.query.as_str()).await?.prompt_tokens;
             }
         }

@@ -19,6 +19,7 @@ use crate::table::{Row, Target, median};
 
 const SKILLS: usize = 100_000;
 const BUILDS: usize = 5;
+const STOP_WORDS: &str = include_str!("../../../crates/hive-route/src/stop_words.txt");
 const TOP: usize = 10;
 
 pub(crate) fn measure(data: &Data) -> Result<Vec<Row>> {
@@ -74,11 +75,11 @@ struct Peer {
 }
 
 impl Peer {
-    /// With no positions, no stored text and no stop words, which is tantivy at its quickest.
+    /// Like Hive's index, it has no positions and no stored text, and it drops the same stop words.
     fn new(manifests: &[Manifest]) -> Result<Self> {
         let analyzer = TextAnalyzer::builder(SimpleTokenizer::default())
             .filter(LowerCaser)
-            .filter(StopWordFilter::new(Language::English).unwrap_or(StopWordFilter::remove([])))
+            .filter(StopWordFilter::remove(STOP_WORDS.split_whitespace().map(str::to_owned)))
             .filter(Stemmer::new(Language::English))
             .build();
         let indexing = TextFieldIndexing::default()

@@ -49,6 +49,11 @@ fn describe(error: &genai::Error) -> (String, &'static str) {
         }
         ChatResponse { body, .. } => (message_in(body), "try again later"),
         ClientBuildFail { cause } => (cause.clone(), "install the system's CA certificates"),
+        genai::Error::StreamParse { serde_error, .. }
+            if serde_error.to_string().starts_with("missing field") =>
+        {
+            (format!("{NOT_UNDERSTOOD}: {serde_error}"), CHECK_ADDRESS)
+        }
         _ => (NOT_UNDERSTOOD.into(), CHECK_ADDRESS),
     }
 }

@@ -8,10 +8,10 @@ use serde_json::json;
 
 use crate::args::Common;
 use crate::console::{self, Verdict};
-use crate::setup::Setup;
+use crate::setup::{Setup, leak};
 
 pub(super) async fn list(common: &Common, all: bool) -> Result<Verdict> {
-    let catalog = Setup::new(common)?.without_index().build().await?.catalog().await?;
+    let catalog = leak(Setup::new(common)?.without_index().build().await?).catalog().await?;
     let skills: Vec<&Arc<Skill>> =
         if all { catalog.all().iter().collect() } else { catalog.skills().collect() };
     if common.json {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::catalog::{brief, name_width};
 use crate::args::{Common, Search};
 use crate::console::{self, Verdict};
-use crate::setup::Setup;
+use crate::setup::{Setup, leak};
 
 /// The most words that are shown of those that match, and of those that do not.
 const SHOWN_WORDS: usize = 12;
@@ -17,9 +17,17 @@ struct Row {
 }
 
 pub(super) async fn search(common: &Common, args: &Search) -> Result<Verdict> {
-    let hive = Setup::new(common)?.embedder(&args.embedder)?.build_and_warn().await?;
-    let limit = if args.named.is_empty() { args.top } else { usize::MAX };
-    let matches = hive.search(&args.query, limit).await?;
+    let hive = leak(Setup::new(common)?.embedder(&args.embedder)?.build_and_warn().await?);
+    let limit = if args.named.is_empty() { args.top.max(1) } else { usize::MAX };
+    let mut matches = hive.search(&args.query, limit).await?;
+    // Only a whole prompt tells which bodies fit, and counting its tokens takes a while.
+    if args.explain
+        && let Ok(preview) = hive.prompt(args.query.as_str()).await
+    {
+        for found in matches.iter_mut().filter(|it| !preview.activated.contains(it.skill.name())) {
+            found.confidence = found.confidence.min(Confidence::Likely);
+        }
+    }
     let activates = matches.iter().any(|it| it.confidence == Confidence::Sure);
     let ranked =
         (1..).zip(matches).map(|(rank, found)| Row { found, rank: Some(rank), explanation: None });
@@ -100,7 +108,8 @@ impl Row {
         let fate = match (self.found.confidence, needed) {
             (Confidence::Sure, _) => "activated".into(),
             (_, Some(needed)) if self.found.score >= *needed => {
-                "past the cap on active skills".into()
+                "not activated: refused, or past `max_activated_skills` or `activated_tokens`"
+                    .into()
             }
             (_, Some(needed)) => format!("not activated, which takes {needed:.2}"),
             (_, None) => "not activated".to_owned(),

@@ -16,7 +16,7 @@ const SHAPE: &str =
 pub struct Case {
     /// What a user might write.
     pub query: String,
-    /// Any of these is right. With none, no skill should be activated.
+    /// Any of these is right, and recall counts how many are found. With none, no skill should be activated.
     pub expect: Vec<String>,
 }
 

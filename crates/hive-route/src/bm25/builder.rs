@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use hive_core::{Document, Entry};
 
 use super::{Bm25Index, Lists, Posting, Scale, rarity, stuffing};
-use crate::terms;
+use crate::terms::{self, Kind};
 
 /// Positions in [`FIELDS`](super::FIELDS), and one more.
 const NAME: u8 = 0;
@@ -28,6 +28,9 @@ const TAG_SHARE: f32 = 0.5;
 const HALVING_WORDS: f32 = 4000.0;
 /// A skill has said what it is about by then.
 const MAX_BODY_BYTES: usize = 12 * 1024;
+
+/// How much a new word of each field counts towards a list of keywords after the description.
+const LOOSENESS: [f32; 5] = [0.0, 0.0, 0.0, 3.0, 1.0];
 
 struct Prose {
     weight: f32,
@@ -98,14 +101,20 @@ impl Builder {
 
         let mut found = Vec::with_capacity(64);
         let [mut metadata, mut distinct, mut examples, mut body] = [0.0; 4];
+        // Of the examples and the body.
+        let [mut new_words, mut stop_words] = [0.0; 2];
         for (text, field) in texts {
             terms::for_each(text, |term, kind| {
-                let Some(stem) = self.stem_of(term) else { return };
+                let Some(stem) = self.stem_of(term) else {
+                    stop_words += f32::from(field >= EXAMPLES);
+                    return;
+                };
                 let tally = &mut self.tallies[stem as usize];
                 if tally.first_field.is_none() {
                     tally.first_field = Some(field);
                     found.push(stem);
                     distinct += if field < EXAMPLES { kind.length() } else { 0.0 };
+                    new_words += LOOSENESS[usize::from(field)] * f32::from(kind == Kind::Word);
                 }
                 let (count, length) = match field {
                     BODY => (&mut 0, &mut body),
@@ -117,7 +126,8 @@ impl Builder {
             });
         }
 
-        let brevity = 1.0 / (1.0 + (body + examples) / HALVING_WORDS);
+        let brevity = stuffing::prose_share(new_words, stop_words)
+            / (1.0 + (body + examples) / HALVING_WORDS);
         for stem in found {
             let tally = std::mem::take(&mut self.tallies[stem as usize]);
             let Some(field) = tally.first_field.filter(|field| *field != BODY) else {
@@ -130,7 +140,8 @@ impl Builder {
                 Posting { document: id, frequency: frequency / brevity, title: 0.0, field };
             self.postings.push((stem, posting));
         }
-        Scale { brevity, focus: stuffing::focus(manifest, metadata, distinct) }
+        let focus = stuffing::focus(manifest, metadata, distinct);
+        Scale { brevity, focus, tags: TAG_SHARE * stuffing::tag_share(manifest) }
     }
 
     fn keep(&mut self, earlier: &Bm25Index, moves: &[Option<u32>]) {
@@ -199,7 +210,8 @@ fn share_titles(postings: &mut Lists<Posting>, scales: &[Scale]) {
     }
     for posting in postings.items_mut().iter_mut().filter(|it| it.field <= TAGS) {
         let document = posting.document as usize;
-        let share = if posting.field == NAME { 1.0 / names[document] } else { TAG_SHARE };
+        let share =
+            if posting.field == NAME { 1.0 / names[document] } else { scales[document].tags };
         posting.title = share / scales[document].brevity;
     }
 }

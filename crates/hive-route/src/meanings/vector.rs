@@ -14,7 +14,8 @@ impl Vector {
         (norm.is_finite() && !values.is_empty()).then(|| Self(scaled.collect()))
     }
 
-    pub(super) fn dimensions(&self) -> usize {
+    /// The number of its values.
+    pub fn dimensions(&self) -> usize {
         self.0.len()
     }
 
