@@ -60,6 +60,8 @@ async fn each_answers_to_english_and_chinese() {
         ("code-formatter", ["reformat this Python script with black", "格式化这段 Python 代码"]),
         ("git-commit", ["commit my staged changes", "提交暂存区的改动"]),
         ("api-tester", ["test this API endpoint", "测试一下这个接口"]),
+        ("smart-assistant", ["delegate these jobs and coordinate them", "把这些任务委派出去"]),
+        ("project-scaffold", ["scaffold a new Rust project", "给我搭一个项目脚手架"]),
         ("web-fetch", ["fetch this web page", "抓取这个网页的正文"]),
         ("web-search", ["search the web for rust tutorials", "联网搜索 Rust 教程"]),
         ("slides", ["make a PowerPoint from this outline", "把这份大纲做成幻灯片"]),

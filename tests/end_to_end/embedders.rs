@@ -1,8 +1,9 @@
 //! Routing by meaning: through a provider's API on loopback, and with a real model.
 
 use serde_json::{Value, json};
-use wiremock::{Mock, MockServer, Request, Respond, ResponseTemplate, matchers};
+use wiremock::{MockServer, Request, ResponseTemplate};
 
+use crate::providers::serve;
 use crate::world::{Ran, World, column};
 
 fn world() -> World {
@@ -13,17 +14,12 @@ fn world() -> World {
     world
 }
 
-async fn serve(responder: impl Respond + 'static) -> MockServer {
-    let server = MockServer::builder().start().await;
-    Mock::given(matchers::path("/v1/embeddings")).respond_with(responder).mount(&server).await;
-    server
-}
-
 /// Knows two topics, finds all texts fairly alike, and answers out of order.
 fn topics(request: &Request) -> ResponseTemplate {
     let has = |text: &Value, words: &[&str]| {
         u8::from(words.iter().any(|it| text.as_str().unwrap().contains(it)))
     };
+    assert_eq!(request.url.path(), "/v1/embeddings");
     let body: Value = request.body_json().unwrap();
     let data = body["input"].as_array().unwrap().iter().enumerate().rev().map(|(index, text)| {
         json!({ "index": index, "embedding": [has(text, &["forecast", "umbrella"]), has(text, &["kiln", "mug"]), 2] })

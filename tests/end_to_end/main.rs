@@ -8,22 +8,30 @@ mod commands;
 mod config;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod conversations;
+mod delegation;
 #[cfg(target_os = "linux")]
 mod dependencies;
 mod discovery;
 mod embedders;
 mod evaluation;
+mod faults;
+mod host_tools;
 mod intents;
 mod loading;
 #[cfg(target_os = "linux")]
 mod matrix;
 mod model_loop;
+mod models;
+mod pool;
 mod providers;
 mod reload;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scripts;
 mod stored_index;
+mod tenants;
+mod vendors;
 #[cfg(target_os = "linux")]
 mod work_tools;
 mod world;

@@ -191,7 +191,15 @@ async fn a_stream_tells_each_stage_and_ends_as_a_run_does() {
     let kinds = crate::world::column(&kinds, "event");
     assert_eq!(
         kinds,
-        ["skill_activated", "tool_started", "script_output", "tool_finished", "text", "finished"]
+        [
+            "skill_activated",
+            "tool_started",
+            "script_output",
+            "skill_used",
+            "tool_finished",
+            "text",
+            "finished"
+        ]
     );
     assert_eq!(events[5], Event::Finished(Box::new(outcome)));
     let failure = hive.stream("again").try_collect::<Vec<_>>().await.unwrap_err();

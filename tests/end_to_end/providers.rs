@@ -11,7 +11,7 @@ use crate::world::{Ran, World, assert_has};
 
 const KEY: &str = "dummy-key-123";
 
-async fn serve(responder: impl Respond + 'static) -> MockServer {
+pub(crate) async fn serve(responder: impl Respond + 'static) -> MockServer {
     let server = MockServer::builder().start().await;
     Mock::given(matchers::any()).respond_with(responder).mount(&server).await;
     server

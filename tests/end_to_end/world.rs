@@ -120,6 +120,15 @@ impl World {
         self.shown(&folder)
     }
 
+    /// How many processes have a path of this world in their command line.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn processes(&self) -> usize {
+        let lines = fs::read_dir("/proc")
+            .unwrap()
+            .filter_map(|it| fs::read_to_string(it.ok()?.path().join("cmdline")).ok());
+        lines.filter(|line| line.contains(&self.shown(""))).count()
+    }
+
     /// The JSON document of a command, whatever its exit status.
     pub(crate) fn json(&self, args: &[&str]) -> Value {
         self.hive(&[&args[..1], &["--json"], &args[1..]].concat()).json()

@@ -14,8 +14,9 @@ const LAYERS: &[(&str, &str)] = &[
     ("sandbox", "core"),
     ("exec", "core sandbox"),
     ("embed", "core"),
+    ("mcp", "core parse"),
     ("agent", "core route"),
-    ("facade", "core parse route registry sandbox exec embed agent"),
+    ("facade", "core parse route registry sandbox exec embed mcp agent"),
     ("cli", "facade"),
 ];
 const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route"];

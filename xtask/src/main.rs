@@ -16,7 +16,7 @@ usage: cargo xtask TASK
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and every test
   corpus DATA   load the public skills in DATA/skills, and compare them with what is expected
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
-                meaning, tokens, scale, program and confinement";
+                meaning, tokens, scale, program, engine and confinement";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();

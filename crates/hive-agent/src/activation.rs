@@ -1,78 +1,125 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use hive_core::{
-    ActiveSkill, Error, ErrorKind, Event, Events, Result, Skill, SkillName, SkillSource, Toolbox,
+    ActiveSkill, CarriedSkill, Error, ErrorKind, Event, Events, Result, Skill, SkillName,
+    SkillSource, Toolbox,
 };
-use hive_route::TokenBudget;
 
-use crate::{Task, briefing};
+use crate::{Agent, Loan, Pool, Task, briefing, lock};
 
-/// The skills that are active in one run.
+/// The skills that are active in one agent, and their loans.
 #[derive(Clone)]
 pub(crate) struct Activation {
     pub(crate) source: Arc<dyn SkillSource>,
+    pool: Pool,
     toolbox: Arc<dyn Toolbox>,
     events: Events,
-    arguments: Arc<str>,
-    cap: usize,
-    active: Arc<Mutex<Vec<ActiveSkill>>>,
+    pub(crate) arguments: Arc<str>,
+    pub(crate) cap: usize,
+    /// Whether an agent skill is only introduced, for the model to call, and not activated.
+    pub(crate) delegates: bool,
+    active: Arc<Mutex<Vec<Active>>>,
+}
+
+/// A skill that is ready to go before the model.
+pub(crate) struct Opened {
+    carried: CarriedSkill,
+    /// `None` for an agent that is only introduced.
+    skill: Option<ActiveSkill>,
+    pub(crate) block: String,
+}
+
+struct Active {
+    carried: CarriedSkill,
+    borrowed: Option<Borrowed>,
+}
+
+struct Borrowed {
+    skill: ActiveSkill,
+    toolbox: Arc<dyn Toolbox>,
+    _loan: Loan,
+}
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        self.toolbox.release(&self.skill);
+    }
 }
 
 impl Activation {
-    pub(crate) fn new(
-        source: Arc<dyn SkillSource>,
-        task: &Task,
-        arguments: &str,
-        cap: usize,
-    ) -> Self {
-        let (toolbox, events) = (Arc::clone(&task.toolbox), task.events.clone());
-        Self { source, toolbox, events, arguments: arguments.into(), cap, active: Arc::default() }
+    pub(crate) fn new(agent: &Agent, task: &Task, arguments: &str) -> Self {
+        let bounds = agent.bounds;
+        Self {
+            source: Arc::clone(&agent.source),
+            pool: agent.pool.clone(),
+            toolbox: Arc::clone(&task.toolbox),
+            events: task.events.clone(),
+            arguments: arguments.into(),
+            cap: if bounds.eager { usize::MAX } else { bounds.max_activated_skills },
+            delegates: bounds.max_call_depth > 0,
+            active: Arc::default(),
+        }
     }
 
-    /// Activates a skill, and gives the text that puts it before the model.
-    pub(crate) async fn activate(&self, skill: &Arc<Skill>) -> Result<String> {
-        let (skill, block) = self.open(skill).await?;
-        self.admit(skill).await.map(|()| block)
+    /// Loads a skill and checks it against the policy. It is not yet borrowed.
+    pub(crate) async fn open(&self, skill: &Arc<Skill>, arguments: &str) -> Result<Opened> {
+        let carry = |arguments| CarriedSkill::new(skill.name().clone(), arguments);
+        if self.delegates && skill.manifest().settings.agent {
+            return Ok(Opened { carried: carry(""), skill: None, block: briefing::agent(skill) });
+        }
+        let skill = self.source.open(skill).await?;
+        self.toolbox.admit(&skill).await?;
+        let carried =
+            carry(if skill.body().contains(briefing::ARGUMENTS) { arguments } else { "" });
+        Ok(Opened { carried, block: briefing::skill(&skill, arguments)?, skill: Some(skill) })
     }
 
-    /// The same, if the budget has room for that text.
-    pub(crate) async fn activate_within(
-        &self,
-        skill: &Arc<Skill>,
-        budget: &mut TokenBudget,
-    ) -> Result<Option<String>> {
-        let (skill, block) = self.open(skill).await?;
-        if budget.take(&block) { self.admit(skill).await.map(|()| Some(block)) } else { Ok(None) }
-    }
-
-    async fn open(&self, skill: &Arc<Skill>) -> Result<(ActiveSkill, String)> {
-        if self.active().len() >= self.cap {
+    /// Borrows all these skills or none, and gives the texts that put them before the model.
+    pub(crate) fn activate(&self, opened: Vec<Opened>) -> Result<Vec<String>> {
+        let mut active = lock(&self.active);
+        if let Some(Opened { carried, .. }) = opened.get(self.cap.saturating_sub(active.len())) {
             let message =
-                format!("`{}` would pass the cap of {} active skills", skill.name(), self.cap);
+                format!("`{}` would pass the cap of {} active skills", carried.name, self.cap);
             return Err(Error::new(ErrorKind::InvalidInput, message)
                 .with_hint("the host sets it with `loading.max_activated_skills`"));
         }
-        let skill = self.source.open(skill).await?;
-        let block = briefing::skill(&skill, &self.arguments)?;
-        Ok((skill, block))
+        let mut loans = self
+            .pool
+            .borrow(opened.iter().filter_map(|it| Some(it.skill.as_ref()?.name())))?
+            .into_iter();
+        let (mut names, mut blocks) = (Vec::new(), Vec::new());
+        for Opened { carried, skill, block } in opened {
+            let borrow = |skill| {
+                Some(Borrowed { skill, toolbox: Arc::clone(&self.toolbox), _loan: loans.next()? })
+            };
+            names.push(carried.name.clone());
+            blocks.push(block);
+            active.push(Active { carried, borrowed: skill.and_then(borrow) });
+        }
+        drop(active);
+        for skill in names {
+            self.events.emit(Event::SkillActivated { skill });
+        }
+        Ok(blocks)
     }
 
-    async fn admit(&self, skill: ActiveSkill) -> Result<()> {
-        self.toolbox.admit(&skill).await?;
-        self.events.emit(Event::SkillActivated { skill: skill.name().clone() });
-        self.active().push(skill);
-        Ok(())
-    }
-
+    /// The skills that are borrowed.
     pub(crate) fn skills(&self) -> Vec<ActiveSkill> {
-        self.active().clone()
+        lock(&self.active)
+            .iter()
+            .filter_map(|it| Some(it.borrowed.as_ref()?.skill.clone()))
+            .collect()
+    }
+
+    pub(crate) fn introduces_agents(&self) -> bool {
+        lock(&self.active).iter().any(|it| it.borrowed.is_none())
+    }
+
+    pub(crate) fn carried(&self) -> Vec<CarriedSkill> {
+        lock(&self.active).iter().map(|it| it.carried.clone()).collect()
     }
 
     pub(crate) fn names(&self) -> Vec<SkillName> {
-        self.active().iter().map(|skill| skill.name().clone()).collect()
-    }
-
-    fn active(&self) -> MutexGuard<'_, Vec<ActiveSkill>> {
-        self.active.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.active).iter().map(|it| it.carried.name.clone()).collect()
     }
 }

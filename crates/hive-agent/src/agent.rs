@@ -1,21 +1,56 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hive_core::{
-    Error, ErrorKind, Event, Events, Message, Outcome, Prompt, Result, Schema, SkillName,
-    SkillSource, Tool, ToolCall, ToolReply, ToolUse, Toolbox,
-};
-use hive_route::TokenBudget;
-use serde::Serialize;
+use hive_core::{Events, History, Manifest, SkillSource, Toolbox};
 use serde_json::Value;
 
-use crate::activation::Activation;
-use crate::conversation::{Conversation, Next};
-use crate::{ModelService, briefing, skill_tools};
+use crate::{ModelService, Pool, Stop};
 
-/// Answers tasks from a source of skills. It keeps nothing of one task for the next.
+/// What agents are assembled from. It keeps nothing of one task for the next.
+#[derive(Clone)]
 pub struct Agent {
     pub(crate) source: Arc<dyn SkillSource>,
+    pub(crate) pool: Pool,
+    pub(crate) models: Models,
     pub(crate) bounds: Bounds,
+}
+
+impl Agent {
+    /// Agents over these skills, which they borrow through the pool.
+    pub fn new(source: Arc<dyn SkillSource>, pool: Pool, models: Models, bounds: Bounds) -> Self {
+        Self { source, pool, models, bounds }
+    }
+
+    /// The same, for a look at a prompt: its loans count for nothing.
+    #[must_use]
+    pub fn rehearsal(&self) -> Self {
+        Self { pool: self.pool.rehearsal(), ..self.clone() }
+    }
+}
+
+/// The models of one task.
+#[derive(Clone, Default)]
+pub struct Models {
+    /// The one that answers, unless a skill prefers another.
+    pub main: Option<ModelService>,
+    /// Those that skills may name. `default` stands for the main one.
+    pub aliases: Arc<BTreeMap<String, ModelService>>,
+}
+
+impl Models {
+    /// An agent skill's preferred model and then its fallback, as far as the host has them.
+    pub(crate) fn for_skill(&self, manifest: &Manifest) -> Option<ModelService> {
+        let named = |alias: &Option<String>| match alias.as_deref()? {
+            "default" => self.main.clone(),
+            alias => self.aliases.get(alias).cloned(),
+        };
+        let (preferred, fallback) =
+            (&manifest.settings.preferred_model, &manifest.settings.fallback_model);
+        let first = named(preferred.as_ref().map_or(&Some("default".into()), |_| preferred));
+        let second = named(fallback)
+            .filter(|_| fallback.as_deref() != Some(preferred.as_deref().unwrap_or("default")));
+        first.into_iter().chain(second).reduce(ModelService::or).or_else(|| self.main.clone())
+    }
 }
 
 /// How much an [`Agent`] puts before the model, and how long it goes on.
@@ -32,8 +67,18 @@ pub struct Bounds {
     pub shortlist_skills: usize,
     /// The most tokens in the shortlist. The default is 800.
     pub shortlist_tokens: usize,
-    /// The most model calls. The default is 25.
+    /// The most model calls of one agent. The default is 25.
     pub max_steps: usize,
+    /// How deep `call_skill` may nest. The default is 5, and 0 turns it off.
+    pub max_call_depth: usize,
+    /// The most calls of `call_skill` in a run. The default is 100.
+    pub max_skill_calls: usize,
+    /// The most calls of one turn that run at once. The default is 4.
+    pub max_parallel_calls: usize,
+    /// The size of a prompt past which its oldest parts are left out. The default is 100,000.
+    pub context_tokens: usize,
+    /// The most tokens that a run and its delegates may spend. By default there is no limit.
+    pub max_run_tokens: Option<u64>,
 }
 
 impl Default for Bounds {
@@ -45,6 +90,11 @@ impl Default for Bounds {
             shortlist_skills: 10,
             shortlist_tokens: 800,
             max_steps: 25,
+            max_call_depth: 5,
+            max_skill_calls: 100,
+            max_parallel_calls: 4,
+            context_tokens: 100_000,
+            max_run_tokens: None,
         }
     }
 }
@@ -59,130 +109,37 @@ pub struct Task {
     pub skills: Vec<String>,
     /// The names of the user's files in the work folder.
     pub attachments: Vec<String>,
+    /// The host's own system prompt.
+    pub system: Option<String>,
+    /// The conversation that the message continues.
+    pub history: Option<History>,
+    /// The JSON Schema that the answer must fit.
+    pub output: Option<Value>,
     /// The tools for the active skills.
     pub toolbox: Arc<dyn Toolbox>,
     /// Where the run's events go.
     pub events: Events,
     /// Whether the model's text goes there too, while it is written.
     pub streamed: bool,
+    /// What ends the run early.
+    pub stop: Stop,
 }
 
 impl Task {
     /// A message to route, with nobody listening.
     pub fn new(message: impl Into<String>, toolbox: Arc<dyn Toolbox>) -> Self {
-        let (skills, attachments, events) = Default::default();
-        Self { message: message.into(), skills, attachments, toolbox, events, streamed: false }
-    }
-}
-
-/// What a model would first be sent for a task.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Preview {
-    /// The skills whose bodies are in the prompt.
-    pub activated: Vec<SkillName>,
-    /// The skills in the shortlist.
-    pub listed: Vec<SkillName>,
-    /// The size of the prompt with its tools, in OpenAI's `o200k_base` tokens.
-    pub prompt_tokens: usize,
-    /// The prompt.
-    #[serde(flatten)]
-    pub prompt: Prompt,
-}
-
-impl Agent {
-    /// An agent over these skills.
-    pub fn new(source: Arc<dyn SkillSource>, bounds: Bounds) -> Self {
-        Self { source, bounds }
-    }
-
-    /// What [`Agent::run`] would send first. No model is called and nothing is run.
-    pub async fn preview(&self, task: &Task) -> Result<Preview> {
-        let (activation, mut prompt, listed) = self.brief(task).await?;
-        prompt.tools = self.tools(task, &activation).iter().map(|tool| tool.spec()).collect();
-        let prompt_tokens = hive_route::prompt_tokens(&prompt);
-        Ok(Preview { activated: activation.names(), listed, prompt_tokens, prompt })
-    }
-
-    /// Runs the model and its tools until it answers or runs out of steps.
-    pub async fn run(&self, task: &Task, model: &ModelService) -> Result<Outcome> {
-        let (activation, prompt, _) = self.brief(task).await?;
-        let mut conversation = Conversation::new(prompt, self.bounds.max_steps);
-        loop {
-            match conversation.next() {
-                Next::AskModel => {
-                    let tools = self.tools(task, &activation);
-                    let prompt =
-                        conversation.prompt(tools.iter().map(|tool| tool.spec()).collect());
-                    let listener = task.streamed.then(|| task.events.clone());
-                    conversation.model_replied(model.ask(prompt, listener).await?);
-                }
-                Next::RunTool(call) => {
-                    task.events.emit(Event::ToolStarted(call.clone()));
-                    let reply = dispatch(&self.tools(task, &activation), &call).await?;
-                    task.events
-                        .emit(Event::ToolFinished(ToolUse::new(call.clone(), reply.clone())));
-                    conversation.tool_replied(call, reply);
-                }
-                Next::Finish(outcome) => return Ok(outcome.with_activated(activation.names())),
-            }
+        let (skills, attachments, system, history, output, events, stop) = Default::default();
+        Self {
+            message: message.into(),
+            skills,
+            attachments,
+            system,
+            history,
+            output,
+            toolbox,
+            events,
+            streamed: false,
+            stop,
         }
-    }
-
-    async fn brief(&self, task: &Task) -> Result<(Activation, Prompt, Vec<SkillName>)> {
-        let mut route = self.route_with(task, self.bounds.eager).await?;
-        let cap = if self.bounds.eager { usize::MAX } else { self.bounds.max_activated_skills };
-        let activation = Activation::new(Arc::clone(&self.source), task, &route.arguments, cap);
-        let mut blocks = Vec::new();
-        for skill in route.named() {
-            blocks.push(activation.activate(skill).await?);
-        }
-        let tokens = if self.bounds.eager { usize::MAX } else { self.bounds.activated_tokens };
-        let (mut budget, mut too_long) = (TokenBudget::new(tokens), Vec::new());
-        for skill in route.chosen() {
-            match activation.activate_within(skill, &mut budget).await {
-                Ok(Some(block)) => blocks.push(block),
-                Ok(None) => too_long.push(Arc::clone(skill)),
-                // The user did not ask for this skill, so the request can go on without it.
-                Err(error) if error.kind() != ErrorKind::Io => {
-                    task.events.warn(error.to_string());
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        route.selection.defer(too_long);
-        let shortlist = route.shortlist(self.bounds, blocks.is_empty());
-        let mut prompt = Prompt::default();
-        prompt.system = briefing::system(self.bounds.eager, &blocks, &shortlist, &task.attachments);
-        prompt.messages.push(Message::User(task.message.clone()));
-        Ok((activation, prompt, shortlist.iter().map(|it| it.skill().name().clone()).collect()))
-    }
-
-    /// The tools that never change come first, so that a provider's prompt cache holds.
-    fn tools(&self, task: &Task, activation: &Activation) -> Vec<Arc<dyn Tool>> {
-        let mut tools = if self.bounds.eager { Vec::new() } else { skill_tools::all(activation) };
-        tools.extend(task.toolbox.tools(&activation.skills()));
-        tools
-    }
-}
-
-/// Runs the tool that a call names. A wrong name or wrong arguments go back to the model.
-async fn dispatch(tools: &[Arc<dyn Tool>], call: &ToolCall) -> Result<ToolReply> {
-    let specs: Vec<_> = tools.iter().map(|tool| tool.spec()).collect();
-    let Some((tool, spec)) = tools.iter().zip(&specs).find(|(_, spec)| spec.name == call.name)
-    else {
-        let known = specs.iter().map(|spec| spec.name.as_str());
-        return ToolReply::from_error(Error::unknown("tool", &call.name, known));
-    };
-    let Value::Object(mut arguments) = call.arguments.clone() else {
-        return Ok(ToolReply::failure("Error: the arguments must be one valid JSON object"));
-    };
-    // Models write null for an optional argument that they mean to leave out.
-    let required = spec.parameters["required"].as_array().map_or(&[][..], Vec::as_slice);
-    arguments.retain(|name, value| !value.is_null() || required.iter().any(|it| it == name));
-    let arguments = Value::Object(arguments);
-    match Schema::new(&spec.parameters).and_then(|schema| schema.check(&arguments)) {
-        Ok(()) => tool.call(arguments).await,
-        Err(fault) => ToolReply::from_error(fault.context("wrong arguments")),
     }
 }

@@ -1,12 +1,18 @@
 //! The text that puts skills before a model.
 
-use hive_core::{ActiveSkill, Error, ErrorKind, Result};
+use std::sync::Arc;
+
+use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill};
 use hive_route::Listing;
 use serde_json::json;
 
-const ROLE: &str = "You are a helpful assistant. A skill is a set of instructions for one kind of \
-                    task. Follow an active skill where it fits the request.";
+use crate::Task;
+
+const ROLE: &str = "You are a helpful assistant.";
+const SKILLS: &str = "A skill is a set of instructions for one kind of task. Follow an active skill where it fits the request.";
 const SEARCH: &str = " For a specialised task that none covers, look for a skill and activate it.";
+
+pub(crate) const ARGUMENTS: &str = "$ARGUMENTS";
 
 /// The tags that give the prompt its structure. No skill's or user's text may open or close one.
 const TAGS: &[&str] = &["skill", "likely_skills"];
@@ -16,12 +22,14 @@ const MAX_FILES_NAMED: usize = 20;
 
 /// The system prompt. What never changes comes first.
 pub(crate) fn system(
-    eager: bool,
+    task: &Task,
+    can_activate: bool,
     skills: &[String],
     shortlist: &[Listing],
-    attachments: &[String],
 ) -> String {
-    let mut parts = vec![[ROLE, if eager { "" } else { SEARCH }].concat()];
+    let Task { system, attachments, output, .. } = task;
+    let role = system.as_ref().map_or_else(|| format!("{ROLE} "), |own| format!("{own}\n\n"));
+    let mut parts = vec![[role.as_str(), SKILLS, if can_activate { SEARCH } else { "" }].concat()];
     parts.extend_from_slice(skills);
     if !shortlist.is_empty() {
         let lines: Vec<String> = shortlist.iter().map(Listing::to_string).collect();
@@ -31,7 +39,18 @@ pub(crate) fn system(
         parts
             .push(defuse(&format!("The user's files, in the work folder: {}", json!(attachments))));
     }
+    parts.extend(output.iter().map(|schema| {
+        defuse(&format!("Your final answer must be JSON alone, and fit this JSON Schema: {schema}"))
+    }));
     parts.join("\n\n")
+}
+
+/// An agent skill, whose body only its own agent sees.
+pub(crate) fn agent(skill: &Arc<Skill>) -> String {
+    let line = Listing::new(skill, 1024);
+    format!(
+        "This skill works on its own. If it fits the request, hand it the whole task with call_skill:\n{line}"
+    )
 }
 
 /// An active skill's body, with the names of its first few files.
@@ -39,7 +58,7 @@ pub(crate) fn skill(skill: &ActiveSkill, arguments: &str) -> Result<String> {
     let folder = skill.skill().folder().to_string_lossy();
     let plugin = skill.plugin_folder().to_string_lossy();
     let values = [
-        ("$ARGUMENTS", arguments),
+        (ARGUMENTS, arguments),
         ("{baseDir}", &folder),
         ("${CLAUDE_SKILL_DIR}", &folder),
         ("${CLAUDE_PLUGIN_ROOT}", &plugin),

@@ -1,69 +1,153 @@
 //! The loop's decisions, as a state machine with no I/O.
 
-use std::collections::VecDeque;
-
 use hive_core::{
-    Ending, Message, Mode, Outcome, Prompt, Reply, ToolCall, ToolReply, ToolSpec, ToolUse, Usage,
+    Ending, Message, Mode, Outcome, Prompt, Reply, Schema, ToolCall, ToolReply, ToolSpec, ToolUse,
 };
+use hive_route::count_tokens;
+use serde_json::Value;
+
+use crate::{context, skill_tools};
+
+/// How often a model is told that its answer does not fit the schema.
+const MAX_CORRECTIONS: usize = 2;
 
 pub(crate) struct Conversation {
     prompt: Prompt,
-    max_steps: usize,
+    rules: Rules,
+    /// Where this turn's messages start.
+    current: usize,
     steps: usize,
-    pending: VecDeque<ToolCall>,
-    ending: Option<(Ending, String)>,
-    usage: Usage,
+    corrections: usize,
+    /// The calls that have no result yet.
+    pending: Vec<ToolCall>,
+    outcome: Option<Outcome>,
     tool_uses: Vec<ToolUse>,
+}
+
+pub(crate) struct Rules {
+    pub(crate) max_steps: usize,
+    pub(crate) context_tokens: usize,
+    pub(crate) output: Option<Schema>,
 }
 
 /// What the driver must do now.
 pub(crate) enum Next {
     AskModel,
-    RunTool(ToolCall),
-    Finish(Outcome),
+    RunTools(Vec<ToolCall>),
+    Finish(Box<Outcome>),
 }
 
 impl Conversation {
-    pub(crate) fn new(prompt: Prompt, max_steps: usize) -> Self {
-        let (steps, pending, ending, usage, tool_uses) = Default::default();
-        Self { prompt, max_steps, steps, pending, ending, usage, tool_uses }
+    /// The prompt's last message starts the turn.
+    pub(crate) fn new(prompt: Prompt, rules: Rules) -> Self {
+        let (steps, corrections, pending, outcome, tool_uses) = Default::default();
+        let current = prompt.messages.len().saturating_sub(1);
+        Self { prompt, rules, current, steps, corrections, pending, outcome, tool_uses }
     }
 
     pub(crate) fn next(&mut self) -> Next {
-        if let Some((ending, text)) = self.ending.take() {
-            let outcome = Outcome::new(Mode::Model, ending, text).with_usage(self.usage);
-            return Next::Finish(outcome.with_tool_calls(std::mem::take(&mut self.tool_uses)));
+        match self.outcome.take() {
+            Some(outcome) => Next::Finish(outcome.into()),
+            None if self.pending.is_empty() => Next::AskModel,
+            None => Next::RunTools(self.pending.clone()),
         }
-        self.pending.pop_front().map_or(Next::AskModel, Next::RunTool)
     }
 
-    pub(crate) fn prompt(&self, tools: Vec<ToolSpec>) -> Prompt {
-        let mut prompt = self.prompt.clone();
-        prompt.tools = tools;
-        prompt
+    pub(crate) fn prompt(&mut self, tools: Vec<ToolSpec>) -> Prompt {
+        self.current = context::fit(&mut self.prompt, self.current, self.rules.context_tokens);
+        self.prompt.tools = tools;
+        self.prompt.clone()
+    }
+
+    /// Makes the prompt smaller after the model has refused it, if anything can go.
+    pub(crate) fn shrink(&mut self) -> bool {
+        let before = context::size(&self.prompt, count_tokens);
+        self.rules.context_tokens = before / 3 * 2;
+        self.current = context::fit(&mut self.prompt, self.current, self.rules.context_tokens);
+        context::size(&self.prompt, count_tokens) < before
     }
 
     pub(crate) fn model_replied(&mut self, reply: Reply) {
         self.steps += 1;
-        self.usage += reply.usage;
-        self.ending = if !reply.tool_calls.is_empty() {
+        self.pending.clone_from(&reply.tool_calls);
+        let (text, cut_short) = (reply.text.clone(), reply.cut_short);
+        let is_empty = text.trim().is_empty() && self.pending.is_empty();
+        // Providers refuse a history with an empty turn in it.
+        self.prompt.messages.extend((!is_empty).then_some(Message::Assistant(reply)));
+        let end = |ending, text: &str| Some(Outcome::new(Mode::Model, ending, text));
+        self.outcome = if !self.pending.is_empty() {
             // At the last step no model would see the results, so the tools are not run.
-            let text = || format!("The model had not answered after {} steps.", self.steps);
-            (self.steps >= self.max_steps).then(|| (Ending::OutOfSteps, text()))
-        } else if reply.text.trim().is_empty() {
-            Some((Ending::CutShort, "The model stopped without an answer.".into()))
+            let text = format!("The model had not answered after {} steps.", self.steps);
+            end(Ending::OutOfSteps, &text).filter(|_| self.steps >= self.rules.max_steps)
+        } else if is_empty {
+            end(Ending::CutShort, "The model stopped without an answer.")
+        } else if cut_short {
+            end(Ending::CutShort, &text)
         } else {
-            let ending = if reply.cut_short { Ending::CutShort } else { Ending::Answered };
-            Some((ending, reply.text.clone()))
+            self.judge(&text)
         };
-        self.pending = reply.tool_calls.iter().cloned().collect();
-        self.prompt.messages.push(Message::Assistant(reply));
     }
 
+    /// The outcome for an answer, unless the model gets another try.
+    fn judge(&mut self, text: &str) -> Option<Outcome> {
+        let answered = Outcome::new(Mode::Model, Ending::Answered, text);
+        let Some(schema) = &self.rules.output else { return Some(answered) };
+        let fault = match json_in(text) {
+            Ok(value) => match schema.check(&value) {
+                Ok(()) => return Some(answered.with_value(value)),
+                Err(fault) => format!("does not fit the schema: {}", fault.message()),
+            },
+            Err(fault) => format!("is not JSON: {fault}"),
+        };
+        if self.corrections == MAX_CORRECTIONS || self.steps >= self.rules.max_steps {
+            return Some(Outcome::new(
+                Mode::Model,
+                Ending::InvalidOutput,
+                format!("The model's answer {fault}"),
+            ));
+        }
+        self.corrections += 1;
+        self.prompt.messages.push(Message::User(format!(
+            "Your answer {fault}\nAnswer again, with the JSON alone."
+        )));
+        None
+    }
+
+    /// Results come in the order of their calls.
     pub(crate) fn tool_replied(&mut self, call: ToolCall, reply: ToolReply) {
+        self.pending.drain(..self.pending.len().min(1));
         self.tool_uses.push(ToolUse::new(call.clone(), reply.clone()));
         self.prompt.messages.push(Message::Tool(call, reply));
     }
+
+    /// The messages that a later turn can follow, however this one ended, and the tools' results.
+    pub(crate) fn into_record(mut self) -> (Vec<Message>, Vec<ToolUse>) {
+        let unfinished = |call| {
+            Message::Tool(call, ToolReply::failure("Error: the run ended before this call did"))
+        };
+        self.prompt.messages.extend(self.pending.into_iter().map(unfinished));
+        for message in &mut self.prompt.messages {
+            // The next turn has the body in its system prompt.
+            if let Message::Tool(call, reply) = message
+                && call.name == skill_tools::ACTIVATE
+                && !reply.failed
+            {
+                "Activated.".clone_into(&mut reply.text);
+            }
+        }
+        (self.prompt.messages, self.tool_uses)
+    }
+}
+
+/// Models fence their JSON even when told not to.
+fn json_in(text: &str) -> serde_json::Result<Value> {
+    let fenced = || {
+        text.split_once("```")?
+            .1
+            .rsplit_once("```")
+            .map(|(inner, _)| inner.trim_start_matches("json"))
+    };
+    serde_json::from_str(text).or_else(|fault| fenced().map_or(Err(fault), serde_json::from_str))
 }
 
 #[cfg(test)]
@@ -82,30 +166,48 @@ mod tests {
             calls_by_step in prop::collection::vec(0..4_usize, 8),
             max_steps in 1..=8_usize,
         ) {
-            let mut conversation = Conversation::new(Prompt::default(), max_steps);
+            let rules = Rules { max_steps, context_tokens: 1000, output: None };
+            let mut conversation = Conversation::new(Prompt::default(), rules);
             let (mut steps, mut asked_for) = (0, 0);
+            let results = |messages: &[Message]| messages.iter().filter(|it| matches!(it, Message::Tool(..))).count();
             let outcome = loop {
                 match conversation.next() {
                     Next::AskModel => {
-                        let messages = conversation.prompt(Vec::new()).messages;
-                        let results = messages.iter().filter(|it| matches!(it, Message::Tool(..)));
-                        prop_assert_eq!(results.count(), asked_for);
+                        prop_assert_eq!(results(&conversation.prompt(Vec::new()).messages), asked_for);
                         let calls = 0..calls_by_step[steps];
-                        let mut reply = calls.fold(Reply::say("text"), |it, _| it.and_call("t", json!({})));
-                        reply.usage = Usage::new(10, 0, 1);
+                        conversation.model_replied(calls.fold(Reply::say("text"), |it, _| it.and_call("t", json!({}))));
                         asked_for += calls_by_step[steps];
                         steps += 1;
-                        conversation.model_replied(reply);
                     }
-                    Next::RunTool(call) => conversation.tool_replied(call, ToolReply::success("")),
+                    Next::RunTools(calls) => conversation.tool_replied(calls[0].clone(), ToolReply::success("")),
                     Next::Finish(outcome) => break outcome,
                 }
             };
             let answer = calls_by_step[..max_steps].iter().position(|calls| *calls == 0);
             prop_assert_eq!(steps, answer.map_or(max_steps, |step| step + 1));
             prop_assert_eq!(outcome.is_answered(), answer.is_some());
-            prop_assert_eq!(outcome.tool_calls().len(), calls_by_step[..steps - 1].iter().sum::<usize>());
-            prop_assert_eq!(outcome.usage().total_tokens, 11 * steps as u64);
+            let (messages, tool_uses) = conversation.into_record();
+            prop_assert_eq!(tool_uses.len(), calls_by_step[..steps - 1].iter().sum::<usize>());
+            prop_assert_eq!(results(&messages), asked_for);
+        }
+
+        #[test]
+        fn a_long_history_loses_whole_turns_from_its_start(
+            turns in prop::collection::vec((1..80_usize, 0..3_usize), 0..12),
+            limit in 20..600_usize,
+        ) {
+            let mut prompt = Prompt::default();
+            for (words, calls) in turns {
+                let reply = (0..calls).fold(Reply::say("ok"), |it, _| it.and_call("t", json!({})));
+                let results = reply.tool_calls.clone().into_iter().map(|it| Message::Tool(it, ToolReply::success("result")));
+                prompt.messages.extend([Message::User("word ".repeat(words)), Message::Assistant(reply)].into_iter().chain(results));
+            }
+            prompt.messages.push(Message::User("now".into()));
+            let rules = Rules { max_steps: 1, context_tokens: limit, output: None };
+            let sent = Conversation::new(prompt.clone(), rules).prompt(Vec::new());
+            prop_assert!(context::size(&sent, count_tokens) <= limit);
+            prop_assert!(prompt.messages.ends_with(&sent.messages) && matches!(sent.messages[0], Message::User(_)));
+            prop_assert_eq!(sent == prompt, context::size(&prompt, count_tokens) <= limit);
         }
     }
 }

@@ -1,15 +1,20 @@
 //! Models behind an HTTP API, through genai.
 
+mod aws;
 mod embedding;
 mod failure;
 mod spec;
 mod wire;
 
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
 use futures::StreamExt;
 use genai::adapter::AdapterKind;
 use genai::chat::{ChatOptions, ChatStreamEvent, ReasoningEffort};
 use genai::resolver::{AuthData, Endpoint};
-use genai::{Client, ModelIden, ServiceTarget};
+use genai::{Client, Headers, ModelIden, ServiceTarget};
 use hive_core::{Error, ErrorKind, Event, Events, Model, Prompt, Reply, Result, async_trait};
 use serde_json::json;
 use tokio::sync::OnceCell;
@@ -17,7 +22,7 @@ use url::Url;
 
 pub use self::embedding::ProviderEmbedder;
 pub use self::spec::ModelSpec;
-use self::spec::Vendor;
+use self::spec::{Auth, Vendor};
 
 /// A [`Model`] at a provider, or at any endpoint that speaks a provider's format.
 pub struct Provider {
@@ -25,21 +30,25 @@ pub struct Provider {
     vendor: &'static Vendor,
     name: String,
     endpoint: Url,
-    /// Making one reads the system's certificates, which a model that is never used can skip.
-    client: OnceCell<Client>,
+    connections: Connections,
 }
+
+/// A pool of HTTP connections, which clones share. It holds no key.
+// Making a client reads the system's certificates, which a model that is never used can skip.
+#[derive(Clone, Default)]
+pub struct Connections(Arc<OnceCell<Client>>);
 
 impl Provider {
     /// Checks the provider's name and the endpoint. Nothing is sent, and no key is read, yet.
-    pub fn new(spec: ModelSpec) -> Result<Self> {
+    pub fn new(spec: ModelSpec, connections: Connections) -> Result<Self> {
         let (vendor, name) = spec.vendor_and_name()?;
-        let endpoint = spec.endpoint(vendor)?;
-        Ok(Self { vendor, name: name.to_owned(), endpoint, spec, client: OnceCell::new() })
+        let endpoint = spec.endpoint(vendor, name)?;
+        Ok(Self { vendor, name: name.to_owned(), endpoint, spec, connections })
     }
 
-    /// `PROVIDER:NAME`.
-    pub fn name(&self) -> &str {
-        self.spec.name()
+    /// What it was made from.
+    pub fn spec(&self) -> &ModelSpec {
+        &self.spec
     }
 
     /// Fails if the model needs a key and there is none.
@@ -56,54 +65,85 @@ impl Provider {
             .with_capture_reasoning_content(true);
         let mut name = self.name.clone();
         // genai cuts off a start such as `a::` and an ending such as `-high`, unless they are hidden.
-        let takes_name_from_body =
-            !matches!(self.vendor.adapter, AdapterKind::Gemini | AdapterKind::Ollama);
+        let takes_name_from_body = !matches!(
+            self.vendor.adapter,
+            AdapterKind::Gemini | AdapterKind::Ollama | AdapterKind::BedrockApi
+        );
         if takes_name_from_body
             && (name.contains("::") || ReasoningEffort::from_model_name(&name).0.is_some())
         {
             options = options.with_extra_body(json!({ "model": name }));
             name.push('-');
         }
-        let (client, target) = self.target(name).await?;
+        let (client, target) = self.target(name, "chat/completions").await?;
         Ok((client, target, options))
     }
 
-    async fn target(&self, name: String) -> Result<(&Client, ServiceTarget)> {
+    /// `operation` is the end of the path in OpenAI's format.
+    async fn target(&self, name: String, operation: &str) -> Result<(&Client, ServiceTarget)> {
+        let (adapter, auth) = match (self.vendor.auth, self.spec.key(self.vendor)?) {
+            (Auth::AzureHeader, key) => {
+                let mut url = self.endpoint.clone();
+                url.set_path(&[self.endpoint.path(), operation].concat());
+                let headers = Headers::from(("api-key", key.unwrap_or_default()));
+                (self.vendor.adapter, AuthData::RequestOverride { url: url.into(), headers })
+            }
+            (Auth::KeyOrAws, None) if self.spec.may_sign() => (aws::adapter()?, AuthData::None),
+            // genai insists on a key even for a server that needs none.
+            (_, key) => (self.vendor.adapter, AuthData::Key(key.unwrap_or_else(|| "none".into()))),
+        };
         let target = ServiceTarget {
             endpoint: Endpoint::from_owned(self.endpoint.as_str()),
-            // genai insists on a key even for a server that needs none.
-            auth: AuthData::Key(self.spec.key(self.vendor)?.unwrap_or_else(|| "none".into())),
-            model: ModelIden::new(self.vendor.adapter, name),
+            auth,
+            model: ModelIden::new(adapter, name),
         };
-        let client = self.client.get_or_try_init(|| async { Client::new() }).await;
-        Ok((client.map_err(|cause| self.failure(&cause))?, target))
+        let client = self.connections.0.get_or_try_init(|| async { Client::new() }).await;
+        Ok((client.map_err(|cause| self.failure(&cause, None))?, target))
     }
 }
 
 #[async_trait]
 impl Model for Provider {
+    fn name(&self) -> Cow<'_, str> {
+        format!("{}:{}", self.vendor.name, self.name).into()
+    }
+
     async fn complete(&self, prompt: &Prompt) -> Result<Reply> {
         let (client, target, options) = self.prepare().await?;
-        match client.exec_chat(target, wire::request(prompt), Some(&options)).await {
+        let (client, request, signs) =
+            (client.clone(), wire::request(prompt, self.vendor), aws::signs(&target));
+        match aws::drive(
+            signs,
+            async move { client.exec_chat(target, request, Some(&options)).await },
+        )
+        .await
+        {
             Ok(it) => Ok(wire::reply(
+                self.vendor,
                 it.content,
                 it.reasoning_content,
                 &it.usage,
                 it.stop_reason.as_ref(),
             )),
-            Err(cause) => wire::salvage(&cause).ok_or_else(|| self.failure(&cause)),
+            Err(cause) => wire::salvage(&cause).ok_or_else(|| self.failure(&cause, Some(prompt))),
         }
     }
 
     async fn stream(&self, prompt: &Prompt, events: &Events) -> Result<Reply> {
         let (client, target, options) = self.prepare().await?;
-        let response = client.exec_chat_stream(target, wire::request(prompt), Some(&options)).await;
-        let mut stream = response.map_err(|cause| self.failure(&cause))?.stream;
+        let (client, request, signs) =
+            (client.clone(), wire::request(prompt, self.vendor), aws::signs(&target));
+        let response = aws::drive(signs, async move {
+            client.exec_chat_stream(target, request, Some(&options)).await
+        });
+        let failure = |cause| self.failure(&cause, Some(prompt));
+        let mut stream = response.await.map_err(failure)?.stream;
         while let Some(event) = stream.next().await {
-            match event.map_err(|cause| self.failure(&cause))? {
+            match event.map_err(failure)? {
                 ChatStreamEvent::Chunk(chunk) => events.emit(Event::Text { text: chunk.content }),
                 ChatStreamEvent::End(end) => {
                     return Ok(wire::reply(
+                        self.vendor,
                         end.captured_content.unwrap_or_default(),
                         end.captured_reasoning_content,
                         &end.captured_usage.unwrap_or_default(),
@@ -115,6 +155,6 @@ impl Model for Provider {
         }
         let message =
             format!("the stream from {} closed before the answer was whole", self.spec.name());
-        Err(Error::new(ErrorKind::Model, message).with_hint("try again"))
+        Err(Error::new(ErrorKind::Model, message).with_hint("try again").transient(Duration::ZERO))
     }
 }

@@ -79,7 +79,8 @@ impl Agent {
         let Bounds { max_activated_skills: cap, shortlist_skills, .. } = self.bounds;
         let mut matches =
             self.source.search(&task.message, cap.saturating_add(shortlist_skills)).await?;
-        matches.retain(|found| !route.is_named(&found.skill));
+        matches
+            .retain(|found| !route.is_named(&found.skill) && self.pool.lends(found.skill.name()));
         let selection = Selection::new(&matches, cap.saturating_sub(route.named.len()));
         Ok(Route { chosen: selection.activated().to_vec(), selection, ..route })
     }

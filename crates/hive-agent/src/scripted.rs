@@ -1,7 +1,9 @@
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use hive_core::{Error, ErrorKind, Model, Prompt, Reply, Result, async_trait};
+
+use crate::lock;
 
 /// A model for tests: it gives prepared replies and records what it is sent. Clones share both.
 #[derive(Debug, Clone)]
@@ -22,18 +24,14 @@ impl ScriptedModel {
 
     /// What it has been sent so far.
     pub fn requests(&self) -> Vec<Prompt> {
-        self.script().requests.clone()
-    }
-
-    fn script(&self) -> MutexGuard<'_, Script> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).requests.clone()
     }
 }
 
 #[async_trait]
 impl Model for ScriptedModel {
     async fn complete(&self, prompt: &Prompt) -> Result<Reply> {
-        let mut script = self.script();
+        let mut script = lock(&self.0);
         script.requests.push(prompt.clone());
         let reply = script.replies.pop_front();
         reply.ok_or_else(|| Error::new(ErrorKind::Model, "the scripted model has no reply left"))

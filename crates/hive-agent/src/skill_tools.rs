@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Result, Skill, Tool, ToolReply, ToolSpec, async_trait};
+use hive_core::{
+    Error, ErrorKind, Result, Skill, SkillSource, Tool, ToolReply, ToolSpec, async_trait,
+};
 use hive_route::Listing;
 use serde_json::{Value, json};
 
@@ -11,8 +13,14 @@ use crate::activation::Activation;
 const MAX_FOUND: usize = 10;
 const MAX_LISTED: usize = 50;
 
-pub(crate) fn all(activation: &Activation) -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(SearchSkills(activation.clone())), Arc::new(ActivateSkill(activation.clone()))]
+pub(crate) const ACTIVATE: &str = "activate_skill";
+
+pub(crate) fn search(activation: &Activation) -> Arc<dyn Tool> {
+    Arc::new(SearchSkills(activation.clone()))
+}
+
+pub(crate) fn activate(activation: &Activation) -> Arc<dyn Tool> {
+    Arc::new(ActivateSkill(activation.clone()))
 }
 
 fn one_string(name: &str) -> Value {
@@ -61,7 +69,7 @@ struct ActivateSkill(Activation);
 #[async_trait]
 impl Tool for ActivateSkill {
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new("activate_skill", "Load a skill that is not yet active.", one_string("skill"))
+        ToolSpec::new(ACTIVATE, "Load a skill that is not yet active.", one_string("skill"))
     }
 
     async fn call(&self, arguments: Value) -> Result<ToolReply> {
@@ -71,20 +79,17 @@ impl Tool for ActivateSkill {
                 "That skill is already active; follow its instructions.",
             ));
         }
-        let block = async { self.0.activate(&self.invocable(name).await?).await };
-        block.await.map(ToolReply::success).or_else(ToolReply::from_error)
+        let opened =
+            self.0.open(&invocable(&*self.0.source, name).await?, &self.0.arguments).await?;
+        Ok(ToolReply::success(self.0.activate(vec![opened])?.concat()))
     }
 }
 
-impl ActivateSkill {
-    async fn invocable(&self, name: &str) -> Result<Arc<Skill>> {
-        let skill = self.0.source.require(name).await?;
-        if !skill.manifest().model_invocable {
-            return Err(Error::new(
-                ErrorKind::Refused,
-                format!("only the user can ask for `{name}`"),
-            ));
-        }
-        Ok(skill)
+/// The skill of this name, if a model may ask for it.
+pub(crate) async fn invocable(source: &dyn SkillSource, name: &str) -> Result<Arc<Skill>> {
+    let skill = source.require(name).await?;
+    if !skill.manifest().model_invocable {
+        return Err(Error::new(ErrorKind::Refused, format!("only the user can ask for `{name}`")));
     }
+    Ok(skill)
 }

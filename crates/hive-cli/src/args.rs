@@ -47,6 +47,8 @@ pub(crate) enum Command {
     },
     /// Answer a request: with a model if one is named, or else with the best intent
     Run(Run),
+    /// Hold a conversation: one message on each line of stdin
+    Chat(Chat),
     /// Run one of a skill's scripts, confined
     Exec(Exec),
     /// Check the runtimes, confinement, models and configuration on this machine
@@ -70,6 +72,9 @@ pub(crate) struct Common {
     /// Log each step to stderr
     #[arg(short, long, global = true)]
     pub(crate) verbose: bool,
+    /// The same, as lines of JSON
+    #[arg(long, global = true)]
+    pub(crate) log_json: bool,
 }
 
 #[derive(Args)]
@@ -142,14 +147,46 @@ pub(crate) struct Run {
     /// Give the intent a parameter; repeatable
     #[arg(long = "param", value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub(crate) params: Vec<(String, String)>,
+    /// Hold the answer to the JSON Schema in this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) output_schema: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) turn: TurnFlags,
+    #[command(flatten)]
+    pub(crate) engine: Engine,
+}
+
+#[derive(Args)]
+pub(crate) struct Chat {
+    /// Activate this skill and skip routing; repeatable
+    #[arg(long = "skill", value_name = "NAME")]
+    pub(crate) named: Vec<String>,
+    /// Continue the conversation in this file, and keep it there
+    #[arg(long, value_name = "FILE")]
+    pub(crate) history: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) turn: TurnFlags,
+    #[command(flatten)]
+    pub(crate) engine: Engine,
+}
+
+#[derive(Args)]
+pub(crate) struct TurnFlags {
     /// Stream the model's answer [default: on a terminal]
     #[arg(long, overrides_with = "no_stream")]
     pub(crate) stream: bool,
     /// Wait for the model's whole answer
     #[arg(long)]
     pub(crate) no_stream: bool,
-    #[command(flatten)]
-    pub(crate) engine: Engine,
+    /// Start the system prompt with this text
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) system: Option<String>,
+    /// Give up on an answer after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) deadline: Option<Duration>,
+    /// Give up before an answer costs more tokens than this, delegates included
+    #[arg(long, value_name = "N")]
+    pub(crate) max_tokens: Option<u64>,
 }
 
 #[derive(Args)]

@@ -1,5 +1,6 @@
 mod authoring;
 mod catalog;
+mod chat;
 mod doctor;
 mod eval;
 mod exec;
@@ -21,9 +22,15 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Search(args) => search::search(&common, &args).await,
         Command::Eval(args) => eval::eval(&common, &args).await,
         Command::Prompt { message, named, engine } => {
-            prompt::prompt(&common, run::request(&message, &named, &engine.scripts), &engine).await
+            prompt::prompt(
+                &common,
+                run::request(&message, &named, &engine.scripts.files, &engine.scripts),
+                &engine,
+            )
+            .await
         }
         Command::Run(args) => run::run(&common, args).await,
+        Command::Chat(args) => chat::chat(&common, &args).await,
         Command::Exec(args) => exec::exec(&common, args).await,
         Command::Doctor(engine) => doctor::doctor(&common, &engine).await,
     }

@@ -9,6 +9,7 @@ use hive_facade::Diagnostic;
 use serde::Serialize;
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
+static LOGS_NOTES: AtomicBool = AtomicBool::new(false);
 static BROKEN: AtomicBool = AtomicBool::new(false);
 
 /// Whether a command's work succeeded.
@@ -47,12 +48,25 @@ pub(crate) fn note(text: impl Display) {
     note_part(&format!("{text}\n"));
 }
 
+/// Turns notes into log records, so that stderr holds nothing else.
+pub(crate) fn log_notes() {
+    LOGS_NOTES.store(true, Ordering::Relaxed);
+}
+
 pub(crate) fn note_part(text: &str) {
+    if LOGS_NOTES.load(Ordering::Relaxed) {
+        return tracing::info!("{}", text.trim_end());
+    }
     io::stderr().write_all(harmless(text).as_bytes()).ok();
 }
 
 pub(crate) fn describe(diagnostic: &Diagnostic) -> String {
     format!("{}: {diagnostic}", if diagnostic.is_error() { "error" } else { "warning" })
+}
+
+/// Whether text from a request or a model may go to stderr, which it may not if that is a log.
+pub(crate) fn shows_content() -> bool {
+    !LOGS_NOTES.load(Ordering::Relaxed)
 }
 
 /// Whether the reader has gone, as `head` does. That is no failure.

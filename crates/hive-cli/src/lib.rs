@@ -4,6 +4,7 @@ mod approval;
 mod args;
 mod commands;
 mod console;
+mod files;
 mod progress;
 mod setup;
 
@@ -13,6 +14,7 @@ use clap::Parser;
 use hive_facade::{Error, ErrorKind, Result};
 use serde_json::json;
 use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
@@ -34,11 +36,19 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(usage) => return refuse(&usage),
     };
-    if cli.common.verbose {
+    if cli.common.verbose || cli.common.log_json {
         // Hive's own logs alone: those of the HTTP crates can hold a prompt.
-        let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-        let own = Targets::new().with_target("hive", LevelFilter::DEBUG);
-        tracing_subscriber::registry().with(logs).with(own).init();
+        let own = tracing_subscriber::registry()
+            .with(Targets::new().with_target("hive", LevelFilter::DEBUG));
+        let logs = tracing_subscriber::fmt::layer()
+            .with_writer(std::io::stderr)
+            .with_span_events(FmtSpan::CLOSE);
+        if cli.common.log_json {
+            console::log_notes();
+            own.with(logs.json()).init();
+        } else {
+            own.with(logs).init();
+        }
     }
 
     let json = cli.common.json;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use hive_facade::{
-    Builder, Config, Error, ErrorKind, Event, Hive, Loading, ModelSpec, Result, Scripts,
-    default_home,
+    Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, ModelSpec, Result,
+    Scripts, default_home,
 };
 
 use crate::args::{Common, EmbedderFlags, Engine, ModelFlags, ScriptFlags};
@@ -71,7 +71,14 @@ impl Setup {
             })?,
         };
         let spec = flags.base_url.iter().fold(spec, ModelSpec::base_url);
-        Ok(Self { builder: self.builder.model("default", spec), ..self })
+        let alias = flags.model.as_deref().filter(|it| !it.is_empty()).unwrap_or("default");
+        let builder = self.builder.model("default", spec);
+        let builder = self
+            .config
+            .fallback(alias)
+            .into_iter()
+            .fold(builder, |it, other| it.fallback("default", other));
+        Ok(Self { builder, ..self })
     }
 
     pub(crate) fn scripts(self, flags: &ScriptFlags) -> Self {
@@ -103,7 +110,7 @@ impl Setup {
     }
 
     pub(crate) async fn build(self) -> Result<Hive> {
-        self.builder.build().await
+        Box::pin(self.builder.build()).await
     }
 
     /// For a command that reads every skill once, which checking the stored index does not speed up.
@@ -141,7 +148,20 @@ fn report(event: Event) {
         Event::Preparing { step } => console::note(step),
         Event::Progress { step, done, total } => progress::show(&step, done, total),
         Event::SkillActivated { skill } => console::note(format_args!("skill: {skill}")),
-        Event::ToolStarted(call) => {
+        Event::Retrying { reason } => {
+            console::note(format_args!("warning: {reason}; trying again"));
+        }
+        Event::SkillRetired { skill, reason } => {
+            console::note(format_args!("warning: `{skill}` is retired: {reason}"));
+        }
+        Event::SkillCalled(Delegation { sequence, depth, skill, cache_hit, .. }) => {
+            let cached = if cache_hit { ", from the cache" } else { "" };
+            console::note(format_args!("call {sequence}: {skill}, at depth {depth}{cached}"));
+        }
+        Event::Delegated { inner, .. } if !matches!(*inner, Event::SkillActivated { .. }) => {
+            report(*inner);
+        }
+        Event::ToolStarted(call) if console::shows_content() => {
             let arguments = call.arguments.to_string();
             console::note(format_args!(
                 "tool: {} {}",

@@ -1,5 +1,6 @@
 use std::fmt;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -14,6 +15,8 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    #[serde(skip)]
+    retry_after: Option<Duration>,
 }
 
 /// What sort of failure an [`Error`] is.
@@ -35,6 +38,8 @@ pub enum ErrorKind {
     Unavailable,
     /// The model's provider failed.
     Model,
+    /// The prompt is more than the model can take, and cannot be cut further.
+    ContextOverflow,
     /// The operating system failed.
     Io,
 }
@@ -42,7 +47,7 @@ pub enum ErrorKind {
 impl Error {
     /// An error of this kind. The message starts in lower case and has no final stop.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: message.into(), hint: None, retry_after: None }
     }
 
     /// A failed operation on a path, as in "cannot read notes.md: permission denied".
@@ -84,6 +89,18 @@ impl Error {
     pub fn context(mut self, context: impl fmt::Display) -> Self {
         self.message = format!("{context}: {}", self.message);
         self
+    }
+
+    /// Marks a model's failure as one that may pass, after at least this long.
+    #[must_use]
+    pub fn transient(mut self, retry_after: Duration) -> Self {
+        self.retry_after = Some(retry_after);
+        self
+    }
+
+    /// The least time to wait before another try. `None` if that would not help.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
     }
 
     /// The sort of failure.

@@ -54,6 +54,42 @@ pub enum Event {
         /// The limit or the call.
         reason: String,
     },
+    /// A skill's script, intent, tool or delegated task has ended. Its health comes from these.
+    SkillUsed {
+        /// The skill.
+        skill: SkillName,
+        /// How that went.
+        conduct: Conduct,
+    },
+    /// A skill kept failing, and is lent to no run for a while.
+    SkillRetired {
+        /// The skill.
+        skill: SkillName,
+        /// What it did.
+        reason: String,
+    },
+    /// An agent has handed a task to a skill.
+    SkillCalled(Delegation),
+    /// That skill has answered, or failed to.
+    SkillReturned {
+        /// The call.
+        #[serde(flatten)]
+        call: Delegation,
+        /// Whether there is no answer.
+        failed: bool,
+    },
+    /// Something happened in a delegate. Its text is no part of the run's answer.
+    Delegated {
+        /// The call that the delegate serves.
+        call: Delegation,
+        /// What happened. It is never another of this kind.
+        inner: Box<Event>,
+    },
+    /// A model's call failed, and is tried again or with the fallback.
+    Retrying {
+        /// The failure.
+        reason: String,
+    },
     /// The run goes on, but the user should know this.
     Warning {
         /// What happened, and what to do.
@@ -61,6 +97,40 @@ pub enum Event {
     },
     /// The run is over. No event follows.
     Finished(Box<Outcome>),
+}
+
+/// One call of `call_skill`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Delegation {
+    /// Its number in the run, from 1.
+    pub sequence: usize,
+    /// How many calls deep it is, from 1.
+    pub depth: usize,
+    /// The skill that is called.
+    pub skill: SkillName,
+    /// Whether the run already had the answer.
+    pub cache_hit: bool,
+}
+
+impl Delegation {
+    /// A call with these details.
+    pub fn new(sequence: usize, depth: usize, skill: SkillName, cache_hit: bool) -> Self {
+        Self { sequence, depth, skill, cache_hit }
+    }
+}
+
+/// How one use of a skill went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Conduct {
+    /// It did what was asked.
+    Succeeded,
+    /// It did not.
+    Failed,
+    /// It was ended at a limit.
+    BrokeLimit,
 }
 
 /// One of a program's two outputs.

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::ops::AddAssign;
 
 use async_trait::async_trait;
@@ -9,6 +10,11 @@ use crate::{Event, Events, Result, ToolCall, ToolReply, ToolSpec};
 /// A language model that can call tools.
 #[async_trait]
 pub trait Model: Send + Sync {
+    /// `PROVIDER:NAME`, for traces.
+    fn name(&self) -> Cow<'_, str> {
+        "custom:custom".into()
+    }
+
     /// The model's next turn.
     async fn complete(&self, prompt: &Prompt) -> Result<Reply>;
 
@@ -92,6 +98,12 @@ impl Reply {
     /// A turn that calls one tool.
     pub fn call(tool: &str, arguments: Value) -> Self {
         Self::default().and_call(tool, arguments)
+    }
+
+    /// Records what the turn cost.
+    #[must_use]
+    pub fn with_usage(self, usage: Usage) -> Self {
+        Self { usage, ..self }
     }
 
     /// Adds a tool call to the turn.

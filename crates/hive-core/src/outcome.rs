@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{SkillName, ToolCall, ToolReply, Usage};
+use crate::{History, SkillName, ToolCall, ToolReply, Usage};
 
 /// What a run came to.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -18,6 +18,8 @@ pub struct Outcome {
     usage: Usage,
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<Value>,
+    #[serde(skip)]
+    history: Option<History>,
 }
 
 /// Who answered a request.
@@ -40,6 +42,14 @@ pub enum Ending {
     Answered,
     /// The model still wanted tools at its last step.
     OutOfSteps,
+    /// The next step would have passed the budget of tokens.
+    OutOfTokens,
+    /// The deadline passed.
+    TimedOut,
+    /// The host cancelled the run.
+    Cancelled,
+    /// The model did not give JSON that fits the schema, though it was told what was wrong.
+    InvalidOutput,
     /// The provider stopped the answer early.
     CutShort,
     /// The intent's script failed, or its result was not as declared.
@@ -82,6 +92,7 @@ impl Outcome {
             files: Vec::new(),
             usage: Usage::default(),
             value: None,
+            history: None,
         }
     }
 
@@ -109,10 +120,21 @@ impl Outcome {
         Self { usage, ..self }
     }
 
-    /// Records an intent's result.
+    /// Records a result that is JSON.
     #[must_use]
     pub fn with_value(self, value: Value) -> Self {
         Self { value: Some(value), ..self }
+    }
+
+    /// Records the conversation so far.
+    #[must_use]
+    pub fn with_history(self, history: Option<History>) -> Self {
+        Self { history, ..self }
+    }
+
+    /// The conversation with this turn in it, if the request was part of one.
+    pub fn history(&self) -> Option<&History> {
+        self.history.as_ref()
     }
 
     /// The answer or, where there is none, why not.
@@ -150,12 +172,12 @@ impl Outcome {
         &self.files
     }
 
-    /// The tokens of all steps together.
+    /// The tokens of all steps together, the delegates' included.
     pub fn usage(&self) -> Usage {
         self.usage
     }
 
-    /// The intent's result, in direct mode.
+    /// The intent's result in direct mode, or the answer that was held to a schema.
     pub fn value(&self) -> Option<&Value> {
         self.value.as_ref()
     }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ActiveSkill, Error, ErrorKind, Result};
+use crate::{ActiveSkill, Error, ErrorKind, Events, Result};
 
 /// Something that a model can call.
 #[async_trait]
@@ -16,6 +16,11 @@ pub trait Tool: Send + Sync {
     ///
     /// Only `Err` ends the run. What the model could mend goes back as [`ToolReply::failure`].
     async fn call(&self, arguments: Value) -> Result<ToolReply>;
+
+    /// Whether its calls may overlap with others of the same turn. By default they run in order.
+    fn is_parallel(&self) -> bool {
+        false
+    }
 }
 
 /// Gives one run the tools for its active skills.
@@ -26,6 +31,16 @@ pub trait Toolbox: Send + Sync {
 
     /// The tools that these skills can use.
     fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>>;
+
+    /// Ends whatever was kept running for a skill, whose loan is over.
+    fn release(&self, skill: &ActiveSkill);
+
+    /// The toolbox of a delegate of these skills. It allows nothing that they may not do.
+    async fn for_delegate(
+        &self,
+        callers: &[ActiveSkill],
+        events: Events,
+    ) -> Result<Arc<dyn Toolbox>>;
 }
 
 /// What a model is told about a tool.
@@ -41,6 +56,31 @@ pub struct ToolSpec {
 }
 
 impl ToolSpec {
+    /// The names of Hive's own tools, which no other may take.
+    pub const RESERVED: [&str; 10] = [
+        "activate_skill",
+        "call_skill",
+        "edit_file",
+        "list_skill_files",
+        "read_file",
+        "read_resource",
+        "run_command",
+        "run_script",
+        "search_skills",
+        "write_file",
+    ];
+
+    /// The nearest name that every provider takes, with room left for a number after it.
+    pub fn safe_name(name: &str) -> String {
+        // OpenAI allows 64 ASCII letters, digits, hyphens and underscores.
+        const MAX_LENGTH: usize = 58;
+        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        // Gemini also wants a letter or an underscore first.
+        let lead =
+            (!name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')).then_some('_');
+        lead.into_iter().chain(name.chars().map(safe)).take(MAX_LENGTH).collect()
+    }
+
     /// A tool's name, description and argument schema.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
         Self { name: name.into(), description: description.into(), parameters }
@@ -90,7 +130,7 @@ impl ToolReply {
     /// Feedback for the model from an error, unless that is a failure of the host.
     pub fn from_error(error: Error) -> Result<Self> {
         match error.kind() {
-            ErrorKind::Io | ErrorKind::Model => Err(error),
+            ErrorKind::Io | ErrorKind::Model | ErrorKind::ContextOverflow => Err(error),
             _ => Ok(Self::failure(format!("Error: {error}"))),
         }
     }

@@ -23,20 +23,42 @@ pub struct Executor {
 
 pub(crate) struct Machine {
     pub(crate) scripts: Scripts,
-    pub(crate) toolchain: Toolchain,
+    pub(crate) toolchain: Arc<Toolchain>,
     pub(crate) cache: PathBuf,
 }
 
 impl Executor {
     /// An executor under this policy, unless that cannot work. Dependencies go into `cache`.
     pub fn new(scripts: Scripts, cache: PathBuf) -> Result<Self> {
+        Self::with_toolchain(scripts, cache, Arc::new(Toolchain::new()))
+    }
+
+    /// Another executor, with a policy and a limit of its own, that need not look for runtimes again.
+    pub fn beside(&self, scripts: Scripts) -> Result<Self> {
+        Self::with_toolchain(
+            scripts,
+            self.machine.cache.clone(),
+            Arc::clone(&self.machine.toolchain),
+        )
+    }
+
+    /// The same executor under a policy that has been checked.
+    pub(crate) fn under(&self, scripts: Scripts) -> Self {
+        let (toolchain, cache) = (Arc::clone(&self.machine.toolchain), self.machine.cache.clone());
+        Self {
+            machine: Arc::new(Machine { scripts, toolchain, cache }),
+            launcher: self.launcher.clone(),
+        }
+    }
+
+    fn with_toolchain(scripts: Scripts, cache: PathBuf, toolchain: Arc<Toolchain>) -> Result<Self> {
         let scripts = scripts.checked()?;
         let approver = scripts.approver.clone();
         let launcher = ServiceBuilder::new()
             .layer_fn(|inner| Gate { approver: approver.clone(), inner })
             .concurrency_limit(MAX_CONCURRENT_SCRIPTS)
             .service_fn(Launch::run);
-        let machine = Arc::new(Machine { scripts, toolchain: Toolchain::new(), cache });
+        let machine = Arc::new(Machine { scripts, toolchain, cache });
         Ok(Self { machine, launcher: BoxCloneSyncService::new(launcher) })
     }
 

@@ -47,6 +47,7 @@ impl Session {
             report.output.stderr = abridge(&report.output.stderr, limit).into_owned();
             Err(report.to_string())
         };
+        self.report_use(skill, report.output.status, value.is_ok());
         Ok(value)
     }
 

@@ -16,7 +16,7 @@ pub(crate) struct Call {
     pub(crate) script: String,
     pub(crate) args: Vec<String>,
     pub(crate) stdin: String,
-    /// The script is a module, and `args` are for the shim that calls a function in it.
+    /// The script is a module, `args` names a function in it, and `stdin` holds its parameters.
     pub(crate) is_module: bool,
     /// Replaces the policy's cap, for output that a program reads.
     pub(crate) max_output: Option<usize>,
@@ -121,7 +121,7 @@ pub(crate) fn takes_commands(scripts: &Scripts, skill: &ActiveSkill) -> bool {
         && allows(scripts, manifest, Runtime::Shell)
 }
 
-fn allows(scripts: &Scripts, manifest: &Manifest, runtime: Runtime) -> bool {
+pub(crate) fn allows(scripts: &Scripts, manifest: &Manifest, runtime: Runtime) -> bool {
     let names_it = |names: &Vec<String>| names.iter().any(|name| name.parse() == Ok(runtime));
     scripts.runtimes.as_ref().is_none_or(|allowed| allowed.contains(&runtime))
         && manifest.settings.runtimes.as_ref().is_none_or(names_it)

@@ -1,16 +1,18 @@
 //! Takes an approved job through its preparation and its run.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use hive_core::{Error, ErrorKind, Event, Events, Result};
-use hive_sandbox::{Command, Level, Policy};
+use hive_core::{Error, ErrorKind, Event, Events, Result, SkillName};
+use hive_sandbox::{Command, Level, Output, Policy, Resident};
+use serde_json::json;
 
 use crate::blocking::blocking;
 use crate::dependencies::{Installed, Needs};
 use crate::executor::Machine;
-use crate::job::Job;
+use crate::job::{Call, Job};
 use crate::toolchain::{stand_ins, version, windows};
 use crate::work_folder::OpenFolder;
 use crate::{Interpreter, Runtime, ScriptReport, environment, hints};
@@ -20,10 +22,53 @@ pub(crate) struct Launch {
     pub(crate) machine: Arc<Machine>,
     pub(crate) work: Arc<OpenFolder>,
     pub(crate) events: Events,
+    pub(crate) residents: Residents,
+}
+
+/// The processes of `entry` modules that wait for their next call, by skill.
+#[derive(Clone, Default)]
+pub(crate) struct Residents(Arc<Mutex<HashMap<SkillName, Resident>>>);
+
+impl Residents {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, HashMap<SkillName, Resident>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Launch {
     pub(crate) async fn run(self) -> Result<ScriptReport> {
+        let Call { args, stdin, is_module, .. } = &self.job.call;
+        let output = if *is_module {
+            self.ask(&format!("[{},{stdin}]", json!(args.concat()))).await?
+        } else {
+            let (command, policy) = self.prepare().await?;
+            hive_sandbox::run(command.args(args).stdin(stdin.as_bytes()), policy).await?
+        };
+        if let Some(reason) = output.reason.clone() {
+            self.events
+                .emit(Event::ScriptStopped { skill: self.job.skill().name().clone(), reason });
+        }
+        let hints = hints::for_output(&output, self.machine.scripts.level, &self.job);
+        Ok(ScriptReport::new(output, hints))
+    }
+
+    /// The process is out of the map meanwhile, so a call that is cancelled ends it.
+    async fn ask(&self, question: &str) -> Result<Output> {
+        let skill = self.job.skill().name();
+        let warm = self.residents.lock().remove(skill);
+        let resident = match warm {
+            Some(resident) => resident,
+            None => self
+                .prepare()
+                .await
+                .and_then(|(command, policy)| Resident::start(command, policy))?,
+        };
+        let (output, resident) = resident.ask(question).await?;
+        self.residents.lock().extend(resident.map(|it| (skill.clone(), it)));
+        Ok(output)
+    }
+
+    async fn prepare(&self) -> Result<(Command, Policy)> {
         let (job, machine, work) = (self.job.clone(), self.machine.clone(), self.work.clone());
         let (needs, home, stand_ins) = blocking(move || {
             job.grants.make_missing();
@@ -41,21 +86,12 @@ impl Launch {
 
         let (skill, events) = (self.job.skill().name().clone(), self.events.clone());
         let command = command
-            .args(&self.job.call.args)
-            .stdin(self.job.call.stdin.as_bytes())
             .envs(self.variables(&interpreters, &installed, &home))
             .secrets(environment::secrets(&self.machine.scripts.grants))
             .on_output(move |stream, text| {
                 events.emit(Event::ScriptOutput { skill: skill.clone(), stream, text });
             });
-        let output =
-            hive_sandbox::run(command, self.policy(&interpreters, &installed).write(&home)).await?;
-        if let Some(reason) = output.reason.clone() {
-            self.events
-                .emit(Event::ScriptStopped { skill: self.job.skill().name().clone(), reason });
-        }
-        let hints = hints::for_output(&output, self.machine.scripts.level, &self.job);
-        Ok(ScriptReport::new(output, hints))
+        Ok((command, self.policy(&interpreters, &installed).write(&home)))
     }
 
     /// The job's own interpreter, and then those that it may call.
@@ -130,7 +166,7 @@ impl Launch {
             .limits(job.limits(scripts))
             .network(job.grants.net)
             .hosts(job.grants.hosts.clone())
-            .execute(job.may_execute())
+            .execute(scripts.may_execute && job.may_execute())
             .explores(interpreters.iter().any(|it| it.name == "bun"))
             .write(&self.work.path);
         let skills = job.skills.iter().flat_map(|(skill, real)| {

@@ -3,18 +3,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Manifest, Result};
 use hive_sandbox::{Backend, Level, Limits};
 
 use crate::approval::Approver;
 use crate::grants::Grants;
-use crate::{Approval, Install, Runtime};
+use crate::{Approval, Install, Runtime, job};
 
 /// The host's policy for scripts. Nothing that a skill or a model says can widen it.
 ///
 /// The default runs no scripts; [`Scripts::on`] runs them at `strict` with no grants.
 #[derive(Clone)]
 #[must_use]
+#[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
 pub struct Scripts {
     pub(crate) enabled: bool,
     pub(crate) level: Level,
@@ -26,6 +27,8 @@ pub struct Scripts {
     pub(crate) backend: Backend,
     pub(crate) preflight: bool,
     commands: Option<bool>,
+    /// Off for the delegates of a skill that may not start programs.
+    pub(crate) may_execute: bool,
     pub(crate) install: Install,
     pub(crate) install_timeout: Duration,
     /// A skill's name, or `*`, and a package.
@@ -46,6 +49,7 @@ impl Default for Scripts {
             backend: Backend::default(),
             preflight: true,
             commands: None,
+            may_execute: true,
             install: Install::default(),
             install_timeout: Install::DEFAULT_TIMEOUT,
             packages: Vec::new(),
@@ -205,8 +209,24 @@ impl Scripts {
         self
     }
 
+    /// What is left of this policy for a skill's delegates. It blocks.
+    pub(crate) fn narrowed_to(mut self, caller: &Manifest) -> Result<Self> {
+        self.grants = self.grants.for_skill(caller, self.level)?;
+        self.require_approval |= caller.settings.approval;
+        self.may_execute &= caller.may_execute();
+        let timeout = caller.settings.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
+        self.limits.timeout = self.limits.timeout.min(timeout);
+        self.runtimes = Some(
+            Runtime::ALL.iter().copied().filter(|it| job::allows(&self, caller, *it)).collect(),
+        );
+        if !caller.allowed_scripts.is_empty() {
+            self.commands = Some(false);
+        }
+        Ok(self)
+    }
+
     pub(crate) fn offers_commands(&self) -> bool {
-        self.enabled && self.commands.unwrap_or(self.level > Level::Basic)
+        self.enabled && self.may_execute && self.commands.unwrap_or(self.level > Level::Basic)
     }
 
     /// Refuses settings that cannot work, and turns the granted paths into real ones.

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{ActiveSkill, Events, Result};
+use hive_core::{ActiveSkill, Conduct, Event, Events, Manifest, Result};
+use hive_sandbox::Status;
 use tokio::sync::Mutex;
 
 use crate::blocking::blocking;
 use crate::job::{Call, Job};
-use crate::launch::Launch;
+use crate::launch::{Launch, Residents};
 use crate::work_folder::OpenFolder;
 use crate::{Executor, ScriptReport, Scripts, WorkFolder};
 
@@ -16,13 +17,20 @@ pub struct Session {
     pub(crate) executor: Arc<Executor>,
     pub(crate) work: Arc<WorkFolder>,
     pub(crate) events: Events,
+    pub(crate) residents: Residents,
     open: Arc<Mutex<Option<Arc<OpenFolder>>>>,
 }
 
 impl Session {
     /// A session that has not yet touched the disk.
     pub fn new(executor: Arc<Executor>, work: WorkFolder, events: Events) -> Self {
-        Self { executor, work: Arc::new(work), events, open: Arc::default() }
+        Self {
+            executor,
+            work: Arc::new(work),
+            events,
+            residents: Residents::default(),
+            open: Arc::default(),
+        }
     }
 
     /// Copies the inputs in now, so that a missing one is found before anything is spent.
@@ -41,11 +49,57 @@ impl Session {
         args: Vec<String>,
         stdin: String,
     ) -> Result<ScriptReport> {
-        self.run(skill, Call { script: script.to_owned(), args, stdin, ..Call::default() }).await
+        let report = self
+            .run(skill, Call { script: script.to_owned(), args, stdin, ..Call::default() })
+            .await?;
+        self.report_use(skill, report.output.status, report.output.succeeded());
+        Ok(report)
+    }
+
+    /// Runs the script or the function of `entry` that the skill names as its `cleanup`, if any.
+    pub async fn clean_up(&self, skill: &ActiveSkill) -> Result<Option<ScriptReport>> {
+        let Manifest { cleanup: Some(name), entry, .. } = skill.skill().manifest() else {
+            return Ok(None);
+        };
+        let call = match entry.clone().filter(|_| !name.contains(['.', '/'])) {
+            Some(script) => Call {
+                script,
+                args: vec![name.clone()],
+                stdin: "{}".into(),
+                is_module: true,
+                max_output: None,
+            },
+            None => Call { script: name.clone(), ..Call::default() },
+        };
+        self.run(skill, call).await.map(Some)
+    }
+
+    /// A session in the same work folder, with processes of its own, for a delegate of these skills.
+    pub async fn delegate(&self, callers: &[ActiveSkill], events: Events) -> Result<Self> {
+        let (scripts, callers) = (self.scripts().clone(), callers.to_vec());
+        let narrow =
+            |scripts: Scripts, caller: &ActiveSkill| scripts.narrowed_to(caller.skill().manifest());
+        let scripts = if scripts.enabled {
+            blocking(move || callers.iter().try_fold(scripts, narrow)).await?
+        } else {
+            scripts
+        };
+        let executor = Arc::new(self.executor.under(scripts));
+        Ok(Self { executor, events, residents: Residents::default(), ..self.clone() })
+    }
+
+    pub(crate) fn report_use(&self, skill: &ActiveSkill, status: Status, succeeded: bool) {
+        let conduct = match status {
+            Status::Exited if succeeded => Conduct::Succeeded,
+            Status::Exited => Conduct::Failed,
+            _ => Conduct::BrokeLimit,
+        };
+        self.events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct });
     }
 
     /// Cleans up, and gives the files that the session made or changed in the work folder.
     pub async fn close(&self) -> Vec<PathBuf> {
+        self.residents.lock().clear();
         match self.open.lock().await.take() {
             Some(folder) => blocking(move || folder.produced()).await,
             None => Vec::new(),
@@ -75,7 +129,9 @@ impl Session {
         let job = Arc::new(job?);
         tracing::debug!(skill = %job.skill().name(), runtime = %job.runtime, "running a script");
         let (work, events) = (self.folder().await?, self.events.clone());
-        self.executor.launch(Launch { job, machine, work, events }).await
+        self.executor
+            .launch(Launch { job, machine, work, events, residents: self.residents.clone() })
+            .await
     }
 
     pub(crate) fn scripts(&self) -> &Scripts {

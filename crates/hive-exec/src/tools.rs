@@ -9,7 +9,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hive_core::{
-    ActiveSkill, Effect, Error, ErrorKind, Result, Tool, ToolReply, ToolSpec, Toolbox, async_trait,
+    ActiveSkill, Effect, Error, ErrorKind, Events, Result, Tool, ToolReply, ToolSpec, Toolbox,
+    async_trait,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -60,6 +61,18 @@ impl Toolbox for Session {
             tools.extend(intents::of(active).into_iter().map(|intent| scope.offer(intent)));
         }
         tools
+    }
+
+    fn release(&self, skill: &ActiveSkill) {
+        self.residents.lock().remove(skill.name());
+    }
+
+    async fn for_delegate(
+        &self,
+        callers: &[ActiveSkill],
+        events: Events,
+    ) -> Result<Arc<dyn Toolbox>> {
+        Ok(Arc::new(self.delegate(callers, events).await?))
     }
 }
 

@@ -1,23 +1,22 @@
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+mod agents;
+mod build;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_agent::{Bounds, ModelService, ModelSpec, Provider};
-use hive_core::{
-    Embedder, Error, ErrorKind, Event, Events, Matcher, Model, Parser, Result, SkillSource,
-};
-use hive_exec::{Executor, Scripts};
+use hive_agent::{Bounds, ModelSpec, Resilience, Retirement};
+use hive_core::{Embedder, Event, Events, Matcher, Parser, Tool};
+use hive_exec::Scripts;
+use hive_mcp::McpServer;
 use hive_parse::StandardParser;
-use hive_registry::{Options, Registry, Root, Scanner};
+use hive_registry::Options;
 use serde::Deserialize;
 
 use crate::embedder::EmbedderChoice;
-use crate::hive::{Hive, NamedModel, Shared};
-use crate::roots;
-
-/// What OpenAI's and Anthropic's own clients allow.
-pub(crate) const DEFAULT_MODEL_TIMEOUT: Duration = Duration::from_mins(10);
+use crate::models::ModelChoice;
+use crate::{Hive, SkillDefinition};
 
 /// When skills are read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -37,41 +36,53 @@ pub enum Loading {
 #[derive(Clone)]
 #[must_use]
 pub struct Builder {
-    sources: Vec<Source>,
+    pub(crate) parent: Option<Hive>,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) defined: Vec<SkillDefinition>,
+    pub(crate) only_skills: Vec<Arc<HashSet<String>>>,
     home: Option<PathBuf>,
-    workspace: Option<String>,
-    models: BTreeMap<String, ModelChoice>,
-    model_timeout: Duration,
-    loading: Loading,
+    pub(crate) workspace: Option<String>,
+    pub(crate) models: BTreeMap<String, ModelChoice>,
+    fallbacks: BTreeMap<String, String>,
+    resilience: Resilience,
+    retirement: Retirement,
+    pub(crate) system_prompt: Option<String>,
+    pub(crate) tools: Vec<Arc<dyn Tool>>,
+    mcp: BTreeMap<String, McpServer>,
+    pub(crate) run_timeout: Option<Duration>,
+    pub(crate) loading: Loading,
     registry: Options,
     embedder: Option<EmbedderChoice>,
-    bounds: Bounds,
+    pub(crate) bounds: Bounds,
     parser: Arc<dyn Parser>,
     scripts: Scripts,
     events: Events,
 }
 
 #[derive(Clone)]
-enum Source {
+pub(crate) enum Source {
     Folder(PathBuf),
     Usual,
     Bundled,
 }
 
-#[derive(Clone)]
-enum ModelChoice {
-    Provided(ModelSpec),
-    Custom(Arc<dyn Model>),
-}
-
 impl Builder {
     pub(crate) fn new() -> Self {
         Self {
+            parent: None,
             sources: Vec::new(),
+            defined: Vec::new(),
+            only_skills: Vec::new(),
             home: None,
             workspace: None,
             models: BTreeMap::new(),
-            model_timeout: DEFAULT_MODEL_TIMEOUT,
+            fallbacks: BTreeMap::new(),
+            resilience: Resilience::default(),
+            retirement: Retirement::default(),
+            system_prompt: None,
+            tools: Vec::new(),
+            mcp: BTreeMap::new(),
+            run_timeout: None,
             loading: Loading::default(),
             registry: Options::default(),
             embedder: None,
@@ -80,6 +91,18 @@ impl Builder {
             scripts: Scripts::default(),
             events: Events::default(),
         }
+    }
+
+    /// Adds a skill that is defined in code. It wins over one of its name in a folder.
+    pub fn skill(mut self, skill: SkillDefinition) -> Self {
+        self.defined.push(skill);
+        self
+    }
+
+    /// Lets agents see and borrow only these skills. A second list narrows the first.
+    pub fn only_skills(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.only_skills.push(Arc::new(names.into_iter().map(Into::into).collect()));
+        self
     }
 
     /// Adds a folder of skills, or one skill. Of two with one name, the earlier root's wins.
@@ -108,29 +131,6 @@ impl Builder {
     /// Makes the skills of this workspace available too.
     pub fn workspace(self, name: impl Into<String>) -> Self {
         Self { workspace: Some(name.into()), ..self }
-    }
-
-    /// Names a provider's model. Requests go to the alias `default` unless they name another.
-    pub fn model(mut self, alias: impl Into<String>, model: impl Into<ModelSpec>) -> Self {
-        self.models.insert(alias.into(), ModelChoice::Provided(model.into()));
-        self
-    }
-
-    /// Names a model of the host's own type.
-    pub fn custom_model(mut self, alias: impl Into<String>, model: impl Model + 'static) -> Self {
-        self.models.insert(alias.into(), ModelChoice::Custom(Arc::new(model)));
-        self
-    }
-
-    /// How long one model call may take. The default is ten minutes.
-    pub fn model_timeout(self, model_timeout: Duration) -> Self {
-        Self { model_timeout, ..self }
-    }
-
-    /// The most model calls in one run. The default is 25.
-    pub fn max_steps(mut self, steps: usize) -> Self {
-        self.bounds.max_steps = steps;
-        self
     }
 
     /// When skills are read.
@@ -228,64 +228,13 @@ impl Builder {
         own.shortlist_tokens = own.shortlist_tokens.min(most.shortlist_tokens);
         own.activated_tokens = own.activated_tokens.min(most.activated_tokens);
         self.registry.cache_size = self.registry.cache_size.min(ceiling.registry.cache_size);
-        self.model_timeout = self.model_timeout.min(ceiling.model_timeout);
+        own.max_call_depth = own.max_call_depth.min(most.max_call_depth);
+        own.max_skill_calls = own.max_skill_calls.min(most.max_skill_calls);
+        own.max_parallel_calls = own.max_parallel_calls.min(most.max_parallel_calls);
+        own.context_tokens = own.context_tokens.min(most.context_tokens);
+        own.max_run_tokens = own.max_run_tokens.into_iter().chain(most.max_run_tokens).min();
+        self.run_timeout = self.run_timeout.into_iter().chain(ceiling.run_timeout).min();
+        self.resilience.timeout = self.resilience.timeout.min(ceiling.resilience.timeout);
         self.adjust_scripts(|scripts| scripts.within(&ceiling.scripts))
-    }
-
-    /// Checks the settings, and reads as much as the [`Loading`] asks for.
-    pub async fn build(mut self) -> Result<Hive> {
-        if self.bounds.max_steps == 0 || self.bounds.max_activated_skills == 0 {
-            let message = "`max_steps` and `max_activated_skills` must be at least 1";
-            return Err(Error::new(ErrorKind::Config, message));
-        }
-        let home = self.home.unwrap_or_else(roots::default_home);
-        let home = std::path::absolute(&home).map_err(|cause| Error::io("use", &home, &cause))?;
-        let models =
-            self.models.into_iter().map(|(alias, it)| Ok((alias, it.connect(self.model_timeout)?)));
-        let models = models.collect::<Result<_>>()?;
-        let executor = Arc::new(Executor::new(self.scripts, home.join("cache"))?);
-
-        self.bounds.eager = self.loading == Loading::Eager;
-        let roots = self.sources.into_iter().flat_map(|source| source.roots(&home)).collect();
-        let scanner = Scanner::new(roots, self.parser).workspace(self.workspace);
-        if let Some(choice) = self.embedder {
-            self.registry.embedder = Some(choice.load(self.model_timeout, &self.events).await?);
-        }
-        if self.bounds.eager {
-            self.registry.cache_size = u64::MAX;
-        }
-        self.registry.events = self.events.clone();
-        let registry = Registry::new(scanner, home.join("cache"), self.registry)?;
-        if self.loading != Loading::Lazy {
-            let skills = registry.snapshot().await;
-            for skill in skills.catalog().await?.skills().filter(|_| self.bounds.eager) {
-                skills.open(skill).await?;
-            }
-        }
-        let Self { bounds, loading, events, .. } = self;
-        Ok(Hive(Arc::new(Shared { registry, bounds, loading, executor, models, home, events })))
-    }
-}
-
-impl Source {
-    fn roots(self, home: &Path) -> Vec<Root> {
-        match self {
-            Self::Folder(path) => vec![Root::folder(path)],
-            Self::Usual => roots::usual(home),
-            Self::Bundled => vec![roots::bundled(home)],
-        }
-    }
-}
-
-impl ModelChoice {
-    fn connect(self, timeout: Duration) -> Result<NamedModel> {
-        let (model, provider): (Arc<dyn Model>, _) = match self {
-            Self::Custom(model) => (model, None),
-            Self::Provided(spec) => {
-                let provider = Arc::new(Provider::new(spec)?);
-                (provider.clone(), Some(provider))
-            }
-        };
-        Ok(NamedModel { service: ModelService::new(model, timeout), provider })
     }
 }

@@ -2,6 +2,7 @@
 
 mod apply;
 mod layer;
+mod mcp;
 mod merge;
 
 use std::path::{Path, PathBuf};
@@ -71,6 +72,11 @@ impl Config {
                 )))
             }
         }
+    }
+
+    /// The alias that stands in when the model of this one fails.
+    pub fn fallback(&self, alias: &str) -> Option<&str> {
+        self.settings.models.get(alias)?.fallback()
     }
 
     /// Forgets the configured skill roots, for a caller that names its own in their place.

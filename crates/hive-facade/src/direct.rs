@@ -137,6 +137,7 @@ impl Run<'_> {
         let call = ToolCall::new("direct", &intent.name, self.bind(intent)?);
         let skill = self.skills.open(skill).await?;
         self.task.toolbox.admit(&skill).await?;
+        let _loan = self.shared.pool.borrow([skill.name()].into_iter())?;
         events.emit(Event::SkillActivated { skill: skill.name().clone() });
         events.emit(Event::ToolStarted(call.clone()));
         let (outcome, reply) =

@@ -17,6 +17,8 @@ pub struct Checkup {
     pub levels: Vec<Check>,
     /// Each model's alias. No model is called.
     pub models: Vec<Check>,
+    /// Each MCP server, which is asked for its tools.
+    pub mcp: Vec<Check>,
 }
 
 /// One thing that was looked at.
@@ -36,7 +38,8 @@ pub struct Check {
 impl Checkup {
     /// Whether all that the configuration relies on works.
     pub fn is_workable(&self) -> bool {
-        let mut checks = self.runtimes.iter().chain(&self.levels).chain(&self.models);
+        let mut checks =
+            self.runtimes.iter().chain(&self.levels).chain(&self.models).chain(&self.mcp);
         checks.all(|check| check.available || !check.required)
     }
 }
@@ -75,12 +78,16 @@ impl Hive {
                 found.map(|it| it.display().to_string()),
             ));
         }
-        for (alias, model) in &self.0.models {
+        for (alias, model) in &self.0.models.named {
             let found = match &model.provider {
-                Some(provider) => provider.check_key().map(|()| provider.name().to_owned()),
+                Some(provider) => provider.check_key().map(|()| provider.spec().name().to_owned()),
                 None => Ok("the host's own".to_owned()),
             };
             checkup.models.push(Check::new(alias, alias == "default", found));
+        }
+        for server in &self.0.mcp {
+            let found = server.tools().await.map(|tools| format!("{} tools", tools.len()));
+            checkup.mcp.push(Check::new(&server.name(), true, found));
         }
         checkup
     }

@@ -50,7 +50,7 @@ impl Hive {
     ///
     /// An expected skill that is not in the catalog gives a warning, and counts as a miss.
     pub async fn evaluate(&self, cases: impl IntoIterator<Item = Case>) -> Result<Evaluation> {
-        let (skills, events) = (self.0.registry.snapshot().await, &self.0.events);
+        let (skills, events) = (std::sync::Arc::new(self.0.view().await?), &self.0.events);
         let quiet = only_warnings(events);
         let mut routed = Vec::new();
         for case in cases {

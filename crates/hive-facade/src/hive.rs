@@ -1,18 +1,20 @@
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::{FutureExt, Stream, StreamExt, stream};
-use hive_agent::{Bounds, ModelService, Preview, Provider};
+use hive_agent::{Pool, Preview};
 use hive_core::{
     ActiveSkill, Catalog, Confidence, Event, Events, Explanation, Match, Outcome, Result,
     SkillSource, Toolbox,
 };
 use hive_exec::{Executor, ScriptReport, Session};
-use hive_registry::Registry;
+use hive_mcp::McpClient;
+use hive_registry::{Registry, Workspace};
 use tokio::sync::mpsc;
 
+use crate::models::HostModels;
 use crate::run::Run;
+use crate::toolbox::DefinedTools;
 use crate::{Builder, Loading, Request, ScriptCall};
 
 /// The engine. Clones are cheap and share their skills; each run owns its own state.
@@ -20,19 +22,17 @@ use crate::{Builder, Loading, Request, ScriptCall};
 pub struct Hive(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub(crate) registry: Registry,
-    pub(crate) bounds: Bounds,
-    pub(crate) loading: Loading,
+    pub(crate) settings: Builder,
+    pub(crate) registry: Arc<Registry>,
+    /// What a tenant has above the registry that it shares.
+    pub(crate) workspace: Option<Workspace>,
+    pub(crate) pool: Pool,
     pub(crate) executor: Arc<Executor>,
-    pub(crate) models: BTreeMap<String, NamedModel>,
+    pub(crate) models: HostModels,
+    pub(crate) mcp: Vec<McpClient>,
+    pub(crate) defined_tools: Arc<DefinedTools>,
     pub(crate) home: PathBuf,
     pub(crate) events: Events,
-}
-
-pub(crate) struct NamedModel {
-    pub(crate) service: ModelService,
-    /// `None` for a model of the host's own type.
-    pub(crate) provider: Option<Arc<Provider>>,
 }
 
 impl Hive {
@@ -81,8 +81,13 @@ impl Hive {
     pub async fn exec(&self, call: ScriptCall) -> Result<ScriptReport> {
         let skill = self.skill(&call.skill).await?;
         let work = call.place.work_folder(&self.0.home);
-        let session = Session::new(Arc::clone(&self.0.executor), work, self.0.events.clone());
+        let session = Session::new(
+            Arc::clone(&self.0.executor),
+            work,
+            self.0.pool.watch(self.0.events.clone()),
+        );
         session.admit(&skill).await?;
+        let _loan = self.0.pool.borrow([skill.name()].into_iter())?;
         let report = session.run_script(&skill, &call.script, call.args, call.stdin).await;
         let files = session.close().await;
         report.map(|report| report.with_files(files))
@@ -91,9 +96,9 @@ impl Hive {
     /// At most `limit` skills for a query, best first. Routing would activate the sure ones
     /// whose bodies fit [`Builder::activated_tokens`].
     pub async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
-        let mut matches = self.0.registry.snapshot().await.search(query, limit).await?;
+        let mut matches = self.0.view().await?.search(query, limit).await?;
         let sure = matches.iter_mut().filter(|found| found.confidence == Confidence::Sure);
-        for past_the_cap in sure.skip(self.0.bounds.max_activated_skills) {
+        for past_the_cap in sure.skip(self.0.settings.bounds.max_activated_skills) {
             past_the_cap.confidence = Confidence::Likely;
         }
         Ok(matches)
@@ -101,33 +106,36 @@ impl Hive {
 
     /// Where a skill's score for a query comes from, and what it lacks.
     pub async fn explain(&self, query: &str, skill: &str) -> Result<Explanation> {
-        self.0.registry.snapshot().await.explain(query, skill).await
+        self.0.view().await?.explain(query, skill).await
     }
 
     /// Looks for added, edited and removed skills now. See also [`Builder::reload_every`].
     pub async fn reload(&self) -> Result<()> {
-        self.0.registry.reload().await
+        match &self.0.workspace {
+            Some(workspace) => workspace.reload().await,
+            None => self.0.registry.reload().await,
+        }
     }
 
     /// The metadata of every skill, and the diagnostics from reading them.
     pub async fn catalog(&self) -> Result<Arc<Catalog>> {
-        self.0.registry.snapshot().await.catalog().await
+        self.0.view().await?.catalog().await
     }
 
     /// When skills are read.
     pub fn loading(&self) -> Loading {
-        self.0.loading
+        self.0.settings.loading
     }
 
     /// One skill, with its body and the names of its files.
     pub async fn skill(&self, name: &str) -> Result<ActiveSkill> {
-        let skills = self.0.registry.snapshot().await;
+        let skills = self.0.view().await?;
         skills.open(&skills.require(name).await?).await
     }
 }
 
 impl std::fmt::Debug for Hive {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Hive").field("models", &self.0.models.keys()).finish_non_exhaustive()
+        f.debug_struct("Hive").field("models", &self.0.models.named.keys()).finish_non_exhaustive()
     }
 }

@@ -17,24 +17,31 @@
 mod authoring;
 mod builder;
 mod config;
+mod defined;
 mod direct;
 mod doctor;
 mod embedder;
 mod eval;
 mod hive;
+mod models;
 mod request;
 mod roots;
 mod run;
+mod toolbox;
+mod workbench;
+mod workspace;
 
-pub use hive_agent::{ModelSpec, Preview, ScriptedModel};
+pub use hive_agent::{Cancel, ModelSpec, Preview, Resilience, Retirement, ScriptedModel, Standing};
 pub use hive_core::{
-    ActiveSkill, Catalog, Confidence, Diagnostic, Document, Effect, Embedder, Ending, Entry, Error,
-    ErrorKind, Event, Events, Explanation, Field, Hit, Index, Intent, Manifest, Match, Matcher,
-    Message, Mode, Model, Outcome, Parsed, Parser, Permissions, Prompt, Reason, Reply,
-    Requirements, Result, Settings, Severity, Skill, SkillFiles, SkillName, State, Stream,
-    ToolCall, ToolReply, ToolSpec, ToolUse, Usage, async_trait,
+    ActiveSkill, CarriedSkill, Catalog, Conduct, Confidence, Delegation, Diagnostic, Document,
+    Effect, Embedder, Ending, Entry, Error, ErrorKind, Event, Events, Explanation, Field, History,
+    Hit, Index, Intent, Manifest, Match, Matcher, Message, Mode, Model, Outcome, Parsed, Parser,
+    Permissions, Prompt, Reason, Reply, Requirements, Result, Settings, Severity, Skill,
+    SkillFiles, SkillName, State, Stream, Tool, ToolCall, ToolReply, ToolSpec, ToolUse, Usage,
+    async_trait,
 };
 pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
+pub use hive_mcp::McpServer;
 pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
 pub use hive_route::{Bm25, Keyword};
 pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
@@ -42,13 +49,15 @@ pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper
 pub use crate::authoring::{Validation, new_skill, validate};
 pub use crate::builder::{Builder, Loading};
 pub use crate::config::Config;
+pub use crate::defined::{FnTool, SkillDefinition};
 pub use crate::doctor::{Check, Checkup};
 pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};
 pub use crate::hive::Hive;
 pub use crate::request::{Request, ScriptCall};
 pub use crate::roots::default_home;
+pub use crate::workbench::Workbench;
 
-/// Cutting text for display.
+/// Decoding text, and cutting it for display.
 pub mod text {
-    pub use hive_core::text::{one_line, shorten};
+    pub use hive_core::text::{decode, one_line, shorten};
 }

@@ -1,5 +1,11 @@
+use std::collections::HashSet;
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
+use hive_agent::Cancel;
+use hive_core::History;
 use hive_exec::WorkFolder;
 use serde_json::Value;
 
@@ -13,6 +19,24 @@ pub struct Request {
     pub(crate) intent: Option<String>,
     pub(crate) params: Vec<(String, Param)>,
     pub(crate) place: Place,
+    pub(crate) only_skills: Option<Arc<HashSet<String>>>,
+    pub(crate) api_key: Option<Key>,
+    pub(crate) base_url: Option<String>,
+    pub(crate) system: Option<String>,
+    pub(crate) history: Option<History>,
+    pub(crate) output: Option<Value>,
+    pub(crate) cancel: Option<Cancel>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) max_tokens: Option<u64>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Key(pub(crate) String);
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("***")
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -37,6 +61,51 @@ impl Request {
     /// Uses the model of this alias in place of `default`.
     pub fn model(self, alias: impl Into<String>) -> Self {
         Self { model: Some(alias.into()), ..self }
+    }
+
+    /// Uses this key for that model, in this run alone.
+    pub fn api_key(self, key: impl Into<String>) -> Self {
+        Self { api_key: Some(Key(key.into())), ..self }
+    }
+
+    /// Uses this endpoint for that model, in this run alone. The host's key is not sent to it.
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// Lets this run and its delegates see and borrow only these of the host's skills.
+    pub fn only_skills(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { only_skills: Some(Arc::new(names.into_iter().map(Into::into).collect())), ..self }
+    }
+
+    /// Uses this in place of the host's system prompt.
+    pub fn system_prompt(self, text: impl Into<String>) -> Self {
+        Self { system: Some(text.into()), ..self }
+    }
+
+    /// Continues a conversation, or starts one. The outcome has the history for the next turn.
+    pub fn history(self, history: History) -> Self {
+        Self { history: Some(history), ..self }
+    }
+
+    /// Holds the answer to a JSON Schema. The outcome has it as its value.
+    pub fn output_schema(self, schema: Value) -> Self {
+        Self { output: Some(schema), ..self }
+    }
+
+    /// Ends the run when this is cancelled.
+    pub fn cancel_with(self, cancel: &Cancel) -> Self {
+        Self { cancel: Some(cancel.clone()), ..self }
+    }
+
+    /// Ends the run after this long, or at the host's limit if that is sooner.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Ends the run before a step that would take it past this many tokens, or the host's limit.
+    pub fn max_tokens(self, tokens: u64) -> Self {
+        Self { max_tokens: Some(tokens), ..self }
     }
 
     /// Calls this intent with no model, from a named skill or else the best one that offers it.
@@ -121,7 +190,7 @@ impl ScriptCall {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Place {
     pub(crate) files: Vec<PathBuf>,
-    workdir: Option<PathBuf>,
+    pub(crate) workdir: Option<PathBuf>,
 }
 
 impl Place {

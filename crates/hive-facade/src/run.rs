@@ -1,11 +1,15 @@
 use std::sync::Arc;
 
-use hive_agent::{Agent, ModelService, Preview, Task};
-use hive_core::{Error, ErrorKind, Event, Events, Outcome, Result, SkillSource};
+use futures::future::join_all;
+use hive_agent::{Agent, Assembly, Preview, Stop, Task};
+use hive_core::{Error, ErrorKind, Event, Events, Message, Outcome, Reply, Result, SkillSource};
 use hive_exec::Session;
+use hive_mcp::McpClient;
+use hive_registry::View;
 
 use crate::Request;
 use crate::hive::Shared;
+use crate::toolbox::RunToolbox;
 
 /// More than any model's context holds.
 const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
@@ -16,6 +20,7 @@ pub(crate) struct Run<'a> {
     /// The skills as they were when the run began.
     pub(crate) skills: Arc<dyn SkillSource>,
     pub(crate) agent: Agent,
+    has_model: bool,
     pub(crate) request: Request,
     pub(crate) task: Task,
     pub(crate) session: Session,
@@ -23,42 +28,60 @@ pub(crate) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub(crate) async fn new(shared: &'a Shared, request: Request, events: Events) -> Result<Self> {
-        Self::on(shared, shared.registry.snapshot().await, request, events)
+        let view = request.only_skills.iter().cloned().fold(shared.view().await?, View::only);
+        Self::on(shared, Arc::new(view), request, events)
     }
 
     pub(crate) fn on(
         shared: &'a Shared,
         skills: Arc<dyn SkillSource>,
-        request: Request,
+        mut request: Request,
         events: Events,
     ) -> Result<Self> {
         if request.message.len() > MAX_MESSAGE_BYTES {
             let message = format!("the message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
             return Err(invalid(message).with_hint("pass long material as a file"));
         }
+        let (settings, events) = (&shared.settings, shared.pool.watch(events));
+        let mut history = request.history.take();
+        if let Some(history) = &mut history {
+            let folder = shared.conversation_folder(history)?;
+            request.place.workdir.get_or_insert(folder);
+        }
         let work = request.place.work_folder(&shared.home);
-        let attachments = work.input_names();
+        if let Some(history) = &mut history {
+            history.files.extend(work.input_names());
+            history.files.sort();
+            history.files.dedup();
+        }
+        let attachments =
+            history.as_ref().map_or_else(|| work.input_names(), |it| it.files.clone());
         let session = Session::new(Arc::clone(&shared.executor), work, events.clone());
         let mut task = Task::new(&request.message, Arc::new(session.clone()));
         task.skills.clone_from(&request.skills);
-        task.attachments = attachments;
-        task.events = events;
-        let agent = Agent::new(Arc::clone(&skills), shared.bounds);
-        Ok(Self { shared, skills, agent, request, task, session })
+        task.system = request.system.take().or_else(|| settings.system_prompt.clone());
+        let time = request.timeout.into_iter().chain(settings.run_timeout).min();
+        let deadline = time.and_then(|time| tokio::time::Instant::now().checked_add(time));
+        task.stop = Stop { cancel: request.cancel.take(), deadline };
+        (task.attachments, task.history, task.output, task.events) =
+            (attachments, history, request.output.take(), events);
+
+        let mut bounds = settings.bounds;
+        bounds.max_run_tokens = request.max_tokens.into_iter().chain(bounds.max_run_tokens).min();
+        let models = shared.models.for_request(&request)?;
+        let has_model = models.main.is_some() && request.intent.is_none();
+        let agent = Agent::new(Arc::clone(&skills), shared.pool.clone(), models, bounds);
+        Ok(Self { shared, skills, agent, has_model, request, task, session })
     }
 
     pub(crate) async fn preview(self) -> Result<Preview> {
-        self.agent.preview(&self.task).await
+        Ok(self.assemble(&self.agent.rehearsal()).await?.preview())
     }
 
     pub(crate) async fn finish(mut self, streamed: bool) -> Result<Outcome> {
         self.task.streamed = streamed;
-        let model = self.model()?;
-        self.session.copy_inputs().await?;
-        let outcome = match model {
-            Some(model) => self.agent.run(&self.task, model).await,
-            None => self.direct().await,
-        };
+        self.check()?;
+        let outcome = Box::pin(self.answer()).await;
         let files = self.session.close().await;
         if let (Err(_), Some(file)) = (&outcome, files.first()) {
             self.task.events.warn(format!("the run's files are kept, such as {}", file.display()));
@@ -68,26 +91,72 @@ impl<'a> Run<'a> {
         Ok(outcome)
     }
 
-    /// The model that answers, or `None` for direct mode.
-    fn model(&self) -> Result<Option<&'a ModelService>> {
-        let (models, request) = (&self.shared.models, &self.request);
-        let model = match &request.model {
-            Some(alias) => Some(models.get(alias).ok_or_else(|| {
-                Error::unknown("model", alias, models.keys().map(String::as_str))
-            })?),
-            None => models.get("default"),
+    /// An MCP server that cannot be reached gives a warning, since the request may not need it.
+    pub(crate) async fn assemble(&self, agent: &Agent) -> Result<Assembly> {
+        let (mut task, mut standing) = (self.task.clone(), self.shared.settings.tools.clone());
+        for tools in join_all(self.shared.mcp.iter().map(McpClient::tools)).await {
+            standing.extend(
+                tools.inspect_err(|error| task.events.warn(error.to_string())).unwrap_or_default(),
+            );
+        }
+        task.toolbox = Arc::new(RunToolbox {
+            session: self.session.clone(),
+            standing: standing.into(),
+            defined: Arc::clone(&self.shared.defined_tools),
+            events: task.events.clone(),
+        });
+        agent.assemble(task).await
+    }
+
+    async fn answer(&self) -> Result<Outcome> {
+        let (stop, inputs) = (&self.task.stop, self.session.copy_inputs());
+        let outcome = if self.has_model {
+            // The agent watches for a stop itself, so as to tell what it had done by then.
+            match stop
+                .race(async {
+                    inputs.await?;
+                    self.assemble(&self.agent).await
+                })
+                .await
+            {
+                Ok(assembly) => return assembly?.run().await,
+                Err(stopped) => stopped,
+            }
+        } else {
+            stop.race(async {
+                inputs.await?;
+                self.direct().await
+            })
+            .await
+            .unwrap_or_else(Ok)?
         };
-        let model = model.filter(|_| request.intent.is_none());
+        let history = self.task.history.clone().map(|mut history| {
+            let turn = [
+                Message::User(self.task.message.clone()),
+                Message::Assistant(Reply::say(outcome.text())),
+            ];
+            history.messages.extend(turn.into_iter().filter(|_| outcome.is_answered()));
+            history
+        });
+        Ok(outcome.with_history(history))
+    }
+
+    fn check(&self) -> Result<()> {
+        let request = &self.request;
         let names_its_work =
-            request.intent.is_some() || model.is_none() && !request.skills.is_empty();
+            request.intent.is_some() || !self.has_model && !request.skills.is_empty();
         if request.message.trim().is_empty() && !names_its_work {
             return Err(invalid("the message is empty").with_hint("say what you want done"));
         }
-        if model.is_some() && !request.params.is_empty() {
+        if self.has_model && !request.params.is_empty() {
             return Err(invalid("parameters are for an intent, but a model would answer")
                 .with_hint("name the intent with --intent"));
         }
-        Ok(model.map(|model| &model.service))
+        if !self.has_model && self.task.output.is_some() {
+            return Err(invalid("a schema for the answer needs a model")
+                .with_hint("an intent has its own, in `returns`"));
+        }
+        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@ use hive_core::Diagnostic;
 use serde_json::{Map, Value};
 
 use crate::fields::{Fields, lines_of};
+use crate::plain;
 use crate::repair::{Repair, restricts};
 use crate::yaml::{Budget, Fault};
 
@@ -48,6 +49,9 @@ fn is_fence(line: &str) -> bool {
 
 fn load(yaml: &str) -> Result<(Map<String, Value>, Vec<Fault>), Fault> {
     let budget = Budget::for_text(yaml)?;
+    if let Some(map) = plain::read(yaml) {
+        return Ok((map, Vec::new()));
+    }
     let (map, mut notes) = match budget.load(yaml) {
         Ok(Value::Object(map)) => (map, Vec::new()),
         Ok(Value::Null) => (Map::new(), Vec::new()),

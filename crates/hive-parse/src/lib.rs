@@ -18,6 +18,7 @@ mod fields;
 mod frontmatter;
 mod intents;
 mod parser;
+mod plain;
 mod repair;
 mod settings;
 mod skill_json;

@@ -19,14 +19,18 @@ mod stamp;
 mod store;
 mod vectors;
 mod versions;
+mod view;
 mod walk;
 mod words;
+mod workspace;
 
 pub use crate::read::read_bounded;
 pub use crate::registry::{Options, Registry};
 pub use crate::root::Root;
 pub use crate::scanner::Scanner;
 pub use crate::snapshot::Snapshot;
+pub use crate::view::View;
+pub use crate::workspace::Workspace;
 
 /// Runs `work` off the runtime's workers.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -26,8 +26,9 @@ pub(crate) struct Library {
     /// The folder for these roots' index.
     pub(crate) stored: Option<PathBuf>,
     /// Earlier bodies, and the folder for copies, if skills are reloaded.
-    pub(crate) versions: Option<(Bodies, PathBuf)>,
-    pub(crate) opened: Cache<(PathBuf, Option<u128>), ActiveSkill>,
+    pub(crate) versions: Option<(Arc<Bodies>, PathBuf)>,
+    /// By path, digest and workspace, on which a skill's links depend.
+    pub(crate) opened: Cache<(PathBuf, Option<u128>, Option<String>), ActiveSkill>,
     pub(crate) latest_words: Mutex<Option<Arc<Words>>>,
     pub(crate) has_unsaved_records: AtomicBool,
 }
@@ -45,7 +46,7 @@ impl Library {
     }
 
     pub(crate) fn survey(&self, known: &Records) -> Result<Arc<Survey>> {
-        let bodies = self.versions.as_ref().map(|(bodies, _)| bodies);
+        let bodies = self.versions.as_ref().map(|(bodies, _)| &**bodies);
         let keep = Keep { stamps: bodies.is_some() || self.stored.is_some(), bodies };
         let survey = self.scanner.survey(known, keep)?;
         let is_new = |(folder, record): (_, &Arc<Record>)| {
@@ -87,7 +88,11 @@ impl Library {
         skill: Arc<Skill>,
         record: Option<Arc<Record>>,
     ) -> Result<ActiveSkill> {
-        let key = (skill.path().to_owned(), record.as_ref().map(|it| it.digest));
+        let key = (
+            skill.path().to_owned(),
+            record.as_ref().map(|it| it.digest),
+            self.scanner.workspace.clone(),
+        );
         let library = Arc::clone(&self);
         let load = blocking(move || {
             tracing::debug!(skill = %skill.name(), "loading a body");
@@ -103,6 +108,9 @@ impl Library {
         // No record tells of a change to a skill's other files.
         if self.versions.is_some() {
             return load.await;
+        }
+        if let Some(cached) = self.opened.get(&key).await {
+            return Ok(cached);
         }
         let opened = self.opened.try_get_with(key, load).await;
         // The cache evicts only when it is told to or now and then, and its size is a promise.

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use hive_core::{Diagnostic, Manifest, Parsed, Parser, SkillFiles};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128};
 
 use crate::stamp::stamp;
 use crate::versions::KeptBody;
@@ -60,6 +60,16 @@ impl Record {
         let (path, body_hash) = (files.main_path(), xxh3_64(body.as_bytes()));
         record.content = Some(Content { path, manifest: manifest.into(), body_hash, body: None });
         (record, body)
+    }
+
+    /// The same for a skill that is defined in code.
+    pub(crate) fn defined(folder: &Path, Parsed { manifest, body, .. }: &Parsed) -> (Self, String) {
+        let digest = xxh3_128(format!("{}{manifest:?}{body}", folder.display()).as_bytes());
+        let (path, body_hash) = (folder.join("SKILL.md"), xxh3_64(body.as_bytes()));
+        let content =
+            Some(Content { path, manifest: manifest.clone().into(), body_hash, body: None });
+        let (sources, stamp, diagnostics) = Default::default();
+        (Self { folder: folder.into(), sources, stamp, digest, content, diagnostics }, body.clone())
     }
 
     /// Notes the state of the files that were read, and of these others, unless reading failed.

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hive_core::{Embedder, Error, Events, Matcher, Result};
+use hive_core::{Embedder, Error, Events, Matcher, Result, Skill};
 use hive_route::Bm25;
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use crate::library::Library;
 use crate::vectors::Vectors;
 use crate::versions::Bodies;
-use crate::{Scanner, Snapshot, blocking};
+use crate::{Root, Scanner, Snapshot, blocking};
 
 /// The skills under some roots, as a series of [`Snapshot`]s.
 pub struct Registry {
@@ -66,22 +66,57 @@ impl Registry {
         let bodies = reload_every.map(|_| Bodies::new()).transpose();
         let bodies =
             bodies.map_err(|cause| Error::io("write in", &std::env::temp_dir(), &cause))?;
-        let opened =
-            Cache::builder().max_capacity(cache_size).eviction_policy(EvictionPolicy::lru());
-        let library = Arc::new(Library {
+        let library = Library {
             stored: store.and_then(|cache| Some(cache.join("index").join(scanner.key()?))),
             vectors: embedder.map(|embedder| Arc::new(Vectors::new(embedder, store))),
-            versions: bodies.map(|bodies| (bodies, cache.join("versions"))),
-            opened: opened.build(),
+            versions: bodies.map(|bodies| (Arc::new(bodies), cache.join("versions"))),
+            opened: Cache::builder()
+                .max_capacity(cache_size)
+                .eviction_policy(EvictionPolicy::lru())
+                .build(),
             latest_words: None.into(),
             has_unsaved_records: false.into(),
             scanner,
             matcher,
             events,
-        });
-        let snapshot = Arc::new(Snapshot::new(Arc::clone(&library), None));
-        let current = Current { snapshot, checked: Instant::now() };
-        Ok(Self { library, reload_every, current: Arc::new(Mutex::new(current)) })
+        };
+        Ok(Self::of(library, reload_every))
+    }
+
+    /// A registry of a workspace's few skills, with this one's settings and cache of bodies.
+    pub(crate) fn beside(&self, roots: Vec<Root>, workspace: &str) -> Self {
+        let shared = &*self.library;
+        let library = Library {
+            scanner: Scanner::new(roots, Arc::clone(&shared.scanner.parser))
+                .workspace(Some(workspace.into())),
+            matcher: Arc::clone(&shared.matcher),
+            vectors: shared.vectors.as_ref().map(|it| Arc::new(it.beside())),
+            events: shared.events.clone(),
+            stored: None,
+            versions: shared.versions.clone(),
+            opened: shared.opened.clone(),
+            latest_words: None.into(),
+            has_unsaved_records: false.into(),
+        };
+        Self::of(library, self.reload_every)
+    }
+
+    fn of(library: Library, reload_every: Option<Duration>) -> Self {
+        let library = Arc::new(library);
+        let current = Current {
+            snapshot: Arc::new(Snapshot::new(Arc::clone(&library), None)),
+            checked: Instant::now(),
+        };
+        Self { library, reload_every, current: Arc::new(Mutex::new(current)) }
+    }
+
+    /// Lets go of a skill's body, which is read again when it is next needed.
+    pub async fn forget(&self, skill: &Skill) {
+        for (key, _) in
+            self.library.opened.iter().filter(|(key, _)| key.0 == skill.path()).collect::<Vec<_>>()
+        {
+            self.library.opened.invalidate(&*key).await;
+        }
     }
 
     /// The skills for one run. If a reload is due and fails, they are the last that could be read.

@@ -1,7 +1,8 @@
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Parsed, Result};
 
 use crate::embedded::Embedded;
 
@@ -11,8 +12,13 @@ pub struct Root(pub(crate) Kind);
 
 #[derive(Debug, Clone)]
 pub(crate) enum Kind {
-    Folder { path: PathBuf, required: bool },
+    Folder {
+        path: PathBuf,
+        required: bool,
+    },
     Embedded(Arc<Embedded>),
+    /// By the folder that each would have.
+    Defined(Arc<BTreeMap<PathBuf, Parsed>>),
 }
 
 impl Root {
@@ -24,6 +30,11 @@ impl Root {
     /// The same, but it may be missing.
     pub fn optional(path: impl Into<PathBuf>) -> Self {
         Self(Kind::Folder { path: path.into(), required: false })
+    }
+
+    /// Skills with no files, each under a path at which nothing is.
+    pub fn defined(skills: impl IntoIterator<Item = (PathBuf, Parsed)>) -> Self {
+        Self(Kind::Defined(Arc::new(skills.into_iter().collect())))
     }
 
     /// Skills compiled into the program, as paths such as `help/SKILL.md` with their bytes.

@@ -114,7 +114,18 @@ impl Scanner {
 
     /// The record and the body of a skill as it is now.
     pub(crate) fn parse(&self, folder: &Path) -> (Record, String) {
-        Record::parse(folder, self.read(folder, None), &*self.parser)
+        self.parse_listed(folder, None)
+    }
+
+    fn parse_listed(&self, folder: &Path, listing: Option<&Listing>) -> (Record, String) {
+        let defined = self.roots.iter().find_map(|root| match &root.0 {
+            Kind::Defined(skills) => skills.get(folder),
+            _ => None,
+        });
+        match defined {
+            Some(parsed) => Record::defined(folder, parsed),
+            None => Record::parse(folder, self.read(folder, listing), &*self.parser),
+        }
     }
 
     pub(crate) fn skill(&self, record: &Record, root: &Path) -> Option<Skill> {
@@ -139,6 +150,7 @@ impl Scanner {
             match &root.0 {
                 Kind::Folder { path, .. } => path.canonicalize().ok().hash(&mut hasher),
                 Kind::Embedded(embedded) => embedded.folder.hash(&mut hasher),
+                Kind::Defined(skills) => skills.len().hash(&mut hasher),
             }
         }
         Some(format!("{:016x}", hasher.digest()))
@@ -149,8 +161,7 @@ impl Scanner {
         let recall =
             |folder: &Path| known.get(folder.as_os_str()).filter(|it| it.is_current(now)).cloned();
         let load = |folder: &Path, listing: Option<&Listing>| {
-            let (mut record, body) =
-                Record::parse(folder, self.read(folder, listing), &*self.parser);
+            let (mut record, body) = self.parse_listed(folder, listing);
             if let Some(listing) = listing.filter(|_| keep.stamps) {
                 tracing::debug!(folder = %folder.display(), "reading");
                 record.seal(listing.nested(&*self.parser), now);
@@ -199,6 +210,9 @@ impl Scanner {
             })
         };
         Ok(match &root.0 {
+            Kind::Defined(skills) => {
+                Some((PathBuf::new(), skills.keys().map(|it| load(it, None)).collect()))
+            }
             Kind::Embedded(embedded) => {
                 let skills = embedded.skill_folders().iter().map(|it| load(it, None)).collect();
                 Some((embedded.folder.clone(), skills))

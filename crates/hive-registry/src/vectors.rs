@@ -34,6 +34,13 @@ impl Vectors {
         Self { embedder, folder, current: Mutex::default(), queries: Cache::new(CACHED_QUERIES) }
     }
 
+    /// The same model and caches, for other skills.
+    pub(crate) fn beside(&self) -> Self {
+        let (embedder, folder, queries) =
+            (Arc::clone(&self.embedder), self.folder.clone(), self.queries.clone());
+        Self { embedder, folder, current: Mutex::default(), queries }
+    }
+
     pub(crate) async fn of_query(&self, text: String) -> Result<Vector> {
         let key = key(&text);
         let embed = async { Ok(self.embed(&[text]).await?.remove(0)) };

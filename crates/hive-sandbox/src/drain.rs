@@ -43,6 +43,18 @@ impl Drain {
         }
     }
 
+    /// Reads until what has come ends a line. `false` if the pipe closes first.
+    pub(crate) async fn read_line(&mut self, mut pipe: impl AsyncRead + Unpin) -> bool {
+        self.undecided.reserve(64 * 1024);
+        while let Ok(1..) = pipe.read_buf(&mut self.undecided).await {
+            if self.undecided.ends_with(b"\n") {
+                return true;
+            }
+            self.pass_on(self.secrets.settled(&self.undecided));
+        }
+        false
+    }
+
     /// The kept text, and whether it was cut.
     pub(crate) fn finish(mut self) -> (String, bool) {
         self.pass_on(self.undecided.len());

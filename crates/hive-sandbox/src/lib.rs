@@ -25,6 +25,7 @@ mod output;
 mod pipe;
 mod policy;
 mod process;
+mod resident;
 mod run;
 mod secrets;
 
@@ -36,6 +37,7 @@ use crate::linux as os;
 use crate::macos as os;
 pub use crate::output::{Output, Protection, Status};
 pub use crate::policy::{Backend, Level, Limits, Policy};
+pub use crate::resident::Resident;
 pub use crate::run::run;
 pub use crate::secrets::Secrets;
 

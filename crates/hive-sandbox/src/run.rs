@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 use crate::drain::Drain;
 use crate::group::Findings;
 use crate::process::{Exit, Process, Stdio};
-use crate::{Command, Output, Policy, Status, pipe};
+use crate::{Command, Limits, Output, Policy, Status, pipe};
 
 /// At `basic`, a process that has left the group can hold the pipes open for ever.
 const PIPE_GRACE: Duration = Duration::from_millis(500);
@@ -21,34 +21,53 @@ const NAMESPACES_HINT: &str = "it needs unprivileged namespaces, which container
 ///
 /// A level that this machine cannot enforce is an error, and nothing is run.
 pub async fn run(mut command: Command, policy: Policy) -> Result<Output> {
-    let failed = |cause| Error::new(ErrorKind::Io, format!("cannot start a process: {cause}"));
     let limits = policy.limits;
     let [mut stdout, mut stderr] = [Stream::Stdout, Stream::Stderr]
         .map(|stream| Drain::new(&command, stream, limits.max_output));
     let input = std::mem::take(&mut command.stdin);
-    let (stdio, pipes) = connect(input, &mut stdout, &mut stderr).map_err(failed)?;
-    let mut process = Process::start(command, policy, stdio).map_err(failed)?;
+    let (stdio, pipes) =
+        connect(input, &mut stdout, &mut stderr).map_err(|it| cannot_start(&it))?;
+    let mut process = Process::start(command, policy, stdio).map_err(|it| cannot_start(&it))?;
+    let ending = wait(&mut process, pipes, limits.timeout).await?;
+    finish(&process, ending, limits, stdout, stderr)
+}
 
+pub(crate) fn cannot_start(cause: &io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot start a process: {cause}"))
+}
+
+/// Serves the pipes until the process exits, and says whether it had to be ended for its time.
+pub(crate) async fn wait(
+    process: &mut Process,
+    pipes: impl Future<Output = ()>,
+    time: Duration,
+) -> Result<(Exit, bool)> {
     let (mut timed_out, mut pipes_closed) = (false, false);
-    let Exit { code, protections } = {
-        let (mut pipes, mut deadline) = (Box::pin(pipes), pin!(sleep(limits.timeout)));
-        let exit = loop {
-            tokio::select! {
-                biased;
-                exit = process.exit() => break exit?,
-                () = &mut deadline, if !timed_out => {
-                    timed_out = true;
-                    process.group.interrupt();
-                }
-                () = &mut pipes, if !pipes_closed => pipes_closed = true,
+    let (mut pipes, mut deadline) = (Box::pin(pipes), pin!(sleep(time)));
+    let exit = loop {
+        tokio::select! {
+            biased;
+            exit = process.exit() => break exit?,
+            () = &mut deadline, if !timed_out => {
+                timed_out = true;
+                process.group.interrupt();
             }
-        };
-        if !pipes_closed {
-            timeout(PIPE_GRACE, pipes).await.ok();
+            () = &mut pipes, if !pipes_closed => pipes_closed = true,
         }
-        exit
     };
+    if !pipes_closed {
+        timeout(PIPE_GRACE, pipes).await.ok();
+    }
+    Ok((exit, timed_out))
+}
 
+pub(crate) fn finish(
+    process: &Process,
+    (Exit { code, protections }, timed_out): (Exit, bool),
+    limits: Limits,
+    stdout: Drain,
+    stderr: Drain,
+) -> Result<Output> {
     let Findings { stopped_for, network_denied, hosts_denied, is_setting_up } =
         process.group.findings();
     let ((stdout, stdout_cut), (stderr, stderr_cut)) = (stdout.finish(), stderr.finish());

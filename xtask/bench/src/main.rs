@@ -5,6 +5,7 @@
 mod accuracy;
 mod chart;
 mod data;
+mod engine;
 mod program;
 mod savings;
 mod scale;
@@ -17,7 +18,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::data::Data;
 
-const PARTS: [&str; 6] = ["words", "meaning", "tokens", "scale", "program", "confinement"];
+const PARTS: [&str; 7] =
+    ["words", "meaning", "tokens", "scale", "program", "engine", "confinement"];
 
 fn main() -> Result<()> {
     let mut args = std::env::args().skip(1);
@@ -37,6 +39,7 @@ fn main() -> Result<()> {
             "words" => runtime.block_on(accuracy::by_words(&data))?,
             "meaning" => runtime.block_on(accuracy::by_meaning(&data, &out))?,
             "tokens" => runtime.block_on(savings::measure(&data))?,
+            "engine" => runtime.block_on(engine::measure(&data))?,
             "scale" => scale::measure(&data)?,
             "program" => program::measure(&hive, &data)?,
             _ => {

@@ -3,7 +3,7 @@ use std::time::Duration;
 use genai::adapter::AdapterKind;
 use hive_core::{Embedder, Error, ErrorKind, Result, async_trait};
 
-use super::{ModelSpec, Provider};
+use super::{Connections, ModelSpec, Provider};
 
 /// An [`Embedder`] at a provider, or at any endpoint that speaks a provider's format.
 pub struct ProviderEmbedder {
@@ -15,17 +15,20 @@ pub struct ProviderEmbedder {
 impl ProviderEmbedder {
     /// Checks the provider's name, the endpoint and that there is a key. Nothing is sent yet.
     pub fn new(spec: ModelSpec, timeout: Duration) -> Result<Self> {
-        use AdapterKind::{Anthropic, DeepSeek, Groq};
-        let provider = Provider::new(spec)?;
-        if matches!(provider.vendor.adapter, Anthropic | DeepSeek | Groq) {
-            let message = format!("{} cannot embed: its provider has no such API", provider.name());
+        use AdapterKind::{Anthropic, BedrockApi, DeepSeek, Groq};
+        let provider = Provider::new(spec, Connections::default())?;
+        if matches!(provider.vendor.adapter, Anthropic | BedrockApi | DeepSeek | Groq) {
+            let message = format!(
+                "{} cannot embed: Hive knows no such API at its provider",
+                provider.spec.name()
+            );
             return Err(Error::new(ErrorKind::Config, message)
-                .with_hint("use openai, gemini, mistral, openrouter or ollama"));
+                .with_hint("use openai, azure, gemini, mistral, openrouter or ollama"));
         }
         provider.check_key()?;
         let (origin, path) =
             (provider.endpoint.origin().ascii_serialization(), provider.endpoint.path());
-        Ok(Self { id: format!("{} at {origin}{path}", provider.name()), provider, timeout })
+        Ok(Self { id: format!("{} at {origin}{path}", provider.spec.name()), provider, timeout })
     }
 }
 
@@ -36,7 +39,8 @@ impl Embedder for ProviderEmbedder {
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        let (client, target) = self.provider.target(self.provider.name.clone()).await?;
+        let (client, target) =
+            self.provider.target(self.provider.name.clone(), "embeddings").await?;
         let response =
             tokio::time::timeout(self.timeout, client.embed_batch(target, texts.to_vec(), None));
         let response = response.await.map_err(|_| {
@@ -46,7 +50,8 @@ impl Embedder for ProviderEmbedder {
             )
             .with_hint("try again, or raise `model_timeout`")
         })?;
-        let mut embeddings = response.map_err(|cause| self.provider.failure(&cause))?.embeddings;
+        let mut embeddings =
+            response.map_err(|cause| self.provider.failure(&cause, None))?.embeddings;
         // OpenAI numbers the vectors, and promises no order.
         embeddings.sort_by_key(genai::embed::Embedding::index);
         Ok(embeddings.into_iter().map(genai::embed::Embedding::into_vector).collect())

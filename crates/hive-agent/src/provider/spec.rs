@@ -5,22 +5,34 @@ use hive_core::{Error, ErrorKind, Result};
 use url::Url;
 
 pub(super) struct Vendor {
-    name: &'static str,
+    pub(super) name: &'static str,
     pub(super) adapter: AdapterKind,
+    pub(super) auth: Auth,
     endpoint: &'static str,
     key_variables: &'static [&'static str],
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Auth {
+    /// A key, where the adapter puts it.
+    Key,
+    AzureHeader,
+    /// A key or, with none, a signature from the AWS credential chain.
+    KeyOrAws,
+}
+
 #[rustfmt::skip]
 const VENDORS: &[Vendor] = {
-    use AdapterKind::{Anthropic, DeepSeek, Gemini, Groq, Mistral, Ollama, OpenAI, OpenRouter};
+    use AdapterKind::{Anthropic, BedrockApi, DeepSeek, Gemini, Groq, Mistral, Ollama, OpenAI, OpenRouter};
     const fn row(name: &'static str, adapter: AdapterKind, endpoint: &'static str, key_variables: &'static [&'static str]) -> Vendor {
-        Vendor { name, adapter, endpoint, key_variables }
+        Vendor { name, adapter, auth: Auth::Key, endpoint, key_variables }
     }
     &[
         row("openai", OpenAI, "https://api.openai.com/v1/", &["OPENAI_API_KEY"]),
         row("anthropic", Anthropic, "https://api.anthropic.com/v1/", &["ANTHROPIC_API_KEY"]),
         row("gemini", Gemini, "https://generativelanguage.googleapis.com/v1beta/", &["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"]),
+        Vendor { auth: Auth::AzureHeader, ..row("azure", OpenAI, "", &["AZURE_OPENAI_API_KEY"]) },
+        Vendor { auth: Auth::KeyOrAws, ..row("bedrock", BedrockApi, "", &["AWS_BEARER_TOKEN_BEDROCK"]) },
         row("mistral", Mistral, "https://api.mistral.ai/v1/", &["MISTRAL_API_KEY"]),
         row("deepseek", DeepSeek, "https://api.deepseek.com/v1/", &["DEEPSEEK_API_KEY"]),
         row("groq", Groq, "https://api.groq.com/openai/v1/", &["GROQ_API_KEY"]),
@@ -43,6 +55,7 @@ enum Key {
     Usual,
     Variable(String),
     Given(String),
+    None,
 }
 
 impl ModelSpec {
@@ -66,6 +79,15 @@ impl ModelSpec {
         Self { key: Key::Variable(variable.into()), ..self }
     }
 
+    /// Sends no credentials at all, not even those in the environment.
+    pub fn without_key(self) -> Self {
+        Self { key: Key::None, ..self }
+    }
+
+    pub(super) fn may_sign(&self) -> bool {
+        !matches!(self.key, Key::None)
+    }
+
     /// The name, as it was given.
     pub fn name(&self) -> &str {
         &self.name
@@ -87,8 +109,8 @@ impl ModelSpec {
         Ok((found.ok_or_else(unknown)?, name.trim_start_matches(':').trim()))
     }
 
-    pub(super) fn endpoint(&self, vendor: &Vendor) -> Result<Url> {
-        let text = self.base_url.as_deref().unwrap_or(vendor.endpoint);
+    pub(super) fn endpoint(&self, vendor: &Vendor, model: &str) -> Result<Url> {
+        let text = &self.base_url.clone().map_or_else(|| vendor.usual_endpoint(), Ok)?;
         let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
         let mut url = Url::parse(text).ok().filter(is_web).ok_or_else(|| {
             Error::new(ErrorKind::Config, format!("the base URL `{text}` is not an HTTP address"))
@@ -96,7 +118,16 @@ impl ModelSpec {
         })?;
         // genai drops a last segment that has no slash after it. Anthropic's own clients take a base
         // URL with no version, and add that themselves.
-        let path = url.path().trim_end_matches('/');
+        let path = match (vendor.auth, url.path().trim_end_matches('/')) {
+            // Azure's dated versions have the deployment in the path, and its `v1` in the body.
+            (Auth::AzureHeader, "" | "/openai")
+                if url.query_pairs().any(|it| it.0 == "api-version") =>
+            {
+                format!("/openai/deployments/{model}")
+            }
+            (Auth::AzureHeader, "" | "/openai") => "/openai/v1".into(),
+            (_, path) => path.to_owned(),
+        };
         let lacks_version = vendor.adapter == AdapterKind::Anthropic && !path.ends_with("/v1");
         url.set_path(&format!("{path}{}/", if lacks_version { "/v1" } else { "" }));
         Ok(url)
@@ -106,8 +137,12 @@ impl ModelSpec {
     pub(super) fn key(&self, vendor: &Vendor) -> Result<Option<String>> {
         let (variables, is_optional) = match &self.key {
             Key::Given(key) => return Ok(Some(key.trim().to_owned())),
+            Key::None => return Ok(None),
             Key::Variable(variable) => (vec![variable.as_str()], false),
-            Key::Usual => (vendor.key_variables.to_vec(), self.base_url.is_some()),
+            Key::Usual => (
+                vendor.key_variables.to_vec(),
+                self.base_url.is_some() || vendor.auth == Auth::KeyOrAws,
+            ),
         };
         let values = variables.iter().filter_map(|variable| std::env::var(variable).ok());
         match (
@@ -119,6 +154,27 @@ impl ModelSpec {
                     .with_hint(format!("set {variable}")))
             }
             (key, _) => Ok(key),
+        }
+    }
+}
+
+impl Vendor {
+    fn usual_endpoint(&self) -> Result<String> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        match self.auth {
+            Auth::Key => Ok(self.endpoint.into()),
+            Auth::AzureHeader => variable("AZURE_OPENAI_ENDPOINT").ok_or_else(|| {
+                Error::new(ErrorKind::Config, "an Azure model needs its resource's endpoint")
+                    .with_hint("set AZURE_OPENAI_ENDPOINT, or give a base URL")
+            }),
+            // genai replaces exactly this with a profile's region.
+            Auth::KeyOrAws => {
+                let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
+                Ok(format!(
+                    "https://bedrock-runtime.{}.amazonaws.com/",
+                    region.as_deref().unwrap_or("us-east-1")
+                ))
+            }
         }
     }
 }

@@ -1,21 +1,34 @@
 //! Hive's prompts and replies to and from genai's.
 
+use genai::adapter::AdapterKind;
 use genai::chat::{
-    self, ChatMessage, ChatRequest, ContentPart, MessageContent, StopReason, ToolResponse,
+    self, CacheControl, ChatMessage, ChatRequest, ContentPart, MessageContent, StopReason,
+    ToolResponse,
 };
 use hive_core::{Message, Prompt, Reply, ToolCall, Usage};
 use serde_json::{Value, json};
 
-pub(super) fn request(prompt: &Prompt) -> ChatRequest {
+use super::Vendor;
+
+pub(super) fn request(prompt: &Prompt, vendor: &Vendor) -> ChatRequest {
     // Anthropic and Gemini want the results of one turn's calls in one message.
     let both_results =
         |a: &Message, b: &Message| matches!((a, b), (Message::Tool(..), Message::Tool(..)));
     let messages = prompt.messages.chunk_by(both_results).map(|turn| match &turn[0] {
-        Message::Assistant(reply) => ChatMessage::assistant(content(reply)),
+        Message::Assistant(reply) => ChatMessage::assistant(content(reply, vendor)),
         Message::Tool(..) => turn.iter().filter_map(tool_response).collect::<Vec<_>>().into(),
         other => ChatMessage::user(other.text()),
     });
-    let request = ChatRequest::new(messages.collect()).with_system(&prompt.system);
+    let mut messages: Vec<_> =
+        [ChatMessage::system(&prompt.system)].into_iter().chain(messages).collect();
+    // The others cache a prompt's start unasked. The first mark serves other runs, and the last the
+    // next step.
+    if vendor.adapter == AdapterKind::Anthropic {
+        for marked in [0, messages.len() - 1] {
+            messages[marked].options = Some(CacheControl::Ephemeral.into());
+        }
+    }
+    let request = ChatRequest::new(messages);
     if prompt.tools.is_empty() {
         return request;
     }
@@ -30,8 +43,10 @@ fn tool_response(message: &Message) -> Option<ToolResponse> {
     Some(ToolResponse::new(&call.id, &reply.text).with_fn_name(&call.name))
 }
 
-fn content(reply: &Reply) -> MessageContent {
-    let kept = reply.provider_state.clone().and_then(|state| serde_json::from_value(state).ok());
+fn content(reply: &Reply, vendor: &Vendor) -> MessageContent {
+    // A fallback would refuse another provider's signatures.
+    let own_state = reply.provider_state.as_ref().and_then(|state| state.get(vendor.name));
+    let kept = own_state.and_then(|state| serde_json::from_value(state.clone()).ok());
     let mut content: MessageContent = kept.unwrap_or_else(|| {
         let text = (!reply.text.is_empty()).then(|| ContentPart::from_text(&reply.text));
         let calls = reply.tool_calls.iter().map(|call| {
@@ -56,6 +71,7 @@ fn content(reply: &Reply) -> MessageContent {
 }
 
 pub(super) fn reply(
+    vendor: &Vendor,
     mut content: MessageContent,
     reasoning: Option<String>,
     usage: &chat::Usage,
@@ -80,7 +96,7 @@ pub(super) fn reply(
         other => matches!(other, ContentPart::Text(_)),
     };
     if !content.iter().all(is_plain) {
-        reply.provider_state = serde_json::to_value(content).ok();
+        reply.provider_state = Some(json!({ vendor.name: content }));
     }
     reply
 }

@@ -11,6 +11,7 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
         setup.config.files().iter().map(|it| it.display().to_string()).collect();
     let hive = setup.build().await?;
     let (checkup, catalog, home) = (hive.doctor().await, hive.catalog().await?, default_home());
+    hive.close().await;
     let (skills, diagnostics) = (catalog.skills().len(), catalog.diagnostics());
     if common.json {
         let mut document = json!(checkup);
@@ -24,6 +25,9 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
         section("Runtimes", &checkup.runtimes);
         section("Installers", &checkup.installers);
         section("Confinement", &checkup.levels);
+        if !checkup.mcp.is_empty() {
+            section("MCP servers", &checkup.mcp);
+        }
         section("Models", &checkup.models);
         if checkup.models.is_empty() {
             console::line(

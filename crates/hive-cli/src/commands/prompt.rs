@@ -7,7 +7,10 @@ use crate::setup::Setup;
 
 pub(super) async fn prompt(common: &Common, request: Request, engine: &Engine) -> Result<Verdict> {
     let setup = Setup::new(common)?.engine(engine)?;
-    let preview = setup.build_and_warn().await?.prompt(request).await?;
+    let hive = setup.build_and_warn().await?;
+    let preview = hive.prompt(request).await;
+    hive.close().await;
+    let preview = preview?;
     if common.json {
         console::json(&json!(preview));
         return Ok(Verdict::Success);

@@ -3,45 +3,77 @@ use std::path::PathBuf;
 
 use futures::TryStreamExt;
 use hive_facade::{Ending, Event, Hive, Mode, Outcome, Request, Result, Stream};
-use serde_json::json;
 
-use crate::args::{Common, Run, ScriptFlags};
+use crate::args::{Common, Engine, Run, ScriptFlags, TurnFlags};
 use crate::console::{self, Verdict};
+use crate::files;
 use crate::setup::Setup;
 
 pub(super) async fn run(common: &Common, args: Run) -> Result<Verdict> {
-    let setup = Setup::new(common)?.engine(&args.engine)?;
-    let shows_scripts = std::io::stderr().is_terminal();
-    let setup = setup.listen(move |event| match event {
+    let request = request(
+        &args.message.unwrap_or_default(),
+        &args.named,
+        &args.engine.scripts.files,
+        &args.engine.scripts,
+    );
+    let request = args.intent.into_iter().fold(request, Request::intent);
+    let request = args.params.into_iter().fold(request, |it, (key, text)| it.param_text(key, text));
+    let schema = args.output_schema.as_deref().map(files::read_json).transpose()?;
+    // An answer that must be corrected is of no use to a reader.
+    let may_stream = schema.is_none();
+    let request = schema.into_iter().fold(request, Request::output_schema);
+
+    let hive = engine(common, &args.engine).await?;
+    let outcome = answer(&hive, request, common, &args.turn, may_stream).await;
+    hive.close().await;
+    let Some(outcome) = outcome? else { return Ok(Verdict::Success) };
+    if common.json {
+        console::json(&outcome);
+    }
+    Ok(outcome.is_answered().into())
+}
+
+pub(super) async fn engine(common: &Common, flags: &Engine) -> Result<Hive> {
+    let shows_scripts = std::io::stderr().is_terminal() && console::shows_content();
+    let setup = Setup::new(common)?.engine(flags)?.listen(move |event| match event {
         Event::ScriptOutput { stream: Stream::Stderr, text, .. } if shows_scripts => {
             console::note_part(text);
         }
         _ => {}
     });
-    let hive = setup.build_and_warn().await?;
-    let request = request(&args.message.unwrap_or_default(), &args.named, &args.engine.scripts);
-    let request = args.intent.into_iter().fold(request, Request::intent);
-    let request = args.params.into_iter().fold(request, |it, (key, text)| it.param_text(key, text));
-
-    let is_watched = std::io::stdout().is_terminal() && !common.json;
-    let streams = args.stream || is_watched && !args.no_stream;
-    let outcome = if streams {
-        stream(&hive, request, !common.json).await?
-    } else {
-        Some(hive.run(request).await?)
-    };
-    let Some(outcome) = outcome else { return Ok(Verdict::Success) };
-    if common.json {
-        console::json(&json!(outcome));
-    } else {
-        show(&outcome, streams && outcome.mode() == Mode::Model);
-    }
-    Ok(outcome.is_answered().into())
+    setup.build_and_warn().await
 }
 
-pub(super) fn request(message: &str, skills: &[String], flags: &ScriptFlags) -> Request {
+/// Runs a request and, unless JSON is wanted, prints its answer. `None` if the reader left first.
+pub(super) async fn answer(
+    hive: &Hive,
+    request: Request,
+    common: &Common,
+    flags: &TurnFlags,
+    may_stream: bool,
+) -> Result<Option<Outcome>> {
+    let request = flags.system.iter().fold(request, Request::system_prompt);
+    let request = flags.deadline.into_iter().fold(request, Request::timeout);
+    let request = flags.max_tokens.into_iter().fold(request, Request::max_tokens);
+    let is_watched = std::io::stdout().is_terminal() && !common.json;
+    let streams = flags.stream || is_watched && !flags.no_stream;
+    let prints = may_stream && !common.json;
+    let outcome =
+        if streams { stream(hive, request, prints).await? } else { Some(hive.run(request).await?) };
+    if let Some(outcome) = outcome.as_ref().filter(|_| !common.json) {
+        show(outcome, streams && prints && outcome.mode() == Mode::Model);
+    }
+    Ok(outcome)
+}
+
+pub(super) fn request(
+    message: &str,
+    skills: &[String],
+    files: &[PathBuf],
+    flags: &ScriptFlags,
+) -> Request {
     let request = skills.iter().fold(Request::new(message), Request::skill);
-    let request = flags.files.iter().fold(request, Request::file);
+    let request = files.iter().fold(request, Request::file);
     flags.workdir.iter().fold(request, Request::workdir)
 }
 
@@ -72,7 +104,8 @@ async fn stream(hive: &Hive, request: Request, prints: bool) -> Result<Option<Ou
 fn show(outcome: &Outcome, text_is_shown: bool) {
     let is_models_text = matches!(outcome.ending(), Ending::Answered | Ending::CutShort);
     if !(text_is_shown && is_models_text) {
-        console::line(outcome.text().trim_end());
+        let value = outcome.value().filter(|_| outcome.mode() == Mode::Model);
+        console::line(value.map_or(outcome.text().trim_end().into(), |it| format!("{it:#}")));
     }
     if outcome.ending() == Ending::CutShort {
         console::note("error: the provider stopped the answer early, at a token limit or a filter");

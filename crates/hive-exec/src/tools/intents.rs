@@ -6,23 +6,8 @@ use serde_json::Value;
 
 use super::{Action, Scope};
 
-/// OpenAI allows 64 ASCII letters, digits, hyphens and underscores. The rest is room for a number.
-const MAX_NAME: usize = 58;
 /// As for a skill's own description.
 const MAX_DESCRIPTION: usize = 1024;
-
-const BUILT_IN: &[&str] = &[
-    "activate_skill",
-    "call_skill",
-    "edit_file",
-    "list_skill_files",
-    "read_file",
-    "read_resource",
-    "run_command",
-    "run_script",
-    "search_skills",
-    "write_file",
-];
 
 pub(super) struct CallIntent {
     name: String,
@@ -32,14 +17,15 @@ pub(super) struct CallIntent {
 
 /// A tool for each intent. A name that is taken gets its skill's in front, and then a number.
 pub(super) fn of(active: &[ActiveSkill]) -> Vec<CallIntent> {
-    let mut taken: HashSet<String> = BUILT_IN.iter().map(|name| (*name).to_owned()).collect();
+    let mut taken: HashSet<String> =
+        ToolSpec::RESERVED.iter().map(|name| (*name).to_owned()).collect();
     let mut tools = Vec::new();
     for skill in active {
         for intent in &skill.skill().manifest().intents {
-            let full = tool_name(&format!("{}_{}", skill.name(), intent.name));
+            let full = ToolSpec::safe_name(&format!("{}_{}", skill.name(), intent.name));
             let has_letters = intent.name.contains(|c: char| c.is_ascii_alphabetic());
             let mut name = if has_letters {
-                tool_name(&intent.name)
+                ToolSpec::safe_name(&intent.name)
             } else {
                 format!("intent_{}", tools.len() + 1)
             };
@@ -54,13 +40,6 @@ pub(super) fn of(active: &[ActiveSkill]) -> Vec<CallIntent> {
         }
     }
     tools
-}
-
-fn tool_name(name: &str) -> String {
-    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-    // Gemini also wants a letter or an underscore first.
-    let lead = (!name.starts_with(|c: char| c.is_ascii_alphabetic())).then_some('_');
-    lead.into_iter().chain(name.chars().map(safe)).take(MAX_NAME).collect()
 }
 
 impl Action for CallIntent {

@@ -14,7 +14,14 @@ impl Builder {
         let ceiling = self.clone().limits(&config.trusted);
         self.each(&settings.skills.0, Self::skills)
             .each(&config.workspace, Self::workspace)
-            .each(&settings.models, |it, (alias, entry)| it.model(alias, entry.spec()))
+            .each(&settings.models, |it, (alias, entry)| {
+                it.model(alias, entry.spec())
+                    .each(entry.fallback(), |it, other| it.fallback(alias, other))
+            })
+            .each(settings.model_retries, |it, retries| it.resilience(|it| it.retries = retries))
+            .each(settings.model_concurrency, |it, most| it.resilience(|it| it.concurrency = most))
+            .each(&settings.system_prompt, Self::system_prompt)
+            .each(&settings.mcp, |it, (name, entry)| it.mcp(name, entry.0.clone()))
             .each(settings.loading.strategy, Self::loading)
             .each(settings.loading.matcher, |it, name| match name {
                 MatcherName::Bm25 => it.matcher(Bm25),
@@ -31,6 +38,12 @@ impl Builder {
         let loading = &settings.loading;
         self.each(settings.model_timeout, |it, seconds| it.model_timeout(seconds.0))
             .each(settings.max_steps, Self::max_steps)
+            .each(settings.max_call_depth, Self::max_call_depth)
+            .each(settings.max_skill_calls, Self::max_skill_calls)
+            .each(settings.max_parallel_calls, Self::max_parallel_calls)
+            .each(settings.context_tokens, Self::context_tokens)
+            .each(settings.max_run_tokens, Self::max_run_tokens)
+            .each(settings.run_timeout, |it, seconds| it.run_timeout(seconds.0))
             .each(loading.max_activated_skills, Self::max_activated_skills)
             .each(loading.activated_tokens, Self::activated_tokens)
             .each(loading.cache_size, Self::cache_size)

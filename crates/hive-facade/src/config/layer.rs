@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserializer, IgnoredAny, Visitor};
 
+use super::mcp::McpEntry;
 use crate::Loading;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -21,6 +22,16 @@ pub(super) struct Layer {
     _version: IgnoredAny,
     pub(super) models: BTreeMap<String, ModelEntry>,
     pub(super) model_timeout: Option<Seconds>,
+    pub(super) model_retries: Option<u32>,
+    pub(super) model_concurrency: Option<usize>,
+    pub(super) system_prompt: Option<String>,
+    pub(super) mcp: BTreeMap<String, McpEntry>,
+    pub(super) max_call_depth: Option<usize>,
+    pub(super) max_skill_calls: Option<usize>,
+    pub(super) max_parallel_calls: Option<usize>,
+    pub(super) context_tokens: Option<usize>,
+    pub(super) max_run_tokens: Option<u64>,
+    pub(super) run_timeout: Option<Seconds>,
     pub(super) skills: Paths,
     pub(super) loading: LoadingLayer,
     pub(super) max_steps: Option<usize>,
@@ -130,19 +141,28 @@ struct ModelFields {
     model: String,
     base_url: Option<String>,
     api_key_env: Option<String>,
+    fallback: Option<String>,
 }
 
 impl<'de> Deserialize<'de> for ModelEntry {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let named =
-            |model: &str| ModelFields { model: model.into(), base_url: None, api_key_env: None };
+        let named = |model: &str| ModelFields {
+            model: model.into(),
+            base_url: None,
+            api_key_env: None,
+            fallback: None,
+        };
         from.deserialize_any(TextOr(named, "PROVIDER:NAME, or a mapping with `model`")).map(Self)
     }
 }
 
 impl ModelEntry {
+    pub(super) fn fallback(&self) -> Option<&str> {
+        self.0.fallback.as_deref()
+    }
+
     pub(super) fn spec(&self) -> ModelSpec {
-        let ModelFields { model, base_url, api_key_env } = &self.0;
+        let ModelFields { model, base_url, api_key_env, .. } = &self.0;
         let spec = base_url.iter().fold(ModelSpec::new(model), ModelSpec::base_url);
         api_key_env.iter().fold(spec, ModelSpec::api_key_env)
     }

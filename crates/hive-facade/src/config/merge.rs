@@ -1,15 +1,15 @@
 //! Lays one file's settings over another's.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
-use hive_agent::Bounds;
+use hive_agent::{Bounds, Resilience};
 use hive_exec::Install;
 use hive_registry::Options;
 use hive_sandbox::{Backend, Level, Limits};
 
 use super::layer::{Layer, LoadingLayer, ScriptsLayer, Seconds};
 use crate::Loading;
-use crate::builder::DEFAULT_MODEL_TIMEOUT;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Trust {
@@ -20,14 +20,26 @@ pub(super) enum Trust {
 
 impl Layer {
     /// Takes on the settings of `over`, and gives the keys that it was not trusted to set.
+    #[rustfmt::skip]
     pub(super) fn merge(&mut self, over: Self, trust: Trust) -> Vec<&'static str> {
         let mut merge = Merge { trust, ignored: Vec::new() };
         let (default_steps, default_timeout) =
-            (Bounds::default().max_steps, Seconds(DEFAULT_MODEL_TIMEOUT));
+            (Bounds::default().max_steps, Seconds(Resilience::default().timeout));
         self.skills.0.splice(..0, over.skills.0);
         merge.grant("models", &mut self.models, over.models);
         merge.limit("max_steps", &mut self.max_steps, over.max_steps, default_steps);
         merge.limit("model_timeout", &mut self.model_timeout, over.model_timeout, default_timeout);
+        let default = Bounds::default();
+        merge.grant("mcp", &mut self.mcp, over.mcp);
+        merge.trusted("system_prompt", &mut self.system_prompt, over.system_prompt);
+        merge.trusted("model_retries", &mut self.model_retries, over.model_retries);
+        merge.trusted("model_concurrency", &mut self.model_concurrency, over.model_concurrency);
+        merge.limit("max_call_depth", &mut self.max_call_depth, over.max_call_depth, default.max_call_depth);
+        merge.limit("max_skill_calls", &mut self.max_skill_calls, over.max_skill_calls, default.max_skill_calls);
+        merge.limit("max_parallel_calls", &mut self.max_parallel_calls, over.max_parallel_calls, default.max_parallel_calls);
+        merge.limit("context_tokens", &mut self.context_tokens, over.context_tokens, default.context_tokens);
+        merge.limit("max_run_tokens", &mut self.max_run_tokens, over.max_run_tokens, u64::MAX);
+        merge.limit("run_timeout", &mut self.run_timeout, over.run_timeout, Seconds(Duration::MAX));
         merge.loading(&mut self.loading, &over.loading);
         merge.scripts(&mut self.scripts, over.scripts);
         merge.ignored

@@ -1,0 +1,221 @@
+//! `call_skill`: one agent hands a task to another, which is assembled for it.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use hive_core::{
+    ActiveSkill, Conduct, Delegation, Ending, Error, ErrorKind, Event, Events, Mode, Outcome,
+    Prompt, Reply, Result, Skill, SkillName, Tool, ToolReply, ToolSpec, Toolbox, Usage,
+    async_trait,
+};
+use serde_json::{Value, json};
+
+use crate::{Agent, Assembly, Task, lock, skill_tools};
+
+const NAME: &str = "call_skill";
+
+/// A skill and a whole message.
+type Question = (SkillName, String);
+
+/// What the agents of one run share, and no other run sees.
+pub(crate) struct Tree {
+    pub(crate) agent: Agent,
+    events: Events,
+    streamed: bool,
+    system: Option<String>,
+    attachments: Vec<String>,
+    calls: AtomicUsize,
+    answers: Mutex<HashMap<Question, String>>,
+    /// What providers have reported, and what counts against the budget.
+    spending: Mutex<(Usage, u64)>,
+}
+
+/// One agent's place in its tree.
+pub(crate) struct Caller {
+    pub(crate) tree: Arc<Tree>,
+    depth: usize,
+    /// The skills that wait for this agent.
+    ancestors: Vec<SkillName>,
+    /// Equal calls of one turn take turns, so that the second finds the first's answer. Calls of
+    /// different agents do not, since each might be waiting for the other.
+    asking: Mutex<HashMap<Question, Arc<tokio::sync::Mutex<()>>>>,
+}
+
+impl Tree {
+    pub(crate) fn new(agent: &Agent, task: &Task) -> Arc<Self> {
+        let (calls, answers, spending) = Default::default();
+        let (events, system, attachments) =
+            (task.events.clone(), task.system.clone(), task.attachments.clone());
+        Arc::new(Self {
+            agent: agent.clone(),
+            events,
+            streamed: task.streamed,
+            system,
+            attachments,
+            calls,
+            answers,
+            spending,
+        })
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        lock(&self.spending).0
+    }
+
+    /// Sets a prompt's tokens aside before it is sent, so that parallel agents share the budget.
+    pub(crate) fn reserve(&self, prompt: &Prompt) -> Result<u64, Box<Outcome>> {
+        let Some(budget) = self.agent.bounds.max_run_tokens else { return Ok(0) };
+        let size = hive_route::prompt_tokens(prompt) as u64;
+        let (_, spent) = &mut *lock(&self.spending);
+        if spent.saturating_add(size) > budget {
+            let text = format!("The next step would pass the budget of {budget} tokens.");
+            return Err(Outcome::new(Mode::Model, Ending::OutOfTokens, text).into());
+        }
+        *spent += size;
+        Ok(size)
+    }
+
+    /// Where a provider reports no usage, the reservation stands.
+    pub(crate) fn settle(&self, reserved: u64, reply: Option<&Reply>) {
+        let (usage, spent) = &mut *lock(&self.spending);
+        let cost = reply.map(|it| it.usage).unwrap_or_default();
+        *usage += cost;
+        if reply.is_none() || cost.total_tokens > 0 {
+            *spent = (*spent - reserved).saturating_add(cost.total_tokens);
+        }
+    }
+}
+
+impl Caller {
+    pub(crate) fn root(tree: Arc<Tree>) -> Arc<Self> {
+        Arc::new(Self { tree, depth: 0, ancestors: Vec::new(), asking: Mutex::default() })
+    }
+}
+
+pub(crate) struct CallSkill {
+    caller: Arc<Caller>,
+    toolbox: Arc<dyn Toolbox>,
+    /// The active skills that delegate. A delegate gets no more than they have.
+    delegators: Vec<ActiveSkill>,
+}
+
+impl CallSkill {
+    /// The tool, if an active skill is an agent or names it, or an agent has been introduced.
+    pub(crate) fn offer(assembly: &Assembly, active: &[ActiveSkill]) -> Option<Arc<dyn Tool>> {
+        let delegates =
+            |it: &&ActiveSkill| it.skill().manifest().settings.agent || it.body().contains(NAME);
+        let delegators: Vec<_> = active.iter().filter(delegates).cloned().collect();
+        let is_wanted = !delegators.is_empty() || assembly.activation.introduces_agents();
+        let (caller, toolbox) = (Arc::clone(&assembly.caller), Arc::clone(&assembly.task.toolbox));
+        (is_wanted && caller.tree.agent.bounds.max_call_depth > 0)
+            .then(|| Arc::new(Self { caller, toolbox, delegators }) as _)
+    }
+
+    /// The skills that would wait for a call of this one, unless it must be refused.
+    fn check(&self, skill: &SkillName) -> Result<Vec<SkillName>> {
+        let refuse = |message| {
+            Err(Error::new(ErrorKind::Refused, message).with_hint("do the task yourself"))
+        };
+        let own = self.delegators.iter().map(hive_core::ActiveSkill::name);
+        let waiting: Vec<SkillName> = self.caller.ancestors.iter().chain(own).cloned().collect();
+        if waiting.contains(skill) {
+            let path: Vec<&str> = waiting.iter().chain([skill]).map(SkillName::as_str).collect();
+            return refuse(format!("this call would be a cycle: {}", path.join(" → ")));
+        }
+        match self.caller.tree.agent.bounds.max_call_depth {
+            most if self.caller.depth >= most => {
+                refuse(format!("calls may nest to a depth of {most}, and no further"))
+            }
+            _ => Ok(waiting),
+        }
+    }
+
+    async fn delegate(
+        &self,
+        skill: &Arc<Skill>,
+        message: &str,
+        call: &Delegation,
+        ancestors: Vec<SkillName>,
+    ) -> Result<ToolReply> {
+        let tree = Arc::clone(&self.caller.tree);
+        let (run, wrapper) = (tree.events.clone(), call.clone());
+        let events = Events::new(move |inner| {
+            run.emit(Event::Delegated { call: wrapper.clone(), inner: inner.into() });
+        });
+        let mut task =
+            Task::new(message, self.toolbox.for_delegate(&self.delegators, events.clone()).await?);
+        (task.events, task.streamed) = (events, tree.streamed);
+        (task.system, task.attachments) = (tree.system.clone(), tree.attachments.clone());
+        let caller =
+            Arc::new(Caller { tree, depth: call.depth, ancestors, asking: Mutex::default() });
+
+        let outcome = Assembly::of_skill(caller, task, skill, message).await?.run().await?;
+        // A skill that only follows its instructions has done nothing that its health should show.
+        let conduct = match outcome.ending() {
+            Ending::Answered if outcome.tool_calls().iter().all(|it| !it.failed) => {
+                Some(Conduct::Succeeded)
+            }
+            Ending::OutOfSteps => Some(Conduct::BrokeLimit),
+            _ => None,
+        };
+        if let Some(conduct) = conduct {
+            self.caller.tree.events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct });
+        }
+        Ok(if outcome.is_answered() {
+            ToolReply::success(outcome.text())
+        } else {
+            ToolReply::failure(format!(
+                "Error: `{}` did not finish. {}",
+                skill.name(),
+                outcome.text()
+            ))
+        })
+    }
+}
+
+#[async_trait]
+impl Tool for CallSkill {
+    fn spec(&self) -> ToolSpec {
+        let message = json!({ "type": "string", "minLength": 1, "description": "the whole task; the skill sees nothing else" });
+        let properties = json!({ "skill": { "type": "string" }, "message": message });
+        let parameters =
+            json!({ "type": "object", "properties": properties, "required": ["skill", "message"] });
+        ToolSpec::new(NAME, "Have another skill do a task, and get its answer.", parameters)
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    async fn call(&self, arguments: Value) -> Result<ToolReply> {
+        let [name, message] =
+            ["skill", "message"].map(|key| arguments[key].as_str().unwrap_or_default());
+        let Caller { tree, depth, asking, .. } = &*self.caller;
+        let skill = skill_tools::invocable(&*tree.agent.source, name).await?;
+        let ancestors = self.check(skill.name())?;
+        let question = (skill.name().clone(), message.to_owned());
+        let turn = Arc::clone(lock(asking).entry(question.clone()).or_default());
+        let _turn = turn.lock().await;
+
+        let (sequence, most) =
+            (tree.calls.fetch_add(1, Ordering::Relaxed) + 1, tree.agent.bounds.max_skill_calls);
+        if sequence > most {
+            return Err(Error::new(
+                ErrorKind::Refused,
+                format!("a run may call skills {most} times, and no more"),
+            ));
+        }
+        let known = lock(&tree.answers).get(&question).cloned();
+        let call = Delegation::new(sequence, depth + 1, skill.name().clone(), known.is_some());
+        tree.events.emit(Event::SkillCalled(call.clone()));
+        let reply = match known {
+            Some(answer) => Ok(ToolReply::success(answer)),
+            None => self.delegate(&skill, message, &call, ancestors).await,
+        };
+        let answer = reply.as_ref().ok().filter(|it| !it.failed);
+        lock(&tree.answers).extend(answer.map(|it| (question, it.text.clone())));
+        tree.events.emit(Event::SkillReturned { call, failed: answer.is_none() });
+        reply
+    }
+}

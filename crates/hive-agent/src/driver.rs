@@ -1,0 +1,100 @@
+//! Does what a [`Conversation`] decides.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hive_core::{Error, ErrorKind, Outcome, Result, Schema, ToolCall};
+use tracing::Instrument;
+
+use crate::conversation::{Conversation, Next, Rules};
+use crate::{Assembly, ModelService};
+
+impl Assembly {
+    /// Runs the model and its tools until it answers or a limit ends the task.
+    pub async fn run(self) -> Result<Outcome> {
+        let name = self.own_skill.as_ref().map_or("hive", |it| it.as_str());
+        let span = tracing::info_span!(
+            "invoke_agent",
+            otel.name = format!("invoke_agent {name}"),
+            gen_ai.operation.name = "invoke_agent",
+            gen_ai.agent.name = name,
+        );
+        self.drive().instrument(span).await
+    }
+
+    async fn drive(&self) -> Result<Outcome> {
+        let model = self
+            .model
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::Config, "no model is named"))?;
+        let output = self.task.output.as_ref().map(Schema::new).transpose();
+        let rules = Rules {
+            max_steps: self.max_steps,
+            context_tokens: self.caller.tree.agent.bounds.context_tokens,
+            output: output.map_err(|it| it.context("the schema for the answer"))?,
+        };
+        let mut conversation = Conversation::new(self.prompt(), rules);
+        let outcome = match self.task.stop.race(self.converse(&mut conversation, model)).await {
+            Ok(outcome) => outcome?,
+            Err(stopped) => stopped,
+        };
+        let (messages, tool_uses) = conversation.into_record();
+        let history = self.task.history.clone().map(|mut history| {
+            let mut skills = self.activation.carried();
+            skills.sort_by_key(|it| {
+                history.skills.iter().position(|old| old.name == it.name).unwrap_or(usize::MAX)
+            });
+            (history.messages, history.skills) = (messages, skills);
+            history
+        });
+        let outcome = outcome.with_activated(self.activation.names()).with_tool_calls(tool_uses);
+        Ok(outcome.with_usage(self.caller.tree.usage()).with_history(history))
+    }
+
+    async fn converse(
+        &self,
+        conversation: &mut Conversation,
+        model: &ModelService,
+    ) -> Result<Outcome> {
+        let tree = &self.caller.tree;
+        loop {
+            match conversation.next() {
+                Next::AskModel => {
+                    let prompt = conversation.prompt(self.specs());
+                    let reserved = match tree.reserve(&prompt) {
+                        Ok(reserved) => reserved,
+                        Err(out_of_tokens) => return Ok(*out_of_tokens),
+                    };
+                    let reply = model.ask(prompt, &self.task.events, self.task.streamed).await;
+                    tree.settle(reserved, reply.as_ref().ok());
+                    match reply {
+                        Ok(reply) => conversation.model_replied(reply),
+                        Err(error)
+                            if error.kind() == ErrorKind::ContextOverflow
+                                && conversation.shrink() => {}
+                        Err(error) => return Err(error),
+                    }
+                }
+                Next::RunTools(calls) => self.run_tools(calls, conversation).await?,
+                Next::Finish(outcome) => return Ok(*outcome),
+            }
+        }
+    }
+
+    /// In order, since a call may need what the one before it wrote. Neighbours that may overlap do.
+    async fn run_tools(&self, calls: Vec<ToolCall>, conversation: &mut Conversation) -> Result<()> {
+        let tools = if calls.len() > 1 { self.tools() } else { Vec::new() };
+        let parallel: Vec<String> =
+            tools.iter().filter(|it| it.is_parallel()).map(|it| it.spec().name).collect();
+        let overlap =
+            |a: &ToolCall, b: &ToolCall| parallel.contains(&a.name) && parallel.contains(&b.name);
+        let width = self.caller.tree.agent.bounds.max_parallel_calls.max(1);
+        let groups: Vec<Vec<ToolCall>> = calls.chunk_by(overlap).map(<[_]>::to_vec).collect();
+        for group in groups {
+            let run = |call| async { self.execute(&call).await.map(|reply| (call, reply)) };
+            let mut replies = stream::iter(group).map(run).buffered(width);
+            while let Some((call, reply)) = replies.try_next().await? {
+                conversation.tool_replied(call, reply);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+use std::time::Duration;
+
+use hive_core::Conduct;
+use tokio::time::Instant;
+
+/// When a skill is retired. A success starts both counts again, and 0 turns one off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Retirement {
+    /// After this many runs in which it failed. The default is 10.
+    pub failures: u32,
+    /// After this many in which it broke a limit. The default is 3.
+    pub breaches: u32,
+    /// For how long. The default is five minutes, after which one more failure retires it again.
+    pub length: Duration,
+}
+
+impl Default for Retirement {
+    fn default() -> Self {
+        Self { failures: 10, breaches: 3, length: Duration::from_mins(5) }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Health {
+    pub(super) calls: u64,
+    /// One bit for each of the last calls, set for a success.
+    recent: u64,
+    failures: u32,
+    breaches: u32,
+    retirement: Option<(Instant, Duration, String)>,
+}
+
+impl Health {
+    pub(super) fn record(&mut self, conduct: Conduct) {
+        self.calls += 1;
+        self.recent = self.recent << 1 | u64::from(conduct == Conduct::Succeeded);
+        if conduct == Conduct::Succeeded {
+            (self.failures, self.breaches) = (0, 0);
+        }
+    }
+
+    /// Counts a bad run, and says why if that retires the skill.
+    pub(super) fn strike(
+        &mut self,
+        conduct: Conduct,
+        rules: Retirement,
+        now: Instant,
+    ) -> Option<String> {
+        let (count, most, deed) = match conduct {
+            Conduct::BrokeLimit => (&mut self.breaches, rules.breaches, "broke its limits"),
+            _ => (&mut self.failures, rules.failures, "failed"),
+        };
+        *count = count.saturating_add(1);
+        let reason =
+            (1..=*count).contains(&most).then(|| format!("it {deed} in {count} runs in a row"))?;
+        self.retired(now)
+            .is_none()
+            .then(|| self.retirement.insert((now, rules.length, reason)).2.clone())
+    }
+
+    pub(super) fn pardon(&mut self) {
+        (self.failures, self.breaches, self.retirement) = (0, 0, None);
+    }
+
+    pub(super) fn retired(&self, now: Instant) -> Option<&str> {
+        self.retirement
+            .as_ref()
+            .filter(|(since, length, _)| now - *since < *length)
+            .map(|it| it.2.as_str())
+    }
+
+    pub(super) fn share(&self) -> Option<f64> {
+        let counted = u32::try_from(self.calls).unwrap_or(u32::MAX).min(u64::BITS);
+        (counted > 0).then(|| f64::from(self.recent.count_ones()) / f64::from(counted))
+    }
+}

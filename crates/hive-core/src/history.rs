@@ -1,0 +1,58 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Message, SkillName};
+
+/// A conversation so far, which a host can store with serde. The default starts one.
+///
+/// It holds no key, path or skill's body: each turn borrows its skills anew.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    version: Version,
+    /// The turns that still fit the context, oldest first.
+    pub messages: Vec<Message>,
+    /// The skills that stay active, oldest first.
+    pub skills: Vec<CarriedSkill>,
+    /// The names of the files that the user has put in the work folder.
+    pub files: Vec<String>,
+    /// The number of the conversation's work folder.
+    pub folder: Option<String>,
+}
+
+/// A skill that a conversation keeps.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CarriedSkill {
+    /// Its name.
+    pub name: SkillName,
+    /// What `$ARGUMENTS` stands for in its body.
+    pub arguments: String,
+}
+
+impl CarriedSkill {
+    /// A skill and its arguments.
+    pub fn new(name: SkillName, arguments: impl Into<String>) -> Self {
+        Self { name, arguments: arguments.into() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u32", into = "u32")]
+struct Version;
+
+impl From<Version> for u32 {
+    fn from(_: Version) -> Self {
+        1
+    }
+}
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(found: u32) -> Result<Self, String> {
+        let known = u32::from(Self);
+        if found == known {
+            return Ok(Self);
+        }
+        Err(format!("this conversation has version {found}, and this Hive reads {known}"))
+    }
+}

@@ -1,0 +1,116 @@
+//! The settings of models, tools, delegation and the pool.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hive_agent::{ModelSpec, Resilience, Retirement};
+use hive_core::{Model, Tool};
+use hive_mcp::McpServer;
+
+use super::Builder;
+use crate::models::ModelChoice;
+
+impl Builder {
+    /// Names a provider's model. Requests go to the alias `default` unless they name another.
+    pub fn model(self, alias: impl Into<String>, model: impl Into<ModelSpec>) -> Self {
+        self.choose(alias.into(), ModelChoice::Provided(model.into()))
+    }
+
+    /// Names a model of the host's own type.
+    pub fn custom_model(self, alias: impl Into<String>, model: impl Model + 'static) -> Self {
+        self.choose(alias.into(), ModelChoice::Custom(Arc::new(model)))
+    }
+
+    /// Has another model take the turns that this one fails at. Naming the model again undoes that.
+    pub fn fallback(mut self, alias: impl Into<String>, fallback: impl Into<String>) -> Self {
+        self.fallbacks.insert(alias.into(), fallback.into());
+        self
+    }
+
+    /// Forgets every model, so that a workspace cannot spend on the keys that it inherits.
+    pub fn without_models(mut self) -> Self {
+        (self.models, self.fallbacks) = Default::default();
+        self
+    }
+
+    /// How long one model call may take. The default is ten minutes.
+    pub fn model_timeout(self, timeout: Duration) -> Self {
+        self.resilience(|it| it.timeout = timeout)
+    }
+
+    /// Changes the retries, the concurrency limit or the circuit breaker of the models named here.
+    pub fn resilience(mut self, adjust: impl FnOnce(&mut Resilience)) -> Self {
+        adjust(&mut self.resilience);
+        self
+    }
+
+    /// Changes when a failing skill is retired, and for how long.
+    pub fn retirement(mut self, adjust: impl FnOnce(&mut Retirement)) -> Self {
+        adjust(&mut self.retirement);
+        self
+    }
+
+    /// Starts every agent's system prompt with this.
+    pub fn system_prompt(self, text: impl Into<String>) -> Self {
+        Self { system_prompt: Some(text.into()), ..self }
+    }
+
+    /// Offers a tool of the host's to every agent. It runs in the host, unconfined.
+    pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
+        self.tools.push(Arc::new(tool));
+        self
+    }
+
+    /// Offers an MCP server's tools to every agent, as `NAME__TOOL`. The first run connects to it.
+    pub fn mcp(mut self, name: impl Into<String>, server: McpServer) -> Self {
+        self.mcp.insert(name.into(), server);
+        self
+    }
+
+    /// The most model calls of one agent. The default is 25.
+    pub fn max_steps(mut self, steps: usize) -> Self {
+        self.bounds.max_steps = steps;
+        self
+    }
+
+    /// How deep `call_skill` may nest. The default is 5, and 0 turns delegation off.
+    pub fn max_call_depth(mut self, depth: usize) -> Self {
+        self.bounds.max_call_depth = depth;
+        self
+    }
+
+    /// The most calls of `call_skill` in one run. The default is 100.
+    pub fn max_skill_calls(mut self, calls: usize) -> Self {
+        self.bounds.max_skill_calls = calls;
+        self
+    }
+
+    /// The most calls of one turn that run at once. The default is 4.
+    pub fn max_parallel_calls(mut self, calls: usize) -> Self {
+        self.bounds.max_parallel_calls = calls;
+        self
+    }
+
+    /// The size of a prompt past which its oldest parts are left out. The default is 100,000 tokens.
+    pub fn context_tokens(mut self, tokens: usize) -> Self {
+        self.bounds.context_tokens = tokens;
+        self
+    }
+
+    /// The most tokens that a run and its delegates may spend.
+    pub fn max_run_tokens(mut self, tokens: u64) -> Self {
+        self.bounds.max_run_tokens = Some(tokens);
+        self
+    }
+
+    /// The longest that a run may take.
+    pub fn run_timeout(self, timeout: Duration) -> Self {
+        Self { run_timeout: Some(timeout), ..self }
+    }
+
+    fn choose(mut self, alias: String, choice: ModelChoice) -> Self {
+        self.fallbacks.remove(&alias);
+        self.models.insert(alias, choice);
+        self
+    }
+}

@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use hive_agent::Assembly;
+use hive_core::{Prompt, Result, ToolCall, ToolReply, ToolSpec};
+use hive_exec::Session;
+
+use crate::run::Run;
+use crate::{Hive, Request};
+
+/// One request's skills and tools, for a host that has a model loop of its own. Dropping it returns
+/// the loans and ends the scripts.
+pub struct Workbench {
+    assembly: Assembly,
+    session: Session,
+}
+
+impl Hive {
+    /// Routes a request and borrows its skills, and asks no model.
+    pub async fn workbench(&self, request: impl Into<Request>) -> Result<Workbench> {
+        let run = Run::new(&self.0, request.into(), self.0.events.clone()).await?;
+        run.session.copy_inputs().await?;
+        Ok(Workbench { assembly: run.assemble(&run.agent).await?, session: run.session })
+    }
+}
+
+impl Workbench {
+    /// The system prompt, the messages and the tools to start with.
+    pub fn prompt(&self) -> Prompt {
+        self.assembly.prompt()
+    }
+
+    /// The tools on offer now. Ask again for each step, since activating a skill adds to them.
+    pub fn tools(&self) -> Vec<ToolSpec> {
+        self.assembly.specs()
+    }
+
+    /// Runs one of the model's calls. What the model could mend is a reply, and not an error.
+    pub async fn call(&self, call: &ToolCall) -> Result<ToolReply> {
+        self.assembly.execute(call).await
+    }
+
+    /// Returns the loans, and gives the files that the calls made or changed.
+    pub async fn close(self) -> Vec<PathBuf> {
+        drop(self.assembly);
+        self.session.close().await
+    }
+}

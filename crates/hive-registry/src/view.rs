@@ -1,0 +1,119 @@
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use hive_core::{
+    ActiveSkill, Catalog, Confidence, Explanation, Match, Result, Skill, SkillSource, State,
+    async_trait,
+};
+use tokio::sync::OnceCell;
+
+use crate::Snapshot;
+
+/// Each layer grades against its own best match, so a sure one must also be near the best of all.
+const SURE_SHARE: f32 = 0.85;
+
+/// The skills that one run may see: some snapshots, each hiding the same names in those after it.
+pub struct View {
+    layers: Vec<Arc<Snapshot>>,
+    /// A skill must be in every one of these.
+    allowed: Vec<Arc<HashSet<String>>>,
+    hides_foreign: bool,
+    catalog: OnceCell<Arc<Catalog>>,
+}
+
+impl View {
+    /// These layers, the strongest first.
+    pub fn new(layers: Vec<Arc<Snapshot>>) -> Self {
+        Self { layers, allowed: Vec::new(), hides_foreign: false, catalog: OnceCell::new() }
+    }
+
+    /// Leaves out every skill but these.
+    #[must_use]
+    pub fn only(mut self, names: Arc<HashSet<String>>) -> Self {
+        self.allowed.push(names);
+        self
+    }
+
+    /// Leaves no trace of other workspaces' skills, which are otherwise listed as unavailable.
+    #[must_use]
+    pub fn private(self) -> Self {
+        Self { hides_foreign: true, ..self }
+    }
+
+    /// Where a skill's score for a query comes from.
+    pub async fn explain(&self, query: &str, name: &str) -> Result<Explanation> {
+        self.require(name).await?;
+        self.holder(name).await?.explain(query, name).await
+    }
+
+    fn allows(&self, name: &str) -> bool {
+        self.allowed.iter().all(|names| names.contains(name))
+    }
+
+    /// The layer that decides for a name. The last is not asked, which spares a lazy one its scan.
+    async fn holder(&self, name: &str) -> Result<&Arc<Snapshot>> {
+        let last = self.layers.len() - 1;
+        for layer in &self.layers[..last] {
+            if layer.catalog().await?.get(name).is_some() {
+                return Ok(layer);
+            }
+        }
+        Ok(&self.layers[last])
+    }
+
+    async fn merged(&self) -> Result<Arc<Catalog>> {
+        let (mut skills, mut diagnostics, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
+        for layer in &self.layers {
+            let catalog = layer.catalog().await?;
+            if self.layers.len() == 1 && self.allowed.is_empty() && !self.hides_foreign {
+                return Ok(catalog);
+            }
+            for skill in catalog.all().iter().filter(|it| self.allows(it.name().as_str())) {
+                let is_shown = match skill.state() {
+                    State::Active => taken.insert(skill.name().clone()),
+                    _ => !self.hides_foreign || skill.manifest().settings.workspace.is_none(),
+                };
+                skills.extend(is_shown.then(|| Skill::clone(skill)));
+            }
+            diagnostics.extend_from_slice(catalog.diagnostics());
+        }
+        Ok(Arc::new(Catalog::new(skills, diagnostics)))
+    }
+}
+
+#[async_trait]
+impl SkillSource for View {
+    async fn catalog(&self) -> Result<Arc<Catalog>> {
+        self.catalog.get_or_try_init(|| self.merged()).await.cloned()
+    }
+
+    async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
+        if self.allows(name) { self.holder(name).await?.find(name).await } else { Ok(None) }
+    }
+
+    async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
+        let (mut matches, reach) =
+            (Vec::new(), if self.allowed.is_empty() { limit } else { usize::MAX });
+        for layer in &self.layers {
+            for found in layer.search(query, reach).await? {
+                let name = found.skill.name().as_str();
+                if self.allows(name) && Arc::ptr_eq(self.holder(name).await?, layer) {
+                    matches.push(found);
+                }
+            }
+        }
+        if self.layers.len() > 1 {
+            matches.sort_by(|a, b| b.score.total_cmp(&a.score));
+            let bar = matches.first().map_or(0.0, |best| best.score * SURE_SHARE);
+            for found in matches.iter_mut().filter(|it| it.score < bar) {
+                found.confidence = found.confidence.min(Confidence::Likely);
+            }
+        }
+        matches.truncate(limit);
+        Ok(matches)
+    }
+
+    async fn open(&self, skill: &Arc<Skill>) -> Result<ActiveSkill> {
+        self.holder(skill.name().as_str()).await?.open(skill).await
+    }
+}

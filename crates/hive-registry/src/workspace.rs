@@ -1,0 +1,72 @@
+//! A tenant's skills, laid over a registry that many tenants share.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use hive_core::{Result, SkillSource};
+use tokio::sync::Mutex;
+
+use crate::{Registry, Root, Snapshot};
+
+/// The shared skills, and above them those of a workspace: the ones in its own roots, and the ones
+/// in the shared roots that name it. Only those are read and indexed for it.
+pub struct Workspace {
+    shared: Arc<Registry>,
+    name: String,
+    roots: Vec<Root>,
+    own: Mutex<Own>,
+}
+
+#[derive(Default)]
+struct Own {
+    /// The shared snapshot in which `members` were looked for.
+    seen: Weak<Snapshot>,
+    members: Vec<PathBuf>,
+    registry: Option<Arc<Registry>>,
+}
+
+impl Workspace {
+    /// It reads nothing yet.
+    pub fn new(shared: Arc<Registry>, name: String, roots: Vec<Root>) -> Self {
+        Self { shared, name, roots, own: Mutex::default() }
+    }
+
+    /// The skills for one run, the strongest first.
+    pub async fn snapshots(&self) -> Result<Vec<Arc<Snapshot>>> {
+        let shared = self.shared.snapshot().await;
+        let own = match self.own(&shared).await? {
+            Some(registry) => Some(registry.snapshot().await),
+            None => None,
+        };
+        Ok(own.into_iter().chain([shared]).collect())
+    }
+
+    /// As [`Registry::reload`], for the shared skills too.
+    pub async fn reload(&self) -> Result<()> {
+        self.shared.reload().await?;
+        match self.own(&self.shared.snapshot().await).await? {
+            Some(registry) => registry.reload().await,
+            None => Ok(()),
+        }
+    }
+
+    async fn own(&self, shared: &Arc<Snapshot>) -> Result<Option<Arc<Registry>>> {
+        let mut own = self.own.lock().await;
+        if own.seen.as_ptr() != Arc::as_ptr(shared) {
+            let catalog = shared.catalog().await?;
+            let members = catalog
+                .all()
+                .iter()
+                .filter(|it| it.manifest().settings.workspace.as_ref() == Some(&self.name));
+            let members: Vec<PathBuf> = members.map(|it| it.folder().into()).collect();
+            if own.registry.is_none() || members != own.members {
+                let roots: Vec<_> =
+                    self.roots.iter().cloned().chain(members.iter().map(Root::optional)).collect();
+                own.registry =
+                    (!roots.is_empty()).then(|| Arc::new(self.shared.beside(roots, &self.name)));
+            }
+            (own.seen, own.members) = (Arc::downgrade(shared), members);
+        }
+        Ok(own.registry.clone())
+    }
+}

@@ -1,0 +1,172 @@
+//! Turns that follow each other, bounded context and structured output.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use hive_facade::{
+    Ending, Error, ErrorKind, History, Hive, Outcome, Reply, Request, ScriptedModel,
+};
+use serde_json::{Value, json};
+use wiremock::ResponseTemplate;
+
+use crate::models::{model, slow_model};
+use crate::providers::serve;
+use crate::world::{World, assert_has, column};
+
+/// A turn, with the history stored as text in between.
+async fn turn(hive: &Hive, stored: &mut String, message: &str) -> Outcome {
+    let outcome = hive
+        .run(Request::new(message).history(serde_json::from_str(stored).unwrap()))
+        .await
+        .unwrap();
+    *stored = json!(outcome.history()).to_string();
+    outcome
+}
+
+fn start() -> String {
+    json!(History::default()).to_string()
+}
+
+#[tokio::test]
+async fn a_follow_up_keeps_its_skills_and_its_folder_and_gets_no_body_twice() {
+    let world = World::new();
+    world.skill("poet", "Rhymes couplets.").skill("editor", "Polishes.");
+    let script = ScriptedModel::new([
+        Reply::call("activate_skill", json!({ "skill": "editor" }))
+            .and_call("write_file", json!({ "path": "poem", "content": "roses" })),
+        Reply::say("Written"),
+        Reply::call("read_file", json!({ "path": "poem" })),
+        Reply::say("Voilà"),
+    ]);
+    let (mut stored, builder) = (start(), world.builder().custom_model("default", script.clone()));
+    turn(&builder.clone().build().await.unwrap(), &mut stored, "rhyme some couplets").await;
+    assert!(!stored.contains("BODY-OF") && !stored.contains(&world.shown("../home")));
+
+    let outcome = turn(&builder.build().await.unwrap(), &mut stored, "now in French").await;
+    assert_eq!((outcome.activated().len(), outcome.tool_calls()[0].result.as_str()), (2, "roses"));
+    for request in &script.requests()[1..] {
+        let sent = json!(request).to_string();
+        assert_eq!(
+            ["BODY-OF-poet", "BODY-OF-editor", "rhyme some"].map(|it| sent.matches(it).count()),
+            [1; 3]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_stored_history_is_checked() {
+    let world = World::new();
+    let newer = serde_json::from_str::<History>(&start().replace("\"version\":1", "\"version\":2"));
+    assert_has(newer.unwrap_err().to_string(), "has version 2");
+    let mut history = History::default();
+    history.folder = Some("../../skills".into());
+    let error = world
+        .builder()
+        .build()
+        .await
+        .unwrap()
+        .run(Request::new("x").history(history))
+        .await
+        .unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidInput);
+}
+
+#[tokio::test]
+async fn the_context_is_bounded_and_an_overflow_is_survived_or_typed() {
+    let world = World::new();
+    let counting = model(|prompt| Reply::say(prompt.messages.len().to_string()));
+    let picky = slow_model(|prompt| async move {
+        let size: usize = prompt.messages.iter().map(|it| it.text().len()).sum();
+        if size > 3500 {
+            Err(Error::new(ErrorKind::ContextOverflow, "too long"))
+        } else {
+            Ok(Reply::say(prompt.messages.len().to_string()))
+        }
+    });
+    for builder in [
+        world.builder().context_tokens(800).custom_model("default", counting),
+        world.builder().custom_model("default", picky),
+    ] {
+        let (hive, mut stored, mut sizes) = (builder.build().await.unwrap(), start(), Vec::new());
+        for _ in 0..12 {
+            sizes.push(
+                turn(&hive, &mut stored, &"word ".repeat(200))
+                    .await
+                    .text()
+                    .parse::<usize>()
+                    .unwrap(),
+            );
+        }
+        assert_eq!(sizes.iter().max(), Some(&5), "{sizes:?}");
+    }
+    let refusing =
+        slow_model(|_| async { Err(Error::new(ErrorKind::ContextOverflow, "too long")) });
+    let hive = world.builder().custom_model("default", refusing).build().await.unwrap();
+    assert_eq!(hive.run("hi").await.unwrap_err().kind(), ErrorKind::ContextOverflow);
+}
+
+#[tokio::test]
+async fn an_answer_is_held_to_its_schema() {
+    let world = World::new();
+    let schema = json!({ "type": "object", "properties": { "n": { "type": "integer" } }, "required": ["n"] });
+    for (answers, ending, value) in [
+        (
+            ["seven", r#"{"n": "7"}"#, "```json\n{\"n\": 7}\n```"],
+            Ending::Answered,
+            Some(json!({ "n": 7 })),
+        ),
+        (["{}"; 3], Ending::InvalidOutput, None),
+    ] {
+        let script = ScriptedModel::new(answers.map(Reply::say));
+        let hive = world.builder().custom_model("default", script.clone()).build().await.unwrap();
+        let outcome =
+            hive.run(Request::new("how many?").output_schema(schema.clone())).await.unwrap();
+        assert_eq!((outcome.ending(), outcome.value()), (ending, value.as_ref()));
+        assert!(
+            script.requests()[0].contains("\"required\"")
+                && script.requests()[2].contains("does not fit the schema")
+        );
+    }
+}
+
+#[tokio::test]
+async fn chat_reads_lines_and_resumes_from_its_file() {
+    let count = |request: &wiremock::Request| {
+        let messages = request.body_json::<Value>().unwrap()["messages"].as_array().unwrap().len();
+        ResponseTemplate::new(200).set_body_json(
+            json!({ "choices": [{ "message": { "content": messages.to_string() } }] }),
+        )
+    };
+    let (world, server) = (World::new(), serve(count).await);
+    let chat = |input: &str| {
+        let args = [
+            "chat",
+            "--json",
+            "--history",
+            "talk.json",
+            "--model",
+            "openai:m",
+            "--base-url",
+            &server.uri(),
+        ];
+        let mut child = world
+            .command(&args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        serde_json::from_slice::<Value>(&child.wait_with_output().unwrap().stdout).unwrap()["turns"]
+            .take()
+    };
+    assert_eq!(
+        column(&chat("summarise this text\r\n\r\nshorter\n/exit\nunsent\n"), "text"),
+        ["2", "4"]
+    );
+    let resumed = chat("再短一点");
+    assert_eq!(
+        (&resumed[0]["text"], &resumed[0]["activated"]),
+        (&json!("6"), &json!(["summarizer"]))
+    );
+}

@@ -1,0 +1,72 @@
+//! What the engine itself costs: a run with a model that answers at once, and a workspace.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use hive_facade::{Model, Prompt, Reply, async_trait};
+
+use crate::data::{Data, Skills, sample};
+use crate::table::{Row, Target, median};
+
+const RUNS: usize = 100_000;
+const WORKSPACES: usize = 1000;
+
+struct Instantly;
+
+#[async_trait]
+impl Model for Instantly {
+    async fn complete(&self, _: &Prompt) -> hive_facade::Result<Reply> {
+        Ok(Reply::say("Done"))
+    }
+}
+
+pub(crate) async fn measure(data: &Data) -> Result<Vec<Row>> {
+    let (entries, cases) = sample(&data.catalog("real")?, &data.cases("skill-evals")?, 1000, 0);
+    let skills = Skills::write(&entries)?;
+    let hive = skills.builder().custom_model("default", Instantly).build().await?;
+    // Filled beforehand, so that it is no part of the growth.
+    let (mut times, mut early) = (vec![f64::NAN; RUNS], 0.0);
+    for (number, case) in cases.iter().cycle().take(RUNS).enumerate() {
+        let start = Instant::now();
+        hive.run(case.query.as_str()).await?;
+        times[number] = start.elapsed().as_secs_f64() * 1e3;
+        if number == RUNS / 10 {
+            early = resident_mib()?;
+        }
+    }
+    let late = resident_mib()?;
+
+    let (start, mut workspaces) = (Instant::now(), Vec::new());
+    for number in 0..WORKSPACES {
+        let workspace = hive.workspace(number.to_string()).build().await?;
+        workspace.run(cases[number % cases.len()].query.as_str()).await?;
+        workspaces.push(workspace);
+    }
+    Ok(vec![
+        Row::new(
+            "1,000 workspaces with one run each: time",
+            start.elapsed().as_secs_f64(),
+            " s",
+            Target::None,
+        ),
+        Row::new(
+            "1,000 workspaces with one run each: memory",
+            resident_mib()? - late,
+            " MiB",
+            Target::None,
+        ),
+        Row::new("A run among 1,000 skills, median", median(times), " ms", Target::AtMost(1.0)),
+        Row::new(
+            "Growth from the 10,000th run to the 100,000th",
+            late - early,
+            " MiB",
+            Target::None,
+        ),
+    ])
+}
+
+fn resident_mib() -> Result<f64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let resident = status.lines().find_map(|it| it.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+    Ok(resident.context("Linux reports no VmRSS")?.trim().parse::<f64>()? / 1024.0)
+}
