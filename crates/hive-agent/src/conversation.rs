@@ -126,6 +126,12 @@ impl Conversation {
             Message::Tool(call, ToolReply::failure("Error: the run ended before this call did"))
         };
         self.prompt.messages.extend(self.pending.into_iter().map(unfinished));
+        // Some providers refuse a user's message that does not follow the model's.
+        if !matches!(self.prompt.messages.last(), Some(Message::Assistant(_))) {
+            self.prompt
+                .messages
+                .push(Message::Assistant(Reply::say("(The run ended with no answer.)")));
+        }
         for message in &mut self.prompt.messages {
             // The next turn has the body in its system prompt.
             if let Message::Tool(call, reply) = message
@@ -189,6 +195,7 @@ mod tests {
             let (messages, tool_uses) = conversation.into_record();
             prop_assert_eq!(tool_uses.len(), calls_by_step[..steps - 1].iter().sum::<usize>());
             prop_assert_eq!(results(&messages), asked_for);
+            prop_assert!(matches!(messages.last(), Some(Message::Assistant(_))));
         }
 
         #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use hive_core::text::{one_line, shorten};
 use hive_core::{Confidence, Match, Skill};
 
-use crate::TokenBudget;
+use crate::tokens::count_line;
 
 /// The lengths that a shortlist's descriptions are cut to, until it fits.
 const SUMMARY_LENGTHS: &[usize] = &[400, 240, 160, 110, 70, 40];
@@ -61,8 +61,10 @@ impl Selection {
 }
 
 fn fits(listings: &[Listing], max_tokens: usize) -> bool {
-    let text = listings.iter().map(Listing::to_string).collect::<Vec<_>>().join("\n");
-    TokenBudget::new(max_tokens).take(&text)
+    let lines: Vec<String> = listings.iter().map(|listing| format!("{listing}\n")).collect();
+    // A token is at least a byte, so a short list need not wait for the vocabulary to load.
+    lines.iter().map(String::len).sum::<usize>() <= max_tokens
+        || lines.into_iter().map(count_line).sum::<usize>() <= max_tokens
 }
 
 /// A skill's line in a list for the model. It displays as `- name: summary`, with `<` escaped.

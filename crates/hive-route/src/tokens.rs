@@ -1,3 +1,6 @@
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use foldhash::HashMap;
 use hive_core::{Message, Prompt};
 
 /// The tokenizer's cost grows faster than the length of a word, so it gets the text in pieces.
@@ -13,6 +16,23 @@ pub fn count_tokens(mut text: &str) -> usize {
         count += tiktoken_rs::o200k_base_singleton().encode_ordinary(piece).len();
         text = rest;
     }
+    count
+}
+
+/// As [`count_tokens`], for a skill's line in a shortlist. The same lines come up in run after run,
+/// and counting them would be half of what a run costs.
+pub(crate) fn count_line(line: String) -> usize {
+    const MAX_KNOWN: usize = 16 * 1024;
+    static KNOWN: LazyLock<Mutex<HashMap<String, usize>>> = LazyLock::new(Mutex::default);
+    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(count) = known().get(&line) {
+        return *count;
+    }
+    let (count, mut known) = (count_tokens(&line), known());
+    if known.len() == MAX_KNOWN {
+        known.clear();
+    }
+    known.insert(line, count);
     count
 }
 
