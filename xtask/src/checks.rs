@@ -13,7 +13,7 @@ pub(crate) fn ci() -> Result<()> {
     scripts()?;
     run("cargo fetch --locked")?;
     run("cargo deny --offline check licenses bans sources")?;
-    run("cargo clippy --all-targets --locked -- --deny warnings")?;
+    run("cargo clippy --workspace --all-targets --locked -- --deny warnings")?;
     run("cargo clippy --workspace --all-targets --all-features --locked -- --deny warnings")?;
     println!("$ cargo doc");
     command("cargo doc --workspace --no-deps --locked")

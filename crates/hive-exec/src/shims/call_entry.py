@@ -10,7 +10,7 @@ import sys
 # `python -c` imports from the work folder first, where an input could pose as `json`.
 sys.path[0] = os.path.dirname(sys.argv[1])
 
-from collections.abc import Callable
+from collections.abc import Callable  # noqa: E402
 
 
 def call(function: "Callable[..., object]", parameters: "dict[str, object]") -> object:
