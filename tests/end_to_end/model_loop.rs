@@ -201,7 +201,7 @@ async fn a_stream_tells_each_stage_and_ends_as_a_run_does() {
             "finished"
         ]
     );
-    assert_eq!(events[5], Event::Finished(Box::new(outcome)));
+    assert_eq!(events[6], Event::Finished(Box::new(outcome)));
     let failure = hive.stream("again").try_collect::<Vec<_>>().await.unwrap_err();
     assert_has(failure.message(), "no reply left");
 }
