@@ -72,7 +72,8 @@ impl Hive {
         stream::select(published, run.into_stream().filter_map(std::future::ready)).boxed()
     }
 
-    /// What a model would first be sent for a request, and its size. Nothing is called or run.
+    /// What a model would first be sent for a request, and its size. No model or script runs,
+    /// but MCP servers are asked for their tools.
     pub async fn prompt(&self, request: impl Into<Request>) -> Result<Preview> {
         Run::new(&self.0, request.into(), self.0.events.clone()).await?.preview().await
     }

@@ -21,7 +21,7 @@ pub(super) fn request(prompt: &Prompt, vendor: &Vendor) -> ChatRequest {
     });
     let mut messages: Vec<_> =
         [ChatMessage::system(&prompt.system)].into_iter().chain(messages).collect();
-    // The others cache a prompt's start unasked. The first mark serves other runs, and the last the
+    // genai has these marks for Anthropic. The first mark serves other runs, and the last the
     // next step.
     if vendor.adapter == AdapterKind::Anthropic {
         for marked in [0, messages.len() - 1] {
