@@ -227,3 +227,14 @@ async fn logs_are_json_with_spans_and_hold_no_key_or_prompt() {
         assert!(spans.iter().any(|span| span[key] == value), "no {key}: {spans:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_that_passes_does_not_open_the_breaker() {
+    let (world, start) = (World::new(), Instant::now());
+    let busy = slow_model(move |_| async move {
+        let refusal = Error::new(ErrorKind::Model, "busy").transient(Duration::from_secs(1));
+        if start.elapsed() < Duration::from_secs(1) { Err(refusal) } else { Ok(Reply::say("ok")) }
+    });
+    let hive = world.builder().custom_model("default", busy).build().await.unwrap();
+    futures::future::try_join_all((0..20).map(|_| hive.run("hello"))).await.unwrap();
+}

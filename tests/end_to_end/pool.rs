@@ -205,3 +205,22 @@ async fn unloading_waits_for_loans_cleans_up_and_leaves_the_skill_installed() {
     assert!(kept.path().join("tidied").exists());
     assert_eq!(hive.run(Request::default().intent("count")).await.unwrap().text(), "1");
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+#[ignore = "needs node"]
+async fn a_stray_line_is_never_taken_for_an_answer() {
+    let world = World::new();
+    counter(
+        &world,
+        "main.js",
+        "exports.count = () => 1; exports.fail = () => { require('fs').writeSync(1, '7\\n'); return 2 }",
+    );
+    let hive = world.builder().build().await.unwrap();
+    let bench = hive.workbench("/demo").await.unwrap();
+    let call = async |name| {
+        bench.call(&hive_facade::ToolCall::new("1", name, json!({}))).await.unwrap().text
+    };
+    assert_has(call("fail").await, "wrote to descriptor 1");
+    assert_eq!(call("count").await, "1");
+}

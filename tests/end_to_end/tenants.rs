@@ -71,17 +71,16 @@ async fn a_run_can_bring_its_key_or_endpoint_and_never_takes_the_hosts_key_along
     };
     let (world, own, callers) =
         (World::new(), serve(echo("host")).await, serve(echo("caller")).await);
-    let hive = world
-        .builder()
-        .model("default", ModelSpec::new("openai:m").base_url(own.uri()).api_key("k0"))
-        .build()
-        .await
-        .unwrap();
+    world.skill("picky", "d\nx-hive: { agent: true, models: { preferred: big } }");
+    let spec = ModelSpec::new("openai:m").base_url(own.uri()).api_key("k0");
+    let hive =
+        world.builder().model("big", spec.clone()).model("default", spec).build().await.unwrap();
     let ask = || Request::new("hi");
     for (request, expected) in [
         (ask().api_key("k1"), "k1 at host"),
         (ask().base_url(callers.uri()), "none at caller"),
         (ask().base_url(callers.uri()).api_key("k2"), "k2 at caller"),
+        (ask().skill("picky").api_key("k3"), "k3 at host"),
         (ask(), "k0 at host"),
     ] {
         assert!(!format!("{request:?}").contains("k1"));

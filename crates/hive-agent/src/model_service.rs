@@ -30,7 +30,8 @@ pub struct Resilience {
     pub backoff: Duration,
     /// The most calls at once; others wait. The default is 256.
     pub concurrency: usize,
-    /// After this many such failures in a row, calls fail at once. The default is 10, and 0 is never.
+    /// After this many calls in a row use up their retries, calls fail at once.
+    /// The default is 10, and 0 is never.
     pub breaker_failures: u32,
     /// How long until one call is let through again. The default is 30 seconds.
     pub breaker_pause: Duration,
@@ -80,14 +81,14 @@ impl Turn {
 }
 
 impl ModelService {
-    /// A model with retries, a circuit breaker, a concurrency limit and a timeout, outermost first.
+    /// A model with a circuit breaker, retries, a concurrency limit and a timeout, outermost first.
     pub fn new(model: Arc<dyn Model>, resilience: Resilience) -> Self {
         let Resilience { timeout, concurrency, .. } = resilience;
         let own_error =
             move |error: BoxError| error.downcast().map_or_else(|_| stalled(timeout), |it| *it);
         let service = ServiceBuilder::new()
-            .retry(Backoff::new(resilience))
             .layer_fn(|inner| Breaker::new(inner, resilience))
+            .retry(Backoff::new(resilience))
             .concurrency_limit(concurrency.clamp(1, tokio::sync::Semaphore::MAX_PERMITS))
             .map_err(own_error)
             .timeout(timeout)

@@ -63,7 +63,18 @@ impl Launch {
                 .await
                 .and_then(|(command, policy)| Resident::start(command, policy))?,
         };
-        let (output, resident) = resident.ask(question).await?;
+        let (mut output, mut resident) = resident.ask(question).await?;
+        // Node cannot move its stdout aside, and a stray line would put every later answer out of step.
+        let is_answer = output.stdout.starts_with("\t\t") && output.stdout.lines().count() == 1;
+        if self.job.runtime == Runtime::JavaScript
+            && !is_answer
+            && !output.truncated
+            && resident.take().is_some()
+        {
+            output.exit_code = Some(1);
+            output.stderr.push_str("The module wrote to descriptor 1; use console.log or stderr.");
+        }
+        resident.take_if(|_| output.truncated);
         self.residents.lock().extend(resident.map(|it| (skill.clone(), it)));
         Ok(output)
     }

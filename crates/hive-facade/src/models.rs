@@ -73,13 +73,18 @@ impl HostModels {
     /// With no main model, the request is answered in direct mode.
     pub(crate) fn for_request(&self, request: &Request) -> Result<Models> {
         let alias = request.model.as_deref().unwrap_or("default");
-        let main = if request.api_key.is_some() || request.base_url.is_some() {
-            Some(self.with_own_access(alias, request)?)
-        } else {
-            request.model.iter().try_for_each(|alias| self.get(alias).map(drop))?;
-            self.with_fallbacks.get(alias).cloned()
-        };
-        Ok(Models { main, aliases: Arc::clone(&self.with_fallbacks) })
+        if request.api_key.is_some() || request.base_url.is_some() {
+            // With no aliases, no skill can move the run to a model that the host pays for.
+            return Ok(Models {
+                main: Some(self.with_own_access(alias, request)?),
+                aliases: Arc::default(),
+            });
+        }
+        request.model.iter().try_for_each(|alias| self.get(alias).map(drop))?;
+        Ok(Models {
+            main: self.with_fallbacks.get(alias).cloned(),
+            aliases: Arc::clone(&self.with_fallbacks),
+        })
     }
 
     /// It has layers of its own and no fallback, so that a caller's bad key costs nobody else.

@@ -18,7 +18,8 @@
   for await (const chunk of process.stdin.setEncoding("utf8")) {
     rest += chunk;
     if (!chunk.endsWith("\n")) continue;
-    answer(`${(await call(...JSON.parse(rest)).catch(console.error)) ?? ""}\n`);
+    // The tabs tell an answer from a line that the module wrote to the descriptor itself.
+    answer(`\t\t${(await call(...JSON.parse(rest)).catch(console.error)) ?? ""}\n`);
     rest = "";
   }
   process.exit(0);
