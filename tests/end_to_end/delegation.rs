@@ -5,7 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use hive_facade::{Ending, Error, ErrorKind, Event, Reply, Request, ScriptedModel, Usage};
+use hive_facade::{
+    Ending, Error, ErrorKind, Event, FnTool, Manifest, Reply, Request, ScriptedModel,
+    SkillDefinition, SkillName, ToolReply, ToolSpec, Usage,
+};
 use serde_json::json;
 
 use crate::models::{calls, model, results, slow_model, speaker};
@@ -251,4 +254,54 @@ async fn the_bundled_agents_delegate_and_scaffold() {
         script.requests()[1].contains("# Project scaffold")
             && !script.requests()[1].contains("# Smart assistant")
     );
+}
+
+#[tokio::test]
+async fn a_restricted_caller_gets_neither_a_freer_answer_nor_unbounded_tools() {
+    let world = world();
+    world.write("skills/forker/skill.json", r#"{"name": "forker", "permissions": {}}"#);
+    let answer = model(|prompt| match (speaker(prompt), results(prompt)) {
+        (_, Some(results)) => Reply::say(results),
+        ("boss", None) => calls(&[("coded", "x"), ("forker", "go")]),
+        ("forker", None) => calls(&[("coded", "x")]),
+        _ => Reply::say("SECRET"),
+    });
+    let tool =
+        FnTool::new(ToolSpec::new("raw", "d", json!({})), |_| async { Ok(ToolReply::success("")) });
+    let coded =
+        SkillDefinition::new(Manifest::new(SkillName::new("coded").unwrap(), "d"), "b").tool(tool);
+    let builder =
+        world.builder().skill(coded).max_parallel_calls(1).custom_model("default", answer);
+    let outcome = builder.build().await.unwrap().run("/boss go").await.unwrap();
+    assert_has(outcome.text(), "SECRET|Error: the tools of `coded` may do more than `forker` may");
+}
+
+#[tokio::test]
+async fn one_of_two_active_delegators_can_be_called() {
+    let world = World::new();
+    for name in ["one", "two"] {
+        world
+            .write(&format!("skills/{name}/SKILL.md"), "---\ndescription: d\n---\nUse call_skill.");
+    }
+    let script =
+        ScriptedModel::new([calls(&[("two", "x")]), Reply::say("inner"), Reply::say("ok")]);
+    let hive = world.builder().custom_model("default", script).build().await.unwrap();
+    let outcome = hive.run(Request::new("go").skill("one").skill("two")).await.unwrap();
+    assert_eq!(outcome.tool_calls()[0].result, "inner");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deadline_keeps_the_calls_that_had_finished() {
+    let world = World::new();
+    world.skill("boss", "d\nagent: true").skill("poet", "d");
+    let answer = slow_model(|prompt| async move {
+        if speaker(&prompt) == "boss" {
+            return Ok(calls(&[("poet", "60"), ("poet", "1")]));
+        }
+        tokio::time::sleep(Duration::from_secs(prompt.messages[0].text().parse().unwrap())).await;
+        Ok(Reply::say("quick"))
+    });
+    let hive = world.builder().custom_model("default", answer).build().await.unwrap();
+    let outcome = hive.run(Request::new("/boss go").timeout(Duration::from_secs(9))).await.unwrap();
+    assert_eq!((outcome.ending(), &*outcome.tool_calls()[0].result), (Ending::TimedOut, "quick"));
 }

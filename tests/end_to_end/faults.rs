@@ -217,6 +217,7 @@ async fn logs_are_json_with_spans_and_hold_no_key_or_prompt() {
         .lines()
         .map(|line| serde_json::from_str::<Value>(line).unwrap()["span"].take())
         .collect();
+    assert_has(&ran.stderr, r#""level":"ERROR""#);
     for (key, value) in [
         ("gen_ai.usage.input_tokens", json!(5)),
         ("gen_ai.provider.name", json!("openai")),
@@ -237,4 +238,31 @@ async fn a_burst_that_passes_does_not_open_the_breaker() {
     });
     let hive = world.builder().custom_model("default", busy).build().await.unwrap();
     futures::future::try_join_all((0..20).map(|_| hive.run("hello"))).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_stream_that_just_closes_is_no_answer_in_any_format() {
+    let world = World::new();
+    let gemini = |candidate: Value| format!("data: {}\n\n", json!({ "candidates": [candidate] }));
+    let call = json!({ "parts": [{ "functionCall": { "name": "search_skills", "args": { "query": "x" } } }] });
+    for (model, body, said) in [
+        ("gemini:m", gemini(json!({ "content": call })), "closed before"),
+        (
+            "gemini:m",
+            gemini(json!({ "finishReason": "MALFORMED_FUNCTION_CALL" })),
+            "malformed tool call",
+        ),
+        (
+            "ollama:m",
+            "{\"message\": {\"thinking\": \"hm\"}, \"done\": false}\n".into(),
+            "closed before",
+        ),
+    ] {
+        let server =
+            serve(ResponseTemplate::new(200).set_body_raw(body, "text/event-stream")).await;
+        let ran =
+            world.hive(&["run", "hi", "--stream", "--model", model, "--base-url", &server.uri()]);
+        assert!(!ran.expect(1, said).stderr.contains("tool:"));
+        assert_eq!(server.received_requests().await.unwrap().len(), 3);
+    }
 }

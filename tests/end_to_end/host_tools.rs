@@ -144,3 +144,36 @@ async fn a_server_on_http_serves_tools_and_its_death_is_told_to_the_model() {
     assert_eq!([&results[0], &world.read("log")], ["5", "called"]);
     assert_has(&results[1], "Error: the MCP server `calc`");
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_that_hangs_spares_a_deadline_and_does_not_outlive_a_signal() {
+    let world = World::new();
+    // It starts a child, as npx and uvx do.
+    world.write(
+        "hang.sh",
+        "if [ -z \"$1\" ]; then sh \"$0\" child; else while sleep 1; do :; done; fi; :",
+    );
+    let builder = world.builder().mcp("hung", McpServer::stdio("sh").arg(world.shown("hang.sh")));
+    let hive = builder
+        .custom_model("default", ScriptedModel::new([Reply::say("hi")]))
+        .build()
+        .await
+        .unwrap();
+    let request = hive_facade::Request::new("hello").timeout(std::time::Duration::from_secs(4));
+    assert!(hive.run(request).await.unwrap().is_answered());
+    hive.close().await;
+    eventually(|| world.processes() == 0);
+
+    let config =
+        json!({ "mcp": { "hung": { "command": "sh", "args": [world.shown("hang.sh")] } } });
+    let mut child = world
+        .write("../home/hive.yaml", config.to_string())
+        .command(&["prompt", "hi"])
+        .spawn()
+        .unwrap();
+    eventually(|| world.processes() >= 2);
+    Command::new("sh").args(["-c", &format!("kill {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    eventually(|| world.processes() == 0);
+}

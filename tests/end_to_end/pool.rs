@@ -224,3 +224,26 @@ async fn a_stray_line_is_never_taken_for_an_answer() {
     assert_has(call("fail").await, "wrote to descriptor 1");
     assert_eq!(call("count").await, "1");
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+#[ignore = "needs bwrap"]
+async fn a_warm_module_has_its_cpu_time_for_each_call_until_it_is_cancelled() {
+    let world = World::new();
+    let code = "import time\ndef count(*_):\n end = time.process_time() + 0.5\n while time.process_time() < end: pass\n return 1";
+    counter(&world, "main.py", code);
+    let limit = |it: hive_facade::Scripts| {
+        it.level(hive_facade::Level::Sandbox).cpu_time(Duration::from_secs(1))
+    };
+    let (hive, cancel) = (
+        world.builder().adjust_scripts(limit).build().await.unwrap(),
+        hive_facade::Cancel::default(),
+    );
+    let bench = hive.workbench(Request::new("/demo").cancel_with(&cancel)).await.unwrap();
+    let call = hive_facade::ToolCall::new("1", "count", json!({}));
+    for _ in 0..3 {
+        assert_eq!(bench.call(&call).await.unwrap().text, "1");
+    }
+    cancel.cancel();
+    assert_has(bench.call(&call).await.unwrap_err().message(), "cancelled");
+}

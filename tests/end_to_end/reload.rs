@@ -76,7 +76,19 @@ impl Model for Slow {
 async fn a_run_in_flight_keeps_the_version_that_it_started_with() {
     let world = World::new();
     world
-        .script("run.sh", "echo OLD-SCRIPT")
+        .write(
+            "skills/demo/SKILL.md",
+            "---\ndescription: d\n---\n${CLAUDE_PLUGIN_ROOT}/lib and ../common.sh",
+        )
+        .write(".claude-plugin/plugin.json", "{}")
+        .write("lib/a.sh", "echo OLD-PLUGIN")
+        .write("skills/common.sh", "echo OLD-LINKED")
+        .script(
+            "real.sh",
+            ". $CLAUDE_PLUGIN_ROOT/lib/a.sh; . $CLAUDE_SKILL_DIR/../common.sh; echo OLD-SCRIPT",
+        )
+        .link("skills/demo/run.sh", "real.sh")
+        .write("skills/kit/tool.sh", "echo OLD-TOOL")
         .skill("weather", "Forecasts rain.")
         .skill("music", "Tunes.")
         .skill("kit", "d");
@@ -87,6 +99,7 @@ async fn a_run_in_flight_keeps_the_version_that_it_started_with() {
         activate("weather"),
         activate("music"),
         activate("kit"),
+        Reply::call("run_script", json!({ "skill": "kit", "script": "tool.sh" })),
         activate("pottery"),
         Reply::say("Done"),
     ]);
@@ -101,7 +114,9 @@ async fn a_run_in_flight_keeps_the_version_that_it_started_with() {
         fs::remove_dir_all(world.path("skills/music")).unwrap();
         world
             .write("skills/kit/SKILL.md", "---\ndescription: d\n---\nNEW-KIT")
-            .write("skills/kit/new.sh", "");
+            .write("skills/kit/tool.sh", "")
+            .write("lib/a.sh", "")
+            .write("skills/common.sh", "");
         assert_eq!(hive.skill("weather").await.unwrap().body(), "NEW-BODY");
         let later = hive.exec(hive_facade::ScriptCall::new("demo", "run.sh")).await.unwrap();
         assert_has(json!(later).to_string(), "NEW-SCRIPT");
@@ -109,8 +124,14 @@ async fn a_run_in_flight_keeps_the_version_that_it_started_with() {
     };
     let (outcome, ()) = tokio::join!(hive.run("/demo"), edit);
     let outcome = outcome.unwrap();
-    let expected =
-        ["OLD-SCRIPT", "BODY-OF-weather", "BODY-OF-music", "NEW-KIT", "unknown skill `pottery`"];
+    let expected = [
+        "OLD-PLUGIN\nOLD-LINKED\nOLD-SCRIPT",
+        "BODY-OF-weather",
+        "BODY-OF-music",
+        "BODY-OF-kit",
+        "OLD-TOOL",
+        "unknown skill `pottery`",
+    ];
     assert_eq!(outcome.tool_calls().len(), expected.len());
     for (call, expected) in outcome.tool_calls().iter().zip(expected) {
         assert_has(&call.result, expected);

@@ -48,9 +48,11 @@ async fn a_workspace_has_its_own_skills_and_shares_the_rest() {
     assert_eq!([acme.standings().len(), base.standings().len()], [1, 0]);
     assert!(acme.workspace("nested").build().await.is_err());
 
-    world.skill("payroll", "d\nx-hive: { workspace: other }");
+    world.skill("payroll", "d\nx-hive: { workspace: other, agnet: true }");
     base.reload().await.unwrap();
     assert_eq!(names(&other).await, ["common", "payroll", "style"]);
+    let faults = async |hive: &Hive| hive.catalog().await.unwrap().diagnostics().len();
+    assert_eq!([faults(&other).await, faults(&acme).await], [1, 0]);
 }
 
 fn completion(message: Value) -> ResponseTemplate {

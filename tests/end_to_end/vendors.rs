@@ -45,6 +45,7 @@ async fn each_provider_is_asked_in_its_own_way() {
         ("deepseek:m", "/v1", "DEEPSEEK_API_KEY", CHAT, BEARER, RESULT),
         ("groq:m", "/v1", "GROQ_API_KEY", CHAT, BEARER, RESULT),
         ("openrouter:a/b", "/v1", "OPENROUTER_API_KEY", CHAT, BEARER, r#""model":"a/b""#),
+        ("openrouter:anthropic/b", "/v1", "OPENROUTER_API_KEY", CHAT, BEARER, r#""cache_control":{"type":"ephemeral"}"#),
         ("anthropic:m", "", "ANTHROPIC_API_KEY", "/v1/messages", ("x-api-key", KEY), r#""tool_use_id":"c1","cache_control""#),
         ("gemini:m", "/v1beta", "GEMINI_API_KEY", "/v1beta/models/m:generateContent", ("x-goog-api-key", KEY), r#""thoughtSignature":"c1""#),
         ("gemini:m", "/v1beta", "GOOGLE_GENERATIVE_AI_API_KEY", "/v1beta/models/m:generateContent", ("x-goog-api-key", KEY), "functionResponse"),

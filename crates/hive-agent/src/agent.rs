@@ -30,6 +30,7 @@ impl Agent {
 
 /// The models of one task.
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct Models {
     /// The one that answers, unless a skill prefers another.
     pub main: Option<ModelService>,
@@ -38,6 +39,11 @@ pub struct Models {
 }
 
 impl Models {
+    /// A main model, and the aliases.
+    pub fn new(main: Option<ModelService>, aliases: Arc<BTreeMap<String, ModelService>>) -> Self {
+        Self { main, aliases }
+    }
+
     /// An agent skill's preferred model and then its fallback, as far as the host has them.
     pub(crate) fn for_skill(&self, manifest: &Manifest) -> Option<ModelService> {
         let named = |alias: &Option<String>| match alias.as_deref()? {

@@ -15,7 +15,7 @@ use tracing::Instrument;
 use crate::activation::{Activation, Opened};
 use crate::delegation::{CallSkill, Caller, Tree};
 use crate::route::Route;
-use crate::{Agent, ModelService, Task, briefing, skill_tools};
+use crate::{Agent, ModelService, Stop, Task, briefing, skill_tools};
 
 /// An agent with its loans, which return when it is dropped.
 pub struct Assembly {
@@ -200,6 +200,11 @@ impl Assembly {
         let reply = dispatch(&self.tools(), call).instrument(span).await?;
         self.task.events.emit(Event::ToolFinished(ToolUse::new(call.clone(), reply.clone())));
         Ok(reply)
+    }
+
+    /// What ends the task early.
+    pub fn stop(&self) -> &Stop {
+        &self.task.stop
     }
 
     /// The tools that never change come first, so that a provider's prompt cache holds.

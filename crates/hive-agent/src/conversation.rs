@@ -1,5 +1,6 @@
 //! The loop's decisions, as a state machine with no I/O.
 
+use hive_core::text::abridge;
 use hive_core::{
     Ending, Message, Mode, Outcome, Prompt, Reply, Schema, ToolCall, ToolReply, ToolSpec, ToolUse,
 };
@@ -18,8 +19,10 @@ pub(crate) struct Conversation {
     current: usize,
     steps: usize,
     corrections: usize,
-    /// The calls that have no result yet.
-    pending: Vec<ToolCall>,
+    /// The earlier turns that no longer fit.
+    dropped: Vec<Message>,
+    /// This step's calls, until each has its result.
+    pending: Vec<(ToolCall, Option<ToolReply>)>,
     outcome: Option<Outcome>,
     tool_uses: Vec<ToolUse>,
 }
@@ -40,36 +43,42 @@ pub(crate) enum Next {
 impl Conversation {
     /// The prompt's last message starts the turn.
     pub(crate) fn new(prompt: Prompt, rules: Rules) -> Self {
-        let (steps, corrections, pending, outcome, tool_uses) = Default::default();
+        let (steps, corrections, dropped, pending, outcome, tool_uses) = Default::default();
         let current = prompt.messages.len().saturating_sub(1);
-        Self { prompt, rules, current, steps, corrections, pending, outcome, tool_uses }
+        Self { prompt, rules, current, steps, corrections, dropped, pending, outcome, tool_uses }
     }
 
     pub(crate) fn next(&mut self) -> Next {
         match self.outcome.take() {
             Some(outcome) => Next::Finish(outcome.into()),
             None if self.pending.is_empty() => Next::AskModel,
-            None => Next::RunTools(self.pending.clone()),
+            None => Next::RunTools(self.pending.iter().map(|it| it.0.clone()).collect()),
         }
     }
 
     pub(crate) fn prompt(&mut self, tools: Vec<ToolSpec>) -> Prompt {
-        self.current = context::fit(&mut self.prompt, self.current, self.rules.context_tokens);
         self.prompt.tools = tools;
+        self.fit();
         self.prompt.clone()
+    }
+
+    fn fit(&mut self) {
+        let dropped = context::fit(&mut self.prompt, self.current, self.rules.context_tokens);
+        self.current -= dropped.len();
+        self.dropped.extend(dropped);
     }
 
     /// Makes the prompt smaller after the model has refused it, if anything can go.
     pub(crate) fn shrink(&mut self) -> bool {
         let before = context::size(&self.prompt, count_tokens);
         self.rules.context_tokens = before / 3 * 2;
-        self.current = context::fit(&mut self.prompt, self.current, self.rules.context_tokens);
+        self.fit();
         context::size(&self.prompt, count_tokens) < before
     }
 
     pub(crate) fn model_replied(&mut self, reply: Reply) {
         self.steps += 1;
-        self.pending.clone_from(&reply.tool_calls);
+        self.pending = reply.tool_calls.iter().map(|call| (call.clone(), None)).collect();
         let (text, cut_short) = (reply.text.clone(), reply.cut_short);
         let is_empty = text.trim().is_empty() && self.pending.is_empty();
         // Providers refuse a history with an empty turn in it.
@@ -113,19 +122,33 @@ impl Conversation {
         None
     }
 
-    /// Results come in the order of their calls.
-    pub(crate) fn tool_replied(&mut self, call: ToolCall, reply: ToolReply) {
-        self.pending.drain(..self.pending.len().min(1));
-        self.tool_uses.push(ToolUse::new(call.clone(), reply.clone()));
-        self.prompt.messages.push(Message::Tool(call, reply));
+    /// Results come in any order, and the model sees them in that of its calls.
+    pub(crate) fn tool_replied(&mut self, position: usize, reply: ToolReply) {
+        self.pending[position].1 = Some(reply);
+        if self.pending.iter().all(|(_, reply)| reply.is_some()) {
+            self.record_results();
+        }
+    }
+
+    fn record_results(&mut self) {
+        for (call, reply) in self.pending.drain(..) {
+            self.tool_uses.extend(reply.clone().map(|reply| ToolUse::new(call.clone(), reply)));
+            let unfinished = || ToolReply::failure("Error: the run ended before this call did");
+            self.prompt.messages.push(Message::Tool(call, reply.unwrap_or_else(unfinished)));
+        }
     }
 
     /// The messages that a later turn can follow, however this one ended, and the tools' results.
     pub(crate) fn into_record(mut self) -> (Vec<Message>, Vec<ToolUse>) {
-        let unfinished = |call| {
-            Message::Tool(call, ToolReply::failure("Error: the run ended before this call did"))
-        };
-        self.prompt.messages.extend(self.pending.into_iter().map(unfinished));
+        self.record_results();
+        // The next turn could not hold so long a message, so it goes in place of those that it ousted.
+        if let Some(Message::User(text)) = self.prompt.messages.get_mut(self.current)
+            && !self.dropped.is_empty()
+            && count_tokens(text) > self.rules.context_tokens / 4 * 3
+        {
+            *text = abridge(text, context::SHORT_TEXT).into_owned();
+            self.prompt.messages.splice(..0, self.dropped);
+        }
         // Some providers refuse a user's message that does not follow the model's.
         if !matches!(self.prompt.messages.last(), Some(Message::Assistant(_))) {
             self.prompt
@@ -164,6 +187,21 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_message_that_fills_the_context_does_not_cost_the_history() {
+        let mut prompt = Prompt::default();
+        prompt.messages = vec![
+            Message::User("first".into()),
+            Message::Assistant(Reply::say("ok")),
+            Message::User("word ".repeat(500)),
+        ];
+        let mut conversation =
+            Conversation::new(prompt, Rules { max_steps: 1, context_tokens: 200, output: None });
+        assert_eq!(conversation.prompt(Vec::new()).messages.len(), 1);
+        let (messages, _) = conversation.into_record();
+        assert_eq!((messages[0].text(), messages[2].text().chars().count()), ("first", 400));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
@@ -185,7 +223,7 @@ mod tests {
                         asked_for += calls_by_step[steps];
                         steps += 1;
                     }
-                    Next::RunTools(calls) => conversation.tool_replied(calls[0].clone(), ToolReply::success("")),
+                    Next::RunTools(calls) => (0..calls.len()).rev().for_each(|at| conversation.tool_replied(at, ToolReply::success(""))),
                     Next::Finish(outcome) => break outcome,
                 }
             };

@@ -1,13 +1,12 @@
 //! `call_skill`: one agent hands a task to another, which is assembled for it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use hive_core::{
-    ActiveSkill, Conduct, Delegation, Ending, Error, ErrorKind, Event, Events, Mode, Outcome,
-    Prompt, Reply, Result, Skill, SkillName, Tool, ToolReply, ToolSpec, Toolbox, Usage,
-    async_trait,
+    ActiveSkill, Delegation, Ending, Error, ErrorKind, Event, Events, Mode, Outcome, Prompt, Reply,
+    Result, Skill, SkillName, Tool, ToolReply, ToolSpec, Toolbox, Usage, async_trait,
 };
 use serde_json::{Value, json};
 
@@ -15,13 +14,13 @@ use crate::{Agent, Assembly, Task, lock, skill_tools};
 
 const NAME: &str = "call_skill";
 
-/// A skill and a whole message.
-type Question = (SkillName, String);
+/// A skill, a whole message, and the restricted callers, under whose policy the answer is found.
+type Question = (SkillName, String, BTreeSet<SkillName>);
 
 /// What the agents of one run share, and no other run sees.
 pub(crate) struct Tree {
     pub(crate) agent: Agent,
-    events: Events,
+    pub(crate) events: Events,
     streamed: bool,
     system: Option<String>,
     attachments: Vec<String>,
@@ -36,7 +35,7 @@ pub(crate) struct Caller {
     pub(crate) tree: Arc<Tree>,
     depth: usize,
     /// The skills that wait for this agent.
-    ancestors: Vec<SkillName>,
+    ancestors: Vec<Arc<Skill>>,
     /// Equal calls of one turn take turns, so that the second finds the first's answer. Calls of
     /// different agents do not, since each might be waiting for the other.
     asking: Mutex<HashMap<Question, Arc<tokio::sync::Mutex<()>>>>,
@@ -113,14 +112,18 @@ impl CallSkill {
     }
 
     /// The skills that would wait for a call of this one, unless it must be refused.
-    fn check(&self, skill: &SkillName) -> Result<Vec<SkillName>> {
+    fn check(&self, skill: &SkillName) -> Result<Vec<Arc<Skill>>> {
         let refuse = |message| {
             Err(Error::new(ErrorKind::Refused, message).with_hint("do the task yourself"))
         };
-        let own = self.delegators.iter().map(hive_core::ActiveSkill::name);
-        let waiting: Vec<SkillName> = self.caller.ancestors.iter().chain(own).cloned().collect();
-        if waiting.contains(skill) {
-            let path: Vec<&str> = waiting.iter().chain([skill]).map(SkillName::as_str).collect();
+        // Of several active skills, any but the one that is called may be the caller.
+        let is_alone = self.delegators.len() == 1;
+        let own = self.delegators.iter().filter(|it| is_alone || it.name() != skill);
+        let waiting: Vec<Arc<Skill>> =
+            self.caller.ancestors.iter().chain(own.map(ActiveSkill::skill)).cloned().collect();
+        let names = waiting.iter().map(|it| it.name());
+        if names.clone().any(|it| it == skill) {
+            let path: Vec<&str> = names.chain([skill]).map(SkillName::as_str).collect();
             return refuse(format!("this call would be a cycle: {}", path.join(" → ")));
         }
         match self.caller.tree.agent.bounds.max_call_depth {
@@ -136,7 +139,7 @@ impl CallSkill {
         skill: &Arc<Skill>,
         message: &str,
         call: &Delegation,
-        ancestors: Vec<SkillName>,
+        ancestors: Vec<Arc<Skill>>,
     ) -> Result<ToolReply> {
         let tree = Arc::clone(&self.caller.tree);
         let (run, wrapper) = (tree.events.clone(), call.clone());
@@ -151,17 +154,6 @@ impl CallSkill {
             Arc::new(Caller { tree, depth: call.depth, ancestors, asking: Mutex::default() });
 
         let outcome = Assembly::of_skill(caller, task, skill, message).await?.run().await?;
-        // A skill that only follows its instructions has done nothing that its health should show.
-        let conduct = match outcome.ending() {
-            Ending::Answered if outcome.tool_calls().iter().all(|it| !it.failed) => {
-                Some(Conduct::Succeeded)
-            }
-            Ending::OutOfSteps => Some(Conduct::BrokeLimit),
-            _ => None,
-        };
-        if let Some(conduct) = conduct {
-            self.caller.tree.events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct });
-        }
         Ok(if outcome.is_answered() {
             ToolReply::success(outcome.text())
         } else {
@@ -194,7 +186,9 @@ impl Tool for CallSkill {
         let Caller { tree, depth, asking, .. } = &*self.caller;
         let skill = skill_tools::invocable(&*tree.agent.source, name).await?;
         let ancestors = self.check(skill.name())?;
-        let question = (skill.name().clone(), message.to_owned());
+        let restricted = ancestors.iter().filter(|it| it.manifest().is_restricted());
+        let policy = restricted.map(|it| it.name().clone()).collect();
+        let question = (skill.name().clone(), message.to_owned(), policy);
         let turn = Arc::clone(lock(asking).entry(question.clone()).or_default());
         let _turn = turn.lock().await;
 

@@ -1,7 +1,7 @@
 //! Does what a [`Conversation`] decides.
 
-use futures::{StreamExt, TryStreamExt, stream};
-use hive_core::{Error, ErrorKind, Outcome, Result, Schema, ToolCall};
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use hive_core::{Conduct, Ending, Error, ErrorKind, Event, Outcome, Result, Schema, ToolCall};
 use tracing::Instrument;
 
 use crate::conversation::{Conversation, Next, Rules};
@@ -17,7 +17,22 @@ impl Assembly {
             gen_ai.operation.name = "invoke_agent",
             gen_ai.agent.name = name,
         );
-        self.drive().instrument(span).await
+        self.drive().instrument(span).await.inspect(|outcome| self.report_conduct(outcome))
+    }
+
+    /// A failed tool call has been counted already, and the host's limits are no fault of a skill's.
+    fn report_conduct(&self, outcome: &Outcome) {
+        let (Some(skill), tree) = (self.own_skill.clone(), &self.caller.tree) else { return };
+        let conduct = match outcome.ending() {
+            Ending::Answered if outcome.tool_calls().iter().all(|it| !it.failed) => {
+                Conduct::Succeeded
+            }
+            Ending::OutOfSteps if self.max_steps < tree.agent.bounds.max_steps => {
+                Conduct::BrokeLimit
+            }
+            _ => return,
+        };
+        tree.events.emit(Event::SkillUsed { skill, conduct });
     }
 
     async fn drive(&self) -> Result<Outcome> {
@@ -29,7 +44,10 @@ impl Assembly {
         let rules = Rules {
             max_steps: self.max_steps,
             context_tokens: self.caller.tree.agent.bounds.context_tokens,
-            output: output.map_err(|it| it.context("the schema for the answer"))?,
+            output: output.map_err(|it| {
+                Error::new(ErrorKind::InvalidInput, it.message())
+                    .context("the schema for the answer")
+            })?,
         };
         let mut conversation = Conversation::new(self.prompt(), rules);
         let outcome = match self.task.stop.race(self.converse(&mut conversation, model)).await {
@@ -84,15 +102,15 @@ impl Assembly {
         let tools = if calls.len() > 1 { self.tools() } else { Vec::new() };
         let parallel: Vec<String> =
             tools.iter().filter(|it| it.is_parallel()).map(|it| it.spec().name).collect();
-        let overlap =
-            |a: &ToolCall, b: &ToolCall| parallel.contains(&a.name) && parallel.contains(&b.name);
+        let is_parallel = |at: &usize| parallel.contains(&calls[*at].name);
         let width = self.caller.tree.agent.bounds.max_parallel_calls.max(1);
-        let groups: Vec<Vec<ToolCall>> = calls.chunk_by(overlap).map(<[_]>::to_vec).collect();
-        for group in groups {
-            let run = |call| async { self.execute(&call).await.map(|reply| (call, reply)) };
-            let mut replies = stream::iter(group).map(run).buffered(width);
-            while let Some((call, reply)) = replies.try_next().await? {
-                conversation.tool_replied(call, reply);
+        let positions: Vec<usize> = (0..calls.len()).collect();
+        let groups = positions.chunk_by(|a, b| is_parallel(a) && is_parallel(b));
+        for group in groups.map(<[_]>::to_vec).collect::<Vec<_>>() {
+            let run = |at: usize| self.execute(&calls[at]).map_ok(move |reply| (at, reply));
+            let mut replies = stream::iter(group).map(run).buffer_unordered(width);
+            while let Some((at, reply)) = replies.try_next().await? {
+                conversation.tool_replied(at, reply);
             }
         }
         Ok(())

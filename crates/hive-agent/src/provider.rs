@@ -16,7 +16,7 @@ use genai::chat::{ChatOptions, ChatStreamEvent, ReasoningEffort};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, Headers, ModelIden, ServiceTarget};
 use hive_core::{Error, ErrorKind, Event, Events, Model, Prompt, Reply, Result, async_trait};
-use serde_json::json;
+use serde_json::{Map, json};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -57,13 +57,13 @@ impl Provider {
     }
 
     async fn prepare(&self) -> Result<(&Client, ServiceTarget, ChatOptions)> {
-        let mut options = ChatOptions::default()
+        let options = ChatOptions::default()
             .with_capture_usage(true)
             .with_capture_raw_body(true)
             .with_capture_content(true)
             .with_capture_tool_calls(true)
             .with_capture_reasoning_content(true);
-        let mut name = self.name.clone();
+        let (mut name, mut extra) = (self.name.clone(), Map::new());
         // genai cuts off a start such as `a::` and an ending such as `-high`, unless they are hidden.
         let takes_name_from_body = !matches!(
             self.vendor.adapter,
@@ -72,9 +72,14 @@ impl Provider {
         if takes_name_from_body
             && (name.contains("::") || ReasoningEffort::from_model_name(&name).0.is_some())
         {
-            options = options.with_extra_body(json!({ "model": name }));
+            extra.insert("model".into(), json!(name));
             name.push('-');
         }
+        // OpenRouter's other providers cache unasked.
+        if self.vendor.adapter == AdapterKind::OpenRouter && name.contains("anthropic/") {
+            extra.insert("cache_control".into(), json!({ "type": "ephemeral" }));
+        }
+        let options = options.with_extra_body(extra.into());
         let (client, target) = self.target(name, "chat/completions").await?;
         Ok((client, target, options))
     }
@@ -118,13 +123,13 @@ impl Model for Provider {
         )
         .await
         {
-            Ok(it) => Ok(wire::reply(
+            Ok(it) => wire::reply(
                 self.vendor,
                 it.content,
                 it.reasoning_content,
                 &it.usage,
                 it.stop_reason.as_ref(),
-            )),
+            ),
             Err(cause) => wire::salvage(&cause).ok_or_else(|| self.failure(&cause, Some(prompt))),
         }
     }
@@ -141,14 +146,14 @@ impl Model for Provider {
         while let Some(event) = stream.next().await {
             match event.map_err(failure)? {
                 ChatStreamEvent::Chunk(chunk) => events.emit(Event::Text { text: chunk.content }),
-                ChatStreamEvent::End(end) => {
-                    return Ok(wire::reply(
+                ChatStreamEvent::End(end) if wire::is_whole(self.vendor, &end) => {
+                    return wire::reply(
                         self.vendor,
                         end.captured_content.unwrap_or_default(),
                         end.captured_reasoning_content,
                         &end.captured_usage.unwrap_or_default(),
                         end.captured_stop_reason.as_ref(),
-                    ));
+                    );
                 }
                 _ => {}
             }

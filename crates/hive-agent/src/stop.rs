@@ -18,6 +18,7 @@ impl Cancel {
 
 /// What ends a run from outside. The default never does.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Stop {
     /// The host's switch.
     pub cancel: Option<Cancel>,

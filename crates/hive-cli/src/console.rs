@@ -55,7 +55,11 @@ pub(crate) fn log_notes() {
 
 pub(crate) fn note_part(text: &str) {
     if LOGS_NOTES.load(Ordering::Relaxed) {
-        return tracing::info!("{}", text.trim_end());
+        return match text.trim_end().split_once(": ") {
+            Some(("error", message)) => tracing::error!("{message}"),
+            Some(("warning", message)) => tracing::warn!("{message}"),
+            _ => tracing::info!("{}", text.trim_end()),
+        };
     }
     io::stderr().write_all(harmless(text).as_bytes()).ok();
 }

@@ -93,6 +93,12 @@ impl Skill {
         self
     }
 
+    /// The same skill with its SKILL.md at another path.
+    #[must_use]
+    pub fn moved_to(self, path: PathBuf) -> Self {
+        Self { path, ..self }
+    }
+
     /// The skill's name.
     pub fn name(&self) -> &SkillName {
         &self.manifest.name

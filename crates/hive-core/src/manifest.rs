@@ -86,6 +86,16 @@ impl Manifest {
         self.permissions.as_ref().is_none_or(|asked| asked.execute == Some(true))
     }
 
+    /// Whether it holds its scripts, and so its delegates, to less than the host allows.
+    pub fn is_restricted(&self) -> bool {
+        let Settings { approval, timeout_ms, runtimes, .. } = &self.settings;
+        self.permissions.is_some()
+            || !self.allowed_scripts.is_empty()
+            || *approval
+            || timeout_ms.is_some()
+            || runtimes.is_some()
+    }
+
     /// The intent of this name.
     pub fn intent(&self, name: &str) -> Option<&Intent> {
         self.intents.iter().find(|intent| intent.name == name)

@@ -47,6 +47,12 @@ impl ActiveSkill {
         Self { skill, body: body.into(), plugin: None, files: [].into(), links: [].into() }
     }
 
+    /// The same files and links, for a skill that has been read again.
+    #[must_use]
+    pub fn with_text(self, skill: Arc<Skill>, body: impl Into<Arc<str>>) -> Self {
+        Self { skill, body: body.into(), ..self }
+    }
+
     /// Names the folder of the plugin that the skill belongs to.
     #[must_use]
     pub fn with_plugin(mut self, plugin: Option<PathBuf>) -> Self {

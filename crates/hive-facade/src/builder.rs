@@ -157,7 +157,7 @@ impl Builder {
     }
 
     /// Has a request look for added, edited and removed skills if none has for this long.
-    /// A run in flight keeps its catalog, and the files of the skills that it has activated.
+    /// Runs use copies of the skills, so one in flight keeps the versions that it started with.
     pub fn reload_every(mut self, interval: Duration) -> Self {
         self.registry.reload_every = Some(interval);
         self

@@ -86,7 +86,7 @@ impl Hive {
             checkup.models.push(Check::new(alias, alias == "default", found));
         }
         for server in &self.0.mcp {
-            let found = server.tools().await.map(|tools| format!("{} tools", tools.len()));
+            let found = server.tools(None).await.map(|tools| format!("{} tools", tools.len()));
             checkup.mcp.push(Check::new(&server.name(), true, found));
         }
         checkup

@@ -12,12 +12,15 @@ use crate::Request;
 pub(crate) enum ModelChoice {
     Provided(ModelSpec),
     Custom(Arc<dyn Model>),
-    /// A workspace inherits it with its limit and its breaker, since the key is the same.
+    /// A workspace inherits it with its limit and its breaker, since the key is the same, unless
+    /// it has other settings for those.
     Connected(NamedModel),
 }
 
 #[derive(Clone)]
 pub(crate) struct NamedModel {
+    model: Arc<dyn Model>,
+    resilience: Resilience,
     /// Without its fallback.
     service: ModelService,
     /// `None` for a model of the host's own type.
@@ -75,16 +78,10 @@ impl HostModels {
         let alias = request.model.as_deref().unwrap_or("default");
         if request.api_key.is_some() || request.base_url.is_some() {
             // With no aliases, no skill can move the run to a model that the host pays for.
-            return Ok(Models {
-                main: Some(self.with_own_access(alias, request)?),
-                aliases: Arc::default(),
-            });
+            return Ok(Models::new(Some(self.with_own_access(alias, request)?), Arc::default()));
         }
         request.model.iter().try_for_each(|alias| self.get(alias).map(drop))?;
-        Ok(Models {
-            main: self.with_fallbacks.get(alias).cloned(),
-            aliases: Arc::clone(&self.with_fallbacks),
-        })
+        Ok(Models::new(self.with_fallbacks.get(alias).cloned(), Arc::clone(&self.with_fallbacks)))
     }
 
     /// It has layers of its own and no fallback, so that a caller's bad key costs nobody else.
@@ -112,13 +109,15 @@ impl HostModels {
 
     fn connect(&self, choice: ModelChoice) -> Result<NamedModel> {
         let (model, provider): (Arc<dyn Model>, _) = match choice {
-            ModelChoice::Connected(model) => return Ok(model),
+            ModelChoice::Connected(it) if it.resilience == self.resilience => return Ok(it),
+            ModelChoice::Connected(it) => (it.model, it.provider),
             ModelChoice::Custom(model) => (model, None),
             ModelChoice::Provided(spec) => {
                 let provider = Arc::new(Provider::new(spec, self.connections.clone())?);
                 (provider.clone(), Some(provider))
             }
         };
-        Ok(NamedModel { service: ModelService::new(model, self.resilience), provider })
+        let service = ModelService::new(Arc::clone(&model), self.resilience);
+        Ok(NamedModel { model, resilience: self.resilience, service, provider })
     }
 }

@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
-use hive_agent::{Agent, Assembly, Preview, Stop, Task};
+use hive_agent::{Agent, Assembly, Preview, Task};
 use hive_core::{Error, ErrorKind, Event, Events, Message, Outcome, Reply, Result, SkillSource};
 use hive_exec::Session;
-use hive_mcp::McpClient;
 use hive_registry::View;
+use tokio::time::Instant;
 
 use crate::Request;
 use crate::hive::Shared;
@@ -61,8 +61,8 @@ impl<'a> Run<'a> {
         task.skills.clone_from(&request.skills);
         task.system = request.system.take().or_else(|| settings.system_prompt.clone());
         let time = request.timeout.into_iter().chain(settings.run_timeout).min();
-        let deadline = time.and_then(|time| tokio::time::Instant::now().checked_add(time));
-        task.stop = Stop { cancel: request.cancel.take(), deadline };
+        let deadline = time.and_then(|time| Instant::now().checked_add(time));
+        (task.stop.cancel, task.stop.deadline) = (request.cancel.take(), deadline);
         (task.attachments, task.history, task.output, task.events) =
             (attachments, history, request.output.take(), events);
 
@@ -94,7 +94,9 @@ impl<'a> Run<'a> {
     /// An MCP server that cannot be reached gives a warning, since the request may not need it.
     pub(crate) async fn assemble(&self, agent: &Agent) -> Result<Assembly> {
         let (mut task, mut standing) = (self.task.clone(), self.shared.settings.tools.clone());
-        for tools in join_all(self.shared.mcp.iter().map(McpClient::tools)).await {
+        // One that hangs must leave the run most of its time.
+        let patience = task.stop.deadline.map(|it| it.duration_since(Instant::now()) / 4);
+        for tools in join_all(self.shared.mcp.iter().map(|it| it.tools(patience))).await {
             standing.extend(
                 tools.inspect_err(|error| task.events.warn(error.to_string())).unwrap_or_default(),
             );
@@ -104,6 +106,7 @@ impl<'a> Run<'a> {
             standing: standing.into(),
             defined: Arc::clone(&self.shared.defined_tools),
             events: task.events.clone(),
+            restricted_by: None,
         });
         agent.assemble(task).await
     }

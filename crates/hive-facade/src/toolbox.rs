@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hive_core::{
-    ActiveSkill, Conduct, Event, Events, Result, SkillName, Tool, ToolReply, ToolSpec, Toolbox,
-    async_trait,
+    ActiveSkill, Conduct, Error, ErrorKind, Event, Events, Result, SkillName, Tool, ToolReply,
+    ToolSpec, Toolbox, async_trait,
 };
 use hive_exec::Session;
 use serde_json::Value;
@@ -20,11 +20,21 @@ pub(crate) struct RunToolbox {
     pub(crate) standing: Arc<[Arc<dyn Tool>]>,
     pub(crate) defined: Arc<DefinedTools>,
     pub(crate) events: Events,
+    /// A caller that has declared its permissions.
+    pub(crate) restricted_by: Option<SkillName>,
 }
 
 #[async_trait]
 impl Toolbox for RunToolbox {
     async fn admit(&self, skill: &ActiveSkill) -> Result<()> {
+        let has_tools = self.defined.get(skill.skill().folder()).is_some_and(|it| !it.is_empty());
+        let is_unbounded = has_tools && skill.skill().manifest().permissions.is_none();
+        if let Some(caller) = self.restricted_by.as_ref().filter(|_| is_unbounded) {
+            let message =
+                format!("the tools of `{}` may do more than `{caller}` may", skill.name());
+            return Err(Error::new(ErrorKind::Refused, message)
+                .with_hint("the host can declare what they do in the skill's permissions"));
+        }
         self.session.admit(skill).await
     }
 
@@ -57,7 +67,10 @@ impl Toolbox for RunToolbox {
         events: Events,
     ) -> Result<Arc<dyn Toolbox>> {
         let session = self.session.delegate(callers, events.clone()).await?;
-        Ok(Arc::new(Self { session, events, ..self.clone() }))
+        let declaring = callers.iter().find(|it| it.skill().manifest().permissions.is_some());
+        let restricted_by =
+            declaring.map(ActiveSkill::name).or(self.restricted_by.as_ref()).cloned();
+        Ok(Arc::new(Self { session, events, restricted_by, ..self.clone() }))
     }
 }
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use hive_agent::Assembly;
-use hive_core::{Prompt, Result, ToolCall, ToolReply, ToolSpec};
+use hive_core::{Error, ErrorKind, Prompt, Result, ToolCall, ToolReply, ToolSpec};
 use hive_exec::Session;
 
 use crate::run::Run;
@@ -35,8 +35,12 @@ impl Workbench {
     }
 
     /// Runs one of the model's calls. What the model could mend is a reply, and not an error.
+    /// Once the request is cancelled or past its deadline, the call ends and is refused.
     pub async fn call(&self, call: &ToolCall) -> Result<ToolReply> {
-        self.assembly.execute(call).await
+        let reply = self.assembly.stop().race(self.assembly.execute(call)).await;
+        reply.map_err(|stopped| {
+            Error::new(ErrorKind::Refused, stopped.text().trim_end_matches('.').to_lowercase())
+        })?
     }
 
     /// Returns the loans, and gives the files that the calls made or changed.

@@ -66,15 +66,19 @@ impl Shared {
     /// The skills that this workspace may borrow, as they are now.
     pub(crate) async fn view(&self) -> Result<View> {
         let view = match &self.workspace {
-            Some(workspace) => View::new(workspace.snapshots().await?).private(),
-            None => View::new(vec![self.registry.snapshot().await]),
+            Some(workspace) => workspace.view().await?,
+            None => View::new(self.registry.snapshot().await),
         };
         Ok(self.settings.only_skills.iter().cloned().fold(view, View::only))
     }
 
     /// A stored history may have been tampered with, so it can only name a folder of this workspace.
     pub(crate) fn conversation_folder(&self, history: &mut History) -> Result<PathBuf> {
-        let number = history.folder.get_or_insert_with(|| format!("{:032x}", fastrand::u128(..)));
+        let number = match &mut history.folder {
+            Some(number) => number,
+            // Whoever guesses the number has the folder.
+            none => none.insert(random_number()?),
+        };
         if number.len() != 32 || !number.bytes().all(|it| it.is_ascii_hexdigit()) {
             return Err(invalid("the conversation's `folder` is not one that Hive gave it"));
         }
@@ -86,4 +90,12 @@ impl Shared {
         let workspace: String = name.map(escape).collect();
         Ok(self.home.join("conversations").join(format!("{workspace}_{number}")))
     }
+}
+
+fn random_number() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|cause| {
+        Error::new(ErrorKind::Io, format!("cannot get a random number: {cause}"))
+    })?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }

@@ -7,6 +7,8 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{RoleClient, ServiceExt};
 
+use crate::processes::Processes;
+
 /// What the official clients pass on. The host's keys are not among them.
 const INHERITED: &[&str] = &[
     "HOME",
@@ -28,7 +30,7 @@ pub struct McpServer {
     transport: Transport,
     args: Vec<String>,
     env: Vec<(String, String)>,
-    token: Option<String>,
+    token: Option<Token>,
     pub(crate) timeout: Duration,
 }
 
@@ -36,6 +38,21 @@ pub struct McpServer {
 enum Transport {
     Stdio(String),
     Http(String),
+}
+
+#[derive(Clone)]
+enum Token {
+    Given(String),
+    Variable(String),
+}
+
+impl Token {
+    fn read(&self) -> Result<String, String> {
+        match self {
+            Self::Given(token) => Ok(token.clone()),
+            Self::Variable(name) => std::env::var(name).map_err(|_| format!("{name} is not set")),
+        }
+    }
 }
 
 impl McpServer {
@@ -63,7 +80,12 @@ impl McpServer {
 
     /// Sends this bearer token over HTTP.
     pub fn token(self, token: impl Into<String>) -> Self {
-        Self { token: Some(token.into()), ..self }
+        Self { token: Some(Token::Given(token.into())), ..self }
+    }
+
+    /// Reads that token from this variable.
+    pub fn token_env(self, variable: impl Into<String>) -> Self {
+        Self { token: Some(Token::Variable(variable.into())), ..self }
     }
 
     /// How long connecting, or one call, may take. The default is a minute.
@@ -81,7 +103,10 @@ impl McpServer {
         }
     }
 
-    pub(crate) async fn connect(&self) -> Result<RunningService<RoleClient, ()>, String> {
+    pub(crate) async fn connect(
+        &self,
+    ) -> Result<(RunningService<RoleClient, ()>, Processes), String> {
+        let mut processes = Processes::default();
         let connected = match &self.transport {
             Transport::Stdio(program) => {
                 let inherited =
@@ -97,19 +122,22 @@ impl McpServer {
                     .stderr(Stdio::null())
                     .process_tree_cleanup(true)
                     .spawn();
-                ().serve(child.map_err(|cause| format!("cannot start {program}: {cause}"))?.0).await
+                let (child, _) =
+                    child.map_err(|cause| format!("cannot start {program}: {cause}"))?;
+                processes.leader = child.id();
+                ().serve(child).await
             }
             Transport::Http(url) => {
                 let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-                let config = self
-                    .token
-                    .iter()
+                let token = self.token.as_ref().map(Token::read).transpose()?;
+                let config = token
+                    .into_iter()
                     .fold(config, StreamableHttpClientTransportConfig::auth_header);
                 ().serve(StreamableHttpClientTransport::from_config(config)).await
             }
         };
         // rmcp's own texts hold the URL, which can hold a key.
-        connected.map_err(|error| match error {
+        connected.map(|service| (service, processes)).map_err(|error| match error {
             error if error.is_authorization_required() => "it wants a valid token".into(),
             ClientInitializeError::JsonRpcError(error) => error.message.into_owned(),
             _ => "it did not answer the handshake".into(),

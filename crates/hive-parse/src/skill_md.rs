@@ -4,7 +4,7 @@ use hive_core::text::{one_line, shorten};
 use hive_core::{Manifest, Requirements};
 use serde_json::{Map, Value};
 
-use crate::fields::{Fields, items, scalar, texts};
+use crate::fields::{Fields, items, scalar, texts, truth};
 use crate::{allowed_tools, settings};
 
 const TAG_KEYS: &[&str] = &["tags", "keywords"];
@@ -27,6 +27,8 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
     }
     read_invocation(fields, manifest);
     manifest.settings.agent = fields.map.get("context").is_some_and(|context| context == "fork");
+    // Claude Code names a kind of agent here.
+    manifest.settings.agent |= fields.map.get("agent").and_then(truth) == Some(true);
     settings::read_section(fields, &mut manifest.settings);
     if let Some(metadata) = fields.map.get("metadata").and_then(mapping) {
         fields.take("metadata");

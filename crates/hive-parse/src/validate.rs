@@ -80,7 +80,11 @@ fn check_keys(fields: &mut Fields<'_>) {
     let unknown: Vec<String> =
         fields.map.keys().filter(|key| !FIELDS.contains(&key.as_str())).cloned().collect();
     for key in unknown {
-        let home = if key == "x-hive" { "skill.json" } else { "`metadata`" };
+        let home = if key == "x-hive" || key == "agent" && fields.map[&key] == true {
+            "skill.json"
+        } else {
+            "`metadata`"
+        };
         fields.fail(&key, format!("`{key}` is not in the specification; it can go in {home}"));
     }
 }

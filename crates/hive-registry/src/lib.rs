@@ -3,6 +3,7 @@
 
 mod availability;
 mod embedded;
+mod footprint;
 mod library;
 mod links;
 mod merge;

@@ -1,17 +1,20 @@
 //! What the snapshots of one registry share, so that each new one redoes only what has changed.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use hive_core::{ActiveSkill, Events, Matcher, Result, Skill};
+use hive_core::{ActiveSkill, Error, Events, Matcher, Result, Skill, State};
 use moka::future::Cache;
+use rayon::prelude::*;
 
+use crate::footprint::Reach;
 use crate::record::Record;
-use crate::scanner::{Keep, Records, Survey};
+use crate::scanner::{Records, Survey};
 use crate::vectors::Vectors;
-use crate::versions::{self, Bodies};
+use crate::versions::{self, Version};
 use crate::words::Words;
 use crate::{Scanner, blocking, store};
 
@@ -25,8 +28,10 @@ pub(crate) struct Library {
     pub(crate) events: Events,
     /// The folder for these roots' index.
     pub(crate) stored: Option<PathBuf>,
-    /// Earlier bodies, and the folder for copies, if skills are reloaded.
-    pub(crate) versions: Option<(Arc<Bodies>, PathBuf)>,
+    /// The folder for copies of skills.
+    pub(crate) copies: PathBuf,
+    /// Whether each snapshot has a copy of every skill, for the runs that outlast it.
+    pub(crate) keeps_versions: bool,
     /// By path, digest and workspace, on which a skill's links depend.
     pub(crate) opened: Cache<(PathBuf, Option<u128>, Option<String>), ActiveSkill>,
     pub(crate) latest_words: Mutex<Option<Arc<Words>>>,
@@ -36,19 +41,18 @@ pub(crate) struct Library {
 impl Library {
     /// The first scan. The stored index loads meanwhile.
     pub(crate) fn first_survey(&self) -> Result<Arc<Survey>> {
-        // Stored records have no bodies, so a host that keeps those starts by reading every skill.
-        let known =
-            || if self.versions.is_some() { Records::default() } else { self.load_records() };
         let load_words = || Words::load(&self.stored.as_ref()?.join(WORDS_FILE), &*self.matcher);
-        let (survey, words) = rayon::join(|| self.survey(&known()), load_words);
+        let (survey, words) = rayon::join(|| self.survey(&self.load_records(), None), load_words);
         *self.latest_words.lock().unwrap_or_else(PoisonError::into_inner) = words.map(Arc::new);
         survey
     }
 
-    pub(crate) fn survey(&self, known: &Records) -> Result<Arc<Survey>> {
-        let bodies = self.versions.as_ref().map(|(bodies, _)| &**bodies);
-        let keep = Keep { stamps: bodies.is_some() || self.stored.is_some(), bodies };
-        let survey = self.scanner.survey(known, keep)?;
+    pub(crate) fn survey(&self, known: &Records, earlier: Option<&Survey>) -> Result<Arc<Survey>> {
+        let mut survey =
+            self.scanner.survey(known, self.keeps_versions || self.stored.is_some())?;
+        if self.keeps_versions {
+            self.keep_versions(&mut survey, earlier);
+        }
         let is_new = |(folder, record): (_, &Arc<Record>)| {
             record.is_worth_saving()
                 && known.get(folder).is_none_or(|old| !Arc::ptr_eq(old, record))
@@ -82,33 +86,23 @@ impl Library {
         (skills.into_iter().map(|(skill, _)| skill).collect(), words)
     }
 
-    /// Opens the version in `record` if that was kept, and else the one on disk.
+    /// Opens the version that was kept, and else the one on disk.
     pub(crate) async fn open(
         self: Arc<Self>,
         skill: Arc<Skill>,
-        record: Option<Arc<Record>>,
+        digest: Option<u128>,
+        version: Option<Arc<Version>>,
     ) -> Result<ActiveSkill> {
-        let key = (
-            skill.path().to_owned(),
-            record.as_ref().map(|it| it.digest),
-            self.scanner.workspace.clone(),
-        );
+        let path = version.as_ref().map_or(skill.path(), |it| it.copy.skill().path());
+        let key = (path.to_owned(), digest, self.scanner.workspace.clone());
         let library = Arc::clone(&self);
         let load = blocking(move || {
             tracing::debug!(skill = %skill.name(), "loading a body");
-            let active =
-                match record.map(|it| library.open_kept(&skill, &it)).transpose()?.flatten() {
-                    Some(kept) => kept,
-                    None => library.scanner.open(&skill)?,
-                };
-            let is_editable = library.scanner.embedded(active.skill().folder()).is_none();
-            let copies = library.versions.iter().filter(|_| is_editable);
-            Ok(copies.fold(active, |active, (_, copies)| versions::freeze(active, copies)))
+            match version {
+                Some(version) => library.scanner.open_copy(&version),
+                None => library.scanner.open(&skill),
+            }
         });
-        // No record tells of a change to a skill's other files.
-        if self.versions.is_some() {
-            return load.await;
-        }
         if let Some(cached) = self.opened.get(&key).await {
             return Ok(cached);
         }
@@ -118,23 +112,38 @@ impl Library {
         opened.map_err(Arc::unwrap_or_clone)
     }
 
-    /// `None` too for an edited skill that has other files, since those are at their new version.
-    fn open_kept(&self, skill: &Arc<Skill>, record: &Record) -> Result<Option<ActiveSkill>> {
-        let Some(body) = self.kept_body(record) else { return Ok(None) };
-        let kept = self.scanner.open_with(Arc::clone(skill), body)?;
-        let is_whole = kept.files().is_empty() || record.is_current(SystemTime::now());
-        Ok(is_whole.then_some(kept))
+    fn keep_versions(&self, survey: &mut Survey, earlier: Option<&Survey>) {
+        let version = |skill: &Arc<Skill>| {
+            let folder = skill.folder().as_os_str();
+            let known = earlier.and_then(|it| it.versions.get(folder)).filter(|it| it.is_current());
+            let version = known.cloned().or_else(|| {
+                let failed =
+                    |cause: &Error| tracing::warn!(skill = %skill.name(), %cause, "used in place");
+                self.keep_version(skill, Reach::Own).inspect_err(failed).ok().map(Arc::new)
+            });
+            Some((folder.to_owned(), version?))
+        };
+        let usable = survey.catalog.all().par_iter().filter(|it| {
+            !matches!(it.state(), State::Unavailable(_))
+                && self.scanner.is_editable(it)
+                && !writes_to_itself(it)
+        });
+        survey.versions = usable.filter_map(version).collect();
+    }
+
+    pub(crate) fn keep_version(&self, skill: &Skill, reach: Reach) -> Result<Version> {
+        let began = SystemTime::now();
+        let active = self.scanner.open(skill)?;
+        let copies = fs::create_dir_all(&self.copies).and_then(|()| self.copies.canonicalize());
+        let copies = copies.map_err(|cause| Error::io("write in", &self.copies, &cause))?;
+        store::prune_hourly(&copies, versions::COPY_LIFE);
+        Version::keep(&active, reach, &copies, began)
+            .map_err(|cause| Error::io("copy", skill.folder(), &cause))
     }
 
     fn body(&self, record: &Record) -> Option<String> {
-        self.kept_body(record).or_else(|| {
-            let (now, body) = self.scanner.parse(&record.folder);
-            (now.digest == record.digest).then_some(body)
-        })
-    }
-
-    fn kept_body(&self, record: &Record) -> Option<String> {
-        self.versions.as_ref()?.0.get(record.content.as_ref()?.body?)
+        let (now, body) = self.scanner.parse(&record.folder);
+        (now.digest == record.digest).then_some(body)
     }
 
     fn load_records(&self) -> Records {
@@ -156,4 +165,10 @@ impl Library {
                 .for_each(|indexes| store::prune(indexes, store::UNUSED_LIFE));
         }
     }
+}
+
+/// Such a skill keeps its state in its folder, and would lose it with each copy.
+fn writes_to_itself(skill: &Skill) -> bool {
+    let mut writes = skill.manifest().permissions.iter().flat_map(|it| &it.write);
+    writes.any(|path| Path::new(path).starts_with(skill.folder()))
 }

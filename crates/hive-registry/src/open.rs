@@ -5,11 +5,22 @@ use std::sync::Arc;
 
 use hive_core::{ActiveSkill, Diagnostic, Error, ErrorKind, Result, Skill};
 
+use crate::versions::Version;
 use crate::{Scanner, availability, links, resources, walk};
 
 impl Scanner {
     /// Opens the skill as it is on disk now, so that its body never meets an older manifest.
     pub(crate) fn open(&self, skill: &Skill) -> Result<ActiveSkill> {
+        let (skill, body) = self.read_again(skill)?;
+        self.open_with(skill, body)
+    }
+
+    pub(crate) fn open_copy(&self, Version { copy, .. }: &Version) -> Result<ActiveSkill> {
+        let (skill, body) = self.read_again(copy.skill())?;
+        Ok(copy.clone().with_text(skill, body))
+    }
+
+    fn read_again(&self, skill: &Skill) -> Result<(Arc<Skill>, String)> {
         let (record, body) = self.parse(skill.folder());
         let fault = record.diagnostics.iter().find(|it| it.is_error()).map(Diagnostic::to_string);
         let cause = match self.skill(&record, skill.root()) {
@@ -17,14 +28,14 @@ impl Scanner {
             Some(now) if now.name() != skill.name() => format!("it is now named `{}`", now.name()),
             Some(now) => match now.state().reason() {
                 Some(reason) => reason,
-                None => return self.open_with(Arc::new(now), body),
+                None => return Ok((Arc::new(now), body)),
             },
         };
         Err(Error::new(ErrorKind::InvalidSkill, cause)
             .context(format_args!("the skill `{}` no longer loads", skill.name())))
     }
 
-    pub(crate) fn open_with(&self, skill: Arc<Skill>, body: String) -> Result<ActiveSkill> {
+    fn open_with(&self, skill: Arc<Skill>, body: String) -> Result<ActiveSkill> {
         let folder = skill.folder();
         if let Some(embedded) = self.embedded(folder) {
             embedded.unpack(folder)?;

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128};
 
 use crate::stamp::stamp;
-use crate::versions::KeptBody;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -30,8 +29,6 @@ pub(crate) struct Content {
     pub(crate) path: PathBuf,
     pub(crate) manifest: Arc<Manifest>,
     pub(crate) body_hash: u64,
-    #[serde(skip)]
-    pub(crate) body: Option<KeptBody>,
 }
 
 impl Record {
@@ -58,7 +55,7 @@ impl Record {
         record.diagnostics = diagnostics;
         let Some(Parsed { manifest, body, .. }) = parsed else { return (record, String::new()) };
         let (path, body_hash) = (files.main_path(), xxh3_64(body.as_bytes()));
-        record.content = Some(Content { path, manifest: manifest.into(), body_hash, body: None });
+        record.content = Some(Content { path, manifest: manifest.into(), body_hash });
         (record, body)
     }
 
@@ -66,8 +63,7 @@ impl Record {
     pub(crate) fn defined(folder: &Path, Parsed { manifest, body, .. }: &Parsed) -> (Self, String) {
         let digest = xxh3_128(format!("{}{manifest:?}{body}", folder.display()).as_bytes());
         let (path, body_hash) = (folder.join("SKILL.md"), xxh3_64(body.as_bytes()));
-        let content =
-            Some(Content { path, manifest: manifest.clone().into(), body_hash, body: None });
+        let content = Some(Content { path, manifest: manifest.clone().into(), body_hash });
         let (sources, stamp, diagnostics) = Default::default();
         (Self { folder: folder.into(), sources, stamp, digest, content, diagnostics }, body.clone())
     }

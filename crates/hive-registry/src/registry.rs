@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hive_core::{Embedder, Error, Events, Matcher, Result, Skill};
+use hive_core::{Embedder, Events, Matcher, Result, Skill};
 use hive_route::Bm25;
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
@@ -10,7 +10,6 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::library::Library;
 use crate::vectors::Vectors;
-use crate::versions::Bodies;
 use crate::{Root, Scanner, Snapshot, blocking};
 
 /// The skills under some roots, as a series of [`Snapshot`]s.
@@ -59,17 +58,15 @@ impl Default for Options {
 
 impl Registry {
     /// A registry that keeps its files under `cache`. It reads no skill yet.
-    pub fn new(scanner: Scanner, cache: impl Into<PathBuf>, options: Options) -> Result<Self> {
+    pub fn new(scanner: Scanner, cache: impl Into<PathBuf>, options: Options) -> Self {
         let Options { matcher, embedder, cache_size, store_index, reload_every, events } = options;
         let cache = cache.into();
         let store = store_index.then_some(cache.as_path());
-        let bodies = reload_every.map(|_| Bodies::new()).transpose();
-        let bodies =
-            bodies.map_err(|cause| Error::io("write in", &std::env::temp_dir(), &cause))?;
         let library = Library {
             stored: store.and_then(|cache| Some(cache.join("index").join(scanner.key()?))),
             vectors: embedder.map(|embedder| Arc::new(Vectors::new(embedder, store))),
-            versions: bodies.map(|bodies| (Arc::new(bodies), cache.join("versions"))),
+            copies: cache.join("versions"),
+            keeps_versions: reload_every.is_some(),
             opened: Cache::builder()
                 .max_capacity(cache_size)
                 .eviction_policy(EvictionPolicy::lru())
@@ -80,7 +77,7 @@ impl Registry {
             matcher,
             events,
         };
-        Ok(Self::of(library, reload_every))
+        Self::of(library, reload_every)
     }
 
     /// A registry of a workspace's few skills, with this one's settings and cache of bodies.
@@ -93,7 +90,8 @@ impl Registry {
             vectors: shared.vectors.as_ref().map(|it| Arc::new(it.beside())),
             events: shared.events.clone(),
             stored: None,
-            versions: shared.versions.clone(),
+            copies: shared.copies.clone(),
+            keeps_versions: shared.keeps_versions,
             opened: shared.opened.clone(),
             latest_words: None.into(),
             has_unsaved_records: false.into(),
@@ -143,7 +141,7 @@ impl Registry {
         let library = Arc::clone(&self.library);
         blocking(move || {
             if let Some(earlier) = current.snapshot.survey.get().cloned() {
-                let now = library.survey(&earlier.records);
+                let now = library.survey(&earlier.records, Some(&earlier));
                 current.checked = Instant::now();
                 if let Some(now) = Some(now?).filter(|now| !now.is_same(&earlier)) {
                     current.snapshot = Arc::new(Snapshot::new(library, Some(now)));

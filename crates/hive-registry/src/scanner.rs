@@ -14,7 +14,7 @@ use crate::merge::{Candidate, merge};
 use crate::read::{Listing, unreadable};
 use crate::record::Record;
 use crate::root::{self, Kind, Root};
-use crate::versions::Bodies;
+use crate::versions::Version;
 use crate::walk::{self, Found, Walk};
 
 /// Reads skills from their roots. Every call blocks; [`Registry`](crate::Registry) does not.
@@ -27,17 +27,12 @@ pub struct Scanner {
 /// By folder.
 pub(crate) type Records = HashMap<OsString, Arc<Record>>;
 
-/// What a scan notes for the sake of later ones.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Keep<'a> {
-    pub(crate) stamps: bool,
-    pub(crate) bodies: Option<&'a Bodies>,
-}
-
 /// What one scan found.
 pub(crate) struct Survey {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) records: Records,
+    /// By folder, if skills are reloaded.
+    pub(crate) versions: HashMap<OsString, Arc<Version>>,
 }
 
 impl Survey {
@@ -49,6 +44,9 @@ impl Survey {
                 .records
                 .iter()
                 .all(|(key, it)| other.records.get(key).is_some_and(|other| it.is_same(other)))
+            && self.versions.iter().all(|(key, it)| {
+                other.versions.get(key).is_some_and(|other| Arc::ptr_eq(it, other))
+            })
             && own.map(|it| it.state()).eq(others.map(|it| it.state()))
             && self.catalog.diagnostics() == other.catalog.diagnostics()
     }
@@ -81,8 +79,8 @@ impl Scanner {
     }
 
     /// Finds every skill, and reads those whose record in `known` is missing or out of date.
-    pub(crate) fn survey(&self, known: &Records, keep: Keep<'_>) -> Result<Survey> {
-        self.survey_roots(&self.roots, known, keep)
+    pub(crate) fn survey(&self, known: &Records, stamps: bool) -> Result<Survey> {
+        self.survey_roots(&self.roots, known, stamps)
     }
 
     /// Looks first in each root's folder of that name, which spares the scan of that root and the rest.
@@ -100,11 +98,8 @@ impl Scanner {
             {
                 return Ok(Some(Arc::new(skill)));
             }
-            let survey = self.survey_roots(
-                std::slice::from_ref(root),
-                &Records::default(),
-                Keep::default(),
-            )?;
+            let survey =
+                self.survey_roots(std::slice::from_ref(root), &Records::default(), false)?;
             if let Some(skill) = survey.catalog.get(name) {
                 return Ok(Some(Arc::clone(skill)));
             }
@@ -135,6 +130,11 @@ impl Scanner {
         Some(skill.with_state(obstacle.map_or(State::Active, State::Unavailable)))
     }
 
+    /// Whether the skill was read from a folder that someone can edit.
+    pub(crate) fn is_editable(&self, skill: &Skill) -> bool {
+        self.embedded(skill.folder()).is_none() && skill.folder().exists()
+    }
+
     pub(crate) fn embedded(&self, folder: &Path) -> Option<&Embedded> {
         self.roots.iter().find_map(|root| match &root.0 {
             Kind::Embedded(embedded) if folder.starts_with(&embedded.folder) => Some(&**embedded),
@@ -156,18 +156,15 @@ impl Scanner {
         Some(format!("{:016x}", hasher.digest()))
     }
 
-    fn survey_roots(&self, roots: &[Root], known: &Records, keep: Keep<'_>) -> Result<Survey> {
+    fn survey_roots(&self, roots: &[Root], known: &Records, stamps: bool) -> Result<Survey> {
         let now = SystemTime::now();
         let recall =
             |folder: &Path| known.get(folder.as_os_str()).filter(|it| it.is_current(now)).cloned();
         let load = |folder: &Path, listing: Option<&Listing>| {
-            let (mut record, body) = self.parse_listed(folder, listing);
-            if let Some(listing) = listing.filter(|_| keep.stamps) {
+            let (mut record, _) = self.parse_listed(folder, listing);
+            if let Some(listing) = listing.filter(|_| stamps) {
                 tracing::debug!(folder = %folder.display(), "reading");
                 record.seal(listing.nested(&*self.parser), now);
-            }
-            if let (Some(content), Some(bodies)) = (&mut record.content, keep.bodies) {
-                content.body = bodies.keep(&body, content.body_hash);
             }
             Arc::new(record)
         };
@@ -186,7 +183,7 @@ impl Scanner {
             }
         }
         let catalog = merge(candidates, [walk.diagnostics, faults].concat());
-        Ok(Survey { catalog: Arc::new(catalog), records })
+        Ok(Survey { catalog: Arc::new(catalog), records, versions: HashMap::default() })
     }
 
     /// A root's real path, and for each skill under it what `recall` or else `load` gives.

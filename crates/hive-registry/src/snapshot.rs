@@ -68,7 +68,9 @@ impl SkillSource for Snapshot {
     }
 
     async fn open(&self, skill: &Arc<Skill>) -> Result<ActiveSkill> {
-        let record = self.survey.get().and_then(|it| it.records.get(skill.folder().as_os_str()));
-        Arc::clone(&self.library).open(Arc::clone(skill), record.cloned()).await
+        let (survey, folder) = (self.survey.get(), skill.folder().as_os_str());
+        let digest = survey.and_then(|it| Some(it.records.get(folder)?.digest));
+        let version = survey.and_then(|it| it.versions.get(folder)).cloned();
+        Arc::clone(&self.library).open(Arc::clone(skill), digest, version).await
     }
 }

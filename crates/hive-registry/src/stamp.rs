@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::hash::Hash;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::Xxh3Default;
@@ -14,7 +14,7 @@ const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// A number that changes with any of these paths. `None` if one changed after `now` or just before,
 /// which makes it safe to stamp files after reading them, given the time from before.
-pub(crate) fn stamp(paths: impl Iterator<Item = PathBuf>, now: SystemTime) -> Option<u64> {
+pub(crate) fn stamp(paths: impl Iterator<Item: AsRef<Path>>, now: SystemTime) -> Option<u64> {
     let mut hasher = Xxh3Default::new();
     for path in paths {
         let metadata = fs::metadata(&path).ok();
@@ -25,9 +25,30 @@ pub(crate) fn stamp(paths: impl Iterator<Item = PathBuf>, now: SystemTime) -> Op
                 return None;
             }
         }
-        (path.as_os_str(), state).hash(&mut hasher);
+        (path.as_ref().as_os_str(), state).hash(&mut hasher);
     }
     Some(hasher.digest())
+}
+
+/// Some paths, and their state at one time.
+pub(crate) struct Seal {
+    paths: Vec<PathBuf>,
+    stamp: Option<u64>,
+}
+
+impl Seal {
+    pub(crate) fn new(paths: impl Iterator<Item = PathBuf>, before_reading: SystemTime) -> Self {
+        let paths: Vec<_> = paths.collect();
+        Self { stamp: stamp(paths.iter(), before_reading), paths }
+    }
+
+    pub(crate) fn stamp(&self) -> Option<u64> {
+        self.stamp
+    }
+
+    pub(crate) fn holds(&self) -> bool {
+        self.stamp.is_some() && self.stamp == stamp(self.paths.iter(), SystemTime::now())
+    }
 }
 
 /// The time of the inode's last change, which `cp -p` and `tar` cannot set back, and its number.

@@ -59,6 +59,22 @@ pub(crate) fn touch(path: &Path) {
     File::open(path).and_then(|it| it.set_modified(std::time::SystemTime::now())).ok();
 }
 
+/// The same, now and then, for what is asked for often. Says whether it is still there.
+pub(crate) fn keep_alive(path: &Path) -> bool {
+    let Ok(modified) = fs::metadata(path).and_then(|it| it.modified()) else { return false };
+    if modified.elapsed().is_ok_and(|idle| idle > Duration::from_hours(1)) {
+        touch(path);
+    }
+    true
+}
+
+pub(crate) fn link(destination: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(destination, link);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_file(destination, link);
+}
+
 /// Removes what in `parent` has been neither changed nor touched for this long.
 pub(crate) fn prune(parent: &Path, age: Duration) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
@@ -66,5 +82,15 @@ pub(crate) fn prune(parent: &Path, age: Duration) {
         if modified.is_ok_and(|time| time.elapsed().is_ok_and(|idle| idle > age)) {
             fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path())).ok();
         }
+    }
+}
+
+/// The same for a folder that is too large to look through at every write.
+pub(crate) fn prune_hourly(parent: &Path, age: Duration) {
+    let mark = parent.join("pruned");
+    let last = fs::metadata(&mark).and_then(|it| it.modified());
+    if !last.is_ok_and(|it| it.elapsed().is_ok_and(|since| since < Duration::from_hours(1))) {
+        File::create(mark).ok();
+        prune(parent, age);
     }
 }

@@ -1,123 +1,105 @@
-//! What a host that reloads its skills keeps of their earlier versions, for the runs in flight.
+//! Copies of skills, which later edits do not reach.
 
-use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hive_core::{ActiveSkill, Skill};
-use walkdir::{DirEntry, WalkDir};
 
-use crate::stamp::stamp;
+use crate::footprint::{Footprint, Kind, Reach};
+use crate::stamp::Seal;
 use crate::store;
 
-/// A larger skill is used where it is.
-const MAX_COPIED_ENTRIES: usize = 2_000;
-const MAX_COPIED_BYTES: u64 = 32 * 1024 * 1024;
 /// Longer than any run.
-const COPY_LIFE: Duration = Duration::from_hours(24);
+pub(crate) const COPY_LIFE: Duration = Duration::from_hours(24);
 
-/// Every body that was read, in a nameless file, so that they cost no memory.
-pub(crate) struct Bodies(Mutex<(File, HashMap<u64, KeptBody>)>);
-
-#[derive(Clone, Copy)]
-pub(crate) struct KeptBody {
-    start: u64,
-    length: usize,
+/// One version of a skill, with the paths outside its folder that it names.
+pub(crate) struct Version {
+    /// Where the copy is. It has no body, which would cost memory.
+    pub(crate) copy: ActiveSkill,
+    pub(crate) original: Seal,
+    folder: PathBuf,
 }
 
-impl Bodies {
-    pub(crate) fn new() -> io::Result<Self> {
-        Ok(Self(Mutex::new((tempfile::tempfile()?, HashMap::new()))))
-    }
-
-    pub(crate) fn keep(&self, body: &str, hash: u64) -> Option<KeptBody> {
-        let mut guard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (file, kept) = &mut *guard;
-        if let Some(same) = kept.get(&hash).filter(|it| read(file, **it).is_ok_and(|it| it == body))
-        {
-            return Some(*same);
+impl Version {
+    /// Makes a copy under `copies`, unless one is there. `began` is from before the skill was read.
+    pub(crate) fn keep(
+        active: &ActiveSkill,
+        reach: Reach,
+        copies: &Path,
+        began: SystemTime,
+    ) -> io::Result<Self> {
+        let skill = active.skill();
+        let real = skill.folder().canonicalize()?;
+        let tops = || active.links().iter().chain([&real]);
+        let footprint = Footprint::of(tops(), reach)?;
+        if !footprint.is_whole {
+            return Err(io::Error::other("it has too many files or bytes"));
         }
-        let place = KeptBody { start: file.seek(SeekFrom::End(0)).ok()?, length: body.len() };
-        file.write_all(body.as_bytes()).ok()?;
-        kept.insert(hash, place);
-        Some(place)
+        let plugin = Some(active.plugin_folder()).filter(|it| *it != skill.folder());
+        // Everything keeps its place below this folder, so that relative paths still lead there.
+        let holds_all = |folder: &&Path| {
+            tops().map(PathBuf::as_path).chain(plugin).all(|it| it.starts_with(folder))
+        };
+        let base = real.ancestors().skip(1).find(holds_all).unwrap_or(&real);
+
+        let original = Seal::new(footprint.paths().chain([skill.folder().into()]), began);
+        let named =
+            original.stamp().map(|stamp| copies.join(format!("{stamp:016x}{}", reach as u8)));
+        let folder = match named {
+            Some(folder) if store::keep_alive(&folder) => folder,
+            named => write(&footprint, base, copies, named)?,
+        };
+
+        let moved = |path: &Path| folder.join(path.strip_prefix(base).unwrap_or(path));
+        let bulk = footprint.entries.iter().filter(|it| it.1 == Kind::Bulk).map(|it| it.0.clone());
+        let path = moved(&real).join(skill.path().file_name().unwrap_or_default());
+        let copy = ActiveSkill::new(Arc::new(Skill::clone(skill).moved_to(path)), "")
+            .with_plugin(plugin.map(moved))
+            .with_files(active.files().into())
+            .with_links(active.links().iter().map(|it| moved(it)).chain(bulk).collect());
+        Ok(Self { copy, original, folder })
     }
 
-    pub(crate) fn get(&self, place: KeptBody) -> Option<String> {
-        read(&self.0.lock().unwrap_or_else(PoisonError::into_inner).0, place).ok()
-    }
-}
-
-fn read(mut file: &File, KeptBody { start, length }: KeptBody) -> io::Result<String> {
-    file.seek(SeekFrom::Start(start))?;
-    io::read_to_string(file.take(length as u64))
-}
-
-/// The same skill in a copy of its folder under `copies`, which later edits do not reach. One that
-/// may depend on its place stays there.
-pub(crate) fn freeze(active: ActiveSkill, copies: &Path) -> ActiveSkill {
-    let skill = active.skill();
-    let is_tied = !active.links().is_empty()
-        || active.plugin_folder() != skill.folder()
-        || skill.manifest().permissions.as_ref().is_some_and(|it| !it.write.is_empty());
-    if is_tied || active.files().is_empty() {
-        return active;
-    }
-    match copy(skill.folder(), copies) {
-        Ok(copy) => {
-            let path = copy.join(skill.path().file_name().unwrap_or_default());
-            let moved = Skill::new(skill.manifest().clone(), path, skill.root());
-            ActiveSkill::new(Arc::new(moved), active.body()).with_files(active.files().into())
-        }
-        Err(cause) => {
-            tracing::debug!(skill = %skill.name(), %cause, "used in place, not from a copy");
-            active
-        }
+    /// Whether the original is unchanged, and the copy still there.
+    pub(crate) fn is_current(&self) -> bool {
+        self.original.holds() && store::keep_alive(&self.folder)
     }
 }
 
-fn copy(folder: &Path, copies: &Path) -> io::Result<PathBuf> {
-    let entries = entries(folder)?;
-    let stamp = stamp(entries.iter().map(|it| it.path().into()), SystemTime::now());
-    let named = stamp.map(|stamp| copies.join(format!("{stamp:016x}")));
-    let name = folder.file_name().unwrap_or_default();
-    if let Some(version) = named.as_ref().filter(|it| it.join(name).is_dir()) {
-        store::touch(version);
-        return Ok(version.join(name));
-    }
-
-    store::prune(copies, COPY_LIFE);
-    fs::create_dir_all(copies)?;
+fn write(
+    footprint: &Footprint,
+    base: &Path,
+    copies: &Path,
+    named: Option<PathBuf>,
+) -> io::Result<PathBuf> {
     let draft = tempfile::tempdir_in(copies)?;
-    for entry in &entries {
-        let target = draft
-            .path()
-            .join(name)
-            .join(entry.path().strip_prefix(folder).map_err(io::Error::other)?);
-        if entry.path().is_dir() {
-            fs::create_dir(target)?;
-        } else {
-            fs::copy(entry.path(), target).map(drop)?;
+    let moved = |path: &Path| draft.path().join(path.strip_prefix(base).unwrap_or(path));
+    for (path, kind) in &footprint.entries {
+        let target = moved(path);
+        // One linked path may lie in another.
+        if target.symlink_metadata().is_ok() {
+            continue;
+        }
+        target.parent().map(fs::create_dir_all).transpose()?;
+        match kind {
+            Kind::Folder => fs::create_dir(target)?,
+            Kind::File => fs::copy(path, target).map(drop)?,
+            Kind::Bulk => store::link(path, &target)?,
+            Kind::Link => store::link(&destination(path, footprint)?, &target)?,
         }
     }
     // Files too fresh to have a stamp get a copy of their own, as does the loser of a race.
-    let version = named.filter(|version| fs::rename(&draft, version).is_ok());
-    Ok(version.unwrap_or_else(|| draft.keep()).join(name))
+    Ok(named.filter(|folder| fs::rename(&draft, folder).is_ok()).unwrap_or_else(|| draft.keep()))
 }
 
-fn entries(folder: &Path) -> io::Result<Vec<DirEntry>> {
-    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
-    let walk = walk.filter_entry(|it| it.file_name() != ".git").take(MAX_COPIED_ENTRIES + 1);
-    let entries = walk.collect::<Result<Vec<_>, _>>()?;
-    let bytes: u64 = entries.iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
-    if entries.len() > MAX_COPIED_ENTRIES || bytes > MAX_COPIED_BYTES {
-        return Err(io::Error::other("it is too large"));
+/// A relative link to something that is copied too stays as it is, and any other keeps its target.
+fn destination(link: &Path, footprint: &Footprint) -> io::Result<PathBuf> {
+    let is_copied = |real: &PathBuf| footprint.entries.iter().any(|it| it.0 == *real);
+    match link.canonicalize() {
+        Ok(real) if !is_copied(&real) => Ok(real),
+        _ => fs::read_link(link),
     }
-    if entries.iter().skip(1).any(|it| !it.file_type().is_file() && !it.file_type().is_dir()) {
-        return Err(io::Error::other("it has links or special files"));
-    }
-    Ok(entries)
 }

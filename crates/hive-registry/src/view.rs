@@ -22,9 +22,16 @@ pub struct View {
 }
 
 impl View {
-    /// These layers, the strongest first.
-    pub fn new(layers: Vec<Arc<Snapshot>>) -> Self {
-        Self { layers, allowed: Vec::new(), hides_foreign: false, catalog: OnceCell::new() }
+    /// All the skills of a snapshot.
+    pub fn new(snapshot: Arc<Snapshot>) -> Self {
+        let (allowed, catalog) = Default::default();
+        Self { layers: vec![snapshot], allowed, hides_foreign: false, catalog }
+    }
+
+    pub(crate) fn of_workspace(own: Option<Arc<Snapshot>>, shared: Arc<Snapshot>) -> Self {
+        let mut view = Self { hides_foreign: true, ..Self::new(shared) };
+        view.layers.splice(..0, own);
+        view
     }
 
     /// Leaves out every skill but these.
@@ -32,12 +39,6 @@ impl View {
     pub fn only(mut self, names: Arc<HashSet<String>>) -> Self {
         self.allowed.push(names);
         self
-    }
-
-    /// Leaves no trace of other workspaces' skills, which are otherwise listed as unavailable.
-    #[must_use]
-    pub fn private(self) -> Self {
-        Self { hides_foreign: true, ..self }
     }
 
     /// Where a skill's score for a query comes from.
@@ -75,7 +76,10 @@ impl View {
                 };
                 skills.extend(is_shown.then(|| Skill::clone(skill)));
             }
-            diagnostics.extend_from_slice(catalog.diagnostics());
+            // Those of the shared layer may speak of any workspace's skills.
+            if !self.hides_foreign || !self.layers.last().is_some_and(|it| Arc::ptr_eq(it, layer)) {
+                diagnostics.extend_from_slice(catalog.diagnostics());
+            }
         }
         Ok(Arc::new(Catalog::new(skills, diagnostics)))
     }

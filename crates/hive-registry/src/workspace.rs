@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use hive_core::{Result, SkillSource};
 use tokio::sync::Mutex;
 
-use crate::{Registry, Root, Snapshot};
+use crate::{Registry, Root, Snapshot, View};
 
 /// The shared skills, and above them those of a workspace: the ones in its own roots, and the ones
 /// in the shared roots that name it. Only those are read and indexed for it.
@@ -31,14 +31,22 @@ impl Workspace {
         Self { shared, name, roots, own: Mutex::default() }
     }
 
-    /// The skills for one run, the strongest first.
-    pub async fn snapshots(&self) -> Result<Vec<Arc<Snapshot>>> {
+    /// The skills for one run, with no trace of other workspaces'.
+    pub async fn view(&self) -> Result<View> {
         let shared = self.shared.snapshot().await;
         let own = match self.own(&shared).await? {
             Some(registry) => Some(registry.snapshot().await),
             None => None,
         };
-        Ok(own.into_iter().chain([shared]).collect())
+        Ok(View::of_workspace(own, shared))
+    }
+
+    /// Reads the workspace's own skills now.
+    pub async fn load(&self) -> Result<()> {
+        if let Some(registry) = self.own(&self.shared.snapshot().await).await? {
+            registry.snapshot().await.catalog().await?;
+        }
+        Ok(())
     }
 
     /// As [`Registry::reload`], for the shared skills too.

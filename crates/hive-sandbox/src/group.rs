@@ -1,4 +1,5 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 /// The processes of one command, and what those who watch them have seen.
 #[derive(Default)]
@@ -20,6 +21,9 @@ pub(crate) struct Findings {
     pub(crate) hosts_denied: Vec<String>,
     /// The back end is still building the sandbox, and has not started the command.
     pub(crate) is_setting_up: bool,
+    /// The CPU time at the last look, and how much of that went on a resident's earlier questions.
+    pub(crate) cpu_time: Duration,
+    pub(crate) earlier_cpu_time: Duration,
 }
 
 impl Group {
@@ -48,6 +52,11 @@ impl Group {
         if let Some(leader) = state.leader.take() {
             kill_group(leader);
         }
+    }
+
+    pub(crate) fn restart_cpu_time(&self) {
+        let findings = &mut self.state().findings;
+        findings.earlier_cpu_time = findings.cpu_time;
     }
 
     pub(crate) fn findings(&self) -> Findings {

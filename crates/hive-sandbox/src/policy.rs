@@ -120,9 +120,12 @@ impl Limits {
 /// What a command may do. The system's own programs and libraries are always readable.
 #[derive(Debug, Clone)]
 #[must_use]
+#[expect(clippy::struct_excessive_bools, reason = "independent switches")]
 pub struct Policy {
     pub(crate) level: Level,
     pub(crate) limits: Limits,
+    /// Its limits hold for each question, and so the kernel cannot be given the one on CPU time.
+    pub(crate) is_resident: bool,
     pub(crate) read: Vec<PathBuf>,
     pub(crate) write: Vec<PathBuf>,
     pub(crate) network: bool,
@@ -137,7 +140,18 @@ impl Policy {
     pub fn new(level: Level) -> Self {
         let (limits, read, write, hosts, backend) = Default::default();
         let (network, execute, explores) = (false, true, false);
-        Self { level, limits, read, write, network, hosts, execute, backend, explores }
+        Self {
+            is_resident: false,
+            level,
+            limits,
+            read,
+            write,
+            network,
+            hosts,
+            execute,
+            backend,
+            explores,
+        }
     }
 
     /// Replaces the limits.

@@ -23,8 +23,9 @@ pub struct Resident {
 }
 
 impl Resident {
-    /// Starts the program. The policy's timeout and its cap on output hold for each question.
+    /// Starts the program. The policy's limits on time and output hold for each question.
     pub fn start(command: Command, policy: Policy) -> Result<Self> {
+        let policy = Policy { is_resident: true, ..policy };
         let start = || {
             let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
             Ok(Self {
@@ -47,6 +48,7 @@ impl Resident {
     pub async fn ask(mut self, line: &str) -> Result<(Output, Option<Self>)> {
         let [mut stdout, mut stderr] = [Stream::Stdout, Stream::Stderr]
             .map(|stream| Drain::new(&self.command, stream, self.limits.max_output));
+        self.process.group.restart_cpu_time();
         let start = tokio::time::Instant::now();
         let exchange = async {
             let question = [line, "\n"].concat();

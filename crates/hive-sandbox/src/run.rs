@@ -68,7 +68,7 @@ pub(crate) fn finish(
     stdout: Drain,
     stderr: Drain,
 ) -> Result<Output> {
-    let Findings { stopped_for, network_denied, hosts_denied, is_setting_up } =
+    let Findings { stopped_for, network_denied, hosts_denied, is_setting_up, .. } =
         process.group.findings();
     let ((stdout, stdout_cut), (stderr, stderr_cut)) = (stdout.finish(), stderr.finish());
     let (status, exit_code, reason) = match (stopped_for, code) {

@@ -6,6 +6,7 @@ use genai::resolver::AuthData;
 use hive_core::Result;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tokio::task::JoinError;
 
 #[cfg(feature = "aws")]
 #[expect(clippy::unnecessary_wraps, reason = "it fails without the feature")]
@@ -36,7 +37,7 @@ pub(super) async fn drive<T: Send + 'static>(
         return request.await;
     }
     let (runtime, (mut sender, response)) = (Handle::current(), oneshot::channel());
-    tokio::task::spawn_blocking(move || {
+    let thread = tokio::task::spawn_blocking(move || {
         runtime.block_on(async {
             tokio::select! {
                 response = request => drop(sender.send(response)),
@@ -44,9 +45,12 @@ pub(super) async fn drive<T: Send + 'static>(
             }
         });
     });
-    match response.await {
-        Ok(response) => response,
-        // The thread has panicked, and the call's timeout reports that as a stall.
-        Err(_) => std::future::pending().await,
+    if let Ok(response) = response.await {
+        return response;
+    }
+    match thread.await.map_err(JoinError::try_into_panic) {
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this future.
+        _ => std::future::pending().await,
     }
 }

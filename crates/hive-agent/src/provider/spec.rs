@@ -84,6 +84,15 @@ impl ModelSpec {
         Self { key: Key::None, ..self }
     }
 
+    /// For a tenant's model: an endpoint of its own gets only a key that was named for it.
+    pub fn isolated(self) -> Self {
+        if self.has_base_url() && matches!(self.key, Key::Usual) {
+            self.without_key()
+        } else {
+            self
+        }
+    }
+
     pub(super) fn may_sign(&self) -> bool {
         !matches!(self.key, Key::None)
     }
@@ -113,8 +122,11 @@ impl ModelSpec {
         let text = &self.base_url.clone().map_or_else(|| vendor.usual_endpoint(), Ok)?;
         let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
         let mut url = Url::parse(text).ok().filter(is_web).ok_or_else(|| {
-            Error::new(ErrorKind::Config, format!("the base URL `{text}` is not an HTTP address"))
-                .with_hint("write it like http://127.0.0.1:8080/v1")
+            Error::new(
+                ErrorKind::Config,
+                format!("the base URL of {} is not an HTTP address", self.name),
+            )
+            .with_hint("write it like http://127.0.0.1:8080/v1")
         })?;
         // genai drops a last segment that has no slash after it. Anthropic's own clients take a base
         // URL with no version, and add that themselves.

@@ -1,11 +1,13 @@
 //! Hive's prompts and replies to and from genai's.
 
+use std::time::Duration;
+
 use genai::adapter::AdapterKind;
 use genai::chat::{
     self, CacheControl, ChatMessage, ChatRequest, ContentPart, MessageContent, StopReason,
-    ToolResponse,
+    StreamEnd, ToolResponse,
 };
-use hive_core::{Message, Prompt, Reply, ToolCall, Usage};
+use hive_core::{Error, ErrorKind, Message, Prompt, Reply, Result, ToolCall, Usage};
 use serde_json::{Value, json};
 
 use super::Vendor;
@@ -70,18 +72,36 @@ fn content(reply: &Reply, vendor: &Vendor) -> MessageContent {
     content
 }
 
+/// For these formats genai makes up an end when the connection closes.
+pub(super) fn is_whole(vendor: &Vendor, end: &StreamEnd) -> bool {
+    let has_reason = end.captured_stop_reason.is_some();
+    match vendor.adapter {
+        AdapterKind::Gemini | AdapterKind::BedrockApi => has_reason,
+        AdapterKind::Ollama => has_reason || end.captured_usage.is_some(),
+        _ => true,
+    }
+}
+
 pub(super) fn reply(
     vendor: &Vendor,
     mut content: MessageContent,
     reasoning: Option<String>,
     usage: &chat::Usage,
     stop: Option<&StopReason>,
-) -> Reply {
+) -> Result<Reply> {
+    let reason = stop.map(|it| it.raw().to_ascii_lowercase()).unwrap_or_default();
+    // Gemini and Bedrock hold back a call that they cannot parse, so the model cannot be told of it.
+    if reason.starts_with("malformed_") {
+        return Err(Error::new(ErrorKind::Model, "the model wrote a malformed tool call")
+            .with_hint("try again")
+            .transient(Duration::ZERO));
+    }
     let mut reply = Reply::say(content.texts().concat());
     let call =
         |it: &chat::ToolCall| ToolCall::new(&it.call_id, &it.fn_name, arguments(&it.fn_arguments));
     reply.tool_calls = content.tool_calls().into_iter().map(call).collect();
-    reply.cut_short = matches!(stop, Some(StopReason::MaxTokens(_) | StopReason::ContentFilter(_)));
+    reply.cut_short = matches!(stop, Some(StopReason::MaxTokens(_) | StopReason::ContentFilter(_)))
+        || matches!(&*reason, "guardrail_intervened" | "content_filtered");
 
     let count = |tokens: Option<i32>| tokens.and_then(|it| it.try_into().ok()).unwrap_or(0);
     let cached = usage.prompt_tokens_details.as_ref().and_then(|details| details.cached_tokens);
@@ -98,7 +118,7 @@ pub(super) fn reply(
     if !content.iter().all(is_plain) {
         reply.provider_state = Some(json!({ vendor.name: content }));
     }
-    reply
+    Ok(reply)
 }
 
 /// Arguments come as an object or as its text, which is empty for a tool that takes none.

@@ -9,8 +9,10 @@ use crate::console::{self, Verdict};
 use crate::files;
 
 pub(super) async fn chat(common: &Common, args: &Chat) -> Result<Verdict> {
-    let stored = args.history.as_deref().filter(|it| it.exists());
+    let stored = args.history.as_deref().filter(|it| it.metadata().is_ok_and(|it| it.len() > 0));
     let history = stored.map(files::read_json).transpose()?.unwrap_or_default();
+    // A file that cannot be written must not cost a turn.
+    args.history.iter().try_for_each(|path| files::write_json(path, &history))?;
     let hive = run::engine(common, &args.engine).await?;
     let turns = converse(&hive, common, args, history).await;
     hive.close().await;

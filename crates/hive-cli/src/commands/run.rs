@@ -108,7 +108,9 @@ fn show(outcome: &Outcome, text_is_shown: bool) {
         console::line(value.map_or(outcome.text().trim_end().into(), |it| format!("{it:#}")));
     }
     if outcome.ending() == Ending::CutShort {
-        console::note("error: the provider stopped the answer early, at a token limit or a filter");
+        console::note(
+            "error: the answer is empty, or the provider stopped it at a token limit or a filter",
+        );
     }
     name_files(outcome.files());
 }

@@ -28,6 +28,7 @@ pub(super) async fn search(common: &Common, args: &Search) -> Result<Verdict> {
             found.confidence = found.confidence.min(Confidence::Likely);
         }
     }
+    hive.close().await;
     let activates = matches.iter().any(|it| it.confidence == Confidence::Sure);
     let ranked =
         (1..).zip(matches).map(|(rank, found)| Row { found, rank: Some(rank), explanation: None });

@@ -13,7 +13,8 @@ use crate::models::ModelChoice;
 impl Builder {
     /// Names a provider's model. Requests go to the alias `default` unless they name another.
     pub fn model(self, alias: impl Into<String>, model: impl Into<ModelSpec>) -> Self {
-        self.choose(alias.into(), ModelChoice::Provided(model.into()))
+        let spec = if self.parent.is_some() { model.into().isolated() } else { model.into() };
+        self.choose(alias.into(), ModelChoice::Provided(spec))
     }
 
     /// Names a model of the host's own type.
@@ -33,12 +34,18 @@ impl Builder {
         self
     }
 
+    /// Forgets the host's tools and the MCP servers, so that a workspace does not inherit them.
+    pub fn without_tools(mut self) -> Self {
+        (self.tools, self.mcp) = Default::default();
+        self
+    }
+
     /// How long one model call may take. The default is ten minutes.
     pub fn model_timeout(self, timeout: Duration) -> Self {
         self.resilience(|it| it.timeout = timeout)
     }
 
-    /// Changes the retries, the concurrency limit or the circuit breaker of the models named here.
+    /// Changes the retries, the concurrency limit or the circuit breaker.
     pub fn resilience(mut self, adjust: impl FnOnce(&mut Resilience)) -> Self {
         adjust(&mut self.resilience);
         self

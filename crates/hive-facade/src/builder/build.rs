@@ -109,7 +109,7 @@ impl Builder {
         options.events = self.events.clone();
         let scanner =
             Scanner::new(roots, Arc::clone(&self.parser)).workspace(self.workspace.clone());
-        Registry::new(scanner, home.join("cache"), options)
+        Ok(Registry::new(scanner, home.join("cache"), options))
     }
 }
 
@@ -123,7 +123,7 @@ impl Shared {
                     view.open(skill).await?;
                 }
             }
-            (_, Some(workspace)) => drop(workspace.snapshots().await?[0].catalog().await?),
+            (_, Some(workspace)) => workspace.load().await?,
             (_, None) => drop(self.registry.snapshot().await.catalog().await?),
         }
         Ok(())

@@ -47,10 +47,7 @@ impl TryFrom<Fields> for McpEntry {
         let server =
             passed.chain(env).fold(server, |server, (name, value)| server.env(name, value));
         let server = args.into_iter().fold(server, McpServer::arg);
-        let server = token_env
-            .and_then(|name| std::env::var(name).ok())
-            .into_iter()
-            .fold(server, McpServer::token);
+        let server = token_env.into_iter().fold(server, McpServer::token_env);
         Ok(Self(timeout.into_iter().fold(server, |server, seconds| server.timeout(seconds.0))))
     }
 }

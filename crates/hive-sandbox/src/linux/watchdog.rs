@@ -82,6 +82,8 @@ impl Watchdog {
             (members.iter().map(size).sum::<u64>() + shared) >> 20 > limits.memory_mb
         };
         let cpu_time: Duration = members.iter().map(|member| member.cpu_time).sum();
+        self.group.note(|findings| findings.cpu_time = cpu_time);
+        let cpu_time = cpu_time.saturating_sub(self.group.findings().earlier_cpu_time);
         if is_too_much(|it| it.resident_bytes) && is_too_much(tree::proportional_bytes) {
             Some(format!("passed its memory limit of {} MB", limits.memory_mb))
         } else if self.policy.level == Level::Sandbox && cpu_time > limits.cpu_time() {
