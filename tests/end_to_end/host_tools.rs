@@ -74,7 +74,7 @@ async fn an_mcp_server_that_does_not_start_is_a_warning_and_a_project_cannot_nam
 }
 
 /// The Python beside the `mcp` program, which is the one that has the SDK.
-fn sdk_server(world: &World) -> (String, String) {
+pub(crate) fn sdk_server(world: &World) -> (String, String) {
     let path = std::env::var_os("PATH").unwrap();
     let folder = std::env::split_paths(&path).find(|it| it.join("mcp").exists()).unwrap();
     world.write("server.py", include_str!("attempts/mcp_server.py"));

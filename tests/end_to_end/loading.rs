@@ -16,6 +16,12 @@ fn three_skills() -> World {
     world
 }
 
+/// A file that was written this instant may change again within its timestamp, and is never cached.
+fn settled(world: World) -> World {
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    world
+}
+
 /// Records the folders that are parsed.
 #[derive(Clone, Default)]
 struct Recorder(Arc<Mutex<Vec<String>>>);
@@ -54,17 +60,19 @@ async fn an_unmatched_skills_body_is_never_sent() {
 
 #[tokio::test]
 async fn eager_loading_sends_every_body() {
-    let world = three_skills();
+    let (world, parsed) = (settled(three_skills()), Recorder::default());
     let hive = world
         .builder()
+        .parser(parsed.clone())
         .loading(Loading::Eager)
         .max_activated_skills(1)
         .cache_size(1)
         .build()
         .await
         .unwrap();
-    std::fs::remove_dir_all(world.path("skills")).unwrap();
+    parsed.take();
     let preview = hive.prompt("good morning").await.unwrap();
+    assert_eq!(parsed.take(), [""; 0]);
     assert_eq!(preview.activated, ["translator", "weather"]);
     assert!(
         preview.prompt.contains("BODY-OF-translator") && preview.prompt.contains("BODY-OF-weather")
@@ -87,7 +95,7 @@ async fn lazy_loading_reads_only_a_named_skill() {
 
 #[tokio::test]
 async fn the_cache_of_bodies_is_bounded() {
-    let (world, parsed) = (three_skills(), Recorder::default());
+    let (world, parsed) = (settled(three_skills()), Recorder::default());
     let hive = world.builder().cache_size(2).parser(parsed.clone()).build().await.unwrap();
     parsed.take();
     for (name, reads) in [
@@ -98,7 +106,7 @@ async fn the_cache_of_bodies_is_bounded() {
         ("weather", 0),
         ("deploy", 1),
     ] {
-        hive.skill(name).await.unwrap();
+        hive.prompt(Request::new("hello").skill(name)).await.unwrap();
         assert_eq!(parsed.take().len(), reads, "{name}");
     }
 }

@@ -1,6 +1,7 @@
 //! The library and the program, used as their users use them.
 #![expect(clippy::unwrap_used, reason = "tests")]
 
+mod admission;
 mod bundled;
 #[cfg(target_os = "linux")]
 mod bundled_scripts;
@@ -17,6 +18,10 @@ mod embedders;
 mod evaluation;
 mod faults;
 mod host_tools;
+#[cfg(unix)]
+mod install_faults;
+#[cfg(unix)]
+mod installing;
 mod intents;
 mod loading;
 #[cfg(target_os = "linux")]
@@ -26,9 +31,13 @@ mod models;
 mod pool;
 mod providers;
 mod reload;
+mod remote_roots;
+mod remote_search;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scripts;
+mod signing;
+mod sources;
 mod stored_index;
 mod tenants;
 mod vendors;

@@ -1,4 +1,4 @@
-//! Loads each public skill by its path, through the program.
+//! Loads each public skill by its path, and scans them all, through the program.
 
 use std::path::Path;
 
@@ -32,6 +32,17 @@ pub(crate) fn check(data: &Path) -> Result<()> {
     }
     println!("corpus: {passed} passed, {failed} failed");
     ensure!(failed == 0 && passed > 0, "not every skill loads as expected");
+    scan(&hive, unpacked.path())
+}
+
+/// False alarms make people switch a scanner off.
+fn scan(hive: &Path, folder: &Path) -> Result<()> {
+    let scan = duct::cmd!(hive, "scan", "--json", ".").dir(folder).env("HIVE_HOME", folder);
+    let report: Value = serde_json::from_str(&scan.unchecked().read()?)?;
+    let skills = report["skills"].as_array().context("nothing was scanned")?;
+    let refused = skills.iter().filter(|it| it["verdict"] != "allow").count();
+    println!("corpus: {refused} of {} are not allowed as unverified", skills.len());
+    ensure!(refused * 50 <= skills.len(), "that is more than 2%");
     Ok(())
 }
 

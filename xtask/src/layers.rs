@@ -10,13 +10,14 @@ const LAYERS: &[(&str, &str)] = &[
     ("core", ""),
     ("parse", "core"),
     ("route", "core"),
-    ("registry", "core parse route"),
+    ("admit", "core parse"),
+    ("registry", "core parse route admit"),
     ("sandbox", "core"),
     ("exec", "core sandbox"),
     ("embed", "core"),
     ("mcp", "core parse"),
-    ("agent", "core route"),
-    ("facade", "core parse route registry sandbox exec embed mcp agent"),
+    ("agent", "core route admit"),
+    ("facade", "core parse route admit registry sandbox exec embed mcp agent"),
     ("cli", "facade"),
 ];
 const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route"];

@@ -14,9 +14,10 @@ usage: cargo xtask TASK
 
   test          the tests that need only Rust, git, bash and python3
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and every test
-  corpus DATA   load the public skills in DATA/skills, and compare them with what is expected
+  corpus DATA   load the public skills in DATA/skills, compare them with what is expected, and scan them
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
-                meaning, tokens, scale, program, engine and confinement";
+                meaning, tokens, scale, program, engine, confinement and scan, which needs
+                skill-scanner, and whole public skills in $HIVE_FOLDERS";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();

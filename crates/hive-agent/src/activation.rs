@@ -1,8 +1,9 @@
 use std::sync::{Arc, Mutex};
 
+use hive_admit::{Admitted, Gate};
 use hive_core::{
-    ActiveSkill, CarriedSkill, Error, ErrorKind, Event, Events, Result, Skill, SkillName,
-    SkillSource, Toolbox,
+    ActiveSkill, CarriedSkill, Error, ErrorKind, Event, Events, Result, Skill, SkillName, State,
+    Toolbox,
 };
 
 use crate::{Agent, Loan, Pool, Task, briefing, lock};
@@ -10,7 +11,7 @@ use crate::{Agent, Loan, Pool, Task, briefing, lock};
 /// The skills that are active in one agent, and their loans.
 #[derive(Clone)]
 pub(crate) struct Activation {
-    pub(crate) source: Arc<dyn SkillSource>,
+    pub(crate) source: Arc<dyn Gate>,
     pool: Pool,
     toolbox: Arc<dyn Toolbox>,
     events: Events,
@@ -25,7 +26,7 @@ pub(crate) struct Activation {
 pub(crate) struct Opened {
     carried: CarriedSkill,
     /// `None` for an agent that is only introduced.
-    skill: Option<ActiveSkill>,
+    skill: Option<Admitted>,
     pub(crate) block: String,
 }
 
@@ -35,7 +36,7 @@ struct Active {
 }
 
 struct Borrowed {
-    skill: ActiveSkill,
+    skill: Admitted,
     toolbox: Arc<dyn Toolbox>,
     _loan: Loan,
 }
@@ -61,13 +62,29 @@ impl Activation {
         }
     }
 
-    /// Loads a skill and checks it against the policy. It is not yet borrowed.
+    /// Admits a skill and checks it against the grants. It is not yet borrowed.
     pub(crate) async fn open(&self, skill: &Arc<Skill>, arguments: &str) -> Result<Opened> {
-        let carry = |arguments| CarriedSkill::new(skill.name().clone(), arguments);
-        if self.delegates && skill.manifest().settings.agent {
-            return Ok(Opened { carried: carry(""), skill: None, block: briefing::agent(skill) });
+        let carry = |arguments| {
+            let mut carried = CarriedSkill::new(skill.name().clone(), arguments);
+            carried.version =
+                skill.manifest().version.clone().filter(|_| *skill.state() != State::Active);
+            carried
+        };
+        let (listed, skill) = (skill, self.source.admit(skill).await?);
+        // A remote skill's own files may say more than its listing did.
+        if listed.manifest().model_invocable && !skill.skill().manifest().model_invocable {
+            return Err(Error::new(
+                ErrorKind::Refused,
+                format!("only the user can ask for `{}`", skill.name()),
+            ));
         }
-        let skill = self.source.open(skill).await?;
+        if self.delegates && skill.skill().manifest().settings.agent {
+            return Ok(Opened {
+                carried: carry(""),
+                skill: None,
+                block: briefing::agent(skill.skill()),
+            });
+        }
         self.toolbox.admit(&skill).await?;
         let carried =
             carry(if skill.body().contains(briefing::ARGUMENTS) { arguments } else { "" });
@@ -83,10 +100,8 @@ impl Activation {
             return Err(Error::new(ErrorKind::InvalidInput, message)
                 .with_hint("the host sets it with `loading.max_activated_skills`"));
         }
-        let mut loans = self
-            .pool
-            .borrow(opened.iter().filter_map(|it| Some(it.skill.as_ref()?.name())))?
-            .into_iter();
+        let mut loans =
+            self.pool.borrow(opened.iter().filter_map(|it| it.skill.as_ref()))?.into_iter();
         let (mut names, mut blocks) = (Vec::new(), Vec::new());
         for Opened { carried, skill, block } in opened {
             let borrow = |skill| {
@@ -107,7 +122,7 @@ impl Activation {
     pub(crate) fn skills(&self) -> Vec<ActiveSkill> {
         lock(&self.active)
             .iter()
-            .filter_map(|it| Some(it.borrowed.as_ref()?.skill.clone()))
+            .filter_map(|it| Some(ActiveSkill::clone(&it.borrowed.as_ref()?.skill)))
             .collect()
     }
 

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hive_core::{Events, History, Manifest, SkillSource, Toolbox};
+use hive_admit::Gate;
+use hive_core::{Events, History, Manifest, Toolbox};
 use serde_json::Value;
 
 use crate::{ModelService, Pool, Stop};
@@ -9,7 +10,7 @@ use crate::{ModelService, Pool, Stop};
 /// What agents are assembled from. It keeps nothing of one task for the next.
 #[derive(Clone)]
 pub struct Agent {
-    pub(crate) source: Arc<dyn SkillSource>,
+    pub(crate) source: Arc<dyn Gate>,
     pub(crate) pool: Pool,
     pub(crate) models: Models,
     pub(crate) bounds: Bounds,
@@ -17,7 +18,7 @@ pub struct Agent {
 
 impl Agent {
     /// Agents over these skills, which they borrow through the pool.
-    pub fn new(source: Arc<dyn SkillSource>, pool: Pool, models: Models, bounds: Bounds) -> Self {
+    pub fn new(source: Arc<dyn Gate>, pool: Pool, models: Models, bounds: Bounds) -> Self {
         Self { source, pool, models, bounds }
     }
 

@@ -95,12 +95,11 @@ impl Agent {
         let mut optional: Vec<(Arc<Skill>, &str)> =
             route.chosen().iter().map(|it| (Arc::clone(it), &*activation.arguments)).collect();
         for earlier in carried.iter().rev() {
-            optional.extend(
-                self.source
-                    .find(earlier.name.as_str())
-                    .await?
-                    .map(|it| (it, earlier.arguments.as_str())),
-            );
+            let version = earlier.version.as_ref().map(|it| format!("@{it}")).unwrap_or_default();
+            match self.source.find(&format!("{}{version}", earlier.name)).await {
+                Ok(found) => optional.extend(found.map(|it| (it, earlier.arguments.as_str()))),
+                Err(error) => task.events.warn(error.to_string()),
+            }
         }
         let tokens = if self.bounds.eager { usize::MAX } else { self.bounds.activated_tokens };
         let (mut budget, mut left_out) = (TokenBudget::new(tokens), Vec::new());

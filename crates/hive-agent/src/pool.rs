@@ -5,6 +5,7 @@ mod health;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use hive_admit::Admitted;
 use hive_core::{Conduct, Error, ErrorKind, Event, Events, Result, SkillName};
 use serde::Serialize;
 use tokio::sync::Notify;
@@ -74,8 +75,9 @@ impl Pool {
     /// A loan for each of these skills or, if one cannot be lent, for none.
     pub fn borrow<'a>(
         &self,
-        skills: impl Iterator<Item = &'a SkillName> + Clone,
+        skills: impl Iterator<Item = &'a Admitted> + Clone,
     ) -> Result<Vec<Loan>> {
+        let skills = skills.map(|skill| skill.name());
         let mut entries = lock(&self.0.entries);
         for skill in skills.clone() {
             if let Some(obstacle) = entries.get(skill).and_then(Entry::obstacle) {

@@ -7,7 +7,7 @@ use crate::console;
 
 /// Has the person at the terminal approve scripts, if there is one.
 pub(crate) fn at_terminal(scripts: Scripts) -> Scripts {
-    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+    if !has_terminal() {
         return scripts;
     }
     scripts.approver(|approval| async {
@@ -24,8 +24,20 @@ fn ask(Approval { skill, command, stdin, level, grants, .. }: &Approval) -> bool
     for grant in grants {
         console::note(format_args!("  it may {grant}"));
     }
-    write!(io::stderr(), "Allow it? [y/N] ").ok();
+    confirm("Allow it?")
+}
+
+/// No, unless a person at the terminal says yes. It blocks.
+pub(crate) fn confirm(question: &str) -> bool {
+    if !has_terminal() {
+        return false;
+    }
+    write!(io::stderr(), "{question} [y/N] ").ok();
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).is_ok()
         && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}
+
+fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }

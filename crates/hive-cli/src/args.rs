@@ -1,8 +1,12 @@
+mod sharing;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use hive_facade::{Backend, Install, Level};
+
+pub(crate) use self::sharing::{Discovery, InstallFlags, Installing, Sharing};
 
 /// Finds the skills that a request needs, and runs their scripts confined.
 #[derive(Parser)]
@@ -53,11 +57,15 @@ pub(crate) enum Command {
     Exec(Exec),
     /// Check the runtimes, confinement, models and configuration on this machine
     Doctor(Engine),
+    #[command(flatten)]
+    Installing(Installing),
+    #[command(flatten)]
+    Sharing(Sharing),
 }
 
 #[derive(Args)]
 pub(crate) struct Common {
-    /// Use this root in place of the default ones; repeatable, and the first wins
+    /// Use this folder, archive or URL in place of the default ones; repeatable, and the first wins
     #[arg(long, global = true, value_name = "DIR")]
     pub(crate) skills: Vec<PathBuf>,
     /// Use this configuration in place of the user's and the project's
@@ -79,7 +87,8 @@ pub(crate) struct Common {
 
 #[derive(Args)]
 pub(crate) struct Search {
-    pub(crate) query: String,
+    #[arg(required_unless_present_any = ["name", "tags", "intent"])]
+    pub(crate) query: Option<String>,
     /// How many to show
     #[arg(long, default_value_t = 10, value_name = "N")]
     pub(crate) top: usize,
@@ -91,6 +100,8 @@ pub(crate) struct Search {
     pub(crate) named: Vec<String>,
     #[command(flatten)]
     pub(crate) embedder: EmbedderFlags,
+    #[command(flatten)]
+    pub(crate) discovery: Discovery,
 }
 
 #[derive(Args)]

@@ -1,12 +1,15 @@
 mod authoring;
 mod catalog;
 mod chat;
+mod discover;
 mod doctor;
 mod eval;
 mod exec;
+mod install;
 mod prompt;
 mod run;
 mod search;
+mod sharing;
 
 use hive_facade::Result;
 
@@ -19,6 +22,9 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Show { name } => catalog::show(&common, &name).await,
         Command::New { name } => authoring::new(&common, &name),
         Command::Validate { paths } => authoring::validate(&common, &paths),
+        Command::Installing(command) => install::install(&common, &command).await,
+        Command::Sharing(command) => Box::pin(sharing::share(&common, &command)).await,
+        Command::Search(args) if args.discovery.remote => discover::discover(&common, &args).await,
         Command::Search(args) => search::search(&common, &args).await,
         Command::Eval(args) => eval::eval(&common, &args).await,
         Command::Prompt { message, named, engine } => {

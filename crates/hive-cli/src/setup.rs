@@ -1,6 +1,6 @@
 //! Builds the engine from the configuration and the flags.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hive_facade::{
     Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, ModelSpec, Result,
@@ -19,6 +19,11 @@ pub(crate) struct Setup {
 
 impl Setup {
     pub(crate) fn new(common: &Common) -> Result<Self> {
+        Self::with_keys(common, &[])
+    }
+
+    /// Any `keys` are trusted in place of the configured ones.
+    pub(crate) fn with_keys(common: &Common, keys: &[PathBuf]) -> Result<Self> {
         let workspace = common.workspace.as_deref();
         let mut config = match &common.config {
             Some(file) => Config::read(file, workspace)?,
@@ -28,9 +33,13 @@ impl Setup {
         if !common.skills.is_empty() {
             config = config.without_skills();
         }
+        if !keys.is_empty() {
+            config = config.without_keys();
+        }
         let embedder = config.take_embedder();
         let scripts = approval::at_terminal(Scripts::on());
         let builder = Hive::builder().on_event(report).scripts(scripts).config(&config);
+        let builder = keys.iter().fold(builder, Builder::trusted_key);
         let builder = match common.skills.as_slice() {
             [] => builder.default_skills(),
             roots => roots.iter().fold(builder, Builder::skills),
@@ -118,6 +127,11 @@ impl Setup {
         Self { builder: self.builder.store_index(false), ..self }
     }
 
+    /// For a command that may not need the catalog.
+    pub(crate) fn lazy(self) -> Self {
+        Self { builder: self.builder.loading(Loading::Lazy), ..self }
+    }
+
     /// Also says which skills did not load, since the user may be waiting for one of them.
     pub(crate) async fn build_and_warn(self) -> Result<Hive> {
         const SHOWN: usize = 5;
@@ -138,8 +152,9 @@ impl Setup {
 }
 
 /// The process ends with its command, and freeing a large catalog first would only delay that.
-pub(crate) fn leak(hive: Hive) -> &'static Hive {
-    Box::leak(Box::new(hive))
+pub(crate) async fn close(hive: Hive) {
+    hive.close().await;
+    std::mem::forget(hive);
 }
 
 fn report(event: Event) {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Diagnostic, Error, ErrorKind, Manifest, SkillName};
+use crate::{Diagnostic, Error, ErrorKind, Manifest, SkillName, VersionRange, parse_version};
 
 /// The metadata of every known skill, and what was wrong with the ones that are missing.
 #[derive(Debug, Default)]
@@ -45,9 +45,45 @@ impl Catalog {
         self.active.get(name)
     }
 
-    /// Why [`Catalog::get`] finds nothing: the skill is unavailable, broken or misspelt.
-    pub fn explain_missing(&self, name: &str) -> Error {
-        let mut namesakes = self.all.iter().filter(|skill| *skill.name() == name);
+    /// The same or, for `name@range`, the newest version in the range. Failing that, it is the newest
+    /// whose `compatibility` lets it stand in.
+    pub fn select(&self, wanted: &str) -> Option<&Arc<Skill>> {
+        let (None, Ok((name, range))) = (self.get(wanted), VersionRange::split(wanted)) else {
+            return self.get(wanted);
+        };
+        let Some(range) = range else { return self.get(name) };
+        let newest = |fits: &dyn Fn(&Manifest) -> bool| {
+            let usable =
+                self.namesakes(name).iter().filter(|it| !matches!(it.state, State::Unavailable(_)));
+            // Of equals this takes the last, and the strongest root's comes first.
+            usable
+                .rev()
+                .filter(|it| fits(&it.manifest))
+                .max_by_key(|it| it.manifest.version.as_deref().and_then(parse_version))
+        };
+        newest(&|it| range.contains(it.version.as_deref()))
+            .or_else(|| newest(&|it| range.accepts_stand_in(it.stands_in_for.as_deref())))
+    }
+
+    fn namesakes(&self, name: &str) -> &[Arc<Skill>] {
+        let from = &self.all[self.all.partition_point(|it| it.name().as_str() < name)..];
+        &from[..from.partition_point(|it| *it.name() == name)]
+    }
+
+    /// Why [`Catalog::select`] finds nothing: the skill is unavailable, broken, misspelt or too old.
+    pub fn explain_missing(&self, wanted: &str) -> Error {
+        let name = wanted
+            .rsplit_once('@')
+            .map(|it| it.0)
+            .filter(|it| !self.namesakes(it).is_empty())
+            .unwrap_or(wanted);
+        if self.get(name).is_some() {
+            let versions = self.namesakes(name).iter().map(|it| it.manifest());
+            return VersionRange::split(wanted)
+                .err()
+                .unwrap_or_else(|| Error::no_version(wanted, versions));
+        }
+        let mut namesakes = self.namesakes(name).iter();
         if let Some(reason) = namesakes.find_map(|skill| skill.state.reason()) {
             let message = format!("the skill `{name}` is unavailable: {reason}");
             return Error::new(ErrorKind::Unavailable, message);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::Manifest;
 use crate::text::{closest, shorten};
 
 /// The result of anything in Hive that can fail.
@@ -75,6 +76,16 @@ impl Error {
                 known.len() - SHOWN
             )),
         }
+    }
+
+    /// A `name@range` that none of these versions of the skill fits.
+    pub fn no_version<'a>(wanted: &str, known: impl IntoIterator<Item = &'a Manifest>) -> Self {
+        let known: Vec<&str> = known
+            .into_iter()
+            .map(|it| it.version.as_deref().unwrap_or("one with no version"))
+            .collect();
+        Self::new(ErrorKind::NotFound, format!("no version fits `{wanted}`"))
+            .with_hint(format!("there is {}", known.join(", ")))
     }
 
     /// Says what to do next.

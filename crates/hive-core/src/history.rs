@@ -26,12 +26,15 @@ pub struct CarriedSkill {
     pub name: SkillName,
     /// What `$ARGUMENTS` stands for in its body.
     pub arguments: String,
+    /// Its version, if that is not the one that its name alone gives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
 }
 
 impl CarriedSkill {
     /// A skill and its arguments.
     pub fn new(name: SkillName, arguments: impl Into<String>) -> Self {
-        Self { name, arguments: arguments.into() }
+        Self { name, arguments: arguments.into(), version: None }
     }
 }
 

@@ -15,11 +15,13 @@ mod model;
 mod name;
 mod outcome;
 mod parser;
+mod remote;
 #[cfg(feature = "schema")]
 mod schema;
 mod source;
 pub mod text;
 mod tool;
+mod version;
 
 pub use async_trait::async_trait;
 
@@ -37,7 +39,9 @@ pub use crate::model::{Message, Model, Prompt, Reply, Usage};
 pub use crate::name::SkillName;
 pub use crate::outcome::{Ending, Mode, Outcome, ToolUse};
 pub use crate::parser::{Parsed, Parser, SkillFiles};
+pub use crate::remote::{Offer, Part, Remote};
 #[cfg(feature = "schema")]
 pub use crate::schema::Schema;
 pub use crate::source::{ActiveSkill, SkillSource};
 pub use crate::tool::{Tool, ToolCall, ToolReply, ToolSpec, Toolbox};
+pub use crate::version::{VersionRange, parse_version};

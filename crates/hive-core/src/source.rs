@@ -11,15 +11,15 @@ pub trait SkillSource: Send + Sync {
     /// The metadata of every skill.
     async fn catalog(&self) -> Result<Arc<Catalog>>;
 
-    /// The usable skill of this name. A source may find it without reading the whole catalog.
+    /// The usable skill for `name` or `name@range`. A source may find it without reading the whole catalog.
     async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
-        Ok(self.catalog().await?.get(name).cloned())
+        Ok(self.catalog().await?.select(name).cloned())
     }
 
     /// At most `limit` of the skills that routing may pick, best first.
     async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>>;
 
-    /// Loads a skill's body, and sees that its files are on disk.
+    /// Loads a skill's body for a look at it, and sees that its files are on disk. Nothing is judged.
     async fn open(&self, skill: &Arc<Skill>) -> Result<ActiveSkill>;
 
     /// The usable skill of this name, or an error that says why there is none.

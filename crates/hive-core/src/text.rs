@@ -10,16 +10,23 @@ use crate::Diagnostic;
 
 /// Decodes a text file: UTF-8, or what its byte-order mark says. Lines end in `\n` afterwards.
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, Diagnostic> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed || memchr(0, text.as_bytes()).is_some() {
+    let (text, is_clean) = decode_lossy(bytes);
+    if !is_clean {
         let valid = text.split([char::REPLACEMENT_CHARACTER, '\0']).next().unwrap_or_default();
         let line = valid.matches('\n').count() + 1;
         return Err(Diagnostic::error(path, "this is not UTF-8 text; save it as UTF-8").at(line));
     }
-    if memchr(b'\r', text.as_bytes()).is_some() {
-        return Ok(text.replace("\r\n", "\n").replace('\r', "\n"));
-    }
     Ok(text.into_owned())
+}
+
+/// The same for any bytes, and whether they were such text.
+pub fn decode_lossy(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    let is_clean = !malformed && memchr(0, text.as_bytes()).is_none();
+    if memchr(b'\r', text.as_bytes()).is_some() {
+        return (text.replace("\r\n", "\n").replace('\r', "\n").into(), is_clean);
+    }
+    (text, is_clean)
 }
 
 /// The start of `text` in at most `limit` characters, ending in `…` if it was cut.

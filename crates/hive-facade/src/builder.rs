@@ -1,11 +1,13 @@
 mod agents;
 mod build;
+mod sharing;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hive_admit::Policy;
 use hive_agent::{Bounds, ModelSpec, Resilience, Retirement};
 use hive_core::{Embedder, Event, Events, Matcher, Parser, Tool};
 use hive_exec::Scripts;
@@ -51,10 +53,15 @@ pub struct Builder {
     mcp: BTreeMap<String, McpServer>,
     pub(crate) run_timeout: Option<Duration>,
     pub(crate) loading: Loading,
-    registry: Options,
+    options: Options,
     embedder: Option<EmbedderChoice>,
     pub(crate) bounds: Bounds,
-    parser: Arc<dyn Parser>,
+    pub(crate) parser: Arc<dyn Parser>,
+    project: PathBuf,
+    registries: Vec<String>,
+    pub(crate) github: Option<String>,
+    trusted_keys: Vec<PathBuf>,
+    pub(crate) admission: Policy,
     scripts: Scripts,
     events: Events,
 }
@@ -62,6 +69,8 @@ pub struct Builder {
 #[derive(Clone)]
 pub(crate) enum Source {
     Folder(PathBuf),
+    Unverified(PathBuf),
+    Installed,
     Usual,
     Bundled,
 }
@@ -84,10 +93,17 @@ impl Builder {
             mcp: BTreeMap::new(),
             run_timeout: None,
             loading: Loading::default(),
-            registry: Options::default(),
+            options: Options::default(),
             embedder: None,
             bounds: Bounds::default(),
             parser: Arc::new(StandardParser),
+            project: PathBuf::new(),
+            registries: Vec::new(),
+            github: Some(
+                std::env::var("GITHUB_API_URL").unwrap_or_else(|_| sharing::GITHUB_API.into()),
+            ),
+            trusted_keys: Vec::new(),
+            admission: Policy::default(),
             scripts: Scripts::default(),
             events: Events::default(),
         }
@@ -105,7 +121,10 @@ impl Builder {
         self
     }
 
-    /// Adds a folder of skills, or one skill. Of two with one name, the earlier root's wins.
+    /// Adds a folder of the host's own skills, or one skill. Of two with one name, the earlier root's wins.
+    ///
+    /// An archive, a URL, `github:owner/repo` or `mcp:NAME` is a root too. Its skills are unverified,
+    /// are fetched when they are needed, and are cached.
     pub fn skills(mut self, root: impl Into<PathBuf>) -> Self {
         self.sources.push(Source::Folder(root.into()));
         self
@@ -146,20 +165,20 @@ impl Builder {
 
     /// The most bodies that stay in memory. The default is 50.
     pub fn cache_size(mut self, bodies: u64) -> Self {
-        self.registry.cache_size = bodies;
+        self.options.cache_size = bodies;
         self
     }
 
     /// Whether the index and the vectors are kept in the home folder. They are by default.
     pub fn store_index(mut self, store: bool) -> Self {
-        self.registry.store_index = store;
+        self.options.store_index = store;
         self
     }
 
     /// Has a request look for added, edited and removed skills if none has for this long.
     /// Runs use copies of the skills, so one in flight keeps the versions that it started with.
     pub fn reload_every(mut self, interval: Duration) -> Self {
-        self.registry.reload_every = Some(interval);
+        self.options.reload_every = Some(interval);
         self
     }
 
@@ -189,7 +208,7 @@ impl Builder {
 
     /// Ranks skills with this in place of [`Bm25`](crate::Bm25).
     pub fn matcher(mut self, matcher: impl Matcher + 'static) -> Self {
-        self.registry.matcher = Arc::new(matcher);
+        self.options.matcher = Arc::new(matcher);
         self
     }
 
@@ -227,7 +246,7 @@ impl Builder {
         own.shortlist_skills = own.shortlist_skills.min(most.shortlist_skills);
         own.shortlist_tokens = own.shortlist_tokens.min(most.shortlist_tokens);
         own.activated_tokens = own.activated_tokens.min(most.activated_tokens);
-        self.registry.cache_size = self.registry.cache_size.min(ceiling.registry.cache_size);
+        self.options.cache_size = self.options.cache_size.min(ceiling.options.cache_size);
         own.max_call_depth = own.max_call_depth.min(most.max_call_depth);
         own.max_skill_calls = own.max_skill_calls.min(most.max_skill_calls);
         own.max_parallel_calls = own.max_parallel_calls.min(most.max_parallel_calls);

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use hive_agent::ModelSpec;
 use hive_core::{Diagnostic, Error, ErrorKind, Result};
+use hive_registry::{Address, Consent};
 
 use self::layer::Layer;
 use self::merge::Trust;
@@ -38,13 +39,14 @@ impl Config {
 
     /// The user's file in `home` and then the project's, where they exist.
     ///
-    /// The project's may come from a stranger, so it can only name skills and tighten limits.
+    /// The project's may come from a stranger, so it can only name local skills and tighten limits
+    /// until the project is [trusted](crate::trust_project).
     pub fn discover(home: &Path, project: &Path, workspace: Option<&str>) -> Result<Self> {
         let (own, found) = (home.join(FILE_NAME), project.join(FILE_NAME));
         let is_own =
             own.canonicalize().is_ok_and(|own| found.canonicalize().is_ok_and(|it| it == own));
-        let files =
-            [(own, Trust::Full)].into_iter().chain((!is_own).then_some((found, Trust::Stranger)));
+        let trust = if Consent::new(home).trusts(project)? { Trust::Full } else { Trust::Stranger };
+        let files = [(own, Trust::Full)].into_iter().chain((!is_own).then_some((found, trust)));
         Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace)
     }
 
@@ -86,6 +88,13 @@ impl Config {
         self
     }
 
+    /// Forgets the configured trusted keys, for a caller that names its own in their place.
+    #[must_use]
+    pub fn without_keys(mut self) -> Self {
+        self.settings.admission.trusted_keys.0.clear();
+        self
+    }
+
     /// Takes the configured embedder out, for a caller that may not route and so need not load it.
     pub fn take_embedder(&mut self) -> Option<ModelSpec> {
         self.settings.loading.embedder.take().map(|entry| entry.spec())
@@ -107,11 +116,16 @@ impl Config {
                 let is_too_wide =
                     |root: &mut PathBuf| trust == Trust::Stranger && roots::encloses(root, folder);
                 let too_wide = layer.skills.0.extract_if(.., is_too_wide).count() > 0;
+                let is_remote = |root: &mut PathBuf| {
+                    trust == Trust::Stranger && Address::is_source(root) && !root.is_file()
+                };
+                let has_remote = layer.skills.0.extract_if(.., is_remote).count() > 0;
                 if trust == Trust::Full {
                     config.trusted.merge(layer.clone(), trust);
                 }
                 let mut ignored = config.settings.merge(layer, trust);
                 ignored.extend(too_wide.then_some("skills above the project"));
+                ignored.extend(has_remote.then_some("remote skills"));
                 config.diagnostics.extend((!ignored.is_empty()).then(|| left_out(&file, &ignored)));
             }
             config.files.push(file);
@@ -145,7 +159,7 @@ fn read_layer(file: &Path) -> Result<Layer> {
 fn left_out(file: &Path, keys: &[&str]) -> Diagnostic {
     let message = format!(
         "ignoring {}: a project's file can only name skills and tighten limits; if it is yours, \
-         pass it with --config",
+         run `hive trust`, or pass it with --config",
         keys.join(", ")
     );
     Diagnostic::warning(file, message)

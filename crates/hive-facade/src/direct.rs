@@ -135,9 +135,9 @@ impl Run<'_> {
     async fn call(&self, Choice { skill, intent }: Choice<'_>) -> Result<Outcome> {
         let events = &self.task.events;
         let call = ToolCall::new("direct", &intent.name, self.bind(intent)?);
-        let skill = self.skills.open(skill).await?;
+        let skill = self.skills.admit(skill).await?;
         self.task.toolbox.admit(&skill).await?;
-        let _loan = self.shared.pool.borrow([skill.name()].into_iter())?;
+        let _loan = self.shared.pool.borrow([&skill].into_iter())?;
         events.emit(Event::SkillActivated { skill: skill.name().clone() });
         events.emit(Event::ToolStarted(call.clone()));
         let (outcome, reply) =

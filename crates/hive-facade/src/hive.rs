@@ -1,7 +1,7 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::{FutureExt, Stream, StreamExt, stream};
+use hive_admit::Gate;
 use hive_agent::{Pool, Preview};
 use hive_core::{
     ActiveSkill, Catalog, Confidence, Event, Events, Explanation, Match, Outcome, Result,
@@ -9,10 +9,11 @@ use hive_core::{
 };
 use hive_exec::{Executor, ScriptReport, Session};
 use hive_mcp::McpClient;
-use hive_registry::{Registry, Workspace};
+use hive_registry::{Admission, Fetcher, Registry, Workspace};
 use tokio::sync::mpsc;
 
 use crate::models::HostModels;
+use crate::roots::Places;
 use crate::run::Run;
 use crate::toolbox::DefinedTools;
 use crate::{Builder, Loading, Request, ScriptCall};
@@ -31,7 +32,9 @@ pub(crate) struct Shared {
     pub(crate) models: HostModels,
     pub(crate) mcp: Vec<McpClient>,
     pub(crate) defined_tools: Arc<DefinedTools>,
-    pub(crate) home: PathBuf,
+    pub(crate) places: Places,
+    pub(crate) fetcher: Fetcher,
+    pub(crate) admission: Admission,
     pub(crate) events: Events,
 }
 
@@ -80,15 +83,16 @@ impl Hive {
 
     /// Runs one script, confined. One that fails or times out is a report, not an error.
     pub async fn exec(&self, call: ScriptCall) -> Result<ScriptReport> {
-        let skill = self.skill(&call.skill).await?;
-        let work = call.place.work_folder(&self.0.home);
+        let skills = self.0.view().await?;
+        let skill = skills.admit(&skills.require(&call.skill).await?).await?;
+        let work = call.place.work_folder(&self.0.places.home);
         let session = Session::new(
             Arc::clone(&self.0.executor),
             work,
             self.0.pool.watch(self.0.events.clone()),
         );
         session.admit(&skill).await?;
-        let _loan = self.0.pool.borrow([skill.name()].into_iter())?;
+        let _loan = self.0.pool.borrow([&skill].into_iter())?;
         let report = session.run_script(&skill, &call.script, call.args, call.stdin).await;
         let files = session.close().await;
         report.map(|report| report.with_files(files))
@@ -128,7 +132,7 @@ impl Hive {
         self.0.settings.loading
     }
 
-    /// One skill, with its body and the names of its files.
+    /// One skill, as `name` or `name@range`, with its body and the names of its files. It is not judged.
     pub async fn skill(&self, name: &str) -> Result<ActiveSkill> {
         let skills = self.0.view().await?;
         skills.open(&skills.require(name).await?).await

@@ -19,18 +19,25 @@ mod builder;
 mod config;
 mod defined;
 mod direct;
+mod discovery;
 mod doctor;
 mod embedder;
 mod eval;
 mod hive;
+mod installer;
 mod models;
 mod request;
 mod roots;
 mod run;
+mod sharing;
 mod toolbox;
 mod workbench;
 mod workspace;
 
+pub use hive_admit::{
+    Bundle, Certainty, Digest, File, Finding, Judgement, PatternRule, Risk, Rule, Trust, Verdict,
+    sarif,
+};
 pub use hive_agent::{Cancel, ModelSpec, Preview, Resilience, Retirement, ScriptedModel, Standing};
 pub use hive_core::{
     ActiveSkill, CarriedSkill, Catalog, Conduct, Confidence, Delegation, Diagnostic, Document,
@@ -43,6 +50,8 @@ pub use hive_core::{
 pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
 pub use hive_mcp::McpServer;
 pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
+use hive_registry::blocking;
+pub use hive_registry::{Action, Change, Published, Scanned};
 pub use hive_route::{Bm25, Keyword};
 pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
 
@@ -50,11 +59,14 @@ pub use crate::authoring::{Validation, new_skill, validate};
 pub use crate::builder::{Builder, Loading};
 pub use crate::config::Config;
 pub use crate::defined::{FnTool, SkillDefinition};
+pub use crate::discovery::{Candidate, FoundIn, Query, Score, Screened};
 pub use crate::doctor::{Check, Checkup};
 pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};
 pub use crate::hive::Hive;
+pub use crate::installer::{Approved, Installer};
 pub use crate::request::{Request, ScriptCall};
 pub use crate::roots::default_home;
+pub use crate::sharing::{new_key, trust_project};
 pub use crate::workbench::Workbench;
 
 /// Decoding text, and cutting it for display.

@@ -3,9 +3,12 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use hive_registry::Root;
+use hive_admit::Origin;
+use hive_core::{Error, Result, Skill};
+use hive_registry::{Consent, Project, Root};
 use include_dir::{Dir, include_dir};
 
+const BUNDLED_CACHE: &str = "cache/bundled";
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../skills");
 
 /// `HIVE_HOME`, or else `~/.hive-mind`: the user's configuration, skills, caches and runs.
@@ -14,13 +17,76 @@ pub fn default_home() -> PathBuf {
     named.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".hive-mind"))
 }
 
-/// The project's roots and then the user's, the strongest first.
-pub(crate) fn usual(home: &Path) -> Vec<Root> {
-    const SHARED: [&str; 2] = [".agents/skills", ".claude/skills"];
-    let project = ["skills"].into_iter().chain(SHARED).map(PathBuf::from);
-    let project = project.filter(|root| !encloses(root, Path::new("")));
-    let user = env::home_dir().into_iter().flat_map(|user| SHARED.map(|root| user.join(root)));
-    project.chain([home.join("skills")]).chain(user).map(Root::optional).collect()
+/// The folders of one engine.
+pub(crate) struct Places {
+    pub(crate) home: PathBuf,
+    project: PathBuf,
+    user: PathBuf,
+    /// That of the project's skills.
+    origin: Origin,
+}
+
+impl Places {
+    /// It blocks, and finishes an install that was killed.
+    pub(crate) fn open(home: &Path, project: &Path) -> Result<Self> {
+        let absolute = |path: &Path| {
+            std::path::absolute(path.join(".")).map_err(|cause| Error::io("use", path, &cause))
+        };
+        let (home, project) = (absolute(home)?, absolute(project).unwrap_or_default());
+        let origin =
+            if Consent::new(&home).trusts(&project)? { Origin::Own } else { Origin::Outside };
+        let places =
+            Self { user: env::home_dir().unwrap_or_else(|| home.clone()), home, project, origin };
+        places.project().recover().and_then(|()| places.global().recover()).map(|()| places)
+    }
+
+    pub(crate) fn project(&self) -> Project {
+        // Two lock files must not claim one folder.
+        let is_users = self
+            .project
+            .canonicalize()
+            .is_ok_and(|it| self.user.canonicalize().is_ok_and(|user| it == user));
+        if is_users { self.global() } else { Project::at(&self.project, &self.home) }
+    }
+
+    pub(crate) fn global(&self) -> Project {
+        Project::global(&self.user, &self.home)
+    }
+
+    /// The project's roots and then the user's, the strongest first.
+    pub(crate) fn usual(&self) -> Vec<Root> {
+        const SHARED: [&str; 2] = [".agents/skills", ".claude/skills"];
+        let project = ["skills"].into_iter().chain(SHARED).map(|root| self.project.join(root));
+        let project = project
+            .filter(|root| !encloses(root, &self.project))
+            .map(|it| Root::optional(it).with_origin(self.origin));
+        let user =
+            [self.home.join("skills")].into_iter().chain(SHARED.map(|root| self.user.join(root)));
+        project
+            .chain(user.map(Root::optional))
+            .chain([self.project(), self.global()].map(Root::spares))
+            .collect()
+    }
+
+    pub(crate) fn installed(&self) -> Vec<Root> {
+        vec![
+            Root::optional(self.project().skills_folder()).with_origin(self.origin),
+            Root::spares(self.project()),
+        ]
+    }
+
+    pub(crate) fn bundled(&self) -> Root {
+        let (mut files, mut folders) = (Vec::new(), vec![&BUNDLED]);
+        while let Some(folder) = folders.pop() {
+            files.extend(folder.files().map(|file| (file.path(), file.contents())));
+            folders.extend(folder.dirs());
+        }
+        Root::embedded(files, &self.home.join(BUNDLED_CACHE))
+    }
+
+    pub(crate) fn is_bundled(&self, skill: &Skill) -> bool {
+        skill.root().starts_with(self.home.join(BUNDLED_CACHE))
+    }
 }
 
 /// Whether a root is above a project. A skill can read what it names in its root, so a stranger's
@@ -28,13 +94,4 @@ pub(crate) fn usual(home: &Path) -> Vec<Root> {
 pub(crate) fn encloses(root: &Path, project: &Path) -> bool {
     let (root, project) = (root.canonicalize(), project.join(".").canonicalize());
     root.is_ok_and(|root| project.is_ok_and(|project| project != root && project.starts_with(root)))
-}
-
-pub(crate) fn bundled(home: &Path) -> Root {
-    let (mut files, mut folders) = (Vec::new(), vec![&BUNDLED]);
-    while let Some(folder) = folders.pop() {
-        files.extend(folder.files().map(|file| (file.path(), file.contents())));
-        folders.extend(folder.dirs());
-    }
-    Root::embedded(files, &home.join("cache/bundled"))
 }

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
+use hive_admit::Gate;
 use hive_agent::{Agent, Assembly, Preview, Task};
-use hive_core::{Error, ErrorKind, Event, Events, Message, Outcome, Reply, Result, SkillSource};
+use hive_core::{Error, ErrorKind, Event, Events, Message, Outcome, Reply, Result};
 use hive_exec::Session;
 use hive_registry::View;
 use tokio::time::Instant;
@@ -18,7 +19,7 @@ const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
 pub(crate) struct Run<'a> {
     pub(crate) shared: &'a Shared,
     /// The skills as they were when the run began.
-    pub(crate) skills: Arc<dyn SkillSource>,
+    pub(crate) skills: Arc<dyn Gate>,
     pub(crate) agent: Agent,
     has_model: bool,
     pub(crate) request: Request,
@@ -34,7 +35,7 @@ impl<'a> Run<'a> {
 
     pub(crate) fn on(
         shared: &'a Shared,
-        skills: Arc<dyn SkillSource>,
+        skills: Arc<dyn Gate>,
         mut request: Request,
         events: Events,
     ) -> Result<Self> {
@@ -48,7 +49,7 @@ impl<'a> Run<'a> {
             let folder = shared.conversation_folder(history)?;
             request.place.workdir.get_or_insert(folder);
         }
-        let work = request.place.work_folder(&shared.home);
+        let work = request.place.work_folder(&shared.places.home);
         if let Some(history) = &mut history {
             history.files.extend(work.input_names());
             history.files.sort();

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hive_admit::Gate;
 use hive_agent::Standing;
 use hive_core::{Error, ErrorKind, History, Result, SkillSource};
 use hive_exec::{Session, WorkFolder};
@@ -18,7 +19,8 @@ impl Hive {
     ///
     /// It sees this engine's skills, those of them that name it in `x-hive.workspace`, and above
     /// them the ones that are added here. It has its own pool, conversations and MCP connections.
-    /// The catalog and its index are shared, and so are the parser, the matcher and the embedder.
+    /// The catalog and its index are shared, and so are the parser, the matcher, the embedder
+    /// and the admission of skills at their activation.
     pub fn workspace(&self, name: impl Into<String>) -> Builder {
         let mut builder = self.0.settings.clone().workspace(name);
         let connected = |(alias, model): (&String, &_)| {
@@ -42,9 +44,9 @@ impl Hive {
         let view = self.0.view().await?;
         let skill = view.require(name).await?;
         let _unloading = self.0.pool.unload(skill.name()).await?;
-        let work = WorkFolder::under(self.0.home.join("runs"));
+        let work = WorkFolder::under(self.0.places.home.join("runs"));
         let session = Session::new(Arc::clone(&self.0.executor), work, self.0.events.clone());
-        let report = session.clean_up(&view.open(&skill).await?).await;
+        let report = session.clean_up(&*view.admit(&skill).await?).await;
         session.close().await;
         self.0.registry.forget(&skill).await;
         match report?.filter(|it| !it.output.succeeded()) {
@@ -88,7 +90,7 @@ impl Shared {
             _ => format!("%{byte:02x}"),
         };
         let workspace: String = name.map(escape).collect();
-        Ok(self.home.join("conversations").join(format!("{workspace}_{number}")))
+        Ok(self.places.home.join("conversations").join(format!("{workspace}_{number}")))
     }
 }
 

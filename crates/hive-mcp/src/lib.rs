@@ -1,8 +1,9 @@
-//! The tools of MCP servers, over stdio or streamable HTTP, behind `hive-core`'s [`Tool`](hive_core::Tool).
+//! The tools and skills of MCP servers, over stdio or streamable HTTP, behind `hive-core`'s traits.
 
 mod client;
 mod processes;
 mod server;
+mod skills;
 mod tool;
 
 pub use crate::client::McpClient;

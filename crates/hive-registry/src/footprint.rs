@@ -1,10 +1,14 @@
 //! The paths on disk that make up a skill.
 
 use std::ffi::OsStr;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use hive_admit::{Bundle, File, Finding, Origin};
+use hive_core::{Error, ErrorKind, Result};
 use walkdir::{DirEntry, WalkDir};
+
+use crate::read::read_at_most;
 
 /// Far above the 1,104 files of the largest of 4,720 public skills.
 pub(crate) const MAX_ENTRIES: usize = 20_000;
@@ -12,12 +16,32 @@ pub(crate) const MAX_BYTES: u64 = 256 * 1024 * 1024;
 const MAX_OWN_FILE_BYTES: u64 = 16 * 1024 * 1024;
 
 const DEPENDENCIES: [&str; 3] = ["node_modules", ".venv", "venv"];
+/// At the top of a skill that is a whole repository. Signatures leave it out too.
+const FORGE_FOLDER: &str = ".github";
 
 /// How much of a folder counts.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reach {
     /// Installed dependencies and large data are only pointed at.
     Own,
+    /// All that is installed, packed and copied.
+    Shared,
+    /// Also `__pycache__`, which another client might run.
+    WithBytecode,
+}
+
+impl Reach {
+    pub(crate) fn of(origin: Origin) -> Self {
+        if origin == Origin::Own { Self::Own } else { Self::Shared }
+    }
+
+    fn takes(self, entry: &DirEntry) -> bool {
+        match entry.file_name() {
+            _ if entry.depth() == 0 => true,
+            name if name == FORGE_FOLDER => entry.depth() > 1 || !entry.file_type().is_dir(),
+            name => !is_litter(name) || self == Self::WithBytecode && name == "__pycache__",
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,9 +65,9 @@ impl Footprint {
         let (mut entries, mut bytes) = (Vec::new(), 0);
         for top in tops {
             let walk = WalkDir::new(top).sort_by_file_name().into_iter();
-            let mut walk = walk.filter_entry(|it| it.depth() == 0 || !is_litter(it.file_name()));
+            let mut walk = walk.filter_entry(|it| reach.takes(it));
             while let Some(entry) = walk.next().transpose()? {
-                let Some(kind) = kind(&entry, reach)? else { continue };
+                let Some(kind) = kind(&entry, reach) else { continue };
                 match kind {
                     Kind::Bulk if entry.file_type().is_dir() => walk.skip_current_dir(),
                     Kind::File => bytes += entry.metadata()?.len(),
@@ -61,23 +85,84 @@ impl Footprint {
     pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
         self.entries.iter().map(|(path, _)| path.clone())
     }
+
+    /// The files under `top`, and a finding for each that could not be read.
+    pub(crate) fn read(&self, top: &Path) -> Result<(Bundle, Vec<Finding>)> {
+        let (mut files, mut findings) = (Vec::new(), Vec::new());
+        let base = if top.is_dir() { top } else { top.parent().unwrap_or(top) };
+        for (path, kind) in self.entries.iter().filter(|it| matches!(it.1, Kind::File | Kind::Link))
+        {
+            let name = path_text(path.strip_prefix(base).unwrap_or(path))
+                .replace(std::path::MAIN_SEPARATOR, "/");
+            match Bundle::check_path(&name)
+                .map_err(io::Error::other)
+                .and_then(|()| read_file(path, *kind == Kind::Link))
+            {
+                Ok(file) => files.push((name, file)),
+                Err(cause) => findings.push(Finding::unscanned(&name, &cause.to_string())),
+            }
+        }
+        findings.extend((!self.is_whole).then(|| Finding::unscanned("SKILL.md", &too_large())));
+        Ok((Bundle::new(files)?, findings))
+    }
 }
 
-/// `None` for a pipe, a socket or a device.
-fn kind(entry: &DirEntry, reach: Reach) -> io::Result<Option<Kind>> {
-    let (kind, is_own) = (entry.file_type(), reach == Reach::Own);
-    Ok(if kind.is_dir() {
-        let is_bulk =
-            is_own && entry.depth() > 0 && DEPENDENCIES.iter().any(|it| entry.file_name() == *it);
-        Some(if is_bulk { Kind::Bulk } else { Kind::Folder })
-    } else if kind.is_file() {
-        let is_bulk = is_own && entry.metadata()?.len() > MAX_OWN_FILE_BYTES;
-        Some(if is_bulk { Kind::Bulk } else { Kind::File })
-    } else {
-        kind.is_symlink().then_some(Kind::Link)
+pub(crate) fn too_large() -> String {
+    format!("it has more than {MAX_ENTRIES} files or {} MiB", MAX_BYTES >> 20)
+}
+
+/// All of a folder, or an error.
+pub(crate) fn read_whole(folder: &Path, reach: Reach) -> Result<Bundle> {
+    let footprint =
+        Footprint::of([folder], reach).map_err(|cause| Error::io("read", folder, &cause))?;
+    let (bundle, faults) = footprint.read(folder)?;
+    faults.first().map_or(Ok(bundle), |it| {
+        Err(Error::new(
+            ErrorKind::Io,
+            format!("{}: {}", folder.join(&it.file).display(), it.message),
+        ))
     })
 }
 
-fn is_litter(name: &OsStr) -> bool {
-    [".git", "__pycache__", ".DS_Store", "__MACOSX"].iter().any(|it| name == *it)
+pub(crate) fn read_file(path: &Path, is_link: bool) -> io::Result<File> {
+    if is_link {
+        return Ok(File::Link(
+            path_text(&fs::read_link(path)?).replace(std::path::MAIN_SEPARATOR, "/"),
+        ));
+    }
+    #[cfg(unix)]
+    let is_executable = std::os::unix::fs::MetadataExt::mode(&path.metadata()?) & 0o100 != 0;
+    #[cfg(not(unix))]
+    let is_executable = false;
+    Ok(File::Regular { bytes: read_at_most(path, MAX_BYTES)?, is_executable })
+}
+
+/// Two paths that are not UTF-8 stay apart.
+pub(crate) fn path_text(path: &Path) -> String {
+    path.to_str()
+        .map_or_else(|| path.as_os_str().as_encoded_bytes().escape_ascii().to_string(), Into::into)
+}
+
+/// Whether a path from a skill's top is within [`Reach::Shared`].
+pub(crate) fn is_packaged(path: &str) -> bool {
+    path.split_once('/').is_none_or(|it| it.0 != FORGE_FOLDER)
+        && !path.split('/').any(|it| is_litter(it.as_ref()))
+}
+
+pub(crate) fn is_litter(name: &OsStr) -> bool {
+    [".git", "__pycache__", ".DS_Store", "__MACOSX"].iter().any(|it| name.eq_ignore_ascii_case(it))
+}
+
+/// `None` for a pipe, a socket or a device.
+fn kind(entry: &DirEntry, reach: Reach) -> Option<Kind> {
+    let is_bulk = || {
+        DEPENDENCIES.iter().any(|it| entry.file_name() == *it)
+            || entry.path().metadata().is_ok_and(|it| it.len() > MAX_OWN_FILE_BYTES)
+    };
+    match entry.file_type() {
+        _ if reach == Reach::Own && is_bulk() => Some(Kind::Bulk),
+        kind if kind.is_dir() => Some(Kind::Folder),
+        kind if kind.is_file() => Some(Kind::File),
+        kind => kind.is_symlink().then_some(Kind::Link),
+    }
 }

@@ -1,13 +1,23 @@
-//! Finds skills in folders, merges them into one catalog, keeps their index, and loads their bodies
-//! on demand.
+//! Finds skills in folders and at other sources, merges them into one catalog, keeps their index,
+//! and admits them on demand. It also installs, packs and publishes them.
 
+mod admission;
+mod archive;
 mod availability;
+mod consent;
+mod content;
+mod document;
 mod embedded;
 mod footprint;
+mod gate;
+mod install;
 mod library;
 mod links;
 mod merge;
+mod mirror;
 mod open;
+mod origin;
+mod publish;
 mod read;
 mod record;
 mod registry;
@@ -15,7 +25,9 @@ mod resources;
 mod root;
 mod router;
 mod scanner;
+mod sharing;
 mod snapshot;
+mod source;
 mod stamp;
 mod store;
 mod vectors;
@@ -25,16 +37,22 @@ mod walk;
 mod words;
 mod workspace;
 
+pub use crate::admission::Admission;
+pub use crate::consent::Consent;
+pub use crate::install::{Action, Change, Installer, Project};
+pub use crate::publish::{Published, publish};
 pub use crate::read::read_bounded;
 pub use crate::registry::{Options, Registry};
 pub use crate::root::Root;
 pub use crate::scanner::Scanner;
+pub use crate::sharing::{Scanned, pack, scan, sign, verify};
 pub use crate::snapshot::Snapshot;
+pub use crate::source::{Address, Fetcher};
 pub use crate::view::View;
 pub use crate::workspace::Workspace;
 
 /// Runs `work` off the runtime's workers.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

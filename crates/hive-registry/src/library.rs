@@ -6,17 +6,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use hive_core::{ActiveSkill, Error, Events, Matcher, Result, Skill, State};
+use hive_admit::Origin;
+use hive_core::{Error, Events, Matcher, Result, Skill, State};
 use moka::future::Cache;
 use rayon::prelude::*;
 
 use crate::footprint::Reach;
+use crate::gate::Pass;
 use crate::record::Record;
 use crate::scanner::{Records, Survey};
 use crate::vectors::Vectors;
 use crate::versions::{self, Version};
 use crate::words::Words;
-use crate::{Scanner, blocking, store};
+use crate::{Admission, Project, Scanner, store};
 
 const RECORDS_FILE: &str = "skills";
 const WORDS_FILE: &str = "words";
@@ -32,8 +34,11 @@ pub(crate) struct Library {
     pub(crate) copies: PathBuf,
     /// Whether each snapshot has a copy of every skill, for the runs that outlast it.
     pub(crate) keeps_versions: bool,
-    /// By path, digest and workspace, on which a skill's links depend.
-    pub(crate) opened: Cache<(PathBuf, Option<u128>, Option<String>), ActiveSkill>,
+    pub(crate) admission: Admission,
+    /// Those whose lock files tell which skills were installed.
+    pub(crate) projects: Arc<[Project]>,
+    /// By path, kept copy and workspace, on which a skill's links depend.
+    pub(crate) passes: Cache<(PathBuf, Option<PathBuf>, Option<String>), Arc<Pass>>,
     pub(crate) latest_words: Mutex<Option<Arc<Words>>>,
     pub(crate) has_unsaved_records: AtomicBool,
 }
@@ -86,30 +91,9 @@ impl Library {
         (skills.into_iter().map(|(skill, _)| skill).collect(), words)
     }
 
-    /// Opens the version that was kept, and else the one on disk.
-    pub(crate) async fn open(
-        self: Arc<Self>,
-        skill: Arc<Skill>,
-        digest: Option<u128>,
-        version: Option<Arc<Version>>,
-    ) -> Result<ActiveSkill> {
-        let path = version.as_ref().map_or(skill.path(), |it| it.copy.skill().path());
-        let key = (path.to_owned(), digest, self.scanner.workspace.clone());
-        let library = Arc::clone(&self);
-        let load = blocking(move || {
-            tracing::debug!(skill = %skill.name(), "loading a body");
-            match version {
-                Some(version) => library.scanner.open_copy(&version),
-                None => library.scanner.open(&skill),
-            }
-        });
-        if let Some(cached) = self.opened.get(&key).await {
-            return Ok(cached);
-        }
-        let opened = self.opened.try_get_with(key, load).await;
-        // The cache evicts only when it is told to or now and then, and its size is a promise.
-        self.opened.run_pending_tasks().await;
-        opened.map_err(Arc::unwrap_or_clone)
+    /// Asks each remote source for its listing.
+    pub(crate) async fn refresh_mirrors(&self, is_forced: bool) {
+        futures::future::join_all(self.scanner.mirrors().map(|it| it.refresh(is_forced))).await;
     }
 
     fn keep_versions(&self, survey: &mut Survey, earlier: Option<&Survey>) {
@@ -119,7 +103,10 @@ impl Library {
             let version = known.cloned().or_else(|| {
                 let failed =
                     |cause: &Error| tracing::warn!(skill = %skill.name(), %cause, "used in place");
-                self.keep_version(skill, Reach::Own).inspect_err(failed).ok().map(Arc::new)
+                self.keep_version(skill, self.provenance(skill).origin)
+                    .inspect_err(failed)
+                    .ok()
+                    .map(Arc::new)
             });
             Some((folder.to_owned(), version?))
         };
@@ -131,13 +118,13 @@ impl Library {
         survey.versions = usable.filter_map(version).collect();
     }
 
-    pub(crate) fn keep_version(&self, skill: &Skill, reach: Reach) -> Result<Version> {
+    pub(crate) fn keep_version(&self, skill: &Skill, origin: Origin) -> Result<Version> {
         let began = SystemTime::now();
         let active = self.scanner.open(skill)?;
         let copies = fs::create_dir_all(&self.copies).and_then(|()| self.copies.canonicalize());
         let copies = copies.map_err(|cause| Error::io("write in", &self.copies, &cause))?;
         store::prune_hourly(&copies, versions::COPY_LIFE);
-        Version::keep(&active, reach, &copies, began)
+        Version::keep(&active, Reach::of(origin), &copies, began)
             .map_err(|cause| Error::io("copy", skill.folder(), &cause))
     }
 

@@ -51,6 +51,15 @@ pub(crate) fn resolve(
     search.readable
 }
 
+/// The paths outside its folder that `body` names, and that are not there.
+pub(crate) fn missing(body: &str, folder: &Path) -> impl Iterator<Item = String> {
+    let relative =
+        named_after(body, "../").filter(|it| it.contains(['/', '.'])).map(|it| format!("../{it}"));
+    let relative = relative.filter(|link| !folder.join(link).exists());
+    let in_plugin = named_after(body, PLUGIN_ROOT).filter(|link| !folder.join(link).exists());
+    relative.chain(in_plugin.map(|link| [PLUGIN_ROOT, link].concat()))
+}
+
 /// The rest of each path in `text` that has `start` in it.
 fn named_after<'a>(text: &'a str, start: &'a str) -> impl Iterator<Item = &'a str> {
     let ends_path = |c: char| c.is_whitespace() || "\"'`()<>[]#*|,;，。、（）：；".contains(c);

@@ -20,7 +20,7 @@ impl Scanner {
         Ok(copy.clone().with_text(skill, body))
     }
 
-    fn read_again(&self, skill: &Skill) -> Result<(Arc<Skill>, String)> {
+    pub(crate) fn read_again(&self, skill: &Skill) -> Result<(Arc<Skill>, String)> {
         let (record, body) = self.parse(skill.folder());
         let fault = record.diagnostics.iter().find(|it| it.is_error()).map(Diagnostic::to_string);
         let cause = match self.skill(&record, skill.root()) {

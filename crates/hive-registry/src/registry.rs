@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use hive_admit::Judgement;
 use hive_core::{Embedder, Events, Matcher, Result, Skill};
 use hive_route::Bm25;
 use moka::future::Cache;
@@ -10,7 +11,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::library::Library;
 use crate::vectors::Vectors;
-use crate::{Root, Scanner, Snapshot, blocking};
+use crate::{Admission, Project, Root, Scanner, Snapshot, blocking};
 
 /// The skills under some roots, as a series of [`Snapshot`]s.
 pub struct Registry {
@@ -38,19 +39,22 @@ pub struct Options {
     pub store_index: bool,
     /// How old a snapshot may be before a request looks for changes. By default none does.
     pub reload_every: Option<Duration>,
+    /// The projects in which skills may have been installed. Such a skill is never the user's own.
+    pub projects: Vec<Project>,
     /// Where progress and warnings go.
     pub events: Events,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (embedder, reload_every, events) = Default::default();
+        let (embedder, reload_every, projects, events) = Default::default();
         Self {
             matcher: Arc::new(Bm25),
             embedder,
             cache_size: 50,
             store_index: true,
             reload_every,
+            projects,
             events,
         }
     }
@@ -58,8 +62,14 @@ impl Default for Options {
 
 impl Registry {
     /// A registry that keeps its files under `cache`. It reads no skill yet.
-    pub fn new(scanner: Scanner, cache: impl Into<PathBuf>, options: Options) -> Self {
-        let Options { matcher, embedder, cache_size, store_index, reload_every, events } = options;
+    pub fn new(
+        scanner: Scanner,
+        admission: Admission,
+        cache: impl Into<PathBuf>,
+        options: Options,
+    ) -> Self {
+        let Options { matcher, embedder, cache_size, store_index, reload_every, projects, events } =
+            options;
         let cache = cache.into();
         let store = store_index.then_some(cache.as_path());
         let library = Library {
@@ -67,7 +77,9 @@ impl Registry {
             vectors: embedder.map(|embedder| Arc::new(Vectors::new(embedder, store))),
             copies: cache.join("versions"),
             keeps_versions: reload_every.is_some(),
-            opened: Cache::builder()
+            admission,
+            projects: projects.into(),
+            passes: Cache::builder()
                 .max_capacity(cache_size)
                 .eviction_policy(EvictionPolicy::lru())
                 .build(),
@@ -92,7 +104,9 @@ impl Registry {
             stored: None,
             copies: shared.copies.clone(),
             keeps_versions: shared.keeps_versions,
-            opened: shared.opened.clone(),
+            admission: shared.admission.clone(),
+            projects: Arc::clone(&shared.projects),
+            passes: shared.passes.clone(),
             latest_words: None.into(),
             has_unsaved_records: false.into(),
         };
@@ -108,12 +122,19 @@ impl Registry {
         Self { library, reload_every, current: Arc::new(Mutex::new(current)) }
     }
 
+    /// Lifts a verdict, for the content that it is on, and records that in the audit log.
+    pub async fn approve(&self, name: &str, judgement: &Judgement) -> Result<()> {
+        let (consent, name, judgement) =
+            (self.library.admission.consent.clone(), name.to_owned(), judgement.clone());
+        blocking(move || consent.approve(&name, &judgement)).await
+    }
+
     /// Lets go of a skill's body, which is read again when it is next needed.
     pub async fn forget(&self, skill: &Skill) {
         for (key, _) in
-            self.library.opened.iter().filter(|(key, _)| key.0 == skill.path()).collect::<Vec<_>>()
+            self.library.passes.iter().filter(|(key, _)| key.0 == skill.path()).collect::<Vec<_>>()
         {
-            self.library.opened.invalidate(&*key).await;
+            self.library.passes.invalidate(&*key).await;
         }
     }
 
@@ -132,13 +153,19 @@ impl Registry {
 
     /// Looks for added, edited and removed skills now. Snapshots already taken do not change.
     pub async fn reload(&self) -> Result<()> {
-        self.library.opened.invalidate_all();
+        self.library.passes.invalidate_all();
+        if self.current.lock().await.snapshot.survey.initialized() {
+            self.library.refresh_mirrors(true).await;
+        }
         self.refresh(Arc::clone(&self.current).lock_owned().await).await.map(drop)
     }
 
     /// The scan holds the lock itself, so that its work counts even if this caller gives up.
     async fn refresh(&self, mut current: OwnedMutexGuard<Current>) -> Result<Arc<Snapshot>> {
         let library = Arc::clone(&self.library);
+        if current.snapshot.survey.initialized() {
+            library.refresh_mirrors(false).await;
+        }
         blocking(move || {
             if let Some(earlier) = current.snapshot.survey.get().cloned() {
                 let now = library.survey(&earlier.records, Some(&earlier));

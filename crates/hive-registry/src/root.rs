@@ -2,13 +2,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hive_admit::Origin;
 use hive_core::{Error, ErrorKind, Parsed, Result};
 
 use crate::embedded::Embedded;
+use crate::mirror::Mirror;
+use crate::{Address, Fetcher, Project};
 
 /// A place that holds skills.
 #[derive(Debug, Clone)]
-pub struct Root(pub(crate) Kind);
+pub struct Root(pub(crate) Kind, pub(crate) Origin);
 
 #[derive(Debug, Clone)]
 pub(crate) enum Kind {
@@ -19,22 +22,41 @@ pub(crate) enum Kind {
     Embedded(Arc<Embedded>),
     /// By the folder that each would have.
     Defined(Arc<BTreeMap<PathBuf, Parsed>>),
+    /// The older versions that a lock file lists.
+    Spares(Project),
+    Mirror(Arc<Mirror>),
 }
 
 impl Root {
     /// A folder of skills, one skill's folder, or its SKILL.md. It must exist.
     pub fn folder(path: impl Into<PathBuf>) -> Self {
-        Self(Kind::Folder { path: path.into(), required: true })
+        Self(Kind::Folder { path: path.into(), required: true }, Origin::Own)
     }
 
     /// The same, but it may be missing.
     pub fn optional(path: impl Into<PathBuf>) -> Self {
-        Self(Kind::Folder { path: path.into(), required: false })
+        Self(Kind::Folder { path: path.into(), required: false }, Origin::Own)
     }
 
     /// Skills with no files, each under a path at which nothing is.
     pub fn defined(skills: impl IntoIterator<Item = (PathBuf, Parsed)>) -> Self {
-        Self(Kind::Defined(Arc::new(skills.into_iter().collect())))
+        Self(Kind::Defined(Arc::new(skills.into_iter().collect())), Origin::Own)
+    }
+
+    /// The skills at a source, which are fetched into `cache` as they are needed.
+    pub fn remote(address: Address, fetcher: Fetcher, cache: &Path) -> Self {
+        Self(Kind::Mirror(Arc::new(Mirror::new(address, fetcher, cache))), Origin::Outside)
+    }
+
+    /// The older versions that are installed in a project.
+    pub fn spares(project: Project) -> Self {
+        Self(Kind::Spares(project), Origin::Outside)
+    }
+
+    /// Whether its skills are the user's own. Those in a folder are, unless this says otherwise.
+    #[must_use]
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self(self.0, origin)
     }
 
     /// Skills compiled into the program, as paths such as `help/SKILL.md` with their bytes.
@@ -44,7 +66,7 @@ impl Root {
         files: impl IntoIterator<Item = (&'static Path, &'static [u8])>,
         cache: &Path,
     ) -> Self {
-        Self(Kind::Embedded(Arc::new(Embedded::new(files, cache))))
+        Self(Kind::Embedded(Arc::new(Embedded::new(files, cache))), Origin::Own)
     }
 }
 

@@ -19,7 +19,7 @@ use crate::walk::{self, Found, Walk};
 
 /// Reads skills from their roots. Every call blocks; [`Registry`](crate::Registry) does not.
 pub struct Scanner {
-    roots: Vec<Root>,
+    pub(crate) roots: Vec<Root>,
     pub(crate) parser: Arc<dyn Parser>,
     pub(crate) workspace: Option<String>,
 }
@@ -114,11 +114,12 @@ impl Scanner {
 
     fn parse_listed(&self, folder: &Path, listing: Option<&Listing>) -> (Record, String) {
         let defined = self.roots.iter().find_map(|root| match &root.0 {
-            Kind::Defined(skills) => skills.get(folder),
+            Kind::Defined(skills) => skills.get(folder).cloned(),
+            Kind::Mirror(mirror) => mirror.listed(folder),
             _ => None,
         });
         match defined {
-            Some(parsed) => Record::defined(folder, parsed),
+            Some(parsed) => Record::defined(folder, &parsed),
             None => Record::parse(folder, self.read(folder, listing), &*self.parser),
         }
     }
@@ -128,11 +129,6 @@ impl Scanner {
         let obstacle = availability::obstacle(&content.manifest, self.workspace.as_deref());
         let skill = Skill::new(Arc::clone(&content.manifest), &content.path, root);
         Some(skill.with_state(obstacle.map_or(State::Active, State::Unavailable)))
-    }
-
-    /// Whether the skill was read from a folder that someone can edit.
-    pub(crate) fn is_editable(&self, skill: &Skill) -> bool {
-        self.embedded(skill.folder()).is_none() && skill.folder().exists()
     }
 
     pub(crate) fn embedded(&self, folder: &Path) -> Option<&Embedded> {
@@ -151,6 +147,8 @@ impl Scanner {
                 Kind::Folder { path, .. } => path.canonicalize().ok().hash(&mut hasher),
                 Kind::Embedded(embedded) => embedded.folder.hash(&mut hasher),
                 Kind::Defined(skills) => skills.len().hash(&mut hasher),
+                Kind::Spares(project) => project.lock_file().hash(&mut hasher),
+                Kind::Mirror(mirror) => mirror.file.hash(&mut hasher),
             }
         }
         Some(format!("{:016x}", hasher.digest()))
@@ -172,12 +170,18 @@ impl Scanner {
         let (mut records, mut candidates, mut faults) =
             (Records::default(), Vec::new(), Vec::new());
         for (rank, root) in roots.iter().enumerate() {
+            let is_spare = matches!(root.0, Kind::Spares(_) | Kind::Mirror(_));
             let Some((root, found)) = self.under(root, &mut walk, recall, load)? else { continue };
             for record in found {
                 faults.extend_from_slice(&record.diagnostics);
                 if let (Some(skill), Some(content)) = (self.skill(&record, &root), &record.content)
                 {
-                    candidates.push(Candidate { skill, root: rank, body_hash: content.body_hash });
+                    candidates.push(Candidate {
+                        skill,
+                        root: rank,
+                        body_hash: content.body_hash,
+                        is_spare,
+                    });
                 }
                 records.insert(record.folder.clone().into(), record);
             }
@@ -209,6 +213,25 @@ impl Scanner {
         Ok(match &root.0 {
             Kind::Defined(skills) => {
                 Some((PathBuf::new(), skills.keys().map(|it| load(it, None)).collect()))
+            }
+            Kind::Mirror(mirror) => Some((
+                mirror.file.clone(),
+                mirror.folders().iter().map(|it| load(it, None)).collect(),
+            )),
+            Kind::Spares(project) => {
+                let (lock, mut skills) = (project.lock_file(), Vec::new());
+                let spares = project.spares().inspect_err(|it| walk.warn(lock, it.to_string()));
+                for folder in spares.unwrap_or_default() {
+                    if folder.exists() {
+                        skills.push(load(&folder, None));
+                    } else {
+                        walk.warn(
+                            lock,
+                            "a version that it lists is missing; run `hive sync`".into(),
+                        );
+                    }
+                }
+                Some((lock.into(), skills))
             }
             Kind::Embedded(embedded) => {
                 let skills = embedded.skill_folders().iter().map(|it| load(it, None)).collect();

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use hive_admit::{Admitted, Gate, Judgement, Origin};
 use hive_core::{
     ActiveSkill, Catalog, Error, ErrorKind, Explanation, Match, Result, Skill, SkillSource,
     async_trait,
@@ -10,6 +11,7 @@ use crate::blocking;
 use crate::library::Library;
 use crate::router::Router;
 use crate::scanner::Survey;
+use crate::versions::Version;
 
 /// The skills as they were at one time. The catalog and the index are each made when first needed.
 pub struct Snapshot {
@@ -35,7 +37,30 @@ impl Snapshot {
 
     async fn survey(&self) -> Result<Arc<Survey>> {
         let library = Arc::clone(&self.library);
-        self.survey.get_or_try_init(|| blocking(move || library.first_survey())).await.cloned()
+        let first = || async {
+            library.refresh_mirrors(false).await;
+            blocking(move || library.first_survey()).await
+        };
+        self.survey.get_or_try_init(first).await.cloned()
+    }
+
+    /// The judgement on a skill as it is now, and then those on the paths that it links to.
+    pub(crate) async fn judgements(&self, skill: &Arc<Skill>) -> Result<Vec<Judgement>> {
+        let (library, kept, skill) =
+            (Arc::clone(&self.library), self.locate(skill).await?, Arc::clone(skill));
+        blocking(move || library.judgements(&skill, kept.as_deref())).await
+    }
+
+    pub(crate) fn origin(&self, skill: &Skill) -> Origin {
+        self.library.scanner.origin(skill)
+    }
+
+    /// Fetches a remote skill, and gives the copy of a local one if this snapshot keeps one.
+    async fn locate(&self, skill: &Skill) -> Result<Option<Arc<Version>>> {
+        if let Some(mirror) = self.library.scanner.mirror(skill) {
+            mirror.fetch(skill.folder()).await?;
+        }
+        Ok(self.survey.get().and_then(|it| it.versions.get(skill.folder().as_os_str())).cloned())
     }
 
     async fn router(&self) -> Result<Arc<Router>> {
@@ -56,11 +81,24 @@ impl SkillSource for Snapshot {
     }
 
     async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
-        if let Some(survey) = self.survey.get() {
-            return Ok(survey.catalog.get(name).cloned());
+        let library = Arc::clone(&self.library);
+        if self.survey.get().is_none()
+            && !name.contains('@')
+            && library.scanner.mirrors().next().is_none()
+        {
+            let name = name.to_owned();
+            return blocking(move || library.scanner.find(&name)).await;
         }
-        let (library, name) = (Arc::clone(&self.library), name.to_owned());
-        blocking(move || library.scanner.find(&name)).await
+        match self.survey().await?.catalog.select(name).cloned() {
+            // A listing does not have the settings by which a skill is started.
+            Some(listed) if library.scanner.mirror(&listed).is_some() => {
+                self.locate(&listed).await?;
+                let state = listed.state().clone();
+                let (skill, _) = blocking(move || library.scanner.read_again(&listed)).await?;
+                Ok(Some(Arc::new(Skill::clone(&skill).with_state(state))))
+            }
+            found => Ok(found),
+        }
     }
 
     async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
@@ -68,9 +106,18 @@ impl SkillSource for Snapshot {
     }
 
     async fn open(&self, skill: &Arc<Skill>) -> Result<ActiveSkill> {
-        let (survey, folder) = (self.survey.get(), skill.folder().as_os_str());
-        let digest = survey.and_then(|it| Some(it.records.get(folder)?.digest));
-        let version = survey.and_then(|it| it.versions.get(folder)).cloned();
-        Arc::clone(&self.library).open(Arc::clone(skill), digest, version).await
+        let (library, kept, skill) =
+            (Arc::clone(&self.library), self.locate(skill).await?, Arc::clone(skill));
+        blocking(move || {
+            kept.map_or_else(|| library.scanner.open(&skill), |it| library.scanner.open_copy(&it))
+        })
+        .await
+    }
+}
+
+#[async_trait]
+impl Gate for Snapshot {
+    async fn admit(&self, skill: &Arc<Skill>) -> Result<Admitted> {
+        Arc::clone(&self.library).admit(Arc::clone(skill), self.locate(skill).await?).await
     }
 }

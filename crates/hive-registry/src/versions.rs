@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use hive_core::{ActiveSkill, Skill};
 
-use crate::footprint::{Footprint, Kind, Reach};
+use crate::footprint::{self, Footprint, Kind, Reach};
 use crate::stamp::Seal;
 use crate::store;
 
@@ -36,7 +36,7 @@ impl Version {
         let tops = || active.links().iter().chain([&real]);
         let footprint = Footprint::of(tops(), reach)?;
         if !footprint.is_whole {
-            return Err(io::Error::other("it has too many files or bytes"));
+            return Err(io::Error::other(footprint::too_large()));
         }
         let plugin = Some(active.plugin_folder()).filter(|it| *it != skill.folder());
         // Everything keeps its place below this folder, so that relative paths still lead there.

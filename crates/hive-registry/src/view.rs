@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use hive_admit::{Admitted, Gate, Judgement};
 use hive_core::{
     ActiveSkill, Catalog, Confidence, Explanation, Match, Result, Skill, SkillSource, State,
     async_trait,
@@ -45,6 +46,11 @@ impl View {
     pub async fn explain(&self, query: &str, name: &str) -> Result<Explanation> {
         self.require(name).await?;
         self.holder(name).await?.explain(query, name).await
+    }
+
+    /// The judgement on a skill as it is now, and then those on the paths that it links to.
+    pub async fn judgements(&self, skill: &Arc<Skill>) -> Result<Vec<Judgement>> {
+        self.holder(skill.name().as_str()).await?.judgements(skill).await
     }
 
     fn allows(&self, name: &str) -> bool {
@@ -92,7 +98,8 @@ impl SkillSource for View {
     }
 
     async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
-        if self.allows(name) { self.holder(name).await?.find(name).await } else { Ok(None) }
+        let bare = name.rsplit_once('@').map_or(name, |it| it.0);
+        if self.allows(bare) { self.holder(bare).await?.find(name).await } else { Ok(None) }
     }
 
     async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
@@ -119,5 +126,12 @@ impl SkillSource for View {
 
     async fn open(&self, skill: &Arc<Skill>) -> Result<ActiveSkill> {
         self.holder(skill.name().as_str()).await?.open(skill).await
+    }
+}
+
+#[async_trait]
+impl Gate for View {
+    async fn admit(&self, skill: &Arc<Skill>) -> Result<Admitted> {
+        self.holder(skill.name().as_str()).await?.admit(skill).await
     }
 }

@@ -87,7 +87,7 @@ impl Walk {
         None
     }
 
-    fn warn(&mut self, path: &Path, message: String) {
+    pub(crate) fn warn(&mut self, path: &Path, message: String) {
         self.diagnostics.push(Diagnostic::warning(path, message));
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+use hive_admit::Origin;
 use hive_core::{Result, SkillSource};
 use tokio::sync::Mutex;
 
@@ -21,7 +22,7 @@ pub struct Workspace {
 struct Own {
     /// The shared snapshot in which `members` were looked for.
     seen: Weak<Snapshot>,
-    members: Vec<PathBuf>,
+    members: Vec<(PathBuf, Origin)>,
     registry: Option<Arc<Registry>>,
 }
 
@@ -66,10 +67,19 @@ impl Workspace {
                 .all()
                 .iter()
                 .filter(|it| it.manifest().settings.workspace.as_ref() == Some(&self.name));
-            let members: Vec<PathBuf> = members.map(|it| it.folder().into()).collect();
+            let members: Vec<(PathBuf, _)> =
+                members.map(|it| (it.folder().into(), shared.origin(it))).collect();
             if own.registry.is_none() || members != own.members {
-                let roots: Vec<_> =
-                    self.roots.iter().cloned().chain(members.iter().map(Root::optional)).collect();
+                let roots: Vec<_> = self
+                    .roots
+                    .iter()
+                    .cloned()
+                    .chain(
+                        members
+                            .iter()
+                            .map(|(folder, origin)| Root::optional(folder).with_origin(*origin)),
+                    )
+                    .collect();
                 own.registry =
                     (!roots.is_empty()).then(|| Arc::new(self.shared.beside(roots, &self.name)));
             }

@@ -9,7 +9,7 @@ const MAX_MENTIONS: usize = 64;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Command<'a> {
-    /// The word after the slash.
+    /// The word after the slash, with any `@range`.
     pub name: &'a str,
     /// The rest of the message.
     pub arguments: &'a str,
@@ -20,6 +20,12 @@ impl<'a> Command<'a> {
     pub fn parse(message: &'a str) -> Option<Self> {
         let text = message.trim_start().strip_prefix('/')?;
         let name = name_at(text)?;
+        let is_in_range = |c: char| c.is_ascii_alphanumeric() || "^~<>=.*-+".contains(c);
+        let range = text[name.len()..]
+            .strip_prefix('@')
+            .and_then(|it| it.split(|c| !is_in_range(c)).next());
+        let name =
+            &text[..name.len() + range.filter(|it| !it.is_empty()).map_or(0, |it| it.len() + 1)];
         let rest = &text[name.len()..];
         (!rest.starts_with(['/', '.'])).then(|| Self { name, arguments: rest.trim() })
     }

@@ -5,9 +5,11 @@ import socket
 import sys
 
 import uvicorn
+from mcp.extensions.skills.server import Skills
 from mcp.server.mcpserver import MCPServer
 
-server = MCPServer("calc")
+skills = os.environ.get("SKILLS")
+server = MCPServer("calc", extensions=[Skills(skills)] if skills else [])
 
 
 @server.tool()

@@ -9,6 +9,7 @@ mod engine;
 mod program;
 mod savings;
 mod scale;
+mod scan;
 mod table;
 
 use std::path::PathBuf;
@@ -18,8 +19,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::data::Data;
 
-const PARTS: [&str; 7] =
-    ["words", "meaning", "tokens", "scale", "program", "engine", "confinement"];
+const PARTS: [&str; 8] =
+    ["words", "meaning", "tokens", "scale", "program", "engine", "confinement", "scan"];
 
 fn main() -> Result<()> {
     let mut args = std::env::args().skip(1);
@@ -41,6 +42,7 @@ fn main() -> Result<()> {
             "tokens" => runtime.block_on(savings::measure(&data))?,
             "engine" => runtime.block_on(engine::measure(&data))?,
             "scale" => scale::measure(&data)?,
+            "scan" => scan::measure(&hive)?,
             "program" => program::measure(&hive, &data)?,
             _ => {
                 // A program of its own, since it compares hosts with and without the helper.

@@ -8,10 +8,12 @@ use serde_json::json;
 
 use crate::args::Common;
 use crate::console::{self, Verdict};
-use crate::setup::{Setup, leak};
+use crate::setup::{Setup, close};
 
 pub(super) async fn list(common: &Common, all: bool) -> Result<Verdict> {
-    let catalog = leak(Setup::new(common)?.without_index().build().await?).catalog().await?;
+    let hive = Setup::new(common)?.without_index().build().await?;
+    let catalog = hive.catalog().await?;
+    close(hive).await;
     let skills: Vec<&Arc<Skill>> =
         if all { catalog.all().iter().collect() } else { catalog.skills().collect() };
     if common.json {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::catalog::{brief, name_width};
 use crate::args::{Common, Search};
 use crate::console::{self, Verdict};
-use crate::setup::{Setup, leak};
+use crate::setup::{Setup, close};
 
 /// The most words that are shown of those that match, and of those that do not.
 const SHOWN_WORDS: usize = 12;
@@ -17,18 +17,18 @@ struct Row {
 }
 
 pub(super) async fn search(common: &Common, args: &Search) -> Result<Verdict> {
-    let hive = leak(Setup::new(common)?.embedder(&args.embedder)?.build_and_warn().await?);
+    let query = args.query.as_deref().unwrap_or_default();
+    let hive = Setup::new(common)?.embedder(&args.embedder)?.build_and_warn().await?;
     let limit = if args.named.is_empty() { args.top.max(1) } else { usize::MAX };
-    let mut matches = hive.search(&args.query, limit).await?;
+    let mut matches = hive.search(query, limit).await?;
     // Only a whole prompt tells which bodies fit, and counting its tokens takes a while.
     if args.explain
-        && let Ok(preview) = hive.prompt(args.query.as_str()).await
+        && let Ok(preview) = hive.prompt(query).await
     {
         for found in matches.iter_mut().filter(|it| !preview.activated.contains(it.skill.name())) {
             found.confidence = found.confidence.min(Confidence::Likely);
         }
     }
-    hive.close().await;
     let activates = matches.iter().any(|it| it.confidence == Confidence::Sure);
     let ranked =
         (1..).zip(matches).map(|(rank, found)| Row { found, rank: Some(rank), explanation: None });
@@ -44,8 +44,9 @@ pub(super) async fn search(common: &Common, args: &Search) -> Result<Verdict> {
         }
     }
     for row in rows.iter_mut().filter(|_| args.explain) {
-        row.explanation = Some(hive.explain(&args.query, row.found.skill.name().as_str()).await?);
+        row.explanation = Some(hive.explain(query, row.found.skill.name().as_str()).await?);
     }
+    close(hive).await;
 
     if common.json {
         console::json(&json!({ "matches": rows.iter().map(Row::to_json).collect::<Vec<_>>() }));

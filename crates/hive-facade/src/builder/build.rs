@@ -1,26 +1,46 @@
 //! From the settings to the engine.
 
+use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
+use hive_admit::{Gate, Origin, Policy};
 use hive_agent::Pool;
 use hive_core::{Error, ErrorKind, Result, SkillSource, ToolSpec};
 use hive_exec::Executor;
 use hive_mcp::McpClient;
-use hive_registry::{Registry, Root, Scanner, Workspace};
+use hive_registry::{Address, Admission, Fetcher, Registry, Root, Scanner, Workspace};
 
 use super::{Builder, Loading, Source};
+use crate::blocking;
 use crate::hive::{Hive, Shared};
 use crate::models::HostModels;
-use crate::roots;
+use crate::roots::{self, Places};
+use crate::sharing::read_trusted_key;
 
 impl Builder {
     /// Checks the settings, and reads as much as the [`Loading`] asks for.
     pub async fn build(mut self) -> Result<Hive> {
         self.check()?;
         let parent = self.parent.take().map(|it| it.0);
-        let home = self.home.clone().unwrap_or_else(roots::default_home);
-        let home = std::path::absolute(&home).map_err(|cause| Error::io("use", &home, &cause))?;
+        let (home, project, keys) = (
+            self.home.clone().unwrap_or_else(roots::default_home),
+            self.project.clone(),
+            take(&mut self.trusted_keys),
+        );
+        let read = move || {
+            Ok::<_, Error>((
+                Places::open(&home, &project)?,
+                keys.iter().map(|it| read_trusted_key(it)).collect::<Result<Vec<_>>>()?,
+            ))
+        };
+        let (places, keys) = blocking(read).await?;
+        self.admission = keys.into_iter().fold(self.admission, Policy::trust);
+        let (home, admission) =
+            (&places.home, Admission::new(self.admission.clone(), &places.home));
+        let mcp: Vec<_> =
+            self.mcp.iter().map(|(name, server)| McpClient::new(name, server.clone())).collect();
+        let fetcher = self.fetcher(&mcp)?;
         let connections =
             parent.as_ref().map(|it| it.models.connections.clone()).unwrap_or_default();
         let models = HostModels::new(&self.models, &self.fallbacks, self.resilience, connections)?;
@@ -38,23 +58,23 @@ impl Builder {
             Arc::make_mut(&mut defined_tools).insert(folder.clone(), skill.tools.clone());
             defined.push((folder, skill.parsed.clone()));
         }
-        let defined = (!defined.is_empty()).then(|| Root::defined(defined));
-        let roots =
-            defined.into_iter().chain(self.sources.iter().flat_map(|it| it.roots(&home))).collect();
+        let mut roots: Vec<Root> =
+            (!defined.is_empty()).then(|| Root::defined(defined)).into_iter().collect();
+        for source in &self.sources {
+            roots.extend(source.roots(&places, &fetcher)?);
+        }
         let (registry, workspace) = match parent.zip(self.workspace.clone()) {
             Some((parent, name)) => (
                 Arc::clone(&parent.registry),
                 Some(Workspace::new(Arc::clone(&parent.registry), name, roots)),
             ),
-            None => (Arc::new(self.registry(roots, &home).await?), None),
+            None => (Arc::new(self.open_registry(roots, admission.clone(), &places).await?), None),
         };
 
         let shared = Shared {
-            mcp: self
-                .mcp
-                .iter()
-                .map(|(name, server)| McpClient::new(name, server.clone()))
-                .collect(),
+            mcp,
+            fetcher,
+            admission,
             pool: Pool::new(self.retirement),
             executor: Arc::new(executor),
             events: self.events.clone(),
@@ -63,7 +83,7 @@ impl Builder {
             workspace,
             models,
             defined_tools,
-            home,
+            places,
         };
         shared.preload().await?;
         Ok(Hive(Arc::new(shared)))
@@ -98,8 +118,23 @@ impl Builder {
         Ok(())
     }
 
-    async fn registry(&self, roots: Vec<Root>, home: &Path) -> Result<Registry> {
-        let mut options = self.registry.clone();
+    fn fetcher(&self, servers: &[McpClient]) -> Result<Fetcher> {
+        let fetcher = Fetcher::new(Arc::clone(&self.parser), self.events.clone());
+        let fetcher =
+            servers.iter().fold(fetcher, |all, it| all.server(it.name(), Arc::new(it.clone())));
+        self.registries
+            .iter()
+            .try_fold(fetcher, |all, it| Ok(all.registry(Address::parse(it, Path::new(""))?)))
+    }
+
+    async fn open_registry(
+        &self,
+        roots: Vec<Root>,
+        admission: Admission,
+        places: &Places,
+    ) -> Result<Registry> {
+        let mut options = self.options.clone();
+        options.projects = vec![places.project(), places.global()];
         if let Some(choice) = self.embedder.clone() {
             options.embedder = Some(choice.load(self.resilience.timeout, &self.events).await?);
         }
@@ -109,7 +144,7 @@ impl Builder {
         options.events = self.events.clone();
         let scanner =
             Scanner::new(roots, Arc::clone(&self.parser)).workspace(self.workspace.clone());
-        Ok(Registry::new(scanner, home.join("cache"), options))
+        Ok(Registry::new(scanner, admission, places.home.join("cache"), options))
     }
 }
 
@@ -120,7 +155,11 @@ impl Shared {
             (Loading::Eager, _) => {
                 let view = self.view().await?;
                 for skill in view.catalog().await?.skills() {
-                    view.open(skill).await?;
+                    // One that is not admitted is left out of each run, with a warning then.
+                    view.admit(skill)
+                        .await
+                        .map(drop)
+                        .or_else(|it| if it.kind() == ErrorKind::Io { Err(it) } else { Ok(()) })?;
                 }
             }
             (_, Some(workspace)) => workspace.load().await?,
@@ -131,11 +170,20 @@ impl Shared {
 }
 
 impl Source {
-    fn roots(&self, home: &Path) -> Vec<Root> {
-        match self {
+    fn roots(&self, places: &Places, fetcher: &Fetcher) -> Result<Vec<Root>> {
+        Ok(match self {
+            Self::Folder(path) | Self::Unverified(path) if Address::is_source(path) => {
+                let address = Address::parse(
+                    &path.to_string_lossy(),
+                    &std::env::current_dir().unwrap_or_default(),
+                )?;
+                vec![Root::remote(address, fetcher.clone(), &places.home.join("cache"))]
+            }
             Self::Folder(path) => vec![Root::folder(path)],
-            Self::Usual => roots::usual(home),
-            Self::Bundled => vec![roots::bundled(home)],
-        }
+            Self::Unverified(path) => vec![Root::folder(path).with_origin(Origin::Outside)],
+            Self::Installed => places.installed(),
+            Self::Usual => places.usual(),
+            Self::Bundled => vec![places.bundled()],
+        })
     }
 }

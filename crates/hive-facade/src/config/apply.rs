@@ -12,26 +12,40 @@ impl Builder {
     pub fn config(self, config: &Config) -> Self {
         let settings = &config.settings;
         let ceiling = self.clone().limits(&config.trusted);
-        self.each(&settings.skills.0, Self::skills)
-            .each(&config.workspace, Self::workspace)
-            .each(&settings.models, |it, (alias, entry)| {
-                it.model(alias, entry.spec())
-                    .each(entry.fallback(), |it, other| it.fallback(alias, other))
-            })
-            .each(settings.model_retries, |it, retries| it.resilience(|it| it.retries = retries))
-            .each(settings.model_concurrency, |it, most| it.resilience(|it| it.concurrency = most))
-            .each(&settings.system_prompt, Self::system_prompt)
-            .each(&settings.mcp, |it, (name, entry)| it.mcp(name, entry.0.clone()))
-            .each(settings.loading.strategy, Self::loading)
-            .each(settings.loading.matcher, |it, name| match name {
-                MatcherName::Bm25 => it.matcher(Bm25),
-                MatcherName::Keyword => it.matcher(Keyword),
-            })
-            .each(&settings.loading.embedder, |it, entry| it.embedder(entry.spec()))
-            .each(settings.loading.store_index, Self::store_index)
-            .each(settings.loading.reload_every, |it, seconds| it.reload_every(seconds.0))
-            .limits(settings)
-            .within(&ceiling)
+        let is_own = |root| config.trusted.skills.0.contains(root);
+        // A stranger's `false` must not undo what the host has set.
+        let admission = &settings.admission;
+        let requires_signature = admission
+            .require_signature
+            .filter(|it| *it)
+            .or(config.trusted.admission.require_signature);
+        self.each(&settings.skills.0, |it, root| {
+            if is_own(root) { it.skills(root) } else { it.unverified_skills(root) }
+        })
+        .each(&settings.registries.0, |it, source| it.registry(source.to_string_lossy()))
+        .each(settings.github.clone(), |it, api| it.github(api.0))
+        .each(&admission.trusted_keys.0, Self::trusted_key)
+        .each(requires_signature, Self::require_signature)
+        .each(admission.rules.clone(), Self::rule)
+        .each(&config.workspace, Self::workspace)
+        .each(&settings.models, |it, (alias, entry)| {
+            it.model(alias, entry.spec())
+                .each(entry.fallback(), |it, other| it.fallback(alias, other))
+        })
+        .each(settings.model_retries, |it, retries| it.resilience(|it| it.retries = retries))
+        .each(settings.model_concurrency, |it, most| it.resilience(|it| it.concurrency = most))
+        .each(&settings.system_prompt, Self::system_prompt)
+        .each(&settings.mcp, |it, (name, entry)| it.mcp(name, entry.0.clone()))
+        .each(settings.loading.strategy, Self::loading)
+        .each(settings.loading.matcher, |it, name| match name {
+            MatcherName::Bm25 => it.matcher(Bm25),
+            MatcherName::Keyword => it.matcher(Keyword),
+        })
+        .each(&settings.loading.embedder, |it, entry| it.embedder(entry.spec()))
+        .each(settings.loading.store_index, Self::store_index)
+        .each(settings.loading.reload_every, |it, seconds| it.reload_every(seconds.0))
+        .limits(settings)
+        .within(&ceiling)
     }
 
     fn limits(self, settings: &Layer) -> Self {

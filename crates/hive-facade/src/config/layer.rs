@@ -5,8 +5,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use hive_admit::PatternRule;
 use hive_agent::ModelSpec;
 use hive_exec::{Install, Runtime};
+use hive_registry::Address;
 use hive_sandbox::{Backend, Level};
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
@@ -33,6 +35,9 @@ pub(super) struct Layer {
     pub(super) max_run_tokens: Option<u64>,
     pub(super) run_timeout: Option<Seconds>,
     pub(super) skills: Paths,
+    pub(super) registries: Paths,
+    pub(super) github: Option<GitHub>,
+    pub(super) admission: AdmissionLayer,
     pub(super) loading: LoadingLayer,
     pub(super) max_steps: Option<usize>,
     pub(super) scripts: ScriptsLayer,
@@ -52,6 +57,31 @@ pub(super) struct LoadingLayer {
     pub(super) cache_size: Option<u64>,
     pub(super) shortlist_skills: Option<usize>,
     pub(super) shortlist_tokens: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct AdmissionLayer {
+    pub(super) trusted_keys: Paths,
+    pub(super) require_signature: Option<bool>,
+    pub(super) rules: Vec<PatternRule>,
+}
+
+/// The address of GitHub's API, or `false`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct GitHub(pub(super) Option<String>);
+
+impl TryFrom<String> for GitHub {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.as_str() {
+            "false" => Ok(Self(None)),
+            url if url.starts_with("http") => Ok(Self(Some(text))),
+            _ => Err("`github` is the URL of its API, or false"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -92,9 +122,16 @@ impl Layer {
     pub(super) fn resolve_paths(&mut self, folder: &Path) {
         let resolve = |path: &Path| match (path.strip_prefix("~"), std::env::home_dir()) {
             (Ok(rest), Some(home)) => home.join(rest),
+            _ if Address::is_remote(&path.to_string_lossy()) => path.into(),
             _ => folder.join(path),
         };
-        let lists = [&mut self.skills, &mut self.scripts.allow_read, &mut self.scripts.allow_write];
+        let lists = [
+            &mut self.skills,
+            &mut self.registries,
+            &mut self.admission.trusted_keys,
+            &mut self.scripts.allow_read,
+            &mut self.scripts.allow_write,
+        ];
         for path in lists.into_iter().flat_map(|list| &mut list.0) {
             *path = resolve(path);
         }

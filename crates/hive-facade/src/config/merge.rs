@@ -40,6 +40,11 @@ impl Layer {
         merge.limit("context_tokens", &mut self.context_tokens, over.context_tokens, default.context_tokens);
         merge.limit("max_run_tokens", &mut self.max_run_tokens, over.max_run_tokens, u64::MAX);
         merge.limit("run_timeout", &mut self.run_timeout, over.run_timeout, Seconds(Duration::MAX));
+        merge.grant("registries", &mut self.registries.0, over.registries.0);
+        merge.trusted("github", &mut self.github, over.github);
+        merge.grant("admission.trusted_keys", &mut self.admission.trusted_keys.0, over.admission.trusted_keys.0);
+        merge.ranked("admission.require_signature", &mut self.admission.require_signature, over.admission.require_signature, false, Reverse);
+        self.admission.rules.extend(over.admission.rules);
         merge.loading(&mut self.loading, &over.loading);
         merge.scripts(&mut self.scripts, over.scripts);
         merge.ignored

@@ -1,0 +1,53 @@
+//! The settings for other people's skills.
+
+use std::path::PathBuf;
+
+use hive_admit::Rule;
+
+use super::{Builder, Source};
+
+/// GitHub's own variable names another for an Enterprise server.
+pub(super) const GITHUB_API: &str = "https://api.github.com";
+
+impl Builder {
+    /// Adds a folder of skills that are not the host's own, such as a tenant's uploads.
+    pub fn unverified_skills(mut self, root: impl Into<PathBuf>) -> Self {
+        self.sources.push(Source::Unverified(root.into()));
+        self
+    }
+
+    /// Has [`Hive::installer`](crate::Hive::installer) work in this folder in place of the current
+    /// one, and adds the skills that are installed there.
+    pub fn project(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.project = folder.into();
+        self.sources.push(Source::Installed);
+        self
+    }
+
+    /// Adds a well-known index, by URL or folder, in which to find skills by name and to search.
+    pub fn registry(mut self, source: impl Into<String>) -> Self {
+        self.registries.push(source.into());
+        self
+    }
+
+    /// Where GitHub's API is, or `None` to leave it out of searches.
+    pub fn github(self, api: Option<String>) -> Self {
+        Self { github: api, ..self }
+    }
+
+    /// Trusts what the public key or the root certificate in this PEM file has signed.
+    pub fn trusted_key(mut self, file: impl Into<PathBuf>) -> Self {
+        self.trusted_keys.push(file.into());
+        self
+    }
+
+    /// Denies every skill that is neither the host's own nor signed by a trusted key.
+    pub fn require_signature(self, is_required: bool) -> Self {
+        Self { admission: self.admission.require_signature(is_required), ..self }
+    }
+
+    /// Adds a scan rule to Hive's own.
+    pub fn rule(self, rule: impl Rule + 'static) -> Self {
+        Self { admission: self.admission.rule(rule), ..self }
+    }
+}

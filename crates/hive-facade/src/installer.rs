@@ -1,0 +1,125 @@
+use std::sync::Arc;
+
+use hive_admit::{Digest, Judgement};
+use hive_core::{Error, ErrorKind, Result, SkillSource};
+use hive_registry::Change;
+use serde::Serialize;
+
+use crate::Hive;
+
+/// Installs skills in a project's `.agents/skills`, and keeps its `hive.lock`.
+///
+/// Each call changes both wholly or not at all. A skill that is not allowed is held back, and the
+/// others go ahead, so look at each [`Change`].
+#[derive(Clone)]
+#[must_use]
+pub struct Installer {
+    hive: Hive,
+    inner: hive_registry::Installer,
+}
+
+/// What [`Installer::approve`] did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Approved {
+    /// The judgements that were lifted. There is none if the skill was allowed already.
+    pub lifted: Vec<Judgement>,
+    /// The install that had waited for it.
+    pub changes: Vec<Change>,
+}
+
+impl Hive {
+    /// An installer for the [project](crate::Builder::project). What it installs is usable at once.
+    pub fn installer(&self) -> Installer {
+        let shared = &self.0;
+        let inner = hive_registry::Installer::new(
+            shared.places.project(),
+            shared.fetcher.clone(),
+            shared.admission.clone(),
+        );
+        Installer { hive: self.clone(), inner }
+    }
+}
+
+impl Installer {
+    /// Works in `~/.agents/skills`, with the lock file in Hive's home.
+    pub fn global(mut self) -> Self {
+        self.inner.project = self.hive.0.places.global();
+        self
+    }
+
+    /// Replaces or removes even a folder that was edited, made by the user, or is from another source.
+    pub fn force(mut self, force: bool) -> Self {
+        self.inner.force = force;
+        self
+    }
+
+    /// Decides on an update's new permissions, and may block. Without it, such an update is held back.
+    pub fn accept_permissions(
+        mut self,
+        accepts: impl Fn(&Change) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.inner.accepts = Arc::new(accepts);
+        self
+    }
+
+    /// Installs these skills of a source, each as `name` or `name@range`, or with none all of them.
+    pub async fn add(&self, source: &str, names: &[&str]) -> Result<Vec<Change>> {
+        self.reloaded(self.inner.add(source, &owned(names)).await?).await
+    }
+
+    /// Removes these skills, each as `name` or `name@range`.
+    pub async fn remove(&self, names: &[&str]) -> Result<Vec<Change>> {
+        self.reloaded(self.inner.remove(&owned(names)).await?).await
+    }
+
+    /// Takes the newest content of these skills, or with none of all, within each one's ref and range.
+    pub async fn update(&self, names: &[&str]) -> Result<Vec<Change>> {
+        self.reloaded(self.inner.update(&owned(names)).await?).await
+    }
+
+    /// Installs exactly what `hive.lock` lists, and imports what only `skills-lock.json` does.
+    pub async fn sync(&self) -> Result<Vec<Change>> {
+        self.reloaded(self.inner.sync().await?).await
+    }
+
+    /// Lifts the verdict on the content that a skill has now, and finishes an install that held it back.
+    ///
+    /// With a `digest`, any other content is refused. The audit log records it.
+    pub async fn approve(&self, name: &str, digest: Option<Digest>) -> Result<Approved> {
+        let (view, held) = (self.hive.0.view().await?, self.inner.held(name).await?);
+        let present = match view.require(name).await {
+            Ok(skill) => view.judgements(&skill).await?,
+            Err(_) if held.is_some() => Vec::new(),
+            Err(error) => return Err(error),
+        };
+        let is_meant = |it: &Judgement| digest.is_none_or(|digest| digest == it.digest());
+        let held =
+            held.filter(|_| present.iter().all(Judgement::allows) || !present.iter().any(is_meant));
+        let meant = held.clone().map_or(present, |it| vec![it]);
+        if let Some(found) = meant.first().filter(|_| !meant.iter().any(is_meant)) {
+            return Err(Error::new(
+                ErrorKind::Refused,
+                format!("`{name}` now has the digest {}", found.digest()),
+            )
+            .with_hint("scan it again"));
+        }
+        let lifted: Vec<_> = meant.into_iter().filter(|it| !it.allows() && is_meant(it)).collect();
+        for judgement in &lifted {
+            self.hive.0.registry.approve(name, judgement).await?;
+        }
+        let changes = match held {
+            Some(held) => self.reloaded(self.inner.release(name, held.digest()).await?).await?,
+            None => Vec::new(),
+        };
+        Ok(Approved { lifted, changes })
+    }
+
+    async fn reloaded(&self, changes: Vec<Change>) -> Result<Vec<Change>> {
+        self.hive.reload().await.map(|()| changes)
+    }
+}
+
+fn owned(names: &[&str]) -> Vec<String> {
+    names.iter().map(|it| (*it).to_owned()).collect()
+}

@@ -1,0 +1,127 @@
+//! Whole skills on disk: writing one out, and a store of them by digest.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use hive_admit::{Bundle, Digest, File};
+use hive_core::{Error, ErrorKind, Result};
+
+use crate::footprint::{self, Reach};
+use crate::store;
+
+/// Beside a stored skill's folder, with the digest that it must still have.
+const PIN_FILE: &str = ".digest";
+
+/// Skills that do not change once they are written.
+#[derive(Debug, Clone)]
+pub(crate) struct Store(pub(crate) PathBuf);
+
+impl Store {
+    pub(crate) fn folder(&self, key: Digest, name: &str) -> PathBuf {
+        self.0.join(key.hex()).join(folder_name(name))
+    }
+
+    /// The skill, if it is there and undamaged.
+    pub(crate) fn get(&self, key: Digest, name: &str) -> Option<Bundle> {
+        let folder = self.folder(key, name);
+        footprint::read_whole(&folder, Reach::Shared)
+            .ok()
+            .filter(|it| pin(&folder) == Some(it.digest()))
+    }
+
+    pub(crate) fn put(&self, key: Digest, name: &str, bundle: &Bundle) -> Result<()> {
+        if self.get(key, name).as_ref() == Some(bundle) {
+            return Ok(());
+        }
+        let folder = self.folder(key, name);
+        let failed = |cause| Error::io("write in", &self.0, &cause);
+        let draft = fs::create_dir_all(self.0.join(key.hex()))
+            .and_then(|()| tempfile::tempdir_in(&self.0))
+            .map_err(failed)?;
+        let staged = draft.path().join("skill");
+        write(bundle, &staged)?;
+        store::write_atomically(
+            &folder.with_file_name(PIN_FILE),
+            &[bundle.digest().to_string().as_bytes()],
+        )
+        .map_err(failed)?;
+        // Another process may have put the same there meanwhile.
+        swap(&staged, &folder)
+            .or_else(|cause| self.get(key, name).map(drop).ok_or(cause))
+            .map_err(failed)
+    }
+}
+
+/// The digest that a stored skill had when it was written.
+pub(crate) fn pin(folder: &Path) -> Option<Digest> {
+    fs::read_to_string(folder.with_file_name(PIN_FILE)).ok()?.parse().ok()
+}
+
+/// A skill's name is its author's text, and must not steer a path.
+pub(crate) fn folder_name(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words: Vec<_> = name
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|it| !it.is_empty())
+        .collect();
+    if words.is_empty() { "skill".into() } else { words.join("-").chars().take(64).collect() }
+}
+
+pub(crate) fn check_links(bundle: &Bundle) -> Result<()> {
+    bundle.escaping_links().next().map_or(Ok(()), |(path, target)| {
+        Err(Error::new(
+            ErrorKind::InvalidSkill,
+            format!("`{path}` links to `{target}`, outside the skill"),
+        )
+        .with_hint("put a copy of its target there"))
+    })
+}
+
+/// Writes a skill into a new folder.
+pub(crate) fn write(bundle: &Bundle, folder: &Path) -> Result<()> {
+    check_links(bundle)?;
+    // Links come last, so that nothing is written through one, even where letter case is ignored.
+    let (links, files): (Vec<_>, Vec<_>) = bundle.files().partition(|it| it.1.bytes().is_none());
+    for (path, file) in files.into_iter().chain(links) {
+        let path = folder.join(path);
+        write_file(file, &path).map_err(|cause| Error::io("write", &path, &cause))?;
+    }
+    Ok(())
+}
+
+fn write_file(file: &File, path: &Path) -> io::Result<()> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, crate::archive::mode(file));
+    match file {
+        File::Regular { bytes, .. } => {
+            options.write(true).create_new(true).open(path)?.write_all(bytes)
+        }
+        File::Link(target) => store::link(Path::new(target), path),
+    }
+}
+
+/// Has two paths change places. Either may be missing, and doing it again undoes it.
+pub(crate) fn swap(a: &Path, b: &Path) -> io::Result<()> {
+    match (a.symlink_metadata().is_ok(), b.symlink_metadata().is_ok()) {
+        (false, false) => Ok(()),
+        (true, false) => fs::rename(a, b),
+        (false, true) => fs::rename(b, a),
+        (true, true) => {
+            #[cfg(any(target_os = "linux", target_os = "macos"))]
+            {
+                use rustix::fs::{CWD, RenameFlags, renameat_with};
+                if renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE).is_ok() {
+                    return Ok(());
+                }
+            }
+            // Where the file system has no exchange, `b` is missing for a moment.
+            let aside = a.with_added_extension("aside");
+            fs::rename(b, &aside)?;
+            fs::rename(a, b).inspect_err(|_| drop(fs::rename(&aside, b)))?;
+            fs::rename(aside, a)
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! From a skill in the catalog to one that may be used.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use hive_admit::{Admitted, Bundle, Digest, File, Finding, Judgement, Origin, Risk};
+use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill};
+
+use crate::footprint::{Footprint, Reach};
+use crate::library::Library;
+use crate::stamp::Seal;
+use crate::versions::Version;
+use crate::{Project, blocking, content};
+
+/// A skill that was admitted, and stays so while none of these paths changes.
+pub(crate) struct Pass {
+    admitted: Admitted,
+    seal: Seal,
+    /// The copy that was made for it.
+    version: Option<Version>,
+}
+
+/// A skill, and the judgements on it and on each path that it links to.
+struct Examined {
+    active: ActiveSkill,
+    judgement: Judgement,
+    links: Vec<(PathBuf, Judgement)>,
+    seal: Seal,
+    version: Option<Version>,
+}
+
+pub(crate) struct Provenance {
+    pub(crate) origin: Origin,
+    /// The digest that it was installed or downloaded with.
+    pin: Option<Digest>,
+}
+
+impl Library {
+    pub(crate) async fn admit(
+        self: Arc<Self>,
+        skill: Arc<Skill>,
+        kept: Option<Arc<Version>>,
+    ) -> Result<Admitted> {
+        let copy = kept.as_ref().map(|it| it.copy.skill().path().to_owned());
+        let key = (skill.path().to_owned(), copy, self.scanner.workspace.clone());
+        if let Some(pass) = self.passes.get(&key).await {
+            if let Some(admitted) =
+                blocking(move || pass.holds().then(|| pass.admitted.clone())).await
+            {
+                return Ok(admitted);
+            }
+            self.passes.invalidate(&key).await;
+        }
+        let library = Arc::clone(&self);
+        let pass = self
+            .passes
+            .try_get_with(
+                key,
+                blocking(move || library.pass(&skill, kept.as_deref()).map(Arc::new)),
+            )
+            .await;
+        // The cache evicts only when it is told to or now and then, and its size is a promise.
+        self.passes.run_pending_tasks().await;
+        Ok(pass.map_err(Arc::unwrap_or_clone)?.admitted.clone())
+    }
+
+    /// The judgement on a skill, and then those on the paths that it links to.
+    pub(crate) fn judgements(
+        &self,
+        skill: &Skill,
+        kept: Option<&Version>,
+    ) -> Result<Vec<Judgement>> {
+        let Examined { judgement, links, .. } = self.examine(skill, kept)?;
+        Ok([judgement].into_iter().chain(links.into_iter().map(|it| it.1)).collect())
+    }
+
+    pub(crate) fn provenance(&self, skill: &Skill) -> Provenance {
+        if self.scanner.is_stored(skill) {
+            return Provenance { origin: Origin::Outside, pin: content::pin(skill.folder()) };
+        }
+        let real = skill.folder().canonicalize().unwrap_or_default();
+        let around =
+            real.ancestors().skip(3).take(4).map(|folder| Project::at(folder, Path::new("")));
+        for project in self.projects.iter().cloned().chain(around) {
+            match project.pin(&real) {
+                Ok(None) => {}
+                // A lock file that cannot be read may list it.
+                pin => return Provenance { origin: Origin::Outside, pin: pin.ok().flatten() },
+            }
+        }
+        Provenance { origin: self.scanner.origin(skill), pin: None }
+    }
+
+    fn pass(&self, skill: &Skill, kept: Option<&Version>) -> Result<Pass> {
+        tracing::debug!(skill = %skill.name(), "loading a body");
+        let Examined { active, judgement, links, seal, version } = self.examine(skill, kept)?;
+        let (name, mut open) = (skill.name(), Vec::new());
+        for (link, judgement) in links {
+            match judgement.findings().first().filter(|_| !judgement.allows()) {
+                Some(finding) => self.events.warn(format!(
+                    "`{name}` may not read a path that it names until you approve it: {finding}"
+                )),
+                None => open.push(link),
+            }
+        }
+        if let Some(finding) = judgement.warning() {
+            self.events
+                .warn(format!("the skill `{name}` is allowed because it is your own: {finding}"));
+        }
+        Ok(Pass { admitted: Admitted::new(active.with_links(open), &judgement)?, seal, version })
+    }
+
+    /// A skill from outside is judged in a copy and used from there, so it cannot change in between.
+    fn examine(&self, skill: &Skill, kept: Option<&Version>) -> Result<Examined> {
+        let (began, Provenance { origin, pin }) = (SystemTime::now(), self.provenance(skill));
+        let unscanned = |cause: &dyn std::fmt::Display| {
+            Error::new(
+                ErrorKind::Refused,
+                format!("the skill `{}` could not be scanned: {cause}", skill.name()),
+            )
+        };
+        let needs_copy =
+            kept.is_none() && origin == Origin::Outside && self.scanner.is_editable(skill);
+        let version = needs_copy.then(|| self.keep_version(skill, origin)).transpose();
+        let version =
+            version.map_err(|it| if it.kind() == ErrorKind::Io { unscanned(&it) } else { it })?;
+        let active = match kept.or(version.as_ref()) {
+            Some(version) => self.scanner.open_copy(version)?,
+            None => self.scanner.open(skill)?,
+        };
+
+        let locks = self.projects.iter().map(Project::lock_file);
+        let mut paths: Vec<PathBuf> = locks
+            .chain([self.admission.consent.file(), active.skill().folder()])
+            .map(Into::into)
+            .collect();
+        let mut judge = |top: &Path, pin: Option<Digest>| {
+            let top = top.canonicalize().map_err(|cause| unscanned(&cause))?;
+            let footprint =
+                Footprint::of([&top], Reach::of(origin)).map_err(|cause| unscanned(&cause))?;
+            let (bundle, mut findings) = footprint.read(&top)?;
+            if pin.is_some_and(|pin| pin != bundle.digest()) {
+                let message = "has changed since it was installed; `hive sync --force` restores it";
+                findings.push(Finding::new("pin", Risk::Medium, "SKILL.md", 1, message));
+            }
+            paths.extend(footprint.paths());
+            self.admission.judge(&bundle, findings, origin)
+        };
+        let judgement = if self.scanner.is_defined(skill) {
+            self.admission.judge(
+                &Bundle::new([("SKILL.md".into(), File::plain(active.body()))])?,
+                Vec::new(),
+                origin,
+            )?
+        } else {
+            judge(active.skill().folder(), pin)?
+        };
+        let links = active
+            .links()
+            .iter()
+            .map(|link| Ok((link.clone(), judge(link, None)?)))
+            .collect::<Result<_>>()?;
+        Ok(Examined {
+            active,
+            judgement,
+            links,
+            seal: Seal::new(paths.into_iter(), began),
+            version,
+        })
+    }
+}
+
+impl Pass {
+    fn holds(&self) -> bool {
+        self.seal.holds() && self.version.as_ref().is_none_or(Version::is_current)
+    }
+}

@@ -1,0 +1,308 @@
+//! Adds, updates and removes a project's skills, and keeps its lock file.
+
+mod change;
+mod import;
+mod lock;
+mod permissions;
+mod project;
+mod settle;
+mod transaction;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use hive_admit::{Digest, Judgement, Origin};
+use hive_core::{Error, ErrorKind, Manifest, Offer, Part, Result, VersionRange};
+
+pub use self::change::{Action, Change};
+use self::lock::{Entry, Lock};
+pub use self::project::Project;
+use self::settle::{Arrival, Reason};
+use crate::content::folder_name;
+use crate::source::{Package, Place, Stock};
+use crate::{Address, Admission, Fetcher, blocking};
+
+/// Installs skills in one project. Each call changes the skills and the lock file wholly or not at all.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Installer {
+    /// Where.
+    pub project: Project,
+    /// Whether to replace or remove what was edited, made by the user, or is from another source.
+    pub force: bool,
+    /// Whether an update's new permissions are accepted. It may block. By default none is.
+    pub accepts: Arc<dyn Fn(&Change) -> bool + Send + Sync>,
+    fetcher: Fetcher,
+    admission: Admission,
+}
+
+impl Installer {
+    /// One that forces and accepts nothing.
+    pub fn new(project: Project, fetcher: Fetcher, admission: Admission) -> Self {
+        Self { project, force: false, accepts: Arc::new(|_| false), fetcher, admission }
+    }
+
+    /// Installs these skills of a source, each as `name` or `name@range`, or with none all of them.
+    pub async fn add(&self, source: &str, names: &[String]) -> Result<Vec<Change>> {
+        let mut address = Address::parse(source, Path::new(""))?;
+        let wanted: Vec<String> =
+            names.iter().cloned().chain(address.skill.take()).filter(|it| it != "*").collect();
+        if address.place == Place::Registry {
+            address = self.registry_with(source.trim()).await?;
+        }
+        let arrivals = self.fetch(&address, &wanted).await?;
+        self.commit(arrivals).await
+    }
+
+    /// Removes these skills, each as `name` or `name@range`.
+    pub async fn remove(&self, names: &[String]) -> Result<Vec<Change>> {
+        let (installer, names) = (self.clone(), names.to_vec());
+        blocking(move || installer.take_out(&names)).await
+    }
+
+    /// Takes the newest content of these skills, or of all, within each one's reference and range.
+    pub async fn update(&self, names: &[String]) -> Result<Vec<Change>> {
+        let lock = self.lock().await?;
+        let mut entries = if names.is_empty() { lock.skills.iter().collect() } else { Vec::new() };
+        for name in names {
+            match lock.versions(&folder_name(name)) {
+                [] => {
+                    return Err(Error::unknown(
+                        "installed skill",
+                        name,
+                        lock.skills.iter().map(|it| it.name.as_str()),
+                    ));
+                }
+                versions => entries.extend(versions),
+            }
+        }
+        // An older version is there to stay what it is, unless it was asked for by a range.
+        entries.retain(|it| it.range.is_some() || lock.versions(&it.folder()).first() == Some(it));
+        let mut arrivals = Vec::new();
+        for (address, entries) in self.by_source(entries, |it| it.reference.clone())? {
+            let stock = self.fetcher.open_aloud(&address).await?;
+            for old in entries {
+                let wanted = [old
+                    .range
+                    .as_ref()
+                    .map_or_else(|| old.name.to_string(), |range| format!("{}@{range}", old.name))];
+                let packages = match self.fetcher.select(&stock, old.path.as_deref(), &wanted).await
+                {
+                    // It may have moved within its source.
+                    Err(error) if error.kind() == ErrorKind::NotFound && old.path.is_some() => {
+                        self.fetcher.select(&stock, None, &wanted).await
+                    }
+                    packages => packages,
+                };
+                for package in packages
+                    .map_err(|it| it.context(format_args!("cannot update `{}`", old.name)))?
+                {
+                    let entry =
+                        Entry::new(&package, &address, old.range.clone(), &self.project.base());
+                    let entry = Entry { source: old.source.clone(), ..entry };
+                    arrivals.push(Arrival {
+                        entry,
+                        bundle: package.bundle,
+                        reason: Reason::Updates(old.digest),
+                    });
+                }
+            }
+        }
+        self.commit(arrivals).await
+    }
+
+    /// Installs exactly what the lock file lists, and imports what only `skills-lock.json` does.
+    pub async fn sync(&self) -> Result<Vec<Change>> {
+        let (lock, installer) = (self.lock().await?, self.clone());
+        let entries = lock.skills.clone();
+        let (found, imports) = blocking(move || {
+            (
+                entries.iter().map(|it| installer.at_hand(it)).collect::<Vec<_>>(),
+                import::read(&installer.project.base()),
+            )
+        })
+        .await;
+        let (mut arrivals, mut missing) = (Vec::new(), Vec::new());
+        for (entry, bundle) in lock.skills.iter().zip(found) {
+            match bundle {
+                Some(bundle) => {
+                    arrivals.push(Arrival { entry: entry.clone(), bundle, reason: Reason::Locked });
+                }
+                None => missing.push(entry),
+            }
+        }
+        for (address, entries) in self.by_source(missing, |it| it.commit.clone())? {
+            let stock = self.fetcher.open_aloud(&address).await?;
+            for entry in entries {
+                let package = self
+                    .pinned(&stock, entry)
+                    .await
+                    .map_err(|it| it.context(format_args!("cannot restore `{}`", entry.name)))?;
+                arrivals.push(Arrival {
+                    entry: entry.clone(),
+                    bundle: package.bundle,
+                    reason: Reason::Locked,
+                });
+            }
+        }
+        for (name, address) in
+            imports?.into_iter().filter(|it| lock.versions(&folder_name(&it.0)).is_empty())
+        {
+            let fetched = async { self.fetch(&address?, std::slice::from_ref(&name)).await };
+            arrivals.extend(fetched.await.map_err(|it| {
+                it.context(format_args!("cannot import `{name}` from skills-lock.json"))
+            })?);
+        }
+        self.commit(arrivals).await
+    }
+
+    /// The judgement on the skill of this name that an install has held back, if there is one.
+    pub async fn held(&self, name: &str) -> Result<Option<Judgement>> {
+        let (installer, name) = (self.clone(), name.to_owned());
+        blocking(move || {
+            let judge =
+                |it: Arrival| installer.admission.judge(&it.bundle, Vec::new(), Origin::Outside);
+            installer.held_arrival(&name)?.map(judge).transpose()
+        })
+        .await
+    }
+
+    /// Installs the content with this digest that was held back, as far as it is now allowed.
+    pub async fn release(&self, name: &str, digest: Digest) -> Result<Vec<Change>> {
+        let (installer, name) = (self.clone(), name.to_owned());
+        blocking(move || {
+            installer.settle(
+                installer.held_arrival(&name)?.filter(|it| it.entry.digest == digest).as_slice(),
+            )
+        })
+        .await
+    }
+
+    fn held_arrival(&self, name: &str) -> Result<Option<Arrival>> {
+        let held = Lock::read(&self.project.held_file())?;
+        let arrival = |entry: &Entry| {
+            Some(Arrival {
+                bundle: self.at_hand(entry)?,
+                entry: entry.clone(),
+                reason: Reason::Added,
+            })
+        };
+        Ok(held.versions(&folder_name(name)).first().and_then(arrival))
+    }
+
+    async fn fetch(&self, address: &Address, wanted: &[String]) -> Result<Vec<Arrival>> {
+        let stock = self.fetcher.open_aloud(address).await?;
+        let packages = self.fetcher.select(&stock, address.path.as_deref(), wanted).await?;
+        if packages.is_empty() {
+            return Err(Error::new(
+                ErrorKind::InvalidSkill,
+                format!("there is no skill in {address}"),
+            ));
+        }
+        let (base, mut wanted) = (self.project.base(), wanted.iter());
+        let arrival = |package: Package| {
+            let range = wanted
+                .next()
+                .and_then(|it| VersionRange::split(it).ok()?.1)
+                .map(|it| it.to_string());
+            Arrival {
+                entry: Entry::new(&package, address, range, &base),
+                bundle: package.bundle,
+                reason: Reason::Added,
+            }
+        };
+        Ok(packages.into_iter().map(arrival).collect())
+    }
+
+    /// The content that an entry was installed with, and no other.
+    async fn pinned(&self, stock: &Stock, entry: &Entry) -> Result<Package> {
+        let package = match stock {
+            Stock::Listed(remote) => {
+                let is_listed = |it: &Offer| {
+                    it.manifest.name == entry.name
+                        && (it.manifest.version.is_none() || it.manifest.version == entry.version)
+                };
+                let listed = remote.offers().await?.into_iter().find(is_listed);
+                // An index may have dropped the version, and still have its archive.
+                let is_elsewhere = |url: &&String| {
+                    listed
+                        .as_ref()
+                        .is_none_or(|it| it.parts.iter().all(|part| part.address != **url))
+                };
+                let archive = entry.url.as_ref().filter(is_elsewhere).map(|url| {
+                    Offer::new(
+                        Manifest::new(entry.name.clone(), ""),
+                        vec![Part::new(None, url, None)],
+                    )
+                });
+                let offer = archive.or(listed).ok_or_else(|| {
+                    Error::new(ErrorKind::Unavailable, "its source no longer lists it")
+                })?;
+                Some(self.fetcher.download(&**remote, &offer).await?)
+            }
+            Stock::Files { .. } => {
+                self.fetcher.select(stock, entry.path.as_deref(), &[]).await?.into_iter().next()
+            }
+        };
+        package.filter(|it| it.bundle.digest() == entry.digest).ok_or_else(|| {
+            Error::new(
+                ErrorKind::InvalidSkill,
+                format!("its source no longer has the digest {}", entry.digest),
+            )
+            .with_hint("`hive update` takes what is there now")
+        })
+    }
+
+    /// The first registry that has the name, so that a later one cannot take it over.
+    async fn registry_with(&self, wanted: &str) -> Result<Address> {
+        let (name, mut known) = (VersionRange::split(wanted)?.0, Vec::new());
+        if self.fetcher.registries.is_empty() {
+            return Err(Error::new(
+                ErrorKind::Config,
+                format!("there is no folder `{wanted}`, and no registry to look in"),
+            )
+            .with_hint(
+                "name one under `registries` in hive.yaml, or write a repository as owner/repo",
+            ));
+        }
+        for (address, (_, offers)) in
+            self.fetcher.registries.iter().zip(self.fetcher.newest_offers().await)
+        {
+            known.extend(offers?.into_iter().map(|it| it.manifest.name));
+            if known.iter().any(|it| *it == name) {
+                return Ok(address.clone());
+            }
+        }
+        Err(Error::unknown("skill", name, known.iter().map(hive_core::SkillName::as_str)))
+    }
+
+    fn by_source<'a>(
+        &self,
+        entries: Vec<&'a Entry>,
+        reference: impl Fn(&Entry) -> Option<String>,
+    ) -> Result<Vec<(Address, Vec<&'a Entry>)>> {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for entry in entries {
+            groups.entry((&entry.source, reference(entry))).or_default().push(entry);
+        }
+        let base = self.project.base();
+        let address = |source: &str, reference| {
+            Address { reference, ..Address::parse(source, &base)? }.checked()
+        };
+        groups
+            .into_iter()
+            .map(|((source, reference), entries)| Ok((address(source, reference)?, entries)))
+            .collect()
+    }
+
+    async fn lock(&self) -> Result<Lock> {
+        let project = self.project.clone();
+        blocking(move || project.recover().and_then(|()| Lock::read(&project.lock))).await
+    }
+
+    async fn commit(&self, arrivals: Vec<Arrival>) -> Result<Vec<Change>> {
+        let installer = self.clone();
+        blocking(move || installer.settle(&arrivals)).await
+    }
+}

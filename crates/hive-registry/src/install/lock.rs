@@ -1,0 +1,118 @@
+//! `hive.lock`.
+
+use std::cmp::Reverse;
+use std::path::{Component, Path, PathBuf};
+
+use hive_admit::Digest;
+use hive_core::{Result, SkillName, parse_version};
+use serde::{Deserialize, Serialize};
+
+use crate::content::folder_name;
+use crate::source::{Package, Place};
+use crate::{Address, document};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lock {
+    /// By name, the newest version first.
+    pub(crate) skills: Vec<Entry>,
+}
+
+/// One version of one skill.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub(crate) name: SkillName,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<String>,
+    /// What `update` stays within.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) range: Option<String>,
+    pub(crate) source: String,
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub(crate) reference: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) url: Option<String>,
+    pub(crate) digest: Digest,
+}
+
+impl Lock {
+    pub(crate) fn read(file: &Path) -> Result<Self> {
+        let mut lock: Self = document::read(file)?.unwrap_or_default();
+        lock.sort();
+        Ok(lock)
+    }
+
+    /// The versions that share a folder, the one that is in it first.
+    pub(crate) fn versions(&self, folder: &str) -> &[Entry] {
+        let start = self.skills.partition_point(|it| *it.folder() < *folder);
+        let count = self.skills[start..].iter().take_while(|it| it.folder() == folder).count();
+        &self.skills[start..start + count]
+    }
+
+    /// The versions that only the store holds.
+    pub(crate) fn spares(&self) -> impl Iterator<Item = &Entry> {
+        self.skills.chunk_by(|a, b| a.folder() == b.folder()).flat_map(|versions| &versions[1..])
+    }
+
+    pub(super) fn insert(&mut self, entry: Entry) {
+        let order = entry.order();
+        self.skills.insert(self.skills.partition_point(|it| it.order() < order), entry);
+    }
+
+    fn sort(&mut self) {
+        self.skills.sort_by_cached_key(Entry::order);
+    }
+}
+
+impl Entry {
+    /// `base` is the real folder of the lock file.
+    pub(super) fn new(
+        package: &Package,
+        address: &Address,
+        range: Option<String>,
+        base: &Path,
+    ) -> Self {
+        let source = match &address.place {
+            Place::Local(path) => portable(path, base),
+            _ => address.source(),
+        };
+        Self {
+            name: package.manifest.name.clone(),
+            version: package.manifest.version.clone(),
+            range,
+            source,
+            reference: address.reference.clone(),
+            path: package.path.clone(),
+            commit: package.commit.clone(),
+            url: package.url.clone(),
+            digest: package.bundle.digest(),
+        }
+    }
+
+    pub(crate) fn folder(&self) -> String {
+        folder_name(self.name.as_str())
+    }
+
+    pub(super) fn has_version_of(&self, other: &Self) -> bool {
+        self.order() == other.order()
+    }
+
+    fn order(&self) -> (String, Reverse<Option<semver::Version>>) {
+        (self.folder(), Reverse(self.version.as_deref().and_then(parse_version)))
+    }
+}
+
+/// A path in the project is relative, so that it holds in any checkout.
+fn portable(path: &Path, base: &Path) -> String {
+    let real = path.canonicalize().unwrap_or_else(|_| PathBuf::from(path));
+    match real.strip_prefix(base) {
+        Ok(inside) => inside
+            .components()
+            .map(Component::as_os_str)
+            .fold(".".into(), |path, name| format!("{path}/{}", name.display())),
+        Err(_) => real.display().to_string(),
+    }
+}

@@ -1,0 +1,91 @@
+use std::path::{Path, PathBuf};
+
+use hive_admit::Digest;
+use hive_core::Result;
+
+use super::lock::Lock;
+use super::transaction::Transaction;
+use crate::content::Store;
+
+const LOCK_FILE: &str = "hive.lock";
+const SKILLS: &str = ".agents/skills";
+
+/// A place to install skills in: its `.agents/skills`, and its lock file.
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub(super) skills: PathBuf,
+    pub(super) lock: PathBuf,
+    home: PathBuf,
+}
+
+impl Project {
+    /// The project in this folder, for the Hive that has this home.
+    pub fn at(folder: &Path, home: &Path) -> Self {
+        Self { skills: folder.join(SKILLS), lock: folder.join(LOCK_FILE), home: home.into() }
+    }
+
+    /// The user's own skills, under `user`, whose lock file is in Hive's home.
+    pub fn global(user: &Path, home: &Path) -> Self {
+        Self { skills: user.join(SKILLS), ..Self::at(home, home) }
+    }
+
+    /// The folder with the newest version of each skill.
+    pub fn skills_folder(&self) -> &Path {
+        &self.skills
+    }
+
+    /// Its `hive.lock`.
+    pub fn lock_file(&self) -> &Path {
+        &self.lock
+    }
+
+    /// Finishes an install that was killed at its last step. It blocks.
+    pub fn recover(&self) -> Result<()> {
+        if self.journal().exists() { Transaction::begin(self).map(drop) } else { Ok(()) }
+    }
+
+    /// The digest that the skill at this real path was installed with, if it was.
+    pub(crate) fn pin(&self, real: &Path) -> Result<Option<Digest>> {
+        let Some(inside) =
+            self.skills.canonicalize().ok().and_then(|skills| real.strip_prefix(skills).ok())
+        else {
+            return Ok(None);
+        };
+        let folder = inside.iter().next().unwrap_or_default().to_string_lossy();
+        Ok(Lock::read(&self.lock)?.versions(&folder).first().map(|it| it.digest))
+    }
+
+    /// The folders of the older versions.
+    pub(crate) fn spares(&self) -> Result<Vec<PathBuf>> {
+        let store = self.store();
+        Ok(Lock::read(&self.lock)?
+            .spares()
+            .map(|it| store.folder(it.digest, it.name.as_str()))
+            .collect())
+    }
+
+    pub(crate) fn store(&self) -> Store {
+        Store(self.home.join("store"))
+    }
+
+    /// The real folder of the lock file.
+    pub(super) fn base(&self) -> PathBuf {
+        let folder = self.lock.with_file_name(".");
+        folder.canonicalize().unwrap_or(folder)
+    }
+
+    /// This and the next are in the home, where a stranger's repository cannot forge them.
+    pub(super) fn journal(&self) -> PathBuf {
+        self.state_file("journal")
+    }
+
+    /// What waits for approval.
+    pub(super) fn held_file(&self) -> PathBuf {
+        self.state_file("held")
+    }
+
+    fn state_file(&self, kind: &str) -> PathBuf {
+        let key = Digest::of(self.base().as_os_str().as_encoded_bytes()).hex();
+        self.home.join("installs").join(format!("{}-{kind}.json", &key[..32]))
+    }
+}

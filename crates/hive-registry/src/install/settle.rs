@@ -1,0 +1,228 @@
+//! Decides what becomes of each fetched skill, and commits that.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use hive_admit::{Bundle, Digest, Judgement, Origin};
+use hive_core::{Error, ErrorKind, Manifest, Parsed, Result, SkillName, VersionRange};
+use rayon::prelude::*;
+
+use super::lock::{Entry, Lock};
+use super::transaction::{Occupant, Transaction};
+use super::{Action, Change, Installer, permissions};
+use crate::content::{self, folder_name};
+use crate::footprint::{self, Reach};
+use crate::{document, links};
+
+/// A skill on its way in.
+pub(super) struct Arrival {
+    pub(super) entry: Entry,
+    pub(super) bundle: Bundle,
+    pub(super) reason: Reason,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reason {
+    Added,
+    /// It is the newer form of the entry with this digest.
+    Updates(Digest),
+    /// The lock file lists it.
+    Locked,
+}
+
+impl Installer {
+    pub(super) fn settle(&self, arrivals: &[Arrival]) -> Result<Vec<Change>> {
+        let judge = |it: &Arrival| self.admission.judge(&it.bundle, Vec::new(), Origin::Outside);
+        let judgements: Vec<Judgement> = arrivals.par_iter().map(judge).collect::<Result<_>>()?;
+        let mut transaction = Transaction::begin(&self.project)?;
+        let held_before = Lock::read(&self.project.held_file())?;
+        let (mut held, mut changes) = (held_before.clone(), Vec::new());
+        for (arrival, judgement) in arrivals.iter().zip(judgements) {
+            held.skills.retain(|it| it.folder() != arrival.entry.folder());
+            let mut change = self.decide(&mut transaction, arrival, &judgement)?;
+            if !judgement.allows() && content::check_links(&arrival.bundle).is_ok() {
+                self.project.store().put(
+                    arrival.entry.digest,
+                    arrival.entry.name.as_str(),
+                    &arrival.bundle,
+                )?;
+                held.insert(arrival.entry.clone());
+            }
+            change.judgement = Some(judgement);
+            changes.push(change);
+        }
+        let lock = transaction.lock.clone();
+        if held != held_before {
+            document::write(&self.project.held_file(), &held)?;
+        }
+        transaction.commit(self.force)?;
+
+        for (change, Arrival { entry, bundle, .. }) in
+            changes.iter_mut().zip(arrivals).filter(|it| it.0.action != Action::Held)
+        {
+            let is_newest =
+                lock.versions(&entry.folder()).first().is_some_and(|it| it.digest == entry.digest);
+            let folder = if is_newest {
+                self.project.skills.join(entry.folder())
+            } else {
+                self.project.store().folder(entry.digest, entry.name.as_str())
+            };
+            if change.action != Action::Unchanged {
+                self.warn_of_lost_links(entry, bundle, &folder);
+            }
+            change.path = Some(folder);
+        }
+        Ok(changes)
+    }
+
+    pub(super) fn take_out(&self, names: &[String]) -> Result<Vec<Change>> {
+        let (mut transaction, mut changes) = (Transaction::begin(&self.project)?, Vec::new());
+        for wanted in names {
+            let (name, range) = VersionRange::split(wanted)?;
+            let (folder, lock) = (folder_name(name), &mut transaction.lock);
+            let newest = lock.versions(&folder).first().cloned();
+            let is_meant = |it: &mut Entry| {
+                it.folder() == folder
+                    && range.as_ref().is_none_or(|range| range.contains(it.version.as_deref()))
+            };
+            let gone: Vec<Entry> = lock.skills.extract_if(.., is_meant).collect();
+            // A folder that Hive did not install goes only by its exact name, and `commit` wants force.
+            let is_foreign = newest.is_none()
+                && *wanted == folder
+                && self.project.skills.join(&folder).symlink_metadata().is_ok();
+            if gone.is_empty() && !is_foreign {
+                return Err(Error::unknown(
+                    "installed skill",
+                    wanted,
+                    lock.skills.iter().map(|it| it.name.as_str()),
+                ));
+            }
+            if is_foreign {
+                changes.push(Change::foreign(SkillName::new(name)?));
+            }
+            changes.extend(gone.iter().map(|it| Change::new(it, Action::Removed)));
+            if newest.is_none_or(|it| gone.contains(&it)) {
+                transaction.folders.insert(folder);
+            }
+        }
+        transaction.commit(self.force).map(|()| changes)
+    }
+
+    /// The content of an entry, if this machine has it.
+    pub(super) fn at_hand(&self, entry: &Entry) -> Option<Bundle> {
+        let installed =
+            || footprint::read_whole(&self.project.skills.join(entry.folder()), Reach::Shared).ok();
+        let is_right = |it: &Bundle| it.digest() == entry.digest;
+        self.project
+            .store()
+            .get(entry.digest, entry.name.as_str())
+            .filter(is_right)
+            .or_else(|| installed().filter(is_right))
+    }
+
+    fn decide(
+        &self,
+        transaction: &mut Transaction<'_>,
+        Arrival { entry, bundle, reason }: &Arrival,
+        judgement: &Judgement,
+    ) -> Result<Change> {
+        let (folder, mut change) = (entry.folder(), Change::new(entry, Action::Installed));
+        let others = transaction.lock.versions(&folder).to_vec();
+        let is_rival = |it: &&Entry| {
+            it.source != entry.source && it.digest != entry.digest && *reason != Reason::Locked
+        };
+        if let Some(rival) = others.iter().find(is_rival).filter(|_| !self.force) {
+            let message = format!(
+                "`{}` is installed from another source, {}",
+                rival.name,
+                crate::source::shown(&rival.source)
+            );
+            return Err(
+                Error::new(ErrorKind::Refused, message).with_hint("replace it with --force")
+            );
+        }
+        let is_replaced = |it: &Entry| {
+            it.has_version_of(entry) || *reason == Reason::Updates(it.digest) || is_rival(&it)
+        };
+        let (same, replaced) = (
+            others.iter().find(|it| it.digest == entry.digest),
+            others.iter().find(|it| is_replaced(it)),
+        );
+        if let (None, Some(earlier)) = (same, replaced.or(others.first())) {
+            let old =
+                self.at_hand(earlier).and_then(|it| self.parse(earlier, &it)).map(|it| it.manifest);
+            let new: Option<Manifest> = self.parse(entry, bundle).map(|it| it.manifest);
+            change.new_permissions =
+                new.map(|new| permissions::gained(old.as_ref(), &new)).unwrap_or_default();
+        }
+        let link_fault = content::check_links(bundle)
+            .err()
+            .map(|it| it.context(format_args!("`{}` cannot be installed", entry.name)));
+        if let Some(refusal) = link_fault.or_else(|| judgement.refusal(&entry.name)) {
+            return Ok(change.held(refusal));
+        }
+        if !change.new_permissions.is_empty() && !(self.accepts)(&change) {
+            let message = format!(
+                "the new version of `{}` asks to {}",
+                entry.name,
+                change.new_permissions.join(", and to ")
+            );
+            return Ok(change.held(
+                Error::new(ErrorKind::Refused, message).with_hint("accept that with --yes"),
+            ));
+        }
+
+        // What this pushes out of the folder must be in the store.
+        for earlier in others.first().into_iter().filter(|it| !is_replaced(it)) {
+            self.at_hand(earlier).iter().try_for_each(|it| {
+                self.project.store().put(earlier.digest, earlier.name.as_str(), it)
+            })?;
+        }
+        self.project.store().put(entry.digest, entry.name.as_str(), bundle)?;
+        if *reason != Reason::Locked {
+            // An update that changes no content leaves the lock file alone.
+            let kept = same.filter(|_| *reason != Reason::Added).unwrap_or(entry).clone();
+            transaction.lock.skills.retain(|it| it.folder() != folder || !is_replaced(it));
+            transaction.lock.insert(kept);
+        }
+        let newest = transaction.lock.versions(&folder).first().map(|it| it.digest);
+        let is_kept_as_edited =
+            same.is_some() && matches!(reason, Reason::Updates(_)) && !self.force;
+        let is_in_folder = newest == Some(entry.digest) && !is_kept_as_edited;
+        change.action = match (same, replaced) {
+            (Some(_), _)
+                if is_in_folder
+                    && Occupant::at(&self.project.skills.join(&folder))
+                        != Occupant::Skill(entry.digest) =>
+            {
+                Action::Installed
+            }
+            (Some(_), _) => Action::Unchanged,
+            (None, Some(_)) => Action::Updated,
+            (None, None) => Action::Installed,
+        };
+        if is_in_folder || newest != others.first().map(|it| it.digest) {
+            transaction.folders.insert(folder);
+        }
+        Ok(change)
+    }
+
+    fn parse(&self, entry: &Entry, bundle: &Bundle) -> Option<Parsed> {
+        let parser = &*self.fetcher.parser;
+        parser.parse(&bundle.description(Path::new(entry.name.as_str()), parser)).0
+    }
+
+    fn warn_of_lost_links(&self, entry: &Entry, bundle: &Bundle, folder: &Path) {
+        let body = self.parse(entry, bundle).map(|it| it.body).unwrap_or_default();
+        let mut seen = HashSet::new();
+        let lost: Vec<String> =
+            links::missing(&body, folder).filter(|it| seen.insert(it.clone())).take(3).collect();
+        if !lost.is_empty() {
+            self.fetcher.events.warn(format!(
+                "`{}` names paths outside itself that are not installed, such as {}",
+                entry.name,
+                lost.join(", ")
+            ));
+        }
+    }
+}

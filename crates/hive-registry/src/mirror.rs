@@ -1,0 +1,218 @@
+//! A root whose skills are elsewhere. Its listing is cached, and so is each skill once it is needed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use hive_admit::Digest;
+use hive_core::{Error, ErrorKind, Offer, Parsed, Part, Remote, Result, VersionRange};
+use serde::{Deserialize, Serialize};
+
+use crate::content::Store;
+use crate::source::{Place, Repository, Stock};
+use crate::{Address, Fetcher, blocking, store};
+
+/// However often a host reloads its folders, a server is asked no more often than this.
+const MIN_INTERVAL: Duration = Duration::from_mins(1);
+
+pub(crate) struct Mirror {
+    address: Address,
+    fetcher: Fetcher,
+    pub(crate) store: Store,
+    /// The cached listing's file. It also stands for the root.
+    pub(crate) file: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// By the folder that each has, or will have.
+    offers: BTreeMap<PathBuf, Offer>,
+    remote: Option<Arc<dyn Remote>>,
+    asked: Option<Instant>,
+    /// The folders that were filled or checked since the listing.
+    fresh: HashSet<PathBuf>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Listing {
+    /// What a repository's reference pointed at.
+    tip: String,
+    offers: Vec<Offer>,
+}
+
+impl Mirror {
+    pub(crate) fn new(address: Address, fetcher: Fetcher, cache: &Path) -> Self {
+        let name =
+            Digest::of(format!("{} {address} {:?}", address.source(), address.skill).as_bytes());
+        let (store, file) = (Store(cache.join("remote")), cache.join("sources").join(name.hex()));
+        Self { address, fetcher, store, file, state: Mutex::default() }
+    }
+
+    pub(crate) fn folders(&self) -> Vec<PathBuf> {
+        self.state().offers.keys().cloned().collect()
+    }
+
+    /// What the listing says of a skill that has not been fetched.
+    pub(crate) fn listed(&self, folder: &Path) -> Option<Parsed> {
+        let manifest = self.state().offers.get(folder)?.manifest.clone();
+        (!folder.exists()).then(|| Parsed::new(manifest, ""))
+    }
+
+    /// A source that is down leaves what is cached, and a warning.
+    pub(crate) async fn refresh(&self, is_forced: bool) {
+        if !is_forced && self.state().asked.is_some_and(|it| it.elapsed() < MIN_INTERVAL) {
+            return;
+        }
+        let file = self.file.clone();
+        let cached: Listing =
+            blocking(move || store::load(&file, |it, _| Some(it))).await.unwrap_or_default();
+        let (listing, remote) = match self.list(&cached).await {
+            Ok(Some((listing, remote))) => {
+                let file = self.file.clone();
+                (
+                    blocking(move || {
+                        store::save(&file, &listing, &[]);
+                        listing
+                    })
+                    .await,
+                    remote,
+                )
+            }
+            Ok(None) => (cached, None),
+            Err(error) => {
+                let effect =
+                    if cached.offers.is_empty() { "are left out" } else { "come from the cache" };
+                self.fetcher
+                    .events
+                    .warn(format!("the skills of {} {effect}: {error}", self.address));
+                (cached, None)
+            }
+        };
+        let offers = listing.offers.into_iter().map(|it| (self.folder(&it), it)).collect();
+        *self.state() =
+            State { offers, remote, asked: Some(Instant::now()), fresh: HashSet::new() };
+    }
+
+    /// Sees that a skill's folder is there, and is as it was downloaded.
+    pub(crate) async fn fetch(&self, folder: &Path) -> Result<()> {
+        let (offer, remote) = {
+            let state = self.state();
+            let Some(offer) = state
+                .offers
+                .get(folder)
+                .filter(|_| !state.fresh.contains(folder) || !folder.exists())
+            else {
+                return Ok(());
+            };
+            (offer.clone(), state.remote.clone())
+        };
+        let (store, key, name) = (self.store.clone(), key(&offer), offer.manifest.name.clone());
+        let is_cached = blocking(move || store.get(key, name.as_str()).is_some()).await;
+        // Without digests, only downloading it again tells whether it has changed.
+        if !is_cached || offer.parts.iter().any(|it| it.digest.is_none()) {
+            let downloaded = match remote {
+                Some(remote) => self.fetcher.download(&*remote, &offer).await,
+                None => Err(Error::new(
+                    ErrorKind::Unavailable,
+                    format!(
+                        "`{}` is not in the cache, and {} cannot be reached",
+                        offer.manifest.name, self.address
+                    ),
+                )),
+            };
+            match downloaded {
+                Ok(package) => {
+                    let store = self.store.clone();
+                    blocking(move || store.put(key, offer.manifest.name.as_str(), &package.bundle))
+                        .await?;
+                }
+                Err(error) if is_cached && error.kind() == ErrorKind::Unavailable => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.state().fresh.insert(folder.into());
+        Ok(())
+    }
+
+    /// `None` if the cached listing still holds.
+    async fn list(&self, cached: &Listing) -> Result<Option<(Listing, Option<Arc<dyn Remote>>)>> {
+        let mut tip = String::new();
+        if let Place::Git(url) = &self.address.place {
+            tip = Repository::state(url, self.address.reference.as_deref()).await?;
+            if tip == cached.tip
+                && !cached.offers.is_empty()
+                && cached.offers.iter().all(|it| self.folder(it).exists())
+            {
+                return Ok(None);
+            }
+        }
+        let wanted = self.address.skill.as_slice();
+        match self.fetcher.open(&self.address).await? {
+            Stock::Listed(remote) => {
+                let only = wanted.first().map(|it| VersionRange::split(it)).transpose()?;
+                let is_wanted = |offer: &Offer| {
+                    only.as_ref().is_none_or(|(name, range)| {
+                        offer.manifest.name == *name
+                            && range
+                                .as_ref()
+                                .is_none_or(|it| it.contains(offer.manifest.version.as_deref()))
+                    })
+                };
+                let offers = remote
+                    .offers()
+                    .await?
+                    .into_iter()
+                    .filter(|it| !it.is_yanked && is_wanted(it))
+                    .collect();
+                Ok(Some((Listing { tip, offers }, Some(remote))))
+            }
+            files @ Stock::Files { .. } => {
+                let packages =
+                    self.fetcher.select(&files, self.address.path.as_deref(), wanted).await?;
+                let (store, events) = (self.store.clone(), self.fetcher.events.clone());
+                let offers = blocking(move || {
+                    let keep = |package: crate::source::Package| {
+                        let part = Part::new(None, "", Some(package.bundle.digest().to_string()));
+                        let offer = Offer::new(package.manifest, vec![part]);
+                        let kept =
+                            store.put(key(&offer), offer.manifest.name.as_str(), &package.bundle);
+                        kept.inspect_err(|error| {
+                            events.warn(format!("left out `{}`: {error}", offer.manifest.name));
+                        })
+                        .ok()
+                        .map(|()| offer)
+                    };
+                    packages.into_iter().filter_map(keep).collect()
+                });
+                Ok(Some((Listing { tip, offers: offers.await }, None)))
+            }
+        }
+    }
+
+    fn folder(&self, offer: &Offer) -> PathBuf {
+        self.store.folder(key(offer), offer.manifest.name.as_str())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The same content has the same key, whichever source lists it.
+fn key(offer: &Offer) -> Digest {
+    let parts: Vec<_> = offer
+        .parts
+        .iter()
+        .map(|it| (&it.path, it.digest.as_ref().unwrap_or(&it.address)))
+        .collect();
+    Digest::of(serde_json::json!([offer.manifest.name, parts]).to_string().as_bytes())
+}
+
+impl fmt::Debug for Mirror {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Mirror").field(&self.address).finish()
+    }
+}

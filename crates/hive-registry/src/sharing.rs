@@ -1,0 +1,220 @@
+//! A skill's folder or archive, to scan, sign, verify, pack or publish. Every call blocks.
+
+use std::path::{Path, PathBuf};
+
+use hive_admit::{
+    Bundle, Digest, Finding, Judgement, Origin, Policy, SIGNATURE_FILE, SigningKey, TrustedKey,
+};
+use hive_core::{Error, ErrorKind, Events, Parser, Result};
+use rayon::prelude::*;
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use crate::admission::now;
+use crate::content::{self, folder_name};
+use crate::footprint::{self, Footprint, MAX_BYTES, Reach};
+use crate::read::read_at_most;
+use crate::source::Package;
+use crate::source::tree::{Folder, Selection, Tree};
+use crate::{archive, document, walk};
+
+/// One skill's judgement, as for a source that is not the user's own.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Scanned {
+    /// Its folder.
+    #[serde(serialize_with = "hive_core::text::serialize_path")]
+    pub path: PathBuf,
+    /// No approval counts here.
+    #[serde(flatten)]
+    pub judgement: Judgement,
+}
+
+/// Judges each skill under these folders, or in these archives, afresh.
+pub fn scan(paths: &[PathBuf], policy: &Policy, parser: &dyn Parser) -> Result<Vec<Scanned>> {
+    let judge = |path: PathBuf, bundle: &Bundle, findings: Vec<Finding>| {
+        let findings = [policy.scan(bundle), findings].concat();
+        Scanned { path, judgement: policy.judge(bundle, findings, Origin::Outside, now()) }
+    };
+    let in_folder = |folder: PathBuf| {
+        let real = folder
+            .canonicalize()
+            .and_then(|real| Ok((Footprint::of([&real], Reach::Shared)?, real)));
+        let content = real
+            .map_err(|it| it.to_string())
+            .and_then(|(footprint, real)| footprint.read(&real).map_err(|it| it.to_string()));
+        let (bundle, findings) = content.unwrap_or_else(|cause| {
+            (Bundle::default(), vec![Finding::unscanned("SKILL.md", &cause)])
+        });
+        judge(folder, &bundle, findings)
+    };
+    let under = |path: &PathBuf| {
+        let scanned: Vec<Scanned> = if is_packed(path) {
+            let inside =
+                |it: Package| judge(path.join(it.path.unwrap_or_default()), &it.bundle, Vec::new());
+            packages(path, parser)?.into_iter().map(inside).collect()
+        } else {
+            skill_folders(path, parser)?.into_par_iter().map(in_folder).collect()
+        };
+        if scanned.is_empty() { Err(no_skill(path)) } else { Ok(scanned) }
+    };
+    Ok(paths.par_iter().map(under).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Hidden folders too, where clients keep a repository's skills. The paths start as the user's does,
+/// so that a report holds in any checkout.
+fn skill_folders(path: &Path, parser: &dyn Parser) -> Result<Vec<PathBuf>> {
+    let top = if path.is_file() {
+        path.with_file_name(".").components().collect()
+    } else {
+        path.to_owned()
+    };
+    let is_searched = |it: &walkdir::DirEntry| {
+        it.depth() == 0
+            || it.path().is_dir()
+                && !footprint::is_litter(it.file_name())
+                && it.file_name() != "node_modules"
+    };
+    let (mut walk, mut folders) =
+        (WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_searched), Vec::new());
+    while let Some(entry) =
+        walk.next().transpose().map_err(|cause| Error::io("read", path, &cause.into()))?
+    {
+        if walk::is_skill(entry.path(), parser) {
+            if entry.file_type().is_dir() || entry.depth() == 0 {
+                walk.skip_current_dir();
+            }
+            folders.push(entry.into_path());
+        }
+    }
+    Ok(folders)
+}
+
+/// Signs a skill's folder, and gives the signature's path.
+pub fn sign(folder: &Path, key: &SigningKey, parser: &dyn Parser) -> Result<PathBuf> {
+    let Package { manifest, bundle, .. } = one_package(folder, parser)?;
+    if footprint::read_whole(folder, Reach::WithBytecode)
+        .is_ok_and(|all| all.digest() != bundle.digest())
+    {
+        let message = format!(
+            "{} has a __pycache__, which is never packed, or is not one skill's folder",
+            folder.display()
+        );
+        return Err(Error::new(ErrorKind::InvalidSkill, message)
+            .with_hint("remove the __pycache__ folders first"));
+    }
+    let file = folder.join(SIGNATURE_FILE);
+    document::write_bytes(&file, key.sign(manifest.name.as_str(), &bundle)?.as_bytes())
+        .map(|()| file)
+}
+
+/// The name of the key that signed exactly the files of this folder or archive.
+pub fn verify(path: &Path, keys: &[TrustedKey], parser: &dyn Parser) -> Result<String> {
+    let bundle = if is_packed(path) {
+        one_package(path, parser)?.bundle
+    } else {
+        footprint::read_whole(path, Reach::WithBytecode)?
+    };
+    hive_admit::verify(&bundle, keys, now())
+}
+
+/// Writes a `.tar.gz`, `.zip` or `.skill`, by default in the current folder. Gives its path and digest.
+pub fn pack(
+    folder: &Path,
+    output: Option<&Path>,
+    parser: &dyn Parser,
+) -> Result<(PathBuf, Digest)> {
+    let Package { manifest, bundle, .. } = one_package(folder, parser)?;
+    let name = folder_name(manifest.name.as_str());
+    let version = manifest
+        .version
+        .as_deref()
+        .and_then(hive_core::parse_version)
+        .map(|it| format!("-{it}"))
+        .unwrap_or_default();
+    let usual = PathBuf::from(format!("{name}{version}.tar.gz"));
+    let output =
+        output.map_or(usual.clone(), |it| if it.is_dir() { it.join(&usual) } else { it.into() });
+    // An archive that was packed into the folder before is no part of the skill.
+    let earlier = output.canonicalize().ok();
+    let is_earlier =
+        |path: &str| earlier.is_some() && folder.join(path).canonicalize().ok() == earlier;
+    let bundle = Bundle::new(
+        bundle
+            .files()
+            .filter(|it| !is_earlier(it.0))
+            .map(|(path, file)| (path.into(), file.clone())),
+    )?;
+    check_fit_to_share(&bundle)?;
+    let bytes = match output.extension().and_then(|it| it.to_str()) {
+        Some("gz" | "tgz") => archive::tar_gz(&bundle),
+        Some("zip") => archive::zip(&bundle, ""),
+        Some("skill") => archive::zip(&bundle, &format!("{name}/")),
+        _ => {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                format!("{} must end in .tar.gz, .zip or .skill", output.display()),
+            ));
+        }
+    };
+    let bytes = bytes.map_err(|cause| Error::io("pack", folder, &cause))?;
+    document::write_bytes(&output, &bytes).map(|()| (output, Digest::of(&bytes)))
+}
+
+pub(crate) fn check_fit_to_share(bundle: &Bundle) -> Result<()> {
+    content::check_links(bundle)?;
+    let is_secret = |(path, file): &(&str, &hive_admit::File)| {
+        let first_line =
+            file.bytes().unwrap_or_default().split(|it| *it == b'\n').next().unwrap_or_default();
+        path.rsplit('/').next() == Some(".env")
+            || first_line.trim_ascii_end().ends_with(b"PRIVATE KEY-----")
+    };
+    bundle.files().find(is_secret).map_or(Ok(()), |(path, _)| {
+        Err(Error::new(ErrorKind::Refused, format!("`{path}` looks like a secret"))
+            .with_hint("move it out of the skill"))
+    })
+}
+
+pub(crate) fn packages(path: &Path, parser: &dyn Parser) -> Result<Vec<Package>> {
+    let failed = |cause| Error::io("read", path, &cause);
+    let real = path.canonicalize().map_err(failed)?;
+    let name = real.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let tree: Box<dyn Tree> = if real.is_dir() {
+        Box::new(Folder::new(real)?)
+    } else {
+        Box::new(archive::unpack(&read_at_most(path, MAX_BYTES).map_err(failed)?)?)
+    };
+    // An author must hear of a skill that is left out, so here that is an error.
+    let (sender, faults) = std::sync::mpsc::channel();
+    let events = Events::new(move |event| drop(sender.send(event)));
+    let packages =
+        Selection { tree: &*tree, name: &name, parser, events: &events }.packages(None, &[])?;
+    match faults.try_recv() {
+        Ok(hive_core::Event::Warning { message }) => {
+            Err(Error::new(ErrorKind::InvalidSkill, message.trim_start_matches("left out ")))
+        }
+        _ if packages.is_empty() => Err(no_skill(path)),
+        _ => Ok(packages),
+    }
+}
+
+fn one_package(path: &Path, parser: &dyn Parser) -> Result<Package> {
+    <[Package; 1]>::try_from(packages(path, parser)?).map(|[package]| package).map_err(|all| {
+        Error::new(
+            ErrorKind::InvalidInput,
+            format!("{} holds {} skills", path.display(), all.len()),
+        )
+        .with_hint("name one skill's folder")
+    })
+}
+
+fn is_packed(path: &Path) -> bool {
+    path.is_file()
+        && path.file_stem().is_none_or(|it| {
+            !it.eq_ignore_ascii_case("skill") || path.extension().is_some_and(|it| it == "zip")
+        })
+}
+
+fn no_skill(path: &Path) -> Error {
+    Error::new(ErrorKind::NotFound, format!("there is no skill in {}", path.display()))
+}

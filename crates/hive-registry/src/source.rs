@@ -1,0 +1,340 @@
+//! Where other people's skills come from.
+
+mod address;
+mod git;
+pub(crate) mod github;
+mod http;
+pub(crate) mod index;
+pub(crate) mod tree;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hive_admit::{Bundle, Digest, File};
+use hive_core::{
+    Error, ErrorKind, Event, Events, Manifest, Offer, Parser, Part, Remote, Result, VersionRange,
+    parse_version,
+};
+use url::Url;
+
+pub use self::address::Address;
+pub(crate) use self::address::{Place, shown};
+pub(crate) use self::git::Repository;
+pub(crate) use self::http::Http;
+use self::index::Index;
+use self::tree::{Folder, Selection, Tree};
+use crate::footprint::{MAX_BYTES, MAX_ENTRIES};
+use crate::read::read_at_most;
+use crate::{archive, blocking};
+
+const PARALLEL_DOWNLOADS: usize = 8;
+
+/// Fetches skills from any [`Address`]. Clones share their connections.
+#[derive(Clone)]
+pub struct Fetcher {
+    pub(crate) parser: Arc<dyn Parser>,
+    pub(crate) events: Events,
+    pub(crate) http: Http,
+    servers: BTreeMap<String, Arc<dyn Remote>>,
+    pub(crate) registries: Vec<Address>,
+}
+
+/// One skill, whole and in memory.
+pub(crate) struct Package {
+    pub(crate) manifest: Manifest,
+    pub(crate) bundle: Bundle,
+    /// Its folder in a repository or an archive.
+    pub(crate) path: Option<String>,
+    pub(crate) commit: Option<String>,
+    /// Its archive at an index.
+    pub(crate) url: Option<String>,
+}
+
+/// What an address turns out to hold.
+pub(crate) enum Stock {
+    Files { tree: Arc<dyn Tree>, name: String, commit: Option<String> },
+    Listed(Arc<dyn Remote>),
+}
+
+impl Fetcher {
+    /// It knows no registry and no MCP server yet.
+    pub fn new(parser: Arc<dyn Parser>, events: Events) -> Self {
+        Self {
+            parser,
+            http: Http::new(events.clone()),
+            events,
+            servers: BTreeMap::new(),
+            registries: Vec::new(),
+        }
+    }
+
+    /// Has `mcp:NAME` stand for this server.
+    #[must_use]
+    pub fn server(mut self, name: impl Into<String>, server: Arc<dyn Remote>) -> Self {
+        self.servers.insert(name.into(), server);
+        self
+    }
+
+    /// Looks for a bare `name@range` here too, after the registries that it has.
+    #[must_use]
+    pub fn registry(mut self, address: Address) -> Self {
+        self.registries.push(address);
+        self
+    }
+
+    /// Each registry, and the newest version of each skill in it.
+    pub async fn newest_offers(&self) -> Vec<(String, Result<Vec<Offer>>)> {
+        let ask = async |address: &Address| match self.open(address).await? {
+            Stock::Listed(remote) => {
+                Ok(choose(&remote.offers().await?, &[])?.into_iter().cloned().collect())
+            }
+            Stock::Files { .. } => {
+                Err(Error::new(ErrorKind::Config, format!("the registry {address} has no index")))
+            }
+        };
+        let asked = self
+            .registries
+            .iter()
+            .map(|address| async move { (address.source(), ask(address).await) });
+        futures::future::join_all(asked).await
+    }
+
+    /// The skills of these names, each perhaps with a range, or all of them.
+    pub(crate) async fn select(
+        &self,
+        stock: &Stock,
+        within: Option<&str>,
+        wanted: &[String],
+    ) -> Result<Vec<Package>> {
+        match stock {
+            Stock::Files { tree, name, commit } => {
+                let (fetcher, tree, name) = (self.clone(), Arc::clone(tree), name.clone());
+                let (within, wanted) = (within.map(str::to_owned), wanted.to_vec());
+                let packages = blocking(move || {
+                    Selection {
+                        tree: &*tree,
+                        name: &name,
+                        parser: &*fetcher.parser,
+                        events: &fetcher.events,
+                    }
+                    .packages(within.as_deref(), &wanted)
+                });
+                Ok(packages
+                    .await?
+                    .into_iter()
+                    .map(|it| Package { commit: commit.clone(), ..it })
+                    .collect())
+            }
+            Stock::Listed(remote) => {
+                let (offers, mut packages) = (remote.offers().await?, Vec::new());
+                for offer in choose(&offers, wanted)? {
+                    packages.push(self.download(&**remote, offer).await?);
+                }
+                Ok(packages)
+            }
+        }
+    }
+
+    /// As `open`, for a user who is waiting.
+    pub(crate) async fn open_aloud(&self, address: &Address) -> Result<Stock> {
+        self.events.emit(Event::Preparing { step: format!("fetching {address}") });
+        self.open(address).await
+    }
+
+    pub(crate) async fn open(&self, address: &Address) -> Result<Stock> {
+        match &address.place {
+            Place::Local(path) => {
+                let (path, http) = (path.clone(), self.http.clone());
+                blocking(move || open_local(&path, http)).await
+            }
+            Place::Git(url) => {
+                let repository = Repository::fetch(url, address.reference.as_deref()).await?;
+                let commit = Some(repository.commit.clone());
+                Ok(Stock::Files { tree: Arc::new(repository), name: stem(url), commit })
+            }
+            Place::Web(url) => self.open_web(url).await,
+            Place::Server(name) => {
+                self.servers.get(name).cloned().map(Stock::Listed).ok_or_else(|| {
+                    Error::unknown("MCP server", name, self.servers.keys().map(String::as_str))
+                })
+            }
+            Place::Registry => Err(Error::new(
+                ErrorKind::InvalidInput,
+                format!("`{address}` is not a folder, an archive, a repository or a URL"),
+            )),
+        }
+    }
+
+    /// Every part is checked against its digest, and the skill against the name that it was listed under.
+    pub(crate) async fn download(&self, remote: &dyn Remote, offer: &Offer) -> Result<Package> {
+        let (name, mut files, mut size) = (offer.manifest.name.clone(), Vec::new(), 0);
+        let invalid = |fault: String| {
+            Error::new(ErrorKind::InvalidSkill, fault)
+                .context(format_args!("cannot fetch `{}`", offer.manifest.name))
+        };
+        let fetch =
+            |part: Part| async move { remote.read(&part.address).await.map(|bytes| (part, bytes)) };
+        let mut parts = stream::iter(offer.parts.clone()).map(fetch).buffered(PARALLEL_DOWNLOADS);
+        while let Some((part, bytes)) = parts.try_next().await? {
+            let found = Digest::of(&bytes);
+            if let Some(listed) = part.digest.filter(|it| it.parse() != Ok(found)) {
+                return Err(invalid(format!(
+                    "{} has the digest {found}, and is listed with {listed}",
+                    shown(&part.address)
+                )));
+            }
+            size += bytes.len() as u64;
+            if size > MAX_BYTES || offer.parts.len() > MAX_ENTRIES {
+                return Err(invalid(format!(
+                    "it has more than {MAX_ENTRIES} files or {} MiB",
+                    MAX_BYTES >> 20
+                )));
+            }
+            files.push((part.path, bytes));
+        }
+        let parser = Arc::clone(&self.parser);
+        let package = blocking(move || {
+            let tree = match files.as_slice() {
+                [(None, bytes)] => archive::unpack(bytes)?,
+                _ => Bundle::new(
+                    files
+                        .into_iter()
+                        .map(|(path, bytes)| (path.unwrap_or_default(), downloaded(bytes))),
+                )?,
+            };
+            Selection {
+                tree: &tree,
+                name: name.as_str(),
+                parser: &*parser,
+                events: &Events::default(),
+            }
+            .packages(None, &[])
+        });
+        let mut package = package
+            .await?
+            .into_iter()
+            .next()
+            .ok_or_else(|| invalid("it has no SKILL.md".into()))?;
+        if crate::content::folder_name(package.manifest.name.as_str())
+            != crate::content::folder_name(offer.manifest.name.as_str())
+        {
+            return Err(invalid(format!("it calls itself `{}`", package.manifest.name)));
+        }
+        package.manifest.version =
+            package.manifest.version.or_else(|| offer.manifest.version.clone());
+        let url =
+            offer.parts.first().filter(|it| it.path.is_none() && it.address.starts_with("http"));
+        Ok(Package {
+            path: None,
+            url: url.map(|it| address::without_password(&it.address)),
+            ..package
+        })
+    }
+
+    /// An index below the URL, else the URL's own file, else an index at the top of its site.
+    async fn open_web(&self, url: &Url) -> Result<Stock> {
+        if let Some(index) = Index::find(url, &self.http).await? {
+            return Ok(Stock::Listed(Arc::new(index)));
+        }
+        if let Some(bytes) = self.http.get(url, MAX_BYTES).await?.filter(|it| is_skill_file(it)) {
+            let name = stem(url.path());
+            return blocking(move || open_file(bytes, name)).await;
+        }
+        let site = url.join("/").ok().filter(|_| !index::names_a_file(url));
+        match site.filter(|site| site != url) {
+            Some(site) if let Some(index) = Index::find(&site, &self.http).await? => {
+                Ok(Stock::Listed(Arc::new(index)))
+            }
+            _ => Err(Error::new(
+                ErrorKind::Unavailable,
+                format!("{} has no index, archive or SKILL.md", shown(url.as_str())),
+            )
+            .with_hint("for a repository, end the URL with .git")),
+        }
+    }
+}
+
+fn open_local(path: &Path, http: Http) -> Result<Stock> {
+    let path = path.canonicalize().map_err(|cause| Error::io("open", path, &cause))?;
+    let is_skill_md = path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("SKILL.md"));
+    let (name, folder) = (
+        stem(&path.to_string_lossy()),
+        if is_skill_md { path.with_file_name("") } else { path.clone() },
+    );
+    if !folder.is_dir() {
+        let bytes =
+            read_at_most(&path, MAX_BYTES).map_err(|cause| Error::io("read", &path, &cause))?;
+        if !is_skill_file(&bytes) {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                format!("{} is not a zip, a tar.gz or a SKILL.md", path.display()),
+            ));
+        }
+        return open_file(bytes, name);
+    }
+    Ok(match Index::in_folder(&folder, http)? {
+        Some(index) => Stock::Listed(Arc::new(index)),
+        None => Stock::Files { tree: Arc::new(Folder::new(folder)?), name, commit: None },
+    })
+}
+
+fn is_skill_file(bytes: &[u8]) -> bool {
+    archive::is_archive(bytes)
+        || hive_core::text::decode_lossy(&bytes[..bytes.len().min(64)])
+            .0
+            .trim_start()
+            .starts_with("---")
+}
+
+fn open_file(bytes: Vec<u8>, name: String) -> Result<Stock> {
+    let tree = if archive::is_archive(&bytes) {
+        archive::unpack(&bytes)?
+    } else {
+        Bundle::new([("SKILL.md".into(), File::plain(bytes))])?
+    };
+    Ok(Stock::Files { tree: Arc::new(tree), name, commit: None })
+}
+
+/// A listing of files has no modes.
+fn downloaded(bytes: Vec<u8>) -> File {
+    File::Regular { is_executable: bytes.starts_with(b"#!"), bytes }
+}
+
+/// The name of a skill that stands at the top of this source and gives none.
+fn stem(source: &str) -> String {
+    let mut names = source
+        .rsplit(['/', '\\', ':'])
+        .filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("SKILL.md"));
+    names.next().and_then(|it| it.split('.').find(|it| !it.is_empty())).unwrap_or("skill").into()
+}
+
+/// The newest version of each wanted skill, or of every skill. A pre-release is the last choice.
+pub(crate) fn choose<'a>(offers: &'a [Offer], wanted: &[String]) -> Result<Vec<&'a Offer>> {
+    let mut by_name: BTreeMap<&str, Vec<&Offer>> = BTreeMap::new();
+    for offer in offers.iter().filter(|it| !it.is_yanked) {
+        by_name.entry(offer.manifest.name.as_str()).or_default().push(offer);
+    }
+    let age = |offer: &&Offer| {
+        offer.manifest.version.as_deref().and_then(parse_version).map(|it| (it.pre.is_empty(), it))
+    };
+    if wanted.is_empty() {
+        return Ok(by_name
+            .into_values()
+            .filter_map(|versions| versions.into_iter().max_by_key(age))
+            .collect());
+    }
+    let newest = |wanted: &String| {
+        let (name, range) = VersionRange::split(wanted)?;
+        let versions = by_name
+            .get(name)
+            .ok_or_else(|| Error::unknown("skill", name, by_name.keys().copied()))?;
+        let fits = |it: &&Offer| {
+            range.as_ref().is_none_or(|range| range.contains(it.manifest.version.as_deref()))
+        };
+        let found = versions.iter().copied().filter(fits).max_by_key(age);
+        found.ok_or_else(|| Error::no_version(wanted, versions.iter().map(|it| &it.manifest)))
+    };
+    wanted.iter().map(newest).collect()
+}

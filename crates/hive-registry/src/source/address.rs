@@ -1,0 +1,306 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use hive_admit::Bundle;
+use hive_core::text::shorten;
+use hive_core::{Error, ErrorKind, Result};
+use url::Url;
+
+/// A source of skills, as `hive add` takes it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Address {
+    pub(crate) place: Place,
+    /// A branch, a tag or a commit.
+    pub(crate) reference: Option<String>,
+    /// The folder in a repository.
+    pub(crate) path: Option<String>,
+    /// One skill's name, perhaps with a range.
+    pub(crate) skill: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Place {
+    Local(PathBuf),
+    Git(String),
+    Web(Url),
+    /// An MCP server, by its name in the configuration.
+    Server(String),
+    /// Whichever registry has the skill.
+    Registry,
+}
+
+impl Address {
+    /// Reads a source. A relative path starts at `base`.
+    pub fn parse(text: &str, base: &Path) -> Result<Self> {
+        let text = text.trim();
+        let wrong = |fault: &str| {
+            Error::new(
+                ErrorKind::InvalidInput,
+                format!("the source `{}` {fault}", shorten(&shown(text), 200)),
+            )
+        };
+        if text.is_empty() || text.contains(char::is_control) {
+            return Err(wrong("is empty, or holds a control character"));
+        }
+        if text.starts_with('-') {
+            return Err(
+                wrong("begins with `-`").with_hint("write ./ in front of a folder of such a name")
+            );
+        }
+        if base.join(text).exists() && !is_bare_repository(&base.join(text)) {
+            return Ok(Self::of(Place::Local(base.join(text))));
+        }
+        if !text.contains(['/', ':', '#', '\\'])
+            && !names_archive(text)
+            && !text.starts_with('.')
+            && !base.join(text).exists()
+        {
+            return Ok(Self { skill: Some(text.into()), ..Self::of(Place::Registry) });
+        }
+        // The `@` of `git@host:` and of `https://user@host/` has more of the address after it.
+        let last_part = text.rfind(['/', ':']).map_or(0, |it| it + 1);
+        let at = text[last_part..]
+            .find('@')
+            .map(|it| it + last_part)
+            .filter(|_| !text[..last_part].ends_with("//"));
+        let (rest, skill) = at.map_or((text, None), |at| (&text[..at], Some(&text[at + 1..])));
+        let (rest, reference) = rest.split_once('#').map_or((rest, None), |it| (it.0, Some(it.1)));
+
+        let mut address = Self::locate(rest, reference.is_some(), base).ok_or_else(|| {
+            wrong("is not a folder, an archive, a repository or a URL")
+                .with_hint("write it like ./folder, owner/repo or https://example.com")
+        })?;
+        address.reference = reference.map(Into::into).or(address.reference);
+        address.skill = skill.map(Into::into);
+        address
+            .checked()
+            .map_err(|it| it.context(format_args!("the source `{}`", shorten(&shown(text), 200))))
+    }
+
+    /// Whether a skill root is a source to fetch from, and no folder to read as it is.
+    pub fn is_source(root: &Path) -> bool {
+        let text = root.to_string_lossy();
+        Self::is_remote(&text)
+            || names_archive(&text) && !root.is_dir()
+            || root.join(super::index::PATHS[0]).exists()
+    }
+
+    /// Whether this text cannot be meant as a path.
+    pub fn is_remote(text: &str) -> bool {
+        text.contains("://")
+            || ["github:", "gitlab:", "mcp:", "git@"].iter().any(|it| text.starts_with(it))
+    }
+
+    /// The place alone, in a form that [`Address::parse`] reads back, and without a password.
+    pub(crate) fn source(&self) -> String {
+        match &self.place {
+            Place::Local(path) => path.display().to_string(),
+            Place::Git(url) => without_password(url),
+            Place::Web(url) => without_password(url.as_str()),
+            Place::Server(name) => format!("mcp:{name}"),
+            Place::Registry => self.skill.clone().unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn checked(self) -> Result<Self> {
+        let is_wrong = |it: &String| {
+            it.is_empty() || it.starts_with(['-', '+']) || it.contains([':', '*', ' '])
+        };
+        if let Some(reference) = self.reference.as_ref().filter(|it| is_wrong(it)) {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                format!("`{reference}` is no branch, tag or commit"),
+            ));
+        }
+        self.path.iter().try_for_each(|path| Bundle::check_path(path))?;
+        Ok(self)
+    }
+
+    fn of(place: Place) -> Self {
+        Self { place, reference: None, path: None, skill: None }
+    }
+
+    fn locate(text: &str, has_reference: bool, base: &Path) -> Option<Self> {
+        let git = |url: &str| Some(Self::of(Place::Git(url.into())));
+        let local = base.join(text);
+        if Path::new(text).is_absolute()
+            || text.starts_with('.')
+            || local.exists()
+            || names_archive(text) && !text.contains(':')
+        {
+            let is_repository = has_reference || is_bare_repository(&local);
+            return if is_repository {
+                git(Url::from_file_path(std::path::absolute(local).ok()?).ok()?.as_str())
+            } else {
+                Some(Self::of(Place::Local(local)))
+            };
+        }
+        match text.split_once(':') {
+            None => Self::hosted("https://github.com", text),
+            Some(("github", path)) => Self::hosted("https://github.com", path),
+            Some(("gitlab", path)) => {
+                Self::page(&Url::parse(&format!("https://gitlab.com/{path}")).ok()?, true)
+            }
+            Some(("mcp", name)) => Some(Self::of(Place::Server(name.into()))),
+            Some(("http" | "https", _)) => Self::page(&Url::parse(text).ok()?, has_reference),
+            Some(("ssh" | "git" | "file", path))
+                if path.starts_with("//") && !path.starts_with("//-") =>
+            {
+                git(text)
+            }
+            Some((host, path))
+                if host.contains('@') && !host.contains('/') && !path.starts_with(':') =>
+            {
+                git(text)
+            }
+            Some(_) => None,
+        }
+    }
+
+    /// `owner/repo`, and perhaps a folder in it.
+    fn hosted(site: &str, path: &str) -> Option<Self> {
+        let mut parts = path.trim_matches('/').splitn(3, '/');
+        let is_name = |it: &&str| {
+            !it.is_empty() && it.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        let (owner, repository) = (parts.next().filter(is_name)?, parts.next().filter(is_name)?);
+        let url = format!("{site}/{owner}/{}.git", repository.trim_end_matches(".git"));
+        Some(Self { path: parts.next().map(Into::into), ..Self::of(Place::Git(url)) })
+    }
+
+    fn page(url: &Url, is_git: bool) -> Option<Self> {
+        let names: Vec<&str> = url.path_segments()?.filter(|it| !it.is_empty()).collect();
+        let is_forge = matches!(url.host_str(), Some("github.com" | "gitlab.com"));
+        let (repository, inside) = match names.iter().position(|it| *it == "-") {
+            Some(dash) => (&names[..dash], &names[dash + 1..]),
+            None if url.host_str() == Some("gitlab.com") => (&names[..], &[][..]),
+            None => names.split_at(names.len().min(2)),
+        };
+        let (repository, reference, path) = match inside {
+            [kind, reference, path @ ..] if *kind == "tree" || *kind == "blob" && is_forge => {
+                (repository, Some(*reference), path)
+            }
+            _ if is_git
+                || is_forge && inside.is_empty()
+                || Path::new(url.path()).extension().is_some_and(|it| it == "git") =>
+            {
+                (&names[..], None, &[][..])
+            }
+            _ => return Some(Self::of(Place::Web(url.clone()))),
+        };
+        let mut url = url.clone();
+        url.set_query(None);
+        url.set_path(&format!("{}.git", repository.join("/").trim_end_matches(".git")));
+        let decode = |text: &str| {
+            percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+        };
+        let path = Some(decode(&path.strip_suffix(&["SKILL.md"]).unwrap_or(path).join("/")))
+            .filter(|it| !it.is_empty());
+        Some(Self { reference: reference.map(decode), path, ..Self::of(Place::Git(url.into())) })
+    }
+}
+
+fn is_bare_repository(path: &Path) -> bool {
+    path.join("HEAD").is_file() && path.join("objects").is_dir()
+}
+
+pub(super) fn names_archive(text: &str) -> bool {
+    [".zip", ".skill", ".tar.gz", ".tgz"].iter().any(|it| text.to_ascii_lowercase().ends_with(it))
+}
+
+/// Over HTTP the user's name is often a token too.
+pub(crate) fn without_password(text: &str) -> String {
+    let Some(mut url) = Url::parse(text).ok().filter(|it| it.scheme().starts_with("http")) else {
+        return text.into();
+    };
+    url.set_password(None)
+        .and_then(|()| url.set_username(""))
+        .map_or_else(|()| text.into(), |()| url.into())
+}
+
+/// For a message, which must not hold a key from the query either.
+pub(crate) fn shown(text: &str) -> String {
+    without_password(text).split('?').next().unwrap_or_default().into()
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&shown(&self.source()))?;
+        self.reference.iter().try_for_each(|it| write!(f, "#{it}"))?;
+        self.path.iter().try_for_each(|it| write!(f, " ({it})"))
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn read(text: &str) -> Result<String> {
+        let address = Address::parse(text, Path::new("/nowhere"))?;
+        let kind = match address.place {
+            Place::Local(_) => "local",
+            Place::Git(_) => "git",
+            Place::Web(_) => "web",
+            Place::Server(_) => "mcp",
+            Place::Registry => "registry",
+        };
+        Ok(format!("{kind} {address} {}", address.skill.as_deref().unwrap_or("*")))
+    }
+
+    #[test]
+    fn each_form_is_read() {
+        for (text, expected) in [
+            ("a/b", "git https://github.com/a/b.git *"),
+            ("github:a/b/c/d#v1@pdf", "git https://github.com/a/b.git#v1 (c/d) pdf"),
+            ("a/b#fix/x@pdf@^1", "git https://github.com/a/b.git#fix/x pdf@^1"),
+            ("gitlab:g/sub/r", "git https://gitlab.com/g/sub/r.git *"),
+            (
+                "https://github.com/a/b/blob/main/s/%E6%96%87/SKILL.md",
+                "git https://github.com/a/b.git#main (s/文) *",
+            ),
+            ("https://h.test/g/s/r/-/tree/dev/x", "git https://h.test/g/s/r.git#dev (x) *"),
+            ("https://token@h.test/r.git@pdf", "git https://h.test/r.git pdf"),
+            ("git@h.test:a/b.git#v2", "git git@h.test:a/b.git#v2 *"),
+            (
+                "https://github.com/a/b/archive/main.zip",
+                "web https://github.com/a/b/archive/main.zip *",
+            ),
+            ("https://user@h.test", "web https://h.test/ *"),
+            ("pdf@^1.2", "registry pdf@^1.2 pdf@^1.2"),
+            ("x.skill", "local /nowhere/x.skill *"),
+            ("mcp:docs@pdf", "mcp mcp:docs pdf"),
+        ] {
+            assert_eq!(read(text).unwrap(), expected);
+        }
+        for text in [
+            "",
+            "--upload-pack=x",
+            "a/b#--x",
+            "ext::sh -c x",
+            "ssh://-oProxyCommand=x/r",
+            "a/b/../c",
+        ] {
+            assert!(read(text).is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn nothing_reaches_git_as_an_option(text in "(https://|git@|ssh://|github:|file://)?[-a文@#:/. ]{0,12}") {
+            if let Ok(Address { place: Place::Git(url), reference, .. }) = Address::parse(&text, Path::new("/nowhere")) {
+                prop_assert!(!url.starts_with('-') && !reference.is_some_and(|it| it.starts_with('-')));
+            }
+        }
+    }
+}
