@@ -10,6 +10,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("core", ""),
     ("parse", "core"),
     ("route", "core"),
+    ("plan", "core"),
     ("admit", "core parse"),
     ("registry", "core parse route admit"),
     ("sandbox", "core"),
@@ -20,7 +21,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("facade", "core parse route admit registry sandbox exec embed mcp agent"),
     ("cli", "facade"),
 ];
-const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route"];
+const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route", "hive-plan"];
 const IMPURE_DEPENDENCIES: &[&str] = &["tokio", "mio", "rayon", "libc", "cc"];
 
 #[derive(Deserialize)]

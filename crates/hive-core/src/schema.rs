@@ -1,7 +1,8 @@
+use jsonschema::error::ValidationErrorKind::{AdditionalProperties, Required};
 use serde_json::Value;
 
 use crate::text::shorten;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Misfit, Result};
 
 /// Checking costs as much as the expanded schema is large, and a few references can make it vast.
 const MAX_VALUES: usize = 50_000;
@@ -29,18 +30,20 @@ impl Schema {
 
     /// Checks a value. The error names the first few faults, each with its place.
     pub fn check(&self, value: &Value) -> Result<()> {
-        let describe = |fault: jsonschema::ValidationError<'_>| {
-            let what = shorten(&fault.to_string(), 300).into_owned();
-            match fault.instance_path().as_str().trim_start_matches('/') {
-                "" => what,
-                place => format!("`{place}`: {what}"),
-            }
-        };
-        let faults: Vec<String> = self.0.iter_errors(value).take(5).map(describe).collect();
+        let faults: Vec<String> = self.misfits(value).take(5).map(|it| it.to_string()).collect();
         if faults.is_empty() {
             return Ok(());
         }
         Err(Error::new(ErrorKind::InvalidInput, faults.join("; ")))
+    }
+
+    /// Each way in which a value does not fit.
+    pub fn misfits<'a>(&'a self, value: &'a Value) -> impl Iterator<Item = Misfit> {
+        self.0.iter_errors(value).map(|fault| Misfit {
+            place: fault.instance_path().as_str().to_owned(),
+            message: shorten(&fault.to_string(), 300).into_owned(),
+            is_about_keys: matches!(fault.kind(), Required { .. } | AdditionalProperties { .. }),
+        })
     }
 }
 

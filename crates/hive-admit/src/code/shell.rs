@@ -123,9 +123,12 @@ fn command<'a>(flow: &mut Flow<'a>, node: Node<'a>, stdin: Taint, whole: Node<'a
                 flow.writes(node, path);
             }
             // wget, and curl with `-O`, name the file after the address.
-            let is_flag = |it: &str| it.starts_with('-') && !it.starts_with("--") && it.contains('O');
+            let is_flag =
+                |it: &str| it.starts_with('-') && !it.starts_with("--") && it.contains('O');
             let saves = (program == "wget") != arguments.iter().any(|it| is_flag(it.0.text()));
-            for address in operands.map(|it| unquoted(it.0)).filter(|it| saves && it.contains("://")) {
+            for address in
+                operands.map(|it| unquoted(it.0)).filter(|it| saves && it.contains("://"))
+            {
                 flow.downloads(address.rsplit('/').next().unwrap_or(address));
             }
             return Taint::DOWNLOAD;

@@ -1,0 +1,21 @@
+use std::fmt;
+
+/// One way in which a value does not fit a JSON Schema.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Misfit {
+    /// Where, as a JSON pointer.
+    pub place: String,
+    /// What is wrong there.
+    pub message: String,
+    /// Whether a key is missing or unknown, whatever the values are.
+    pub is_about_keys: bool,
+}
+
+impl fmt::Display for Misfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.place.trim_start_matches('/') {
+            "" => f.write_str(&self.message),
+            place => write!(f, "`{place}`: {}", self.message),
+        }
+    }
+}

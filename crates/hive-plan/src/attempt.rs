@@ -1,0 +1,159 @@
+//! What the machine asks of a driver, and what the driver hands back.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Class, Offer, StepId};
+
+/// One attempt to make.
+#[derive(Debug, Clone)]
+pub struct Order {
+    /// The step.
+    pub step: StepId,
+    /// Which of its attempts this is, from 1.
+    pub number: usize,
+    /// What to build its agent from.
+    pub assembly: Assembly,
+    /// How far to go.
+    pub mode: Mode,
+    /// For each of its slots, whether a failure holds the step up.
+    pub gates: Vec<bool>,
+    /// What its parents made.
+    pub inputs: Vec<(StepId, Product)>,
+    /// Whether it may change the world, so that its start must be on disk first.
+    pub has_effect: bool,
+}
+
+/// What a step is built from. A repair changes this.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Assembly {
+    /// The skill and the model.
+    pub offer: Arc<Offer>,
+    /// What reshapes its parameters, where they do not fit.
+    pub input: Option<Adapter>,
+    /// What reshapes its output, where that does not fit.
+    pub output: Option<Adapter>,
+}
+
+/// Something that reshapes data.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Adapter {
+    /// Unwraps, parses and coerces.
+    BuiltIn,
+    /// A skill with the intent `adapt`.
+    Skill(Arc<Offer>),
+}
+
+/// How far an attempt goes. A repair never runs an effectful step, so it needs the last two.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Mode {
+    /// All the way.
+    Run,
+    /// Only to the checks on its parameters.
+    Rehearse,
+    /// From this earlier result on.
+    Readapt(Product),
+}
+
+/// What an attempt made, by digest. The driver keeps the content.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Product {
+    /// The output.
+    pub value: String,
+    /// The output before any adapter.
+    pub raw: String,
+    /// The files that it and the steps above it wrote, if any.
+    pub layer: Option<String>,
+}
+
+/// What came of an order.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// One for each of the step's slots.
+    pub verdicts: Vec<Verdict>,
+    /// `None` if it did not get as far as an output.
+    pub product: Option<Product>,
+    /// Whether its script or model was started.
+    pub launched: bool,
+    /// What adapters did.
+    pub adapted: Vec<String>,
+    /// A model's review. No decision reads it.
+    pub advice: Option<String>,
+}
+
+/// What one attempt shows about one check.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Nothing.
+    #[default]
+    Unjudged,
+    /// It holds.
+    Passed,
+    /// It does not.
+    Falsified(Failure),
+}
+
+/// How a check failed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The sort of failure.
+    pub symptom: Symptom,
+    /// What was found, masked.
+    pub evidence: String,
+    /// Whether the built-in adapter would put it right.
+    pub adaptable: bool,
+    /// For parameters, the steps whose outputs are at fault.
+    pub sources: Vec<StepId>,
+}
+
+/// The sort of failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Symptom {
+    /// A value is wrong.
+    Check(Class),
+    /// The step crashed or timed out.
+    Crash,
+    /// Policy forbids the step. No repair goes round that.
+    Refusal,
+    /// The run was killed while this effectful step was in flight.
+    Interrupted,
+}
+
+impl Assembly {
+    pub(crate) fn plain(offer: &Arc<Offer>) -> Self {
+        Self { offer: Arc::clone(offer), input: None, output: None }
+    }
+}
+
+impl Attempt {
+    pub(crate) fn failures(&self) -> impl Iterator<Item = (usize, &Failure)> {
+        self.verdicts.iter().enumerate().filter_map(|(slot, it)| Some((slot, it.failure()?)))
+    }
+
+    /// Whether the steps below would see any difference.
+    pub(crate) fn differs_from(&self, other: &Self) -> bool {
+        let [own, other] =
+            [self, other].map(|it| it.product.as_ref().map(|it| (&it.value, &it.layer)));
+        own != other
+    }
+}
+
+impl Verdict {
+    /// How it failed, if it did.
+    pub fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Falsified(failure) => Some(failure),
+            Self::Unjudged | Self::Passed => None,
+        }
+    }
+}
+
+impl Failure {
+    /// A failure that no adapter helps.
+    pub fn new(symptom: Symptom, evidence: impl Into<String>) -> Self {
+        Self { symptom, evidence: evidence.into(), adaptable: false, sources: Vec::new() }
+    }
+}

@@ -1,0 +1,96 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Node, Plan, Slot, StepId};
+
+/// Who may serve each step of a plan.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Casting {
+    /// Steps that ask for the same thing share a binding.
+    pub bindings: Vec<Binding>,
+    /// Each step's position in `bindings`.
+    pub steps: Vec<usize>,
+    /// The skills that reshape data.
+    pub adapters: Vec<Arc<Offer>>,
+}
+
+/// Who may serve one step.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Binding {
+    /// The one that the plan asks for.
+    pub own: Arc<Offer>,
+    /// Those that a repair may turn to, best first. All are repeatable.
+    pub others: Vec<Arc<Offer>>,
+}
+
+/// One way to serve a step.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    /// The skill, as `name` or `name@version`. An agent may have none.
+    pub skill: Option<String>,
+    /// The digest of the skill's files.
+    pub digest: String,
+    /// The alias of an agent's model, if it is not the usual one.
+    pub model: Option<String>,
+    /// Whether running it twice does no harm.
+    pub repeatable: bool,
+    /// The JSON Schema of its parameters.
+    pub params: Option<Value>,
+    /// The JSON Schema of its result.
+    pub returns: Option<Value>,
+    /// How it relates to what the plan asks for.
+    pub role: Role,
+}
+
+/// How an offer relates to what the plan asks for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// It is that.
+    #[default]
+    Own,
+    /// It is another version of the skill, or the same with the fallback model.
+    Variant,
+    /// It is another skill.
+    Substitute,
+}
+
+impl Casting {
+    /// Who may serve this step.
+    pub fn of(&self, step: StepId) -> &Binding {
+        &self.bindings[self.steps[step]]
+    }
+
+    /// The schema that the steps below rely on, whoever serves this one.
+    pub fn returns<'a>(&'a self, plan: &'a Plan, step: StepId) -> Option<&'a Value> {
+        plan.nodes()[step].returns.as_ref().or(self.of(step).own.returns.as_ref())
+    }
+
+    /// The key of each history that the ladder may need.
+    pub fn ladder_keys<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = String> {
+        plan.nodes().iter().enumerate().flat_map(move |(step, node)| {
+            let Binding { own, others } = self.of(step);
+            [own].into_iter().chain(others).flat_map(move |offer| {
+                node.slots().iter().filter_map(move |slot| offer.ladder_key(node, slot))
+            })
+        })
+    }
+}
+
+impl Offer {
+    /// What people call it.
+    pub fn label(&self) -> String {
+        let skill = self.skill.as_deref().unwrap_or("an agent");
+        self.model
+            .as_ref()
+            .map_or_else(|| skill.to_owned(), |it| format!("{skill} with model {it}"))
+    }
+
+    /// A pinned gate has no history.
+    pub(crate) fn ladder_key(&self, node: &Node, slot: &Slot) -> Option<String> {
+        let intent = node.intent.as_deref().unwrap_or_default();
+        (!slot.is_pinned()).then(|| format!("{} {intent} {slot}", self.digest))
+    }
+}

@@ -1,0 +1,44 @@
+//! Plans, their checks, and the decisions that repair them. It does no I/O.
+//!
+//! A driver reads a [`Plan`], finds the skills of its [`Casting`], and feeds a [`Machine`]. For each
+//! [`Order`] that comes back, it runs a step under an [`Exam`] and hands in the [`Attempt`]. The same
+//! inputs always give the same decisions, so a run is resumed by replaying them.
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod adapter;
+mod attempt;
+mod casting;
+mod check;
+mod event;
+mod exam;
+mod fields;
+mod graph;
+mod machine;
+mod path;
+mod plan;
+mod redaction;
+mod template;
+mod typing;
+
+pub use crate::adapter::is_faithful;
+pub use crate::attempt::{
+    Adapter, Assembly, Attempt, Failure, Mode, Order, Product, Symptom, Verdict,
+};
+pub use crate::casting::{Binding, Casting, Offer, Role};
+pub use crate::check::{Check, Class, Kind};
+pub use crate::event::{Action, Event, Outcome, Status};
+pub use crate::exam::{Exam, Validator};
+pub use crate::graph::{Graph, StepId};
+pub use crate::machine::{Decisions, Input, Machine, Tally, dispatch};
+pub use crate::path::Path;
+pub use crate::plan::{Node, Plan, Slot};
+pub use crate::redaction::Redaction;
+pub use crate::template::{Reference, Template};
+pub use crate::typing::check_types;
+
+/// The JSON Schema of a plan.
+pub const PLAN_SCHEMA: &str = include_str!("../plan.schema.json");
+
+fn invalid(message: impl Into<String>) -> hive_core::Error {
+    hive_core::Error::new(hive_core::ErrorKind::InvalidInput, message)
+}

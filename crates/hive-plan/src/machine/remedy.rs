@@ -1,0 +1,179 @@
+//! Which repairs to try for a failed check, and in what order.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::Machine;
+use crate::{Action, Adapter, Assembly, Class, Failure, Kind, Role, StepId, Symptom};
+
+/// The first action for a failure.
+pub fn dispatch(kind: Kind, symptom: Symptom) -> Action {
+    let class = match symptom {
+        Symptom::Check(class) => class,
+        Symptom::Crash => return Action::ReObserve,
+        Symptom::Refusal | Symptom::Interrupted => return Action::HaltEscalate,
+    };
+    match (kind, class) {
+        (Kind::Pre, Class::Shape | Class::Threshold) => Action::SwapAdapter,
+        (Kind::Pre, Class::Value | Class::Existence) | (Kind::Post, Class::Value) => {
+            Action::ReObserve
+        }
+        (Kind::Post, Class::Shape | Class::Existence) => Action::ReAssemble,
+        (Kind::Post, Class::Threshold) => Action::SwapSkill,
+        (Kind::Invariant, Class::Shape | Class::Threshold | Class::Value | Class::Existence) => {
+            Action::HaltEscalate
+        }
+    }
+}
+
+/// One change to try.
+pub(super) struct Remedy {
+    pub(super) action: Action,
+    pub(super) purpose: Purpose,
+    /// In words.
+    pub(super) change: String,
+    /// The steps to run, each as it is then assembled.
+    pub(super) targets: Vec<(StepId, Assembly)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// It runs the suspect as it was, so it shows whether its output varies.
+    Repeat,
+    /// It runs the steps above, to find one whose output changes. It waits on a steady `Repeat`.
+    Probe,
+    /// It gives the steps above other skills, to find one that is wrong every time.
+    CrossCheck,
+    Change,
+}
+
+/// A group of remedies. Those that walk the graph are worked out only when their turn comes.
+#[derive(Clone, Copy)]
+pub(super) enum Line {
+    Observe,
+    Probe,
+    BuiltInAdapter,
+    SkillAdapters,
+    Offers(Role),
+    CrossCheck,
+}
+
+impl Machine {
+    /// The check to repair first: one that halts, or else the earliest.
+    pub(super) fn first_failure(&self, step: StepId) -> Option<(usize, &Failure, Action)> {
+        let failures = self.attempt(step)?.failures().map(|(slot, failure)| {
+            (slot, failure, dispatch(self.slots(step)[slot].kind(), failure.symptom))
+        });
+        failures.min_by_key(|(slot, _, action)| (*action != Action::HaltEscalate, *slot))
+    }
+
+    pub(super) fn first_action(&self, step: StepId) -> Option<Action> {
+        self.first_failure(step).filter(|_| self.steps[step].halt.is_none()).map(|it| it.2)
+    }
+
+    pub(super) fn lines(&self, step: StepId, failure: &Failure, first: Action) -> VecDeque<Line> {
+        use Line::{BuiltInAdapter, CrossCheck, Observe, Probe, SkillAdapters};
+        let (swaps, variants) = (Line::Offers(Role::Substitute), Line::Offers(Role::Variant));
+        let adapter = failure.adaptable.then_some(BuiltInAdapter);
+        let mut lines = VecDeque::new();
+        match first {
+            Action::HaltEscalate => {}
+            _ if self.has_acted(step) => {
+                let is_shape = failure.symptom == Symptom::Check(Class::Shape);
+                lines.extend(adapter.into_iter().chain(is_shape.then_some(SkillAdapters)));
+            }
+            Action::ReObserve => {
+                lines.extend([Observe].into_iter().chain(adapter));
+                lines.extend([Probe, swaps, variants, CrossCheck]);
+            }
+            Action::SwapSkill => {
+                lines.extend([swaps].into_iter().chain(adapter));
+                lines.extend([Observe, Probe, variants, CrossCheck]);
+            }
+            Action::ReAssemble => {
+                lines.extend([BuiltInAdapter, Probe, SkillAdapters, variants, swaps, CrossCheck]);
+            }
+            Action::SwapAdapter => {
+                lines.extend([BuiltInAdapter, Observe, Probe, SkillAdapters]);
+                lines.extend([swaps, variants, CrossCheck]);
+            }
+        }
+        lines
+    }
+
+    /// `suspects` made the value that failed the check, which is one of this `kind` at `step`.
+    pub(super) fn remedies(
+        &self,
+        line: Line,
+        step: StepId,
+        kind: Kind,
+        suspects: &[StepId],
+    ) -> Vec<Remedy> {
+        let as_it_is = |step: StepId| (step, self.assembly(step));
+        let above = || {
+            let above = self.plan.graph().above(step, |it| self.is_repeatable(it));
+            above.into_iter().filter(|it| suspects.binary_search(it).is_err())
+        };
+        let remedy = |action, purpose, change: &str, targets| {
+            vec![Remedy { action, purpose, change: change.to_owned(), targets }]
+        };
+        let mut remedies = match line {
+            Line::Observe => {
+                let targets = suspects.iter().copied().map(as_it_is).collect();
+                remedy(Action::ReObserve, Purpose::Repeat, "run it again", targets)
+            }
+            Line::Probe => {
+                let change = "run the steps above again, and compare";
+                remedy(Action::ReObserve, Purpose::Probe, change, above().map(as_it_is).collect())
+            }
+            Line::CrossCheck => {
+                let targets = above().filter_map(|it| self.others(it, Role::Substitute).next());
+                let change = "give the steps above other skills, and compare";
+                remedy(Action::SwapSkill, Purpose::CrossCheck, change, targets.collect())
+            }
+            Line::BuiltInAdapter => vec![self.adapt(step, kind, Adapter::BuiltIn)],
+            Line::SkillAdapters => {
+                let adapters = self.casting.adapters.iter().cloned().map(Adapter::Skill);
+                adapters.map(|it| self.adapt(step, kind, it)).collect()
+            }
+            Line::Offers(role) => {
+                let action =
+                    if role == Role::Variant { Action::ReAssemble } else { Action::SwapSkill };
+                let others = suspects.iter().flat_map(|it| self.others(*it, role));
+                let use_it = |target: (StepId, Assembly)| {
+                    let change = format!("use {}", target.1.offer.label());
+                    remedy(action, Purpose::Change, &change, vec![target])
+                };
+                others.flat_map(use_it).collect()
+            }
+        };
+        remedies.retain(|it| !it.targets.is_empty());
+        remedies
+    }
+
+    fn adapt(&self, step: StepId, kind: Kind, adapter: Adapter) -> Remedy {
+        let (name, purpose) = match &adapter {
+            Adapter::BuiltIn if kind == Kind::Pre => {
+                ("the built-in adapter".into(), Purpose::Change)
+            }
+            Adapter::BuiltIn => ("the built-in adapter".into(), Purpose::Repeat),
+            Adapter::Skill(offer) => (format!("the adapter {}", offer.label()), Purpose::Change),
+        };
+        let mut assembly = self.assembly(step);
+        let (action, side, place) = match kind {
+            Kind::Pre => (Action::SwapAdapter, "input", &mut assembly.input),
+            Kind::Post | Kind::Invariant => (Action::ReAssemble, "output", &mut assembly.output),
+        };
+        *place = Some(adapter);
+        let change = format!("put {name} on its {side}");
+        Remedy { action, purpose, change, targets: vec![(step, assembly)] }
+    }
+
+    fn others(&self, step: StepId, role: Role) -> impl Iterator<Item = (StepId, Assembly)> {
+        let now = self.assembly(step);
+        self.casting.of(step).others.iter().filter_map(move |offer| {
+            (offer.role == role && *offer != now.offer)
+                .then(|| (step, Assembly { offer: Arc::clone(offer), ..now.clone() }))
+        })
+    }
+}

@@ -1,0 +1,142 @@
+use std::collections::HashMap;
+use std::fmt;
+
+use hive_core::{Effect, Result};
+use serde_json::{Value, json};
+
+use crate::check::{Patterns, is_empty};
+use crate::fields::Fields;
+use crate::{Check, Kind, StepId, Template, invalid};
+
+const KEYS: [&str; 11] = [
+    "id",
+    "description",
+    "skill",
+    "intent",
+    "params",
+    "message",
+    "checks",
+    "effect",
+    "returns",
+    "substitutes",
+    "review",
+];
+
+/// One step of a plan.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Node {
+    /// Its name in the plan.
+    pub id: String,
+    /// The skill, as `name` or `name@range`. With `None`, the best one.
+    pub skill: Option<String>,
+    /// The intent to call. With `None`, an agent gets the parameter `message`.
+    pub intent: Option<String>,
+    /// Its parameters.
+    pub params: Template,
+    /// The author's word on what running it again would do.
+    pub effect: Option<Effect>,
+    /// A JSON Schema for its output, in place of the intent's.
+    pub returns: Option<Value>,
+    /// The only skills that may stand in for its own. With `None`, any that offers the intent.
+    pub substitutes: Option<Vec<String>>,
+    /// What a model is asked about the output, as advice.
+    pub review: Option<String>,
+    slots: Vec<Slot>,
+}
+
+/// One line of a step's ledger.
+#[derive(Debug, Clone)]
+pub enum Slot {
+    /// Its references lead somewhere, and its parameters fit the intent's schema.
+    Params,
+    /// It neither crashed nor timed out.
+    Runs,
+    /// Its output fits the declared schema.
+    Returns,
+    /// A check from the plan.
+    Own(Check),
+}
+
+impl Node {
+    pub(super) fn parse(
+        id: &str,
+        value: &Value,
+        steps: &HashMap<String, StepId>,
+        patterns: &mut Patterns,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let fields = Fields::of(value)?.only(&KEYS)?;
+        let intent: Option<String> = fields.optional("intent")?;
+        let params = Template::parse(&params(fields, intent.is_some())?, steps, warnings)?;
+        if !params.value.is_object() && params.references.iter().all(|it| !it.site.is_whole()) {
+            return Err(invalid("`params` must be a mapping, or a reference to one"));
+        }
+        let check = |(value, number): (&Value, usize)| {
+            Check::parse(value, patterns).map_err(|it| it.context(format_args!("check {number}")))
+        };
+        let checks: Vec<Check> =
+            fields.list("checks")?.iter().zip(1..).map(check).collect::<Result<_>>()?;
+        let (before, after): (Vec<_>, Vec<_>) =
+            checks.into_iter().map(Slot::Own).partition(|it| it.kind() == Kind::Pre);
+        Ok(Self {
+            id: id.to_owned(),
+            skill: fields.optional("skill")?,
+            intent,
+            params,
+            effect: fields.optional("effect")?,
+            returns: fields.optional("returns")?.map(Value::Object),
+            substitutes: fields.optional("substitutes")?,
+            review: fields.optional("review")?,
+            slots: [vec![Slot::Params], before, vec![Slot::Runs, Slot::Returns], after].concat(),
+        })
+    }
+
+    /// All that is checked, in the order that it is.
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+}
+
+fn params(fields: Fields<'_>, has_intent: bool) -> Result<Value> {
+    match (has_intent, fields.raw("message"), fields.raw("params")) {
+        (true, None, params) => Ok(params.cloned().unwrap_or_else(|| json!({}))),
+        (true, Some(_), _) => Err(invalid("it has both an `intent` and a `message`")),
+        (false, None, _) => Err(invalid("it needs an `intent` or a `message`")),
+        (false, Some(_), Some(_)) => Err(invalid("`params` are for an intent")
+            .with_hint("a `message` may be a list of texts and references")),
+        (false, Some(message), None) => {
+            let parts = message.as_array().map_or(std::slice::from_ref(message), Vec::as_slice);
+            if is_empty(message) || !parts.iter().all(Value::is_string) {
+                return Err(invalid("`message` must be text, or a list of texts and references"));
+            }
+            Ok(json!({ "message": message }))
+        }
+    }
+}
+
+impl Slot {
+    pub(crate) fn kind(&self) -> Kind {
+        match self {
+            Self::Params => Kind::Pre,
+            Self::Runs | Self::Returns => Kind::Post,
+            Self::Own(check) => check.kind,
+        }
+    }
+
+    /// Whether it is a gate whatever its history.
+    pub(crate) fn is_pinned(&self) -> bool {
+        !matches!(self, Self::Own(check) if !check.gate && check.kind != Kind::Invariant)
+    }
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Params => f.write_str("params"),
+            Self::Runs => f.write_str("runs"),
+            Self::Returns => f.write_str("returns"),
+            Self::Own(check) => check.fmt(f),
+        }
+    }
+}
