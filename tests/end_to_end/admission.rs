@@ -71,7 +71,7 @@ fn a_found_project_is_unverified_until_trusted_and_an_installed_skill_stays_so()
     assert!(!run(&world, "demo").expect(0, "because it is your own").stderr.contains("hive trust"));
     world.offer("src", "pots", "1.0.0").hive(&["add", "../src"]).expect(0, "installed");
     world.write(".agents/skills/pots/run.sh", "echo swapped");
-    run(&world, "pots").expect(1, "has changed since it was installed");
+    run(&world, "pots").expect(1, "has changed from what hive.lock pins");
     world.hive(&["trust", "--revoke"]).expect(0, "no longer");
     run(&world, "demo").expect(1, "security scanner");
 }

@@ -211,3 +211,59 @@ async fn a_host_hears_of_progress_and_uses_the_skill_at_once() {
     hive.installer().remove(&["pots"]).await.unwrap();
     assert!(hive.prompt(Request::new("now").skill("pots")).await.is_err());
 }
+
+#[test]
+fn sync_follows_a_teammates_update_and_removal() {
+    let (world, mate) = (World::new(), World::new());
+    world.offer("src", "pots", "1.0.0").offer("src", "tiles", "1.0.0");
+    let pull = || mate.write("hive.lock", world.read("hive.lock"));
+    world.hive(&["add", "../src"]).expect(0, "installed");
+    pull().hive(&["sync"]).expect(0, "installed  pots@1.0.0");
+    mate.hive(&["trust"]);
+
+    world.offer("src", "pots", "1.1.0").hive(&["update"]).expect(0, "pots@1.1.0");
+    world.hive(&["remove", "tiles"]).expect(0, "removed");
+    pull().write("../strict.yaml", "admission: { require_signature: true }");
+    mate.hive(&["exec", "tiles", "run.sh", "--config", "../strict.yaml"]).expect(1, "denied");
+    mate.hive(&["sync"]).expect(0, "installed  pots@1.1.0").expect(0, "tiles");
+    assert_eq!(mate.installed(), world.installed());
+
+    mate.write(".agents/skills/pots/mine.txt", "work");
+    world.hive(&["remove", "pots"]).expect(0, "removed");
+    pull().hive(&["sync"]).expect(0, "stays since it has been edited");
+    assert_eq!(mate.read(".agents/skills/pots/mine.txt"), "work");
+}
+
+#[test]
+fn an_update_passes_over_a_skill_that_was_renamed_at_its_source() {
+    let world = World::new();
+    world.offer("src", "pots", "1.0.0").offer("src", "tiles", "1.0.0");
+    world.hive(&["add", "../src"]).expect(0, "installed");
+    world.offer("src", "tiles", "1.1.0");
+    world.write("../src/pots/SKILL.md", "---\nname: deploy\ndescription: d\n---\n");
+    world.hive(&["update"]).expect(1, "no longer has it").expect(1, "tiles@1.1.0");
+    assert_eq!(column(&world.lock()["skills"], "name"), ["pots", "tiles"]);
+}
+
+#[test]
+fn equal_content_takes_over_neither_a_users_folder_nor_a_source() {
+    let world = World::new();
+    world.offer("src", "pots", "1.0.0").offer("stranger", "pots", "1.0.0");
+    world.offer("project/.agents/skills", "pots", "1.0.0");
+    world.hive(&["add", "../src"]).expect(1, "was not installed by Hive");
+    world.hive(&["add", "../src", "--force"]).expect(0, "pots");
+    world.hive(&["add", "../stranger"]).expect(0, "unchanged");
+    assert_eq!(column(&world.lock()["skills"], "source"), [world.shown("../src")]);
+}
+
+#[test]
+fn a_release_goes_before_a_pre_release() {
+    let world = World::new();
+    for version in ["2.0.0", "3.0.0-beta.1"] {
+        world
+            .offer("src", "pots", version)
+            .hive(&["publish", "../src", "--to", "../site"])
+            .expect(0, "pots");
+    }
+    assert_eq!(world.json(&["show", "pots", "--skills", "../site"])["version"], "2.0.0");
+}

@@ -5,7 +5,7 @@ use hive_core::{
     ActiveSkill, Error, ErrorKind, Result, Skill, SkillName, SkillSource, async_trait,
 };
 
-use crate::{Judgement, Verdict};
+use crate::{Digest, Judgement, Verdict};
 
 /// A source whose skills can be used, and not only looked at.
 #[async_trait]
@@ -16,12 +16,20 @@ pub trait Gate: SkillSource {
 
 /// A skill that has been judged and allowed. The pool lends no other.
 #[derive(Debug, Clone)]
-pub struct Admitted(ActiveSkill);
+pub struct Admitted {
+    skill: ActiveSkill,
+    digest: Digest,
+}
 
 impl Admitted {
     /// The skill, unless the judgement on it says otherwise.
     pub fn new(skill: ActiveSkill, judgement: &Judgement) -> Result<Self> {
-        judgement.refusal(skill.name()).map_or(Ok(Self(skill)), Err)
+        judgement.refusal(skill.name()).map_or(Ok(Self { skill, digest: judgement.digest() }), Err)
+    }
+
+    /// The content that was judged.
+    pub fn digest(&self) -> Digest {
+        self.digest
     }
 }
 
@@ -29,7 +37,7 @@ impl Deref for Admitted {
     type Target = ActiveSkill;
 
     fn deref(&self) -> &ActiveSkill {
-        &self.0
+        &self.skill
     }
 }
 
@@ -44,9 +52,8 @@ impl Judgement {
         let ground = self.findings().first().map(ToString::to_string).unwrap_or_default();
         let error =
             Error::new(ErrorKind::Refused, format!("the skill `{name}` is {state}: {ground}"));
-        Some(
-            error
-                .with_hint(format!("if you have read it and accept it, run `hive approve {name}`")),
-        )
+        let (name, digest) = (shlex::try_quote(name.as_str()).unwrap_or_default(), self.digest());
+        let command = format!("hive approve {name} --digest {digest}");
+        Some(error.with_hint(format!("if you have read it and accept it, run `{command}`")))
     }
 }

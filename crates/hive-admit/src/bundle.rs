@@ -73,6 +73,7 @@ impl Bundle {
     }
 
     /// Refuses a path that could lead out of a folder, on any system.
+    #[doc(hidden)]
     pub fn check_path(path: &str) -> Result<()> {
         let has_drive =
             path.as_bytes().get(1) == Some(&b':') || cfg!(windows) && path.contains(':');
@@ -108,6 +109,7 @@ impl Bundle {
     }
 
     /// The links that lead out of the skill, or nowhere but round in a circle.
+    #[doc(hidden)]
     pub fn escaping_links(&self) -> impl Iterator<Item = (&str, &str)> {
         self.files().filter_map(|(path, file)| match file {
             File::Link(target) if self.resolve(path).is_none() => Some((path, target.as_str())),
@@ -116,6 +118,7 @@ impl Bundle {
     }
 
     /// The files that `parser` reads, as if they were in this folder.
+    #[doc(hidden)]
     pub fn description(&self, folder: &Path, parser: &dyn Parser) -> SkillFiles {
         let found = parser.files().iter().filter_map(|wanted| {
             let spellings = self.files.keys().filter(|it| it.eq_ignore_ascii_case(wanted));

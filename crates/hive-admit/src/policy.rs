@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Grows with any change to what Hive's own rules find.
-const RULES_VERSION: &str = concat!("rules 1, ", env!("CARGO_PKG_VERSION"));
+const RULES_VERSION: &str = concat!("rules 2, ", env!("CARGO_PKG_VERSION"));
 
 /// What a host admits. The default has Hive's own rules, and trusts no key.
 #[derive(Clone, Default)]

@@ -95,8 +95,10 @@ pub(crate) fn check(bundle: &Bundle) -> Vec<Finding> {
     for (path, file) in bundle.files() {
         findings.extend(characters::check_name(path));
         let Some(bytes) = bundle.read(path) else { continue };
-        // A link's name can make code of a file that was read as text.
-        if matches!(file, File::Link(_)) && Language::of(path, "").is_none() {
+        let is_prose = has_extension(path, &["md", "mdx", "markdown", "txt"]);
+        let instructs = is_prose || path.eq_ignore_ascii_case("skill.json");
+        // A link's name can make code or instructions of a file that was read as data.
+        if matches!(file, File::Link(_)) && Language::of(path, "").is_none() && !instructs {
             continue;
         }
         if is_compiled(path, bytes) {
@@ -119,13 +121,12 @@ pub(crate) fn check(bundle: &Bundle) -> Vec<Finding> {
                 "is not UTF-8 text, so it may run otherwise than it reads",
             ));
         }
-        let is_prose = has_extension(path, &["md", "mdx", "markdown", "txt"]);
         if language.is_some() || is_prose || is_clean {
             characters::check(&file, language.is_some(), &mut findings);
         }
         match language {
             Some(language) => analysis.check(&file, language, &mut findings),
-            None if is_prose || path == "skill.json" => instructions::check(&file, &mut findings),
+            None if instructs => instructions::check(&file, &mut findings),
             None => {}
         }
     }

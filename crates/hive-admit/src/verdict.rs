@@ -54,6 +54,7 @@ impl Judgement {
     }
 
     /// The same content once the operator has approved it.
+    #[doc(hidden)]
     #[must_use]
     pub fn lifted(self) -> Self {
         Self { verdict: Verdict::Allow, approved: true, ..self }

@@ -46,4 +46,4 @@ pub use crate::remote::{Offer, Part, Remote};
 pub use crate::schema::Schema;
 pub use crate::source::{ActiveSkill, SkillSource};
 pub use crate::tool::{Tool, ToolCall, ToolReply, ToolSpec, Toolbox};
-pub use crate::version::{VersionRange, parse_version};
+pub use crate::version::{VersionRange, parse_version, precedence};

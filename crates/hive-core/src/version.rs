@@ -10,6 +10,11 @@ pub fn parse_version(typed: &str) -> Option<Version> {
     ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{typed}{padding}")).ok())
 }
 
+/// What orders versions when none is asked for: the newest is greatest, but a release beats a pre-release.
+pub fn precedence(typed: Option<&str>) -> Option<(bool, Version)> {
+    typed.and_then(parse_version).map(|it| (it.pre.is_empty(), it))
+}
+
 /// A range of versions as npm writes it, such as `1.2.0`, `^1.2` or `>=1 <3`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct VersionRange {

@@ -118,11 +118,11 @@ impl Hive {
     pub async fn assemble(&self, candidate: &Candidate) -> Result<ActiveSkill> {
         let (mut name, mut digest) = (candidate.name.to_string(), None);
         if let Some(source) = &candidate.source {
-            let changes = self.installer().add(source, &[]).await?;
+            let changes = self.installer().add_one(source, &candidate.name).await?;
             if let Some(refusal) = changes.iter().find_map(|it| it.refusal.clone()) {
                 return Err(refusal);
             }
-            let installed = changes.iter().find(|it| it.name == candidate.name).or(changes.first());
+            let installed = changes.first();
             (name, digest) = installed.map_or((name, None), |it| (it.name.to_string(), it.digest));
         }
         let view = self.0.view().await?;

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use hive_admit::{Digest, Judgement};
-use hive_core::{Error, ErrorKind, Result, SkillSource};
-use hive_registry::Change;
+use hive_core::{Error, ErrorKind, Result, SkillName, SkillSource};
+use hive_registry::{Action, Change};
 use serde::Serialize;
 
 use crate::Hive;
@@ -68,6 +68,10 @@ impl Installer {
         self.reloaded(self.inner.add(source, &owned(names)).await?).await
     }
 
+    pub(crate) async fn add_one(&self, source: &str, name: &SkillName) -> Result<Vec<Change>> {
+        self.reloaded(self.inner.add_one(source, name).await?).await
+    }
+
     /// Removes these skills, each as `name` or `name@range`.
     pub async fn remove(&self, names: &[&str]) -> Result<Vec<Change>> {
         self.reloaded(self.inner.remove(&owned(names)).await?).await
@@ -78,7 +82,7 @@ impl Installer {
         self.reloaded(self.inner.update(&owned(names)).await?).await
     }
 
-    /// Installs exactly what `hive.lock` lists, and imports what only `skills-lock.json` does.
+    /// Leaves exactly what `hive.lock` lists, and imports what only `skills-lock.json` does.
     pub async fn sync(&self) -> Result<Vec<Change>> {
         self.reloaded(self.inner.sync().await?).await
     }
@@ -116,7 +120,15 @@ impl Installer {
     }
 
     async fn reloaded(&self, changes: Vec<Change>) -> Result<Vec<Change>> {
-        self.hive.reload().await.map(|()| changes)
+        self.hive.reload().await?;
+        let view = self.hive.0.view().await?;
+        if let Some(change) = changes.iter().find(|it| it.action == Action::Installed)
+            && view.find(change.name.as_str()).await?.is_none()
+        {
+            let folder = self.inner.project.skills_folder().display();
+            self.hive.0.events.warn(format!("{folder} is not among this engine's skill folders"));
+        }
+        Ok(changes)
     }
 }
 

@@ -13,13 +13,19 @@ use crate::{Consent, store};
 pub struct Admission {
     pub(crate) policy: Policy,
     pub(crate) consent: Consent,
+    pub(crate) home: PathBuf,
     scans: PathBuf,
 }
 
 impl Admission {
     /// It keeps its scans, and finds the approvals, in `home`.
     pub fn new(policy: Policy, home: &Path) -> Self {
-        Self { policy, consent: Consent::new(home), scans: home.join("cache/scans") }
+        Self {
+            policy,
+            consent: Consent::new(home),
+            home: home.into(),
+            scans: home.join("cache/scans"),
+        }
     }
 
     /// `others` are the findings that do not follow from the content alone.

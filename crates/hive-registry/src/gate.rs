@@ -33,7 +33,7 @@ struct Examined {
 pub(crate) struct Provenance {
     pub(crate) origin: Origin,
     /// The digest that it was installed or downloaded with.
-    pin: Option<Digest>,
+    pub(crate) pin: Option<Digest>,
 }
 
 impl Library {
@@ -80,16 +80,14 @@ impl Library {
             return Provenance { origin: Origin::Outside, pin: content::pin(skill.folder()) };
         }
         let real = skill.folder().canonicalize().unwrap_or_default();
-        let around =
-            real.ancestors().skip(3).take(4).map(|folder| Project::at(folder, Path::new("")));
-        for project in self.projects.iter().cloned().chain(around) {
-            match project.pin(&real) {
-                Ok(None) => {}
-                // A lock file that cannot be read may list it.
-                pin => return Provenance { origin: Origin::Outside, pin: pin.ok().flatten() },
-            }
-        }
-        Provenance { origin: self.scanner.origin(skill), pin: None }
+        let around = real
+            .ancestors()
+            .skip(3)
+            .take(4)
+            .map(|folder| Project::at(folder, &self.admission.home));
+        let installed =
+            self.projects.iter().cloned().chain(around).find_map(|it| it.provenance(&real));
+        installed.unwrap_or_else(|| Provenance { origin: self.scanner.origin(skill), pin: None })
     }
 
     fn pass(&self, skill: &Skill, kept: Option<&Version>) -> Result<Pass> {
@@ -140,8 +138,13 @@ impl Library {
             let footprint =
                 Footprint::of([&top], Reach::of(origin)).map_err(|cause| unscanned(&cause))?;
             let (bundle, mut findings) = footprint.read(&top)?;
+            // An approval is of a digest, which says nothing of a file that could not be read.
+            if let Some(finding) = findings.first().filter(|_| origin == Origin::Outside) {
+                return Err(unscanned(finding));
+            }
             if pin.is_some_and(|pin| pin != bundle.digest()) {
-                let message = "has changed since it was installed; `hive sync --force` restores it";
+                let message = "the skill has changed from what hive.lock pins, perhaps only in its \
+                               line endings; `hive sync` restores it";
                 findings.push(Finding::new("pin", Risk::Medium, "SKILL.md", 1, message));
             }
             paths.extend(footprint.paths());

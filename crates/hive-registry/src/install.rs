@@ -4,6 +4,7 @@ mod change;
 mod import;
 mod lock;
 mod permissions;
+mod placed;
 mod project;
 mod settle;
 mod transaction;
@@ -13,7 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hive_admit::{Digest, Judgement, Origin};
-use hive_core::{Error, ErrorKind, Manifest, Offer, Part, Result, VersionRange};
+use hive_core::{Error, ErrorKind, Manifest, Offer, Part, Result, SkillName, VersionRange};
 
 pub use self::change::{Action, Change};
 use self::lock::{Entry, Lock};
@@ -45,14 +46,48 @@ impl Installer {
 
     /// Installs these skills of a source, each as `name` or `name@range`, or with none all of them.
     pub async fn add(&self, source: &str, names: &[String]) -> Result<Vec<Change>> {
+        self.commit(self.fetch_source(source, names).await?).await
+    }
+
+    /// Installs a source's only skill or, if it has several, the one of this name.
+    pub async fn add_one(&self, source: &str, name: &SkillName) -> Result<Vec<Change>> {
+        let mut arrivals = self.fetch_source(source, &[]).await?;
+        if arrivals.len() > 1 {
+            let position =
+                arrivals.iter().position(|it| it.entry.name == *name).ok_or_else(|| {
+                    let names = arrivals.iter().map(|it| it.entry.name.as_str());
+                    Error::unknown("skill", name.as_str(), names)
+                        .context("the source has several skills")
+                })?;
+            arrivals = vec![arrivals.swap_remove(position)];
+        }
+        self.commit(arrivals).await
+    }
+
+    async fn fetch_source(&self, source: &str, names: &[String]) -> Result<Vec<Arrival>> {
         let mut address = Address::parse(source, Path::new(""))?;
+        if matches!(&address.place, Place::Web(url) if url.as_str() != address.source()) {
+            self.fetcher.events.warn(
+                "the URL's credentials are kept out of hive.lock; for `sync` and `update` to have \
+                 them, name it under `registries` in your own configuration",
+            );
+        }
+        address = self.with_credentials(address);
         let wanted: Vec<String> =
             names.iter().cloned().chain(address.skill.take()).filter(|it| it != "*").collect();
         if address.place == Place::Registry {
             address = self.registry_with(source.trim()).await?;
         }
-        let arrivals = self.fetch(&address, &wanted).await?;
-        self.commit(arrivals).await
+        self.fetch(&address, &wanted).await
+    }
+
+    /// A lock file and a search result name a registry without them.
+    fn with_credentials(&self, address: Address) -> Address {
+        let is_bare = matches!(&address.place, Place::Web(url) if url.as_str() == address.source());
+        match self.fetcher.registries.iter().find(|it| is_bare && it.source() == address.source()) {
+            Some(registry) => Address { place: registry.place.clone(), ..address },
+            None => address,
+        }
     }
 
     /// Removes these skills, each as `name` or `name@range`.
@@ -79,40 +114,48 @@ impl Installer {
         }
         // An older version is there to stay what it is, unless it was asked for by a range.
         entries.retain(|it| it.range.is_some() || lock.versions(&it.folder()).first() == Some(it));
-        let mut arrivals = Vec::new();
+        let (mut arrivals, mut gone) = (Vec::new(), Vec::new());
         for (address, entries) in self.by_source(entries, |it| it.reference.clone())? {
             let stock = self.fetcher.open_aloud(&address).await?;
             for old in entries {
-                let wanted = [old
-                    .range
-                    .as_ref()
-                    .map_or_else(|| old.name.to_string(), |range| format!("{}@{range}", old.name))];
-                let packages = match self.fetcher.select(&stock, old.path.as_deref(), &wanted).await
-                {
-                    // It may have moved within its source.
-                    Err(error) if error.kind() == ErrorKind::NotFound && old.path.is_some() => {
-                        self.fetcher.select(&stock, None, &wanted).await
-                    }
-                    packages => packages,
+                let in_update =
+                    |it: Error| it.context(format_args!("cannot update `{}`", old.name));
+                let Some(package) = self.successor(&stock, old).await.map_err(in_update)? else {
+                    let error = Error::new(ErrorKind::NotFound, "its source no longer has it")
+                        .with_hint("it stays installed until `hive remove`");
+                    gone.push(Change::new(old, Action::Held).held(in_update(error)));
+                    continue;
                 };
-                for package in packages
-                    .map_err(|it| it.context(format_args!("cannot update `{}`", old.name)))?
-                {
-                    let entry =
-                        Entry::new(&package, &address, old.range.clone(), &self.project.base());
-                    let entry = Entry { source: old.source.clone(), ..entry };
-                    arrivals.push(Arrival {
-                        entry,
-                        bundle: package.bundle,
-                        reason: Reason::Updates(old.digest),
-                    });
-                }
+                let entry = Entry::new(&package, &address, old.range.clone(), &self.project.base());
+                arrivals.push(Arrival {
+                    entry: Entry { source: old.source.clone(), ..entry },
+                    bundle: package.bundle,
+                    reason: Reason::Updates(old.digest),
+                });
             }
         }
-        self.commit(arrivals).await
+        Ok([self.commit(arrivals).await?, gone].concat())
     }
 
-    /// Installs exactly what the lock file lists, and imports what only `skills-lock.json` does.
+    /// A skill that has taken another name is another skill, whose permissions nobody has seen.
+    async fn successor(&self, stock: &Stock, old: &Entry) -> Result<Option<Package>> {
+        let range = old.range.as_ref().map(|range| format!("@{range}")).unwrap_or_default();
+        let wanted = [format!("{}{range}", old.name)];
+        // It may have moved within its source.
+        for within in old.path.as_deref().map(Some).into_iter().chain([None]) {
+            let packages = match self.fetcher.select(stock, within, &wanted).await {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                packages => packages?,
+            };
+            let is_same = |it: &Package| folder_name(it.manifest.name.as_str()) == old.folder();
+            if let Some(package) = packages.into_iter().find(is_same) {
+                return Ok(Some(package));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Leaves exactly what the lock file lists, and imports what only `skills-lock.json` does.
     pub async fn sync(&self) -> Result<Vec<Change>> {
         let (lock, installer) = (self.lock().await?, self.clone());
         let entries = lock.skills.clone();
@@ -150,11 +193,15 @@ impl Installer {
             imports?.into_iter().filter(|it| lock.versions(&folder_name(&it.0)).is_empty())
         {
             let fetched = async { self.fetch(&address?, std::slice::from_ref(&name)).await };
-            arrivals.extend(fetched.await.map_err(|it| {
+            let fetched = fetched.await.map_err(|it| {
                 it.context(format_args!("cannot import `{name}` from skills-lock.json"))
-            })?);
+                    .with_hint("install it with `hive add SOURCE --force`")
+            })?;
+            arrivals
+                .extend(fetched.into_iter().map(|it| Arrival { reason: Reason::Imported, ..it }));
         }
-        self.commit(arrivals).await
+        let installer = self.clone();
+        blocking(move || installer.settle(&arrivals, true)).await
     }
 
     /// The judgement on the skill of this name that an install has held back, if there is one.
@@ -174,6 +221,7 @@ impl Installer {
         blocking(move || {
             installer.settle(
                 installer.held_arrival(&name)?.filter(|it| it.entry.digest == digest).as_slice(),
+                false,
             )
         })
         .await
@@ -274,7 +322,7 @@ impl Installer {
                 return Ok(address.clone());
             }
         }
-        Err(Error::unknown("skill", name, known.iter().map(hive_core::SkillName::as_str)))
+        Err(Error::unknown("skill", name, known.iter().map(SkillName::as_str)))
     }
 
     fn by_source<'a>(
@@ -288,7 +336,7 @@ impl Installer {
         }
         let base = self.project.base();
         let address = |source: &str, reference| {
-            Address { reference, ..Address::parse(source, &base)? }.checked()
+            Address { reference, ..self.with_credentials(Address::parse(source, &base)?) }.checked()
         };
         groups
             .into_iter()
@@ -303,6 +351,6 @@ impl Installer {
 
     async fn commit(&self, arrivals: Vec<Arrival>) -> Result<Vec<Change>> {
         let installer = self.clone();
-        blocking(move || installer.settle(&arrivals)).await
+        blocking(move || installer.settle(&arrivals, false)).await
     }
 }

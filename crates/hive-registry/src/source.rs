@@ -15,7 +15,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hive_admit::{Bundle, Digest, File};
 use hive_core::{
     Error, ErrorKind, Event, Events, Manifest, Offer, Parser, Part, Remote, Result, VersionRange,
-    parse_version,
+    precedence,
 };
 use url::Url;
 
@@ -251,7 +251,7 @@ impl Fetcher {
                 ErrorKind::Unavailable,
                 format!("{} has no index, archive or SKILL.md", shown(url.as_str())),
             )
-            .with_hint("for a repository, end the URL with .git")),
+            .with_hint("an index is a JSON object, and a repository's URL ends with .git")),
         }
     }
 }
@@ -316,9 +316,7 @@ pub(crate) fn choose<'a>(offers: &'a [Offer], wanted: &[String]) -> Result<Vec<&
     for offer in offers.iter().filter(|it| !it.is_yanked) {
         by_name.entry(offer.manifest.name.as_str()).or_default().push(offer);
     }
-    let age = |offer: &&Offer| {
-        offer.manifest.version.as_deref().and_then(parse_version).map(|it| (it.pre.is_empty(), it))
-    };
+    let age = |offer: &&Offer| precedence(offer.manifest.version.as_deref());
     if wanted.is_empty() {
         return Ok(by_name
             .into_values()
@@ -327,6 +325,12 @@ pub(crate) fn choose<'a>(offers: &'a [Offer], wanted: &[String]) -> Result<Vec<&
     }
     let newest = |wanted: &String| {
         let (name, range) = VersionRange::split(wanted)?;
+        if !by_name.contains_key(name) && offers.iter().any(|it| it.manifest.name == name) {
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format!("every version of `{name}` is yanked"),
+            ));
+        }
         let versions = by_name
             .get(name)
             .ok_or_else(|| Error::unknown("skill", name, by_name.keys().copied()))?;

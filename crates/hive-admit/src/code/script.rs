@@ -302,7 +302,7 @@ impl<'a> Call<'a> {
                 match action {
                     Action::Shell => self.shell(flow, "B605"),
                     _ if self.has_option(&["shell=True", "shell: true", "shell:true"]) => {
-                        self.shell(flow, "B602")
+                        self.shell(flow, "B602");
                     }
                     _ => self.spawn(flow),
                 }

@@ -1,3 +1,4 @@
+use globset::{Glob, GlobSet};
 use hive_core::text::decode_lossy;
 use hive_core::{Error, ErrorKind, Result};
 use regex::{Regex, RegexBuilder};
@@ -15,7 +16,7 @@ pub struct PatternRule {
     pattern: Regex,
     severity: Risk,
     message: String,
-    endings: Vec<String>,
+    files: GlobSet,
     version: String,
 }
 
@@ -31,9 +32,9 @@ struct Fields {
 }
 
 impl PatternRule {
-    /// A rule for the files whose paths have one of these endings or, with none, for all.
-    pub fn new(name: &str, pattern: &str, severity: Risk, endings: &[&str]) -> Result<Self> {
-        let files = endings.iter().map(|it| (*it).to_owned()).collect();
+    /// A rule for the files that match one of these globs, such as `*.py`, or with none for all.
+    pub fn new(name: &str, pattern: &str, severity: Risk, files: &[&str]) -> Result<Self> {
+        let files = files.iter().map(|it| (*it).to_owned()).collect();
         Fields { name: name.into(), pattern: pattern.into(), severity, message: None, files }
             .try_into()
     }
@@ -52,11 +53,16 @@ impl TryFrom<Fields> for PatternRule {
                 format!("the pattern of the rule `{name}` is wrong: {fault}"),
             )
         })?;
-        let endings = files
-            .iter()
-            .map(|it| it.trim_start_matches(['*', '/']).trim_start_matches('*').to_owned())
-            .collect();
-        Ok(Self { name, pattern, severity, message, endings, version })
+        let glob = |typed: &String| {
+            let path = typed.trim_start_matches("./").trim_start_matches('/');
+            let start = if path.starts_with('.') { "**/*" } else { "**/" };
+            Glob::new(&format!("{start}{path}{}", if path.ends_with('/') { "**" } else { "" }))
+        };
+        let globs: Result<Vec<Glob>, _> = files.iter().map(glob).collect();
+        let files = globs.and_then(GlobSet::new).map_err(|fault| {
+            Error::new(ErrorKind::Config, format!("the files of the rule `{name}`: {fault}"))
+        })?;
+        Ok(Self { name, pattern, severity, message, files, version })
     }
 }
 
@@ -66,9 +72,7 @@ impl Rule for PatternRule {
     }
 
     fn check(&self, bundle: &Bundle) -> Vec<Finding> {
-        let applies = |path: &str| {
-            self.endings.is_empty() || self.endings.iter().any(|it| path.ends_with(it))
-        };
+        let applies = |path: &str| self.files.is_empty() || self.files.is_match(path);
         let mut findings = Vec::new();
         for (path, _) in bundle.files().filter(|it| applies(it.0)) {
             let (text, _) = decode_lossy(bundle.read(path).unwrap_or_default());

@@ -77,7 +77,7 @@ impl TryFrom<String> for GitHub {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         match text.as_str() {
-            "false" => Ok(Self(None)),
+            "false" | "False" | "FALSE" => Ok(Self(None)),
             url if url.starts_with("http") => Ok(Self(Some(text))),
             _ => Err("`github` is the URL of its API, or false"),
         }

@@ -171,9 +171,10 @@ impl Machine {
 
     fn others(&self, step: StepId, role: Role) -> impl Iterator<Item = (StepId, Assembly)> {
         let now = self.assembly(step);
-        self.casting.of(step).others.iter().filter_map(move |offer| {
-            (offer.role == role && *offer != now.offer)
-                .then(|| (step, Assembly { offer: Arc::clone(offer), ..now.clone() }))
-        })
+        let in_use = Arc::clone(&now.offer);
+        let others = self.casting.of(step).others.iter();
+        others
+            .filter(move |offer| offer.role == role && **offer != in_use)
+            .map(move |offer| (step, Assembly { offer: Arc::clone(offer), ..now.clone() }))
     }
 }

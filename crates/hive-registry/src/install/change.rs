@@ -16,7 +16,7 @@ pub struct Change {
     pub version: Option<String>,
     /// What was done.
     pub action: Action,
-    /// Where it comes from. `None` for a folder that Hive did not install.
+    /// Where it comes from. `None` for a folder that the lock file does not list.
     pub source: Option<String>,
     /// Its content, likewise.
     pub digest: Option<Digest>,
@@ -43,7 +43,7 @@ pub enum Action {
     Unchanged,
     /// It is gone.
     Removed,
-    /// It is not installed, for its verdict or its new permissions.
+    /// It is not installed, for its verdict, its new permissions, or being gone from its source.
     Held,
 }
 
@@ -65,7 +65,7 @@ impl Change {
         }
     }
 
-    /// The removal of a folder that Hive did not install.
+    /// The removal of a folder that the lock file does not list.
     pub(super) fn foreign(name: SkillName) -> Self {
         let (version, source, digest, path, new_permissions, judgement, refusal) =
             Default::default();

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Component, Path, PathBuf};
 
 use hive_admit::Digest;
-use hive_core::{Result, SkillName, parse_version};
+use hive_core::{Result, SkillName, precedence};
 use serde::{Deserialize, Serialize};
 
 use crate::content::folder_name;
@@ -100,8 +100,8 @@ impl Entry {
         self.order() == other.order()
     }
 
-    fn order(&self) -> (String, Reverse<Option<semver::Version>>) {
-        (self.folder(), Reverse(self.version.as_deref().and_then(parse_version)))
+    fn order(&self) -> (String, Reverse<Option<(bool, semver::Version)>>) {
+        (self.folder(), Reverse(precedence(self.version.as_deref())))
     }
 }
 

@@ -1,11 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use hive_admit::Digest;
+use hive_admit::{Digest, Origin};
 use hive_core::Result;
 
 use super::lock::Lock;
+use super::placed::Placed;
 use super::transaction::Transaction;
 use crate::content::Store;
+use crate::gate::Provenance;
 
 const LOCK_FILE: &str = "hive.lock";
 const SKILLS: &str = ".agents/skills";
@@ -44,15 +46,19 @@ impl Project {
         if self.journal().exists() { Transaction::begin(self).map(drop) } else { Ok(()) }
     }
 
-    /// The digest that the skill at this real path was installed with, if it was.
-    pub(crate) fn pin(&self, real: &Path) -> Result<Option<Digest>> {
-        let Some(inside) =
-            self.skills.canonicalize().ok().and_then(|skills| real.strip_prefix(skills).ok())
-        else {
-            return Ok(None);
-        };
+    /// Whether the skill at this real path was installed here, and the digest that it is pinned to.
+    pub(crate) fn provenance(&self, real: &Path) -> Option<Provenance> {
+        let inside = real.strip_prefix(self.skills.canonicalize().ok()?).ok()?;
         let folder = inside.iter().next().unwrap_or_default().to_string_lossy();
-        Ok(Lock::read(&self.lock)?.versions(&folder).first().map(|it| it.digest))
+        let pin = Lock::read(&self.lock).map(|it| it.versions(&folder).first().map(|it| it.digest));
+        let is_placed = || Placed::read(self).map(|it| it.folders.contains_key(&*folder));
+        // A file that cannot be read may list it.
+        (pin != Ok(None) || is_placed() != Ok(false))
+            .then(|| Provenance { origin: Origin::Outside, pin: pin.ok().flatten() })
+    }
+
+    pub(super) fn is_global(&self) -> bool {
+        self.lock == self.home.join(LOCK_FILE)
     }
 
     /// The folders of the older versions.
@@ -74,7 +80,7 @@ impl Project {
         folder.canonicalize().unwrap_or(folder)
     }
 
-    /// This and the next are in the home, where a stranger's repository cannot forge them.
+    /// This and the next two are in the home, where a stranger's repository cannot forge them.
     pub(super) fn journal(&self) -> PathBuf {
         self.state_file("journal")
     }
@@ -82,6 +88,10 @@ impl Project {
     /// What waits for approval.
     pub(super) fn held_file(&self) -> PathBuf {
         self.state_file("held")
+    }
+
+    pub(super) fn placed_file(&self) -> PathBuf {
+        self.state_file("placed")
     }
 
     fn state_file(&self, kind: &str) -> PathBuf {

@@ -28,10 +28,13 @@ pub(super) enum Reason {
     Updates(Digest),
     /// The lock file lists it.
     Locked,
+    /// `npx skills` may have put it in its folder already.
+    Imported,
 }
 
 impl Installer {
-    pub(super) fn settle(&self, arrivals: &[Arrival]) -> Result<Vec<Change>> {
+    /// With `prunes`, the folders that Hive filled and the lock file no longer lists are removed.
+    pub(super) fn settle(&self, arrivals: &[Arrival], prunes: bool) -> Result<Vec<Change>> {
         let judge = |it: &Arrival| self.admission.judge(&it.bundle, Vec::new(), Origin::Outside);
         let judgements: Vec<Judgement> = arrivals.par_iter().map(judge).collect::<Result<_>>()?;
         let mut transaction = Transaction::begin(&self.project)?;
@@ -51,14 +54,19 @@ impl Installer {
             change.judgement = Some(judgement);
             changes.push(change);
         }
+        if prunes {
+            changes.extend(self.prune(&mut transaction));
+        }
         let lock = transaction.lock.clone();
         if held != held_before {
             document::write(&self.project.held_file(), &held)?;
         }
         transaction.commit(self.force)?;
 
-        for (change, Arrival { entry, bundle, .. }) in
-            changes.iter_mut().zip(arrivals).filter(|it| it.0.action != Action::Held)
+        for (change, Arrival { entry, bundle, .. }) in changes
+            .iter_mut()
+            .zip(arrivals)
+            .filter(|it| !matches!(it.0.action, Action::Held | Action::Removed))
         {
             let is_newest =
                 lock.versions(&entry.folder()).first().is_some_and(|it| it.digest == entry.digest);
@@ -73,6 +81,23 @@ impl Installer {
             change.path = Some(folder);
         }
         Ok(changes)
+    }
+
+    fn prune(&self, transaction: &mut Transaction<'_>) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for folder in transaction.unlisted() {
+            let found = Occupant::at(&self.project.skills.join(&folder));
+            if !self.force && !transaction.is_as_placed(&folder, found) {
+                self.fetcher.events.warn(format!(
+                    "`{folder}` is no longer in hive.lock, but stays since it has been edited"
+                ));
+                continue;
+            }
+            let name = SkillName::new(&folder).ok().filter(|_| found != Occupant::Nothing);
+            changes.extend(name.map(Change::foreign));
+            transaction.folders.insert(folder);
+        }
+        changes
     }
 
     pub(super) fn take_out(&self, names: &[String]) -> Result<Vec<Change>> {
@@ -128,6 +153,10 @@ impl Installer {
     ) -> Result<Change> {
         let (folder, mut change) = (entry.folder(), Change::new(entry, Action::Installed));
         let others = transaction.lock.versions(&folder).to_vec();
+        if matches!(reason, Reason::Updates(_)) && others.is_empty() {
+            // While the update was being fetched.
+            return Ok(Change::new(entry, Action::Removed));
+        }
         let is_rival = |it: &&Entry| {
             it.source != entry.source && it.digest != entry.digest && *reason != Reason::Locked
         };
@@ -158,7 +187,7 @@ impl Installer {
         let link_fault = content::check_links(bundle)
             .err()
             .map(|it| it.context(format_args!("`{}` cannot be installed", entry.name)));
-        if let Some(refusal) = link_fault.or_else(|| judgement.refusal(&entry.name)) {
+        if let Some(refusal) = link_fault.or_else(|| self.refusal(entry, judgement)) {
             return Ok(change.held(refusal));
         }
         if !change.new_permissions.is_empty() && !(self.accepts)(&change) {
@@ -180,21 +209,25 @@ impl Installer {
         }
         self.project.store().put(entry.digest, entry.name.as_str(), bundle)?;
         if *reason != Reason::Locked {
-            // An update that changes no content leaves the lock file alone.
-            let kept = same.filter(|_| *reason != Reason::Added).unwrap_or(entry).clone();
+            // The same content leaves the lock file alone, and gives no stranger the next update.
+            let is_asked_anew =
+                |it: &Entry| *reason == Reason::Added && (it.source == entry.source || self.force);
+            let kept = same.filter(|it| !is_asked_anew(it)).unwrap_or(entry).clone();
             transaction.lock.skills.retain(|it| it.folder() != folder || !is_replaced(it));
             transaction.lock.insert(kept);
         }
         let newest = transaction.lock.versions(&folder).first().map(|it| it.digest);
-        let is_kept_as_edited =
-            same.is_some() && matches!(reason, Reason::Updates(_)) && !self.force;
+        let found = Occupant::at(&self.project.skills.join(&folder));
+        if *reason == Reason::Imported && found == Occupant::Skill(entry.digest) {
+            transaction.adopt(&folder, entry.digest);
+        }
+        let is_kept_as_edited = same.is_some()
+            && matches!(reason, Reason::Updates(_))
+            && !self.force
+            && !transaction.is_as_placed(&folder, found);
         let is_in_folder = newest == Some(entry.digest) && !is_kept_as_edited;
         change.action = match (same, replaced) {
-            (Some(_), _)
-                if is_in_folder
-                    && Occupant::at(&self.project.skills.join(&folder))
-                        != Occupant::Skill(entry.digest) =>
-            {
+            (Some(_), _) if is_in_folder && found != Occupant::Skill(entry.digest) => {
                 Action::Installed
             }
             (Some(_), _) => Action::Unchanged,
@@ -205,6 +238,15 @@ impl Installer {
             transaction.folders.insert(folder);
         }
         Ok(change)
+    }
+
+    fn refusal(&self, entry: &Entry, judgement: &Judgement) -> Option<Error> {
+        let refusal = judgement.refusal(&entry.name)?;
+        let hint = refusal.hint().filter(|_| self.project.is_global());
+        Some(match hint.map(|it| format!("{it} with --global")) {
+            Some(hint) => refusal.with_hint(hint),
+            None => refusal,
+        })
     }
 
     fn parse(&self, entry: &Entry, bundle: &Bundle) -> Option<Parsed> {

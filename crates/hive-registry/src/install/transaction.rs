@@ -14,12 +14,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Project;
 use super::lock::Lock;
+use super::placed::Placed;
 use crate::footprint::{self, Reach};
 use crate::{content, document};
 
 pub(super) struct Transaction<'a> {
     project: &'a Project,
     before: Lock,
+    placed: Placed,
     pub(super) lock: Lock,
     /// The folders that must come to hold what the lock says.
     pub(super) folders: BTreeSet<String>,
@@ -69,8 +71,9 @@ impl<'a> Transaction<'a> {
     /// Waits for any other install in the project.
     pub(super) fn begin(project: &'a Project) -> Result<Self> {
         let exclusive = document::lock_folder(&project.base())?;
-        let (before, lock, folders) = Default::default();
-        let mut transaction = Self { project, before, lock, folders, _exclusive: exclusive };
+        let ((before, lock, folders), placed) = (Default::default(), Placed::read(project)?);
+        let mut transaction =
+            Self { project, before, placed, lock, folders, _exclusive: exclusive };
         if let Some(mut journal) = document::read::<Journal>(&project.journal())? {
             // A folder that is no longer as it was has been swapped already, or edited since.
             journal.swaps.retain(|it| {
@@ -98,7 +101,41 @@ impl<'a> Transaction<'a> {
         let result =
             self.prepare(force).and_then(|journal| journal.map_or(Ok(()), |it| self.apply(&it)));
         self.clean_up();
-        result
+        result?;
+        // Failing here leaves a record with too much in it, which does no harm.
+        self.record(false).ok();
+        Ok(())
+    }
+
+    /// Whether replacing what was found in a folder would lose nobody's work.
+    pub(super) fn is_as_placed(&self, folder: &str, found: Occupant) -> bool {
+        [Occupant::Nothing, Occupant::in_lock(&self.before, folder)].contains(&found)
+            || matches!(found, Occupant::Skill(digest) if self.placed.has(folder, digest))
+    }
+
+    /// Takes a folder that another installer filled for one of Hive's.
+    pub(super) fn adopt(&mut self, folder: &str, digest: Digest) {
+        self.placed.folders.insert(folder.into(), vec![digest]);
+    }
+
+    /// The folders that Hive filled, and that the lock file does not list.
+    pub(super) fn unlisted(&self) -> Vec<String> {
+        let folders = self.placed.folders.keys();
+        folders.filter(|it| self.lock.versions(it).is_empty()).cloned().collect()
+    }
+
+    fn record(&self, keeps_earlier: bool) -> Result<()> {
+        let mut placed = self.placed.clone();
+        for folder in &self.folders {
+            let digests = placed.folders.entry(folder.clone()).or_default();
+            digests.retain(|_| keeps_earlier);
+            digests.extend(self.lock.versions(folder).first().map(|it| it.digest));
+        }
+        placed.folders.retain(|_, digests| !digests.is_empty());
+        if placed == Placed::read(self.project)? {
+            return Ok(());
+        }
+        document::write(&self.project.placed_file(), &placed)
     }
 
     /// `None` if there is nothing to do.
@@ -118,18 +155,20 @@ impl<'a> Transaction<'a> {
             });
             let content = content.transpose()?;
             let wanted = Occupant::in_lock(&self.lock, folder);
-            // The digest leaves out the executable bits.
-            if found == wanted && content == footprint::read_whole(&path, Reach::Shared).ok() {
-                continue;
-            }
-            if !force && ![Occupant::Nothing, installed, wanted].contains(&found) {
-                let fault = if installed == Occupant::Nothing {
-                    "was not installed by Hive"
+            if !force && !self.is_as_placed(folder, found) {
+                let is_known =
+                    installed != Occupant::Nothing || self.placed.folders.contains_key(folder);
+                let fault = if is_known {
+                    "has been edited, or git has changed its line endings"
                 } else {
-                    "has been edited"
+                    "was not installed by Hive"
                 };
                 return Err(Error::new(ErrorKind::Refused, format!("{} {fault}", path.display()))
                     .with_hint("move it away, or give it up with --force"));
+            }
+            // The digest leaves out the executable bits.
+            if found == wanted && content == footprint::read_whole(&path, Reach::Shared).ok() {
+                continue;
             }
             swaps.push(Swap { folder: folder.clone(), before: found });
             contents.extend(content.map(|it| (folder, it)));
@@ -144,6 +183,7 @@ impl<'a> Transaction<'a> {
         contents.iter().try_for_each(|(folder, bundle)| {
             content::write(bundle, &self.staging().join(folder))
         })?;
+        self.record(true)?;
         document::write(&self.draft(), &self.lock)?;
         let journal = Journal { swaps };
         document::write(&self.project.journal(), &journal).map(|()| Some(journal))

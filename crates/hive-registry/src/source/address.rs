@@ -208,11 +208,19 @@ pub(super) fn names_archive(text: &str) -> bool {
     [".zip", ".skill", ".tar.gz", ".tgz"].iter().any(|it| text.to_ascii_lowercase().ends_with(it))
 }
 
-/// Over HTTP the user's name is often a token too.
+/// Over HTTP the user's name is often a token too, and so is a part of the query.
 pub(crate) fn without_password(text: &str) -> String {
+    const SECRETS: [&str; 8] =
+        ["token", "key", "secret", "sig", "pass", "auth", "credential", "jwt"];
     let Some(mut url) = Url::parse(text).ok().filter(|it| it.scheme().starts_with("http")) else {
         return text.into();
     };
+    let is_public = |pair: &&str| {
+        let name = pair.split('=').next().unwrap_or_default().to_lowercase();
+        !SECRETS.iter().any(|it| name.contains(it))
+    };
+    let query = url.query().map(|it| it.split('&').filter(is_public).collect::<Vec<_>>().join("&"));
+    url.set_query(query.as_deref().filter(|it| !it.is_empty()));
     url.set_password(None)
         .and_then(|()| url.set_username(""))
         .map_or_else(|()| text.into(), |()| url.into())
@@ -254,6 +262,14 @@ mod tests {
             Place::Registry => "registry",
         };
         Ok(format!("{kind} {address} {}", address.skill.as_deref().unwrap_or("*")))
+    }
+
+    #[test]
+    fn a_stored_url_keeps_no_secret() {
+        let stored =
+            without_password("https://me:pw@h/a.zip?dl=1&private_token=t&X-Amz-Signature=s");
+        assert_eq!(stored, "https://h/a.zip?dl=1");
+        assert_eq!(without_password("https://h/a.zip?token=t"), "https://h/a.zip");
     }
 
     #[test]
