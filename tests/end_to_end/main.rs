@@ -28,6 +28,14 @@ mod loading;
 mod matrix;
 mod model_loop;
 mod models;
+#[cfg(unix)]
+mod plan_agents;
+#[cfg(unix)]
+mod plan_journal;
+#[cfg(unix)]
+mod plan_repairs;
+#[cfg(unix)]
+mod plans;
 mod pool;
 mod providers;
 mod reload;

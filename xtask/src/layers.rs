@@ -18,7 +18,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("embed", "core"),
     ("mcp", "core parse"),
     ("agent", "core route admit"),
-    ("facade", "core parse route admit registry sandbox exec embed mcp agent"),
+    ("flow", "core plan"),
+    ("facade", "core parse route plan admit registry sandbox exec embed mcp agent flow"),
     ("cli", "facade"),
 ];
 const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route", "hive-plan"];

@@ -118,12 +118,8 @@ impl ModelService {
         })))
     }
 
-    pub(crate) async fn ask(
-        &self,
-        prompt: Prompt,
-        events: &Events,
-        streamed: bool,
-    ) -> Result<Reply> {
+    /// One turn. If it is `streamed`, its text is published as it comes.
+    pub async fn ask(&self, prompt: Prompt, events: &Events, streamed: bool) -> Result<Reply> {
         let turn = Turn {
             prompt: prompt.into(),
             events: events.clone(),

@@ -1,3 +1,4 @@
+mod flow;
 mod sharing;
 
 use std::path::PathBuf;
@@ -6,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use hive_facade::{Backend, Install, Level};
 
+pub(crate) use self::flow::{Flow, ReportFormat};
 pub(crate) use self::sharing::{Discovery, InstallFlags, Installing, Sharing};
 
 /// Finds the skills that a request needs, and runs their scripts confined.
@@ -55,6 +57,9 @@ pub(crate) enum Command {
     Chat(Chat),
     /// Run one of a skill's scripts, confined
     Exec(Exec),
+    /// Write, run and resume plans of several steps
+    #[command(subcommand)]
+    Flow(Flow),
     /// Check the runtimes, confinement, models and configuration on this machine
     Doctor(Engine),
     #[command(flatten)]

@@ -5,6 +5,7 @@ mod discover;
 mod doctor;
 mod eval;
 mod exec;
+mod flow;
 mod install;
 mod prompt;
 mod run;
@@ -38,6 +39,7 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Run(args) => run::run(&common, args).await,
         Command::Chat(args) => chat::chat(&common, &args).await,
         Command::Exec(args) => exec::exec(&common, args).await,
+        Command::Flow(command) => Box::pin(flow::flow(&common, &command)).await,
         Command::Doctor(engine) => doctor::doctor(&common, &engine).await,
     }
 }

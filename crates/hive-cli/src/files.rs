@@ -1,4 +1,4 @@
-//! The JSON files that flags name.
+//! The files that flags name.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -25,12 +25,17 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_str(&text).map_err(|fault| invalid(fault.to_string()))
 }
 
-/// Atomically, and for the user's eyes alone.
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let bytes = serde_json::to_vec(value).map_err(|it| Error::io("write", path, &it.into()))?;
+    write(path, &bytes)
+}
+
+/// Atomically, and for the user's eyes alone.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         let mut draft =
             tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
-        draft.write_all(&serde_json::to_vec(value)?)?;
+        draft.write_all(bytes)?;
         draft.persist(path)?;
         Ok(())
     };

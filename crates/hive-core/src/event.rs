@@ -95,8 +95,38 @@ pub enum Event {
         /// What happened, and what to do.
         message: String,
     },
+    /// Something happened in a run of a plan.
+    Plan(Box<PlanEvent>),
     /// The run is over. No event follows.
     Finished(Box<Outcome>),
+}
+
+/// One entry in the journal of a plan's run.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PlanEvent {
+    /// The run's id.
+    pub run: String,
+    /// Its number in the run, from 1, with no gaps.
+    pub sequence: u64,
+    /// When it happened, in RFC 3339.
+    pub time: String,
+    /// What happened, such as `started`, `judged` or `repaired`. More kinds may be added.
+    pub kind: String,
+    /// The step that it is about, if any.
+    pub node: Option<String>,
+    /// One line for people.
+    pub text: String,
+    /// The fields of its kind.
+    pub detail: serde_json::Value,
+}
+
+impl PlanEvent {
+    /// An event about no step, with no time and no detail.
+    pub fn new(run: &str, sequence: u64, kind: &str, text: String) -> Self {
+        let (time, node, detail) = Default::default();
+        Self { run: run.into(), sequence, time, kind: kind.into(), node, text, detail }
+    }
 }
 
 /// One call of `call_skill`.

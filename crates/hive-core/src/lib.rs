@@ -30,7 +30,7 @@ pub use crate::catalog::{Catalog, Skill, State};
 pub use crate::diagnostic::{Diagnostic, Severity};
 pub use crate::embedder::Embedder;
 pub use crate::error::{Error, ErrorKind, Result};
-pub use crate::event::{Conduct, Delegation, Event, Events, Stream};
+pub use crate::event::{Conduct, Delegation, Event, Events, PlanEvent, Stream};
 pub use crate::explanation::{Explanation, Field, Reason};
 pub use crate::history::{CarriedSkill, History};
 pub use crate::intent::{Effect, Intent};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Result, Skill};
 use hive_sandbox::{Backend, Command, Level, Policy, Protection};
 use tower::util::BoxCloneSyncService;
 use tower::{ServiceBuilder, ServiceExt};
@@ -66,6 +66,24 @@ impl Executor {
     pub fn uses(&self, level: Level, backend: Backend) -> bool {
         let scripts = &self.machine.scripts;
         scripts.enabled && (scripts.level, scripts.backend) == (level, backend)
+    }
+
+    /// Refuses a skill whose scripts could not run, since they are off or it asks for too much.
+    pub async fn check_permissions(&self, skill: &Arc<Skill>) -> Result<()> {
+        if !self.machine.scripts.enabled {
+            return Err(crate::job::scripts_are_off());
+        }
+        self.grants_more_than_folder(skill).await.map(drop)
+    }
+
+    /// Whether a skill's scripts would get anything beyond their work folder.
+    pub async fn grants_more_than_folder(&self, skill: &Arc<Skill>) -> Result<bool> {
+        let (machine, skill) = (Arc::clone(&self.machine), Arc::clone(skill));
+        let grants = move || {
+            let Scripts { enabled, grants, level, .. } = &machine.scripts;
+            Ok(*enabled && !grants.for_skill(skill.manifest(), *level)?.describe().is_empty())
+        };
+        crate::blocking::blocking(grants).await
     }
 
     /// The program for a runtime. It is looked for once.

@@ -20,6 +20,17 @@ impl Session {
         intent: &Intent,
         params: &Value,
     ) -> Result<IntentResult> {
+        self.call_intent_within(skill, intent, params, MAX_RESULT_CHARACTERS).await
+    }
+
+    /// The same, for a result of up to `most` characters.
+    pub async fn call_intent_within(
+        &self,
+        skill: &ActiveSkill,
+        intent: &Intent,
+        params: &Value,
+        most: usize,
+    ) -> Result<IntentResult> {
         let in_intent = |error: Error| error.context(format_args!("the intent `{}`", intent.name));
         let returns = intent.returns.as_ref().map(Schema::new).transpose().map_err(in_intent)?;
         self.check_params(skill, intent, params).await.map_err(in_intent)?;
@@ -36,11 +47,11 @@ impl Session {
             args,
             stdin: params.to_string(),
             is_module: intent.script.is_none(),
-            max_output: Some(MAX_RESULT_CHARACTERS),
+            max_output: Some(most),
         };
         let mut report = self.run(skill, call).await?;
         let value = if report.output.succeeded() {
-            parse(&report.output.stdout, report.output.truncated, returns.as_ref())
+            parse(&report.output.stdout, report.output.truncated.then_some(most), returns.as_ref())
         } else {
             let limit = self.scripts().limits.max_output;
             report.output.stdout = abridge(&report.output.stdout, limit).into_owned();
@@ -83,12 +94,10 @@ impl Session {
     }
 }
 
-fn parse(stdout: &str, truncated: bool, returns: Option<&Schema>) -> IntentResult {
+fn parse(stdout: &str, cut_at: Option<usize>, returns: Option<&Schema>) -> IntentResult {
     let value = serde_json::from_str(stdout).map_err(|fault| {
-        if truncated {
-            return format!(
-                "The result has over {MAX_RESULT_CHARACTERS} characters; write it to a file."
-            );
+        if let Some(most) = cut_at {
+            return format!("The result has over {most} characters; write it to a file.");
         }
         let masked = if stdout.contains("***") { " with its secrets masked" } else { "" };
         format!(

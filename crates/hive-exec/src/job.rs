@@ -36,7 +36,7 @@ impl Job {
     /// It blocks.
     pub(crate) fn script(scripts: &Scripts, skill: ActiveSkill, call: Call) -> Result<Self> {
         if !scripts.enabled {
-            return Err(refused("scripts are turned off").with_hint("set `scripts.enabled`"));
+            return Err(scripts_are_off());
         }
         let (manifest, name) = (skill.skill().manifest(), &call.script);
         let (path, folder) = (paths::in_skill(&skill, name)?, paths::real_folder(&skill)?);
@@ -134,6 +134,10 @@ fn names(entry: &str, script: &Path, skill: &Path, plugin: &Path) -> bool {
     let relative = script.strip_prefix(base).unwrap_or(script).to_string_lossy().replace('\\', "/");
     paths::fits(pattern, &relative)
         || base.join(pattern).canonicalize().is_ok_and(|it| script.starts_with(it))
+}
+
+pub(crate) fn scripts_are_off() -> Error {
+    refused("scripts are turned off").with_hint("set `scripts.enabled`")
 }
 
 fn refused(message: impl Into<String>) -> Error {

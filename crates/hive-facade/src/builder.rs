@@ -45,7 +45,7 @@ pub struct Builder {
     home: Option<PathBuf>,
     pub(crate) workspace: Option<String>,
     pub(crate) models: BTreeMap<String, ModelChoice>,
-    fallbacks: BTreeMap<String, String>,
+    pub(crate) fallbacks: BTreeMap<String, String>,
     resilience: Resilience,
     retirement: Retirement,
     pub(crate) system_prompt: Option<String>,

@@ -8,9 +8,10 @@ use hive_core::{
     SkillSource, Toolbox,
 };
 use hive_exec::{Executor, ScriptReport, Session};
+use hive_flow::Flows;
 use hive_mcp::McpClient;
 use hive_registry::{Admission, Fetcher, Registry, Workspace};
-use tokio::sync::mpsc;
+use tokio::sync::{OnceCell, mpsc};
 
 use crate::models::HostModels;
 use crate::roots::Places;
@@ -35,6 +36,8 @@ pub(crate) struct Shared {
     pub(crate) places: Places,
     pub(crate) fetcher: Fetcher,
     pub(crate) admission: Admission,
+    /// The journal of plans, which is opened when it is first needed.
+    pub(crate) flows: OnceCell<Flows>,
     pub(crate) events: Events,
 }
 

@@ -26,6 +26,7 @@ mod eval;
 mod hive;
 mod installer;
 mod models;
+mod plans;
 mod request;
 mod roots;
 mod run;
@@ -43,13 +44,18 @@ pub use hive_core::{
     ActiveSkill, CarriedSkill, Catalog, Conduct, Confidence, Delegation, Diagnostic, Document,
     Effect, Embedder, Ending, Entry, Error, ErrorKind, Event, Events, Explanation, Field, History,
     Hit, Index, Intent, Manifest, Match, Matcher, Message, Mode, Model, Outcome, Parsed, Parser,
-    Permissions, Prompt, Reason, Reply, Requirements, Result, Settings, Severity, Skill,
+    Permissions, PlanEvent, Prompt, Reason, Reply, Requirements, Result, Settings, Severity, Skill,
     SkillFiles, SkillName, State, Stream, Tool, ToolCall, ToolReply, ToolSpec, ToolUse, Usage,
     async_trait,
 };
 pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
+pub use hive_flow::{
+    ActionHealth, CheckResult, DroppedCheck, Escalation, PlanHealth, PlanReport, PlanRun, Repair,
+    RootCause, SkillHealth, StepAttempt, StepReport, StepState,
+};
 pub use hive_mcp::McpServer;
 pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
+pub use hive_plan::{Action as RepairAction, PLAN_SCHEMA, Status as PlanStatus};
 use hive_registry::blocking;
 pub use hive_registry::{Action, Change, Published, Scanned};
 pub use hive_route::{Bm25, Keyword};
@@ -64,6 +70,7 @@ pub use crate::doctor::{Check, Checkup};
 pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};
 pub use crate::hive::Hive;
 pub use crate::installer::{Approved, Installer};
+pub use crate::plans::{Draft, Plan, PlanRequest, Plans};
 pub use crate::request::{Request, ScriptCall};
 pub use crate::roots::default_home;
 pub use crate::sharing::{new_key, trust_project};

@@ -14,6 +14,7 @@
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod allowed_tools;
+mod document;
 mod fields;
 mod frontmatter;
 mod intents;
@@ -26,6 +27,7 @@ mod skill_md;
 mod validate;
 mod yaml;
 
+pub use crate::document::{MAX_DOCUMENT_BYTES, read_document};
 pub use crate::parser::StandardParser;
 pub use crate::validate::{check_name, validate};
 pub use crate::yaml::from_yaml;

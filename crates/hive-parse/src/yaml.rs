@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 const MAX_BYTES: usize = 256 * 1024;
 /// The scanner's time grows with the square of the bracket depth, which cannot be known before it.
-const MAX_BRACKETS: usize = 2_000;
+pub(crate) const MAX_BRACKETS: usize = 2_000;
 /// What a document may grow to through aliases: bytes of text, and `NODE_COST` for each value.
 const MAX_EXPANSION: usize = 2 * 1024 * 1024;
 const NODE_COST: usize = 64;
@@ -32,7 +32,7 @@ pub fn from_yaml<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, Di
 }
 
 /// What a person cannot see in a line, and the scanner does not name.
-fn unseen_cause(line: &str) -> &'static str {
+pub(crate) fn unseen_cause(line: &str) -> &'static str {
     if line.trim_start_matches(' ').starts_with('\t') {
         " (the line is indented with a tab; use spaces)"
     } else if line.contains(['\u{a0}', '\u{3000}', '：']) {
@@ -82,6 +82,17 @@ impl Budget {
             return refuse(format!("the YAML opens more than {MAX_BRACKETS} brackets"));
         }
         Ok(Self { left: Cell::new(MAX_EXPANSION), repeated_keys: RefCell::default() })
+    }
+
+    /// For a large file. Without aliases, a value takes two bytes of it at the least.
+    pub(crate) fn for_document(text: &str) -> Self {
+        let left = Cell::new(MAX_EXPANSION * 16 + text.len() * (NODE_COST / 2 + 1));
+        Self { left, repeated_keys: RefCell::default() }
+    }
+
+    /// Reads a value in which no key is special.
+    pub(crate) fn data(&self) -> impl for<'de> DeserializeSeed<'de, Value = Value> {
+        Node { budget: self, place: Place::Other }
     }
 
     pub(crate) fn load(&self, text: &str) -> Result<Value, Fault> {

@@ -41,7 +41,13 @@ pub enum Event {
     /// `node` is the root cause of the failure of `check` at `detected_at`.
     Blamed { node: String, detected_at: String, check: String, evidence: String },
     /// Nothing more can be done about a failed check.
-    Escalated { node: String, check: String, evidence: String, reason: String },
+    Escalated {
+        node: String,
+        check: String,
+        evidence: String,
+        reason: String,
+        needs_approval: bool,
+    },
     /// The run is over.
     Finished { status: Status },
 }
@@ -79,7 +85,7 @@ pub enum Outcome {
 }
 
 /// Where a run stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {

@@ -14,7 +14,7 @@ use crate::{
 const MAX_EVIDENCE_CHARACTERS: usize = 2_000;
 
 /// A compiled JSON Schema.
-pub type Validator<'a> = &'a (dyn Fn(&Value) -> Vec<Misfit> + Sync);
+pub type Validator<'a> = &'a (dyn Fn(&Value) -> Vec<Misfit> + Send + Sync);
 
 /// Puts one attempt through its step's checks, and through the built-in adapter where ordered.
 pub struct Exam<'a> {
@@ -75,6 +75,20 @@ impl<'a> Exam<'a> {
         let evidence = self.redaction.mask_text(evidence);
         let failure = Failure::new(symptom, abridge(&evidence, MAX_EVIDENCE_CHARACTERS));
         self.record_run(Verdict::Falsified(failure));
+    }
+
+    /// Records that the file which this parameter names is not in the step's folder.
+    pub fn lack_file(&mut self, parameter: &str, file: &Value) {
+        if self.attempt.verdicts[0] == Verdict::Passed {
+            let evidence = format!(
+                "`{parameter}`: the file {} is neither an input nor written by a step above",
+                excerpt(&self.redaction.mask(file))
+            );
+            self.attempt.verdicts[0] = Verdict::Falsified(Failure {
+                sources: Side::Input.sources(self.node, &[Path(vec![parameter.into()])]),
+                ..Failure::new(Symptom::Check(Class::Existence), evidence)
+            });
+        }
     }
 
     /// Whether no gate has failed so far.

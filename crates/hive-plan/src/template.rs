@@ -24,7 +24,8 @@ pub struct Reference {
     pub source: StepId,
     /// The part of that output.
     pub path: Path,
-    pub(crate) written: String,
+    /// The reference as the author typed it.
+    pub written: String,
 }
 
 impl Template {

@@ -35,6 +35,13 @@ impl View {
         view
     }
 
+    /// The same skills, for a part of the run that is to see fewer.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        let (layers, allowed) = (self.layers.clone(), self.allowed.clone());
+        Self { layers, allowed, hides_foreign: self.hides_foreign, catalog: OnceCell::new() }
+    }
+
     /// Leaves out every skill but these.
     #[must_use]
     pub fn only(mut self, names: Arc<HashSet<String>>) -> Self {

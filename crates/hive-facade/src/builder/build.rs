@@ -72,6 +72,7 @@ impl Builder {
         };
 
         let shared = Shared {
+            flows: tokio::sync::OnceCell::new(),
             mcp,
             fetcher,
             admission,

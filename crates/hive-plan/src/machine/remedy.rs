@@ -169,12 +169,13 @@ impl Machine {
         Remedy { action, purpose, change, targets: vec![(step, assembly)] }
     }
 
+    /// Another skill may wrap its data otherwise, so it comes with the built-in adapter.
     fn others(&self, step: StepId, role: Role) -> impl Iterator<Item = (StepId, Assembly)> {
-        let now = self.assembly(step);
-        let in_use = Arc::clone(&now.offer);
+        let Assembly { offer: in_use, input, output } = self.assembly(step);
+        let [input, output] = [input, output].map(|it| it.or(Some(Adapter::BuiltIn)));
         let others = self.casting.of(step).others.iter();
-        others
-            .filter(move |offer| offer.role == role && **offer != in_use)
-            .map(move |offer| (step, Assembly { offer: Arc::clone(offer), ..now.clone() }))
+        others.filter(move |offer| offer.role == role && **offer != in_use).map(move |offer| {
+            (step, Assembly { offer: Arc::clone(offer), input: input.clone(), output: output.clone() })
+        })
     }
 }

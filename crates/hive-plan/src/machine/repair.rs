@@ -178,6 +178,7 @@ impl Machine {
                 check: self.label(step, halt.slot),
                 evidence: halt.evidence.clone(),
                 reason: halt.reason.clone(),
+                needs_approval: self.has_acted(step),
             });
             self.steps[step].halt = Some(halt);
         }

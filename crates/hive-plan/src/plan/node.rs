@@ -92,6 +92,13 @@ impl Node {
         })
     }
 
+    /// The parts of its message that the author wrote out.
+    pub fn literal_message(&self) -> String {
+        let message = &self.params.value["message"];
+        let parts = message.as_array().map_or(std::slice::from_ref(message), Vec::as_slice);
+        parts.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+    }
+
     /// All that is checked, in the order that it is.
     pub fn slots(&self) -> &[Slot] {
         &self.slots

@@ -1,0 +1,188 @@
+use std::path::Path;
+
+use hive_facade::text::{one_line, shorten};
+use hive_facade::{
+    Error, ErrorKind, Event, Hive, PLAN_SCHEMA, Plan, PlanEvent, PlanHealth, PlanReport,
+    PlanRequest, PlanStatus, Result,
+};
+use serde_json::json;
+
+use super::run::{name_files, request};
+use crate::args::{Common, Engine, Flow, ReportFormat};
+use crate::console::{self, Verdict};
+use crate::files;
+use crate::setup::Setup;
+
+pub(super) async fn flow(common: &Common, command: &Flow) -> Result<Verdict> {
+    let hive = match command {
+        Flow::Run { engine, .. } | Flow::Plan { engine, .. } | Flow::Resume { engine, .. } => {
+            Setup::new(common)?.engine(engine)?.listen(show_progress).build_and_warn().await?
+        }
+        _ => Setup::new(common)?.lazy().build().await?,
+    };
+    let verdict = carry_out(&hive, command, common.json).await;
+    hive.close().await;
+    verdict
+}
+
+async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
+    let plans = hive.plans();
+    match command {
+        Flow::Run { plan, dry_run: true, .. } => {
+            let warnings = plans.check(&Plan::read(plan)?).await?;
+            warnings.iter().map(|it| format!("warning: {it}")).for_each(console::note);
+            print(json, &json!({ "warnings": warnings }), || vec!["The plan can run.".into()]);
+        }
+        Flow::Run { plan, engine: Engine { scripts, .. }, .. } => {
+            let request =
+                scripts.files.iter().fold(PlanRequest::new(Plan::read(plan)?), PlanRequest::file);
+            let request = scripts.workdir.iter().fold(request, PlanRequest::workdir);
+            return Ok(conclude(&plans.run(request).await?, json));
+        }
+        Flow::Resume { id, approve, engine: Engine { scripts, .. } } => {
+            if !scripts.files.is_empty()
+                || scripts.workdir.as_ref().is_some_and(|it| it.canonicalize().is_err())
+            {
+                return Err(Error::new(ErrorKind::InvalidInput, "a run keeps its work folder")
+                    .with_hint("change its files there; `hive flow report` names it"));
+            }
+            let approved: Vec<&str> = approve.iter().map(String::as_str).collect();
+            return Ok(conclude(&plans.resume(id, &approved).await?, json));
+        }
+        Flow::Plan { message, named, out, engine: Engine { scripts, .. } } => {
+            let draft = plans.write(request(message, named, &scripts.files, scripts)).await?;
+            for it in &draft.dropped {
+                console::note(format_args!(
+                    "warning: dropped a check of `{}`: {}",
+                    it.node, it.reason
+                ));
+            }
+            save(out.as_deref(), &format!("{:#}\n", draft.plan.as_value()))?;
+            if json || out.is_none() {
+                console::json(draft.plan.as_value());
+            }
+        }
+        Flow::List { top } => {
+            let runs = plans.list(*top).await?;
+            let line = |it: &hive_facade::PlanRun| {
+                format!(
+                    "{}  {:11}  {}  {}",
+                    it.id,
+                    it.status,
+                    it.started,
+                    one_line(it.name.as_deref().unwrap_or_default())
+                )
+            };
+            print(json, &json!({ "runs": runs }), || runs.iter().map(line).collect());
+        }
+        Flow::Report { id, format, html, out } => {
+            let report = plans.report(id).await?;
+            let names_a_page = out
+                .as_deref()
+                .and_then(Path::extension)
+                .is_some_and(|it| it == "html" || it == "htm");
+            let is_html = format.map_or(*html || names_a_page, |it| it == ReportFormat::Html);
+            let text = if is_html { report.to_html() } else { report.to_markdown() };
+            save(out.as_deref(), &text)?;
+            print(json, &report, || out.is_none().then_some(text).into_iter().collect());
+        }
+        Flow::Events { id, after } => {
+            let events = plans.events(id, *after).await?;
+            let line =
+                |it: &PlanEvent| format!("{:>4}  {}  {}", it.sequence, it.time, describe(it));
+            print(json, &json!({ "events": events }), || events.iter().map(line).collect());
+        }
+        Flow::Health => {
+            let health = plans.health().await?;
+            print(json, &health, || health_lines(&health));
+        }
+        Flow::Schema => console::text_part(PLAN_SCHEMA),
+    }
+    Ok(Verdict::Success)
+}
+
+fn print(json: bool, document: &impl serde::Serialize, lines: impl FnOnce() -> Vec<String>) {
+    if json {
+        return console::json(document);
+    }
+    lines().iter().map(|it| it.trim_end()).for_each(console::line);
+}
+
+fn save(file: Option<&Path>, text: &str) -> Result<()> {
+    let Some(file) = file else { return Ok(()) };
+    files::write(file, text.as_bytes()).map(|()| name_files(&[file.to_owned()]))
+}
+
+fn show_progress(event: &Event) {
+    let Event::Plan(event) = event else { return };
+    let is_news = match event.kind.as_str() {
+        "judged" => !event.detail["evidence"].is_null(),
+        "ended" => event.detail["adapted"] != json!([]),
+        _ => true,
+    };
+    match &event.node {
+        _ if !is_news => {}
+        // Evidence is a step's data, which a log must not hold.
+        node if !console::shows_content() => {
+            console::note(format_args!("{} {}", node.as_deref().unwrap_or(&event.run), event.kind));
+        }
+        _ => console::note(shorten(&describe(event), 300)),
+    }
+}
+
+fn describe(event: &PlanEvent) -> String {
+    let subject = event.node.clone().unwrap_or_else(|| format!("run {}", event.run));
+    format!("{subject}: {}", one_line(&event.text))
+}
+
+fn conclude(report: &PlanReport, json: bool) -> Verdict {
+    let id = &report.run.id;
+    print(json, report, || {
+        let outputs = report
+            .outputs
+            .iter()
+            .map(|(node, it)| format!("{node}: {}", shorten(&it.to_string(), 500)));
+        let causes = report.root_causes.iter().map(|it| {
+            format!(
+                "root cause: {}, by `{}` at {}: {}",
+                it.node,
+                it.check,
+                it.detected_at,
+                one_line(&it.evidence)
+            )
+        });
+        let repairs = report
+            .repairs
+            .iter()
+            .map(|it| format!("repair: {} at {}: {}", it.action, it.node, it.result));
+        outputs
+            .chain(causes)
+            .chain(repairs)
+            .chain([format!("{}: run {id}", report.run.status)])
+            .collect()
+    });
+    name_files(&report.files);
+    report.run.error.iter().for_each(|it| console::note(format_args!("error: {it}")));
+    if report.run.status != PlanStatus::Succeeded {
+        let effectful = report.escalations.iter().filter(|it| it.needs_approval);
+        let approvals: Vec<_> = effectful.map(|it| format!(" --approve={}", it.node)).collect();
+        console::note(format_args!(
+            "hint: see `hive flow report {id}`, mend the cause, and run `hive flow resume {id}{}`",
+            approvals.concat()
+        ));
+    }
+    (report.run.status == PlanStatus::Succeeded).into()
+}
+
+fn health_lines(health: &PlanHealth) -> Vec<String> {
+    let runs = health.runs.iter().map(|(status, count)| format!("runs {status}: {count}"));
+    let skills = health.skills.iter().map(|(name, it)| {
+        format!("skill {name}: {} of {} attempts failed", it.failed, it.attempts)
+    });
+    let repairs = health
+        .repairs
+        .iter()
+        .map(|(action, it)| format!("repair {action}: {} of {} stood", it.stood, it.tried));
+    let ladder = format!("checks: {} promoted, {} demoted", health.promotions, health.demotions);
+    runs.chain(skills).chain(repairs).chain([ladder]).collect()
+}

@@ -1,0 +1,155 @@
+//! Tasks of several steps, which check themselves and repair the root cause.
+
+mod binding;
+mod crew;
+mod plan;
+
+use std::sync::Arc;
+
+use hive_core::{Event, Events, PlanEvent, Result, Skill, SkillSource};
+use hive_flow::{DroppedCheck, Flows, PlanHealth, PlanReport, PlanRun};
+
+use self::crew::Crew;
+pub use self::plan::{Plan, PlanRequest};
+use crate::run::invalid;
+use crate::{Hive, Request};
+
+/// How many of the best skills for a request the planner is shown, and how many more with intents.
+const MENU: (usize, usize) = (8, 12);
+const RUNS_IN_HEALTH: usize = 100;
+
+/// Writes, runs and resumes plans, and reads their journal in Hive's home.
+///
+/// ```no_run
+/// # async fn example(hive: hive_facade::Hive) -> hive_facade::Result<()> {
+/// use hive_facade::{Plan, PlanRequest, PlanStatus};
+///
+/// let report = hive.plans().run(PlanRequest::new(Plan::read("plan.yaml")?).file("in.csv")).await?;
+/// if report.run.status != PlanStatus::Succeeded {
+///     println!("{}", report.to_markdown());
+/// }
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Plans {
+    hive: Hive,
+    events: Events,
+}
+
+/// What a model wrote for a request.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Draft {
+    /// The plan. It has passed [`Plans::check`], and has not run.
+    pub plan: Plan,
+    /// The checks that were left out of it.
+    pub dropped: Vec<DroppedCheck>,
+}
+
+impl Hive {
+    /// The plans of this workspace.
+    pub fn plans(&self) -> Plans {
+        Plans { hive: self.clone(), events: self.0.events.clone() }
+    }
+}
+
+impl Plans {
+    /// Has `listener` hear these calls' events too, such as [`Event::Plan`]. It must not block.
+    pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        let earlier = self.events;
+        let events = Events::new(move |event| {
+            earlier.emit(event.clone());
+            listener(event);
+        });
+        Self { events, ..self }
+    }
+
+    /// Has the model write a plan for a request's message, files and skills, in up to three tries.
+    pub async fn write(&self, request: impl Into<Request>) -> Result<Draft> {
+        let request = request.into();
+        if request.message.trim().is_empty() {
+            return Err(invalid("the message is empty").with_hint("say what you want done"));
+        }
+        let crew = Crew::new(&self.hive.0, &request).await?;
+        let files = request.place.work_folder(&self.hive.0.places.home).input_names();
+        let menu = menu(&*crew.skills, &request).await?;
+        let written = hive_flow::write_plan(&request.message, &files, &menu, &crew, &self.events);
+        written.await.map(|(plan, dropped)| Draft { plan: Plan(Arc::new(plan)), dropped })
+    }
+
+    /// Refuses a plan that could not run here, as [`Self::run`] would. The result is its warnings.
+    pub async fn check(&self, plan: &Plan) -> Result<Vec<String>> {
+        hive_flow::check(&plan.0, &self.crew().await?).await
+    }
+
+    /// Runs a plan. A step that fails is in the report, and is no error.
+    ///
+    /// Dropping the future interrupts the run, which can then be resumed.
+    pub async fn run(&self, request: impl Into<PlanRequest>) -> Result<PlanReport> {
+        let (PlanRequest { plan, place }, crew) = (request.into(), self.crew().await?);
+        let run =
+            self.flows().await?.start(plan.0, place.workdir, place.files, &crew, &self.events);
+        Box::pin(run).await
+    }
+
+    /// Goes on with a run that was interrupted or escalated, and repeats no step that is done.
+    ///
+    /// An effectful step that has run, or may have, runs again only if its node is `approved`.
+    pub async fn resume(&self, id: &str, approved: &[&str]) -> Result<PlanReport> {
+        let crew = self.crew().await?;
+        Box::pin(self.flows().await?.resume(id, approved, &crew, &self.events)).await
+    }
+
+    /// At most `limit` runs, the newest first.
+    pub async fn list(&self, limit: usize) -> Result<Vec<PlanRun>> {
+        self.flows().await?.list(limit).await
+    }
+
+    /// All that is known of a run so far.
+    pub async fn report(&self, id: &str) -> Result<PlanReport> {
+        self.flows().await?.report(id).await
+    }
+
+    /// Replays a run's events after the one with this sequence number, or with 0 all of them.
+    pub async fn events(&self, id: &str, after: u64) -> Result<Vec<PlanEvent>> {
+        self.flows().await?.events(id, after).await
+    }
+
+    /// How the last 100 runs went.
+    pub async fn health(&self) -> Result<PlanHealth> {
+        self.flows().await?.health(RUNS_IN_HEALTH).await
+    }
+
+    async fn crew(&self) -> Result<Crew<'_>> {
+        Crew::new(&self.hive.0, &Request::default()).await
+    }
+
+    async fn flows(&self) -> Result<&Flows> {
+        let shared = &self.hive.0;
+        let open = || Flows::open(&shared.places.home, shared.settings.workspace.as_deref());
+        shared.flows.get_or_try_init(open).await
+    }
+}
+
+/// A request often leaves a step unsaid, such as saving a file, so other intents are offered too.
+async fn menu(skills: &dyn SkillSource, request: &Request) -> Result<Vec<Arc<Skill>>> {
+    let mut menu = Vec::new();
+    for name in &request.skills {
+        menu.push(skills.require(name).await?);
+    }
+    if !menu.is_empty() {
+        return Ok(menu);
+    }
+    menu.extend(skills.search(&request.message, MENU.0).await?.into_iter().map(|it| it.skill));
+    let is_spare = |it: &&Arc<Skill>| {
+        let manifest = it.manifest();
+        manifest.model_invocable
+            && !manifest.intents.is_empty()
+            && menu.iter().all(|shown| shown.name() != it.name())
+    };
+    let spares: Vec<_> =
+        skills.catalog().await?.skills().filter(is_spare).take(MENU.1).cloned().collect();
+    Ok([menu, spares].concat())
+}

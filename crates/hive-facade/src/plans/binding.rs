@@ -1,0 +1,230 @@
+//! Finds the skill for a step, and those that a repair may turn to.
+
+use std::sync::Arc;
+
+use hive_admit::{Admitted, Gate};
+use hive_core::{
+    Confidence, Effect, Error, ErrorKind, Intent, Result, Skill, SkillSource, State, parse_version,
+};
+use hive_plan::{Binding, Node, Offer, Role};
+
+use super::crew::Crew;
+
+const MAX_VARIANTS: usize = 2;
+const MAX_SUBSTITUTES: usize = 3;
+const MAX_ADAPTERS: usize = 2;
+/// Each candidate is scanned, so only so many are looked at.
+const MAX_CANDIDATES: usize = 20;
+
+/// A skill, and the name to ask for it by.
+type Candidate = (String, Arc<Skill>);
+
+impl Crew<'_> {
+    pub(super) async fn bind_intent(&self, node: &Node, name: &str) -> Result<Binding> {
+        let offering = self.offering(name).await?;
+        let (asked, own) = match &node.skill {
+            Some(wanted) => {
+                (wanted.clone(), self.admit(&self.skills.require(wanted).await?).await?)
+            }
+            None => self.best(name, &offering).await?,
+        };
+        let effect = node.effect.unwrap_or(intent_of(own.skill(), name)?.effect);
+        let offer = intent_offer(asked, &own, name, Role::Own)?;
+        let own_offer = Arc::new(Offer { repeatable: effect != Effect::Effectful, ..offer });
+
+        let mut others = Vec::new();
+        if own_offer.repeatable {
+            let (variants, substitutes) = if let Some(listed) = self.listed(node).await? {
+                (Vec::new(), listed)
+            } else {
+                let others = offering.into_iter().filter(|it| it.1.name() != own.name());
+                (self.versions(own.skill()).await?, others.collect())
+            };
+            // The author's word on the effect covers the skills that the author has named.
+            let is_vouched = node.effect.is_some() && node.substitutes.is_some();
+            others = self.offers(variants, name, Role::Variant, MAX_VARIANTS, false).await;
+            others.extend(
+                self.offers(substitutes, name, Role::Substitute, MAX_SUBSTITUTES, is_vouched).await,
+            );
+        }
+        Ok(Binding { own: own_offer, others })
+    }
+
+    pub(super) async fn bind_agent(&self, node: &Node) -> Result<Binding> {
+        self.model()?;
+        let skill = if let Some(wanted) = &node.skill {
+            Some((wanted.clone(), self.skills.require(wanted).await?))
+        } else {
+            let best = self.skills.search(&node.literal_message(), 1).await?.into_iter().next();
+            best.filter(|it| it.confidence == Confidence::Sure).map(|it| named(&it.skill))
+        };
+        let fallback =
+            skill.as_ref().and_then(|it| it.1.manifest().settings.fallback_model.as_ref());
+        let fallback = fallback.into_iter().chain(self.shared.settings.fallbacks.get("default"));
+        let fallback =
+            fallback.into_iter().find(|it| self.shared.models.named.contains_key(*it)).cloned();
+
+        let own = self.agent_offer(node, skill, Role::Own).await?;
+        let mut others = Vec::new();
+        others.extend(fallback.map(|it| Offer {
+            model: Some(it),
+            role: Role::Variant,
+            ..own.clone()
+        }));
+        for listed in self.listed(node).await?.unwrap_or_default() {
+            others.extend(self.agent_offer(node, Some(listed), Role::Substitute).await.ok());
+        }
+        let others =
+            others.into_iter().filter(|it| it.repeatable && own.repeatable).map(Arc::new).collect();
+        Ok(Binding { own: Arc::new(own), others })
+    }
+
+    pub(super) async fn find_adapters(&self) -> Result<Vec<Arc<Offer>>> {
+        Ok(self
+            .offers(self.offering("adapt").await?, "adapt", Role::Own, MAX_ADAPTERS, false)
+            .await)
+    }
+
+    async fn agent_offer(
+        &self,
+        node: &Node,
+        skill: Option<Candidate>,
+        role: Role,
+    ) -> Result<Offer> {
+        let (shared, mut offer) = (self.shared, Offer { role, ..Offer::default() });
+        let mut reaches_out = !shared.settings.tools.is_empty() || !shared.mcp.is_empty();
+        if let Some((asked, skill)) = skill {
+            let admitted = self.skills.admit(&skill).await?;
+            reaches_out |= shared.executor.grants_more_than_folder(admitted.skill()).await?
+                || shared.defined_tools.get(skill.folder()).is_some_and(|it| !it.is_empty());
+            (offer.skill, offer.digest) = (Some(asked), admitted.digest().hex());
+        }
+        offer.repeatable = node.effect.map_or(!reaches_out, |it| it != Effect::Effectful);
+        Ok(offer)
+    }
+
+    /// A skill that is allowed, and whose scripts would be.
+    async fn admit(&self, skill: &Arc<Skill>) -> Result<Admitted> {
+        let admitted = self.skills.admit(skill).await?;
+        self.shared.executor.check_permissions(admitted.skill()).await?;
+        Ok(admitted)
+    }
+
+    /// The skills that offer an intent, the best first.
+    async fn offering(&self, intent: &str) -> Result<Vec<Candidate>> {
+        let offers = |it: &&Arc<Skill>| {
+            it.manifest().user_invocable && it.manifest().intent(intent).is_some()
+        };
+        let mut found: Vec<Candidate> =
+            self.skills.catalog().await?.skills().filter(offers).map(named).collect();
+        if found.len() > 1 {
+            let ranked =
+                self.skills.search(&intent.replace(['_', '-'], " "), MAX_CANDIDATES).await?;
+            found.sort_by_cached_key(|(_, skill)| {
+                let rank = ranked.iter().position(|it| it.skill.name() == skill.name());
+                (!self.shared.pool.lends(skill.name()), rank.unwrap_or(usize::MAX))
+            });
+        }
+        found.truncate(MAX_CANDIDATES);
+        Ok(found)
+    }
+
+    async fn best(&self, intent: &str, offering: &[Candidate]) -> Result<(String, Admitted)> {
+        let mut first_refusal = None;
+        for (asked, skill) in offering {
+            match self.admit(skill).await {
+                Ok(admitted) => return Ok((asked.clone(), admitted)),
+                Err(refusal) => drop(first_refusal.get_or_insert(refusal)),
+            }
+        }
+        let catalog = self.skills.catalog().await?;
+        let known =
+            catalog.skills().flat_map(|it| &it.manifest().intents).map(|it| it.name.as_str());
+        Err(first_refusal.unwrap_or_else(|| Error::unknown("intent", intent, known)))
+    }
+
+    async fn listed(&self, node: &Node) -> Result<Option<Vec<Candidate>>> {
+        let Some(names) = &node.substitutes else { return Ok(None) };
+        let mut listed = Vec::new();
+        for name in names {
+            let skill =
+                self.skills.require(name).await.map_err(|it| it.context("`substitutes`"))?;
+            if let Some(intent) = &node.intent {
+                let effect = node.effect.unwrap_or(intent_of(&skill, intent)?.effect);
+                if effect == Effect::Effectful {
+                    let message = format!(
+                        "`{name}` cannot be a substitute, since its `{intent}` is effectful"
+                    );
+                    return Err(Error::new(ErrorKind::InvalidInput, message));
+                }
+            }
+            listed.push((name.clone(), skill));
+        }
+        Ok(Some(listed))
+    }
+
+    /// The other versions of a skill, the newest first.
+    async fn versions(&self, own: &Skill) -> Result<Vec<Candidate>> {
+        let version = |it: &Skill| it.manifest().version.as_deref().and_then(parse_version);
+        let catalog = self.skills.catalog().await?;
+        let usable = catalog
+            .all()
+            .iter()
+            .filter(|it| it.name() == own.name() && !matches!(it.state(), State::Unavailable(_)));
+        let mut others: Vec<_> = usable.filter_map(|it| Some((version(it)?, it))).collect();
+        others.retain(|it| Some(&it.0) != version(own).as_ref());
+        others.sort_by(|a, b| b.0.cmp(&a.0));
+        others.dedup_by(|a, b| a.0 == b.0);
+        Ok(others
+            .into_iter()
+            .map(|(version, it)| (format!("{}@{version}", it.name()), Arc::clone(it)))
+            .collect())
+    }
+
+    /// The first few candidates that could run, and could run again.
+    async fn offers(
+        &self,
+        candidates: Vec<Candidate>,
+        intent: &str,
+        role: Role,
+        most: usize,
+        is_vouched: bool,
+    ) -> Vec<Arc<Offer>> {
+        let mut offers = Vec::new();
+        for (asked, skill) in candidates {
+            let offer =
+                self.admit(&skill).await.and_then(|it| intent_offer(asked, &it, intent, role));
+            let offer = offer.ok().filter(|it| it.repeatable || is_vouched);
+            offers.extend(offer.map(|it| Arc::new(Offer { repeatable: true, ..it })));
+            if offers.len() == most {
+                break;
+            }
+        }
+        offers
+    }
+}
+
+fn named(skill: &Arc<Skill>) -> Candidate {
+    (skill.name().to_string(), Arc::clone(skill))
+}
+
+fn intent_offer(asked: String, skill: &Admitted, intent: &str, role: Role) -> Result<Offer> {
+    let intent = intent_of(skill.skill(), intent)?;
+    Ok(Offer {
+        skill: Some(asked),
+        digest: skill.digest().hex(),
+        model: None,
+        repeatable: intent.effect != Effect::Effectful,
+        params: Some(intent.params.clone()),
+        returns: intent.returns.clone(),
+        role,
+    })
+}
+
+pub(super) fn intent_of<'a>(skill: &'a Skill, name: &str) -> Result<&'a Intent> {
+    let manifest = skill.manifest();
+    manifest.intent(name).ok_or_else(|| {
+        Error::unknown("intent", name, manifest.intents.iter().map(|it| it.name.as_str()))
+            .context(format_args!("the skill `{}`", manifest.name))
+    })
+}

@@ -1,0 +1,129 @@
+//! Serves a plan's steps, through the same admission, pool, policy and confinement as any run.
+
+use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
+
+use hive_admit::Gate;
+use hive_agent::ModelService;
+use hive_core::{Error, ErrorKind, Events, Prompt, Result, SkillSource, Toolbox, async_trait};
+use hive_exec::{Session, WorkFolder};
+use hive_flow::{Job, Mishap, Task};
+use hive_plan::{Binding, Node, Offer};
+use hive_registry::View;
+use serde_json::Value;
+
+use crate::Request;
+use crate::hive::Shared;
+use crate::run::Run;
+
+/// A step's output is kept as a file, so it may be far larger than one that a model is to read.
+const MAX_OUTPUT_CHARACTERS: usize = 64_000_000;
+
+pub(super) struct Crew<'a> {
+    pub(super) shared: &'a Shared,
+    /// The skills as they were when the run began.
+    pub(super) skills: Arc<View>,
+    model: Option<ModelService>,
+    /// One for the whole plan, so that its repairs count as one run's failures, and retire nobody.
+    watched: OnceLock<Events>,
+}
+
+impl<'a> Crew<'a> {
+    pub(super) async fn new(shared: &'a Shared, request: &Request) -> Result<Self> {
+        let skills = request.only_skills.iter().cloned().fold(shared.view().await?, View::only);
+        let model = shared.models.for_request(request)?.main;
+        Ok(Self { shared, skills: Arc::new(skills), model, watched: OnceLock::new() })
+    }
+
+    pub(super) fn model(&self) -> Result<&ModelService> {
+        self.model.as_ref().ok_or_else(|| {
+            Error::new(ErrorKind::Config, "this needs a model").with_hint(
+                "name one with --model PROVIDER:NAME, with HIVE_MODEL, or as `models.default` in hive.yaml",
+            )
+        })
+    }
+
+    async fn call(
+        &self,
+        job: &Job<'_>,
+        name: &str,
+        params: &Value,
+    ) -> Result<Result<Value, String>> {
+        let wanted = job.offer.skill.as_deref().unwrap_or_default();
+        let skill = self.skills.admit(&self.skills.require(wanted).await?).await?;
+        let mut intent = super::binding::intent_of(skill.skill(), name)?.clone();
+        // The plan judges the result, and may yet adapt it.
+        intent.returns = None;
+        let events = self.watched.get_or_init(|| self.shared.pool.watch(job.events.clone()));
+        let session = Session::new(
+            Arc::clone(&self.shared.executor),
+            WorkFolder::at(job.folder),
+            events.clone(),
+        );
+        session.admit(&skill).await?;
+        let _loan = self.shared.pool.borrow([&skill].into_iter())?;
+        let result =
+            session.call_intent_within(&skill, &intent, params, MAX_OUTPUT_CHARACTERS).await;
+        session.close().await;
+        result
+    }
+
+    async fn converse(
+        &self,
+        job: &Job<'_>,
+        message: &str,
+        schema: Option<&Value>,
+    ) -> Result<Result<Value, String>> {
+        let Offer { skill, model, .. } = job.offer;
+        let mut borrowed = HashSet::new();
+        if let Some(wanted) = skill {
+            borrowed.insert(self.skills.require(wanted).await?.name().to_string());
+        }
+        let request = Request::new(message).workdir(job.folder);
+        let request = skill.iter().fold(request, Request::skill);
+        let request = model.iter().fold(request, Request::model);
+        let request = schema.into_iter().cloned().fold(request, Request::output_schema);
+        let skills = Arc::new(self.skills.fork().only(Arc::new(borrowed)));
+        let outcome =
+            Run::on(self.shared, skills, request, job.events.clone())?.finish(false).await?;
+        Ok(match outcome.value() {
+            _ if !outcome.is_answered() => {
+                Err(format!("the agent gave no whole answer: {}", outcome.text()))
+            }
+            Some(value) => Ok(value.clone()),
+            None => Ok(outcome.text().into()),
+        })
+    }
+}
+
+#[async_trait]
+impl hive_flow::Crew for Crew<'_> {
+    async fn bind(&self, node: &Node) -> Result<Binding> {
+        match &node.intent {
+            Some(intent) => self.bind_intent(node, intent).await,
+            None => self.bind_agent(node).await,
+        }
+    }
+
+    async fn adapters(&self) -> Result<Vec<Arc<Offer>>> {
+        self.find_adapters().await
+    }
+
+    async fn perform(&self, job: Job<'_>) -> Result<Value, Mishap> {
+        let (result, is_agent) = match &job.task {
+            Task::Intent(name, params) => (self.call(&job, name, params).await, false),
+            Task::Message(text, schema) => (self.converse(&job, text, *schema).await, true),
+        };
+        let result = result.map_err(|error| match error.kind() {
+            ErrorKind::Refused => Mishap::Refused(error.to_string()),
+            // In doubt it has run, so that an effectful step is not run again unasked.
+            kind if is_agent || kind == ErrorKind::Io => Mishap::Failed(error.to_string()),
+            _ => Mishap::NotStarted(error.to_string()),
+        });
+        result?.map_err(Mishap::Failed)
+    }
+
+    async fn ask(&self, prompt: Prompt, events: &Events) -> Result<String> {
+        Ok(self.model()?.ask(prompt, events, false).await?.text)
+    }
+}

@@ -1,0 +1,244 @@
+//! Carries out one order.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use hive_core::text::shorten;
+use hive_core::{Error, Events, Result};
+use hive_plan::{
+    Adapter, Attempt, Casting, Exam, Kind, Mode, Node, Order, Plan, Product, StepId, Symptom,
+    is_faithful,
+};
+use serde_json::{Value, json};
+
+use crate::cast::Schemas;
+use crate::files::{Layers, Stages};
+use crate::values::Values;
+use crate::{Crew, Job, Mishap, Task, blocking, message};
+
+const MAX_ADVICE_CHARACTERS: usize = 2_000;
+
+/// What all the attempts of a run share.
+pub(crate) struct Workshop<'a> {
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) casting: Arc<Casting>,
+    pub(crate) crew: &'a dyn Crew,
+    pub(crate) schemas: Schemas,
+    pub(crate) values: Values,
+    pub(crate) layers: Arc<Layers>,
+    pub(crate) stages: Arc<Stages>,
+    pub(crate) scratch: std::path::PathBuf,
+    pub(crate) events: Events,
+}
+
+impl Workshop<'_> {
+    /// A step's own failure is a verdict. An error means that the host cannot go on.
+    pub(crate) async fn attempt(&self, order: &Order) -> Result<Attempt> {
+        let mut exam = Exam::new(&self.plan, order);
+        let Some(params) = self.parameters(order, &mut exam).await? else {
+            return Ok(exam.attempt);
+        };
+        let made = if let Mode::Readapt(Product { raw, layer, .. }) = &order.mode {
+            let (values, raw) = (self.values.clone(), raw.clone());
+            self.judge(order, &mut exam, Kind::Pre, params).await?;
+            Some((blocking(move || values.get(&raw)).await?, layer.clone()))
+        } else {
+            self.run_staged(order, &mut exam, params).await?
+        };
+        let Some((raw, layer)) = made else { return Ok(exam.attempt) };
+
+        let redaction = self.plan.redaction();
+        let masked_raw = redaction.mask(&raw).into_owned();
+        let output = self.judge(order, &mut exam, Kind::Post, raw).await?;
+        let output = redaction.mask(&output).into_owned();
+        let mut attempt = exam.attempt;
+        if attempt.verdicts.iter().all(|it| it.failure().is_none()) {
+            attempt.advice = self.review(self.node(order), &output).await;
+        }
+        let values = self.values.clone();
+        let keep = move || {
+            let value = values.put(&output)?;
+            let raw = if masked_raw == output { value.clone() } else { values.put(&masked_raw)? };
+            Ok::<_, Error>(Product { value, raw, layer })
+        };
+        Ok(Attempt { product: Some(blocking(keep).await?), ..attempt })
+    }
+
+    async fn parameters(&self, order: &Order, exam: &mut Exam<'_>) -> Result<Option<Value>> {
+        let sources: std::collections::HashSet<StepId> =
+            self.node(order).params.references().iter().map(|it| it.source).collect();
+        let used = order.inputs.iter().filter(|(step, _)| sources.contains(step));
+        let (used, values): (Vec<_>, _) = (used.cloned().collect(), self.values.clone());
+        let load =
+            move || used.iter().map(|(step, it)| Ok((*step, values.get(&it.value)?))).collect();
+        let outputs: HashMap<StepId, Value> =
+            if sources.is_empty() { HashMap::new() } else { blocking::<Result<_>>(load).await? };
+        Ok(exam.resolve(|step| outputs.get(&step).unwrap_or(&Value::Null)))
+    }
+
+    /// The step's output and its layer of files, unless it gave no output.
+    async fn run_staged(
+        &self,
+        order: &Order,
+        exam: &mut Exam<'_>,
+        params: Value,
+    ) -> Result<Option<(Value, Option<String>)>> {
+        let mut under: Vec<String> =
+            order.inputs.iter().filter_map(|it| it.1.layer.clone()).collect();
+        under.sort_unstable();
+        under.dedup();
+        let (layers, stages, scratch) =
+            (Arc::clone(&self.layers), Arc::clone(&self.stages), self.scratch.clone());
+        let (below, stage, under) = blocking(move || {
+            let below = layers.flatten(&under)?;
+            let stage = stages.fill(&below).map_err(|it| Error::io("write in", &scratch, &it))?;
+            Ok::<_, Error>((below, stage, under))
+        })
+        .await?;
+
+        let output = self.run(order, exam, params, stage.path()).await?;
+        let (layers, stages) = (Arc::clone(&self.layers), Arc::clone(&self.stages));
+        let (rank, launched) =
+            ((self.plan.graph().depth(order.step), order.step), exam.attempt.launched);
+        let collected = blocking(move || {
+            std::fs::remove_dir_all(stage.path().join(message::LENT_FOLDER)).ok();
+            if !launched {
+                stages.give_back(stage);
+                return Ok(Ok(None));
+            }
+            match stages.collect(stage, rank) {
+                Ok(own) => layers.stack(own, under, &below).map(Ok),
+                Err(cause) => Ok(Err(cause)),
+            }
+        });
+        match (output, collected.await?) {
+            (Some(output), Ok(layer)) => return Ok(Some((output, layer))),
+            (Some(_), Err(cause)) => {
+                exam.fail(Symptom::Crash, &format!("its files cannot be kept: {cause}"));
+            }
+            (None, _) => {}
+        }
+        Ok(None)
+    }
+
+    async fn run(
+        &self,
+        order: &Order,
+        exam: &mut Exam<'_>,
+        mut params: Value,
+        folder: &Path,
+    ) -> Result<Option<Value>> {
+        let (node, offer) = (self.node(order), &*order.assembly.offer);
+        let unwritable = |cause| Error::io("write in", folder, &cause);
+        let files = file_parameters(offer.params.as_ref());
+        for name in &files {
+            if let Some(file) = message::lend(&params[name], folder).map_err(unwritable)? {
+                params[name] = file.into();
+            }
+        }
+        let params = self.judge(order, exam, Kind::Pre, params).await?;
+        let is_missing = |name: &&str| {
+            params[name].as_str().is_some_and(|it| {
+                Path::new(it).is_relative() && !it.contains("..") && !folder.join(it).exists()
+            })
+        };
+        if let Some(name) = files.into_iter().find(is_missing) {
+            exam.lack_file(name, &params[name]);
+        }
+        if !exam.may_go_on() || order.mode == Mode::Rehearse {
+            return Ok(None);
+        }
+
+        let task = if let Some(intent) = &node.intent {
+            Task::Intent(intent, &params)
+        } else {
+            let message = message::compose(node, &params, folder).map_err(unwritable)?;
+            Task::Message(message, node.returns.as_ref())
+        };
+        let result = self.crew.perform(Job { offer, task, folder, events: &self.events }).await;
+        exam.attempt.launched = matches!(result, Ok(_) | Err(Mishap::Failed(_)));
+        let stage = folder.to_string_lossy();
+        match result {
+            Ok(mut output) => {
+                make_relative(&mut output, &stage);
+                return Ok(Some(output));
+            }
+            Err(Mishap::Refused(why)) => exam.fail(Symptom::Refusal, &why),
+            Err(Mishap::NotStarted(why) | Mishap::Failed(why)) => {
+                exam.fail(Symptom::Crash, &relative(&why, &stage));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Judges the parameters or the output, and has an adapter skill mend them where one is ordered.
+    async fn judge(
+        &self,
+        order: &Order,
+        exam: &mut Exam<'_>,
+        kind: Kind,
+        value: Value,
+    ) -> Result<Value> {
+        let assembly = &order.assembly;
+        let (schema, adapter) = match kind {
+            Kind::Pre => (assembly.offer.params.as_ref(), &assembly.input),
+            _ => (self.casting.returns(&self.plan, order.step), &assembly.output),
+        };
+        let compiled = self.schemas.get(schema)?;
+        let judge = |exam: &mut Exam<'_>, value| match kind {
+            Kind::Pre => exam.before(value, compiled.as_deref()),
+            _ => exam.after(value, compiled.as_deref()),
+        };
+        let value = judge(exam, value);
+        let (Some(Adapter::Skill(offer)), Some(fault)) = (adapter, exam.complaint(kind)) else {
+            return Ok(value);
+        };
+        let shown = self.plan.redaction().mask(&value);
+        let params =
+            json!({ "value": shown, "schema": schema.unwrap_or(&json!({})), "fault": fault });
+        let folder = tempfile::tempdir_in(&self.scratch)
+            .map_err(|cause| Error::io("write in", &self.scratch, &cause))?;
+        let (task, events) = (Task::Intent("adapt", &params), &self.events);
+        let answer = self.crew.perform(Job { offer, task, folder: folder.path(), events }).await;
+        let (verb, value) = match answer {
+            Ok(new) if is_faithful(&shown, &new) => ("reshaped it", judge(exam, new)),
+            Ok(_) => ("was overruled, for inventing or dropping data", value),
+            Err(_) => ("failed", value),
+        };
+        exam.attempt.adapted.push(format!("{} {verb}", offer.label()));
+        Ok(value)
+    }
+
+    async fn review(&self, node: &Node, output: &Value) -> Option<String> {
+        let prompt = message::review(node.review.as_deref()?, output);
+        let advice = self.crew.ask(prompt, &self.events).await;
+        let advice = advice
+            .inspect_err(|it| self.events.warn(format!("`{}` is not reviewed: {it}", node.id)));
+        let advice = self.plan.redaction().mask_text(advice.ok()?.trim());
+        Some(shorten(&advice, MAX_ADVICE_CHARACTERS).into_owned())
+    }
+
+    fn node(&self, order: &Order) -> &Node {
+        &self.plan.nodes()[order.step]
+    }
+}
+
+fn file_parameters(schema: Option<&Value>) -> Vec<&str> {
+    let properties = schema.and_then(|it| it["properties"].as_object()).into_iter().flatten();
+    properties.filter(|(_, it)| it["format"] == "file").map(|(name, _)| name.as_str()).collect()
+}
+
+/// A stage's own path means nothing to the steps below, and would differ from attempt to attempt.
+fn make_relative(value: &mut Value, stage: &str) {
+    match value {
+        Value::String(text) if text.contains(stage) => *text = relative(text, stage),
+        Value::Array(items) => items.iter_mut().for_each(|it| make_relative(it, stage)),
+        Value::Object(map) => map.values_mut().for_each(|it| make_relative(it, stage)),
+        _ => {}
+    }
+}
+
+fn relative(text: &str, stage: &str) -> String {
+    text.replace(&format!("{stage}{}", std::path::MAIN_SEPARATOR), "").replace(stage, ".")
+}

@@ -1,0 +1,78 @@
+//! Finds who serves each step, and refuses what cannot run before anything has.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use hive_core::{Error, ErrorKind, Misfit, Result, Schema};
+use hive_plan::{Casting, Node, Plan, check_types};
+use serde_json::Value;
+
+use crate::Crew;
+
+/// Refuses a plan that could not run on this crew. The result is its warnings.
+pub async fn check(plan: &Plan, crew: &dyn Crew) -> Result<Vec<String>> {
+    Ok(cast(plan, crew, &Schemas::default()).await?.1)
+}
+
+pub(crate) async fn cast(
+    plan: &Plan,
+    crew: &dyn Crew,
+    schemas: &Schemas,
+) -> Result<(Casting, Vec<String>)> {
+    let (mut casting, mut known) = (Casting::default(), HashMap::new());
+    for node in plan.nodes() {
+        // An agent with no skill is routed by its message.
+        let message =
+            (node.skill.is_none() && node.intent.is_none()).then(|| node.literal_message());
+        let wish =
+            (&node.skill, &node.intent, &node.substitutes, node.effect.map(|it| it as u8), message);
+        casting.steps.push(match known.entry(wish) {
+            Entry::Occupied(binding) => *binding.get(),
+            Entry::Vacant(place) => {
+                casting.bindings.push(crew.bind(node).await.map_err(|it| in_node(node, it))?);
+                *place.insert(casting.bindings.len() - 1)
+            }
+        });
+    }
+    casting.adapters = crew.adapters().await?;
+
+    let mut warnings = plan.warnings().to_vec();
+    for (step, node) in plan.nodes().iter().enumerate() {
+        let vet = || {
+            schemas.get(casting.returns(plan, step)).map_err(|it| {
+                Error::new(ErrorKind::InvalidInput, format!("`returns`: {}", it.message()))
+            })?;
+            let params = schemas.get(casting.of(step).own.params.as_ref())?;
+            check_types(plan, &casting, step, params.as_deref())
+        };
+        let found = vet().map_err(|it| in_node(node, it))?;
+        warnings.extend(found.iter().map(|it| format!("node `{}`: {it}", node.id)));
+    }
+    Ok((casting, warnings))
+}
+
+fn in_node(node: &Node, error: Error) -> Error {
+    error.context(format_args!("node `{}`", node.id))
+}
+
+pub(crate) type Compiled = Arc<dyn Fn(&Value) -> Vec<Misfit> + Send + Sync>;
+
+/// Compiles each schema once.
+#[derive(Default)]
+pub(crate) struct Schemas(std::sync::Mutex<HashMap<Value, Compiled>>);
+
+impl Schemas {
+    pub(crate) fn get(&self, schema: Option<&Value>) -> Result<Option<Compiled>> {
+        /// Each fault quotes its value, so a vast number of them would cost far more than it tells.
+        const MAX_MISFITS: usize = 100_000;
+        let Some(schema) = schema else { return Ok(None) };
+        let mut known = crate::lock(&self.0);
+        if !known.contains_key(schema) {
+            let compiled = Schema::new(schema)?;
+            let misfits = move |value: &Value| compiled.misfits(value).take(MAX_MISFITS).collect();
+            known.insert(schema.clone(), Arc::new(misfits));
+        }
+        Ok(known.get(schema).cloned())
+    }
+}

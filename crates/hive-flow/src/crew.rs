@@ -1,0 +1,53 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use hive_core::{Events, Prompt, Result, async_trait};
+use hive_plan::{Binding, Node, Offer};
+use serde_json::Value;
+
+/// The skills and the models that plans run on.
+#[async_trait]
+pub trait Crew: Send + Sync {
+    /// Who may serve a node. Whatever would refuse its own skill at run time is an error here.
+    async fn bind(&self, node: &Node) -> Result<Binding>;
+
+    /// The repeatable skills that offer the intent `adapt`.
+    async fn adapters(&self) -> Result<Vec<Arc<Offer>>>;
+
+    /// Builds an agent with only the offer's skill, has it do the job, and destroys it.
+    async fn perform(&self, job: Job<'_>) -> Result<Value, Mishap>;
+
+    /// One turn of the model, with no tools.
+    async fn ask(&self, prompt: Prompt, events: &Events) -> Result<String>;
+}
+
+/// One piece of work for one agent.
+pub struct Job<'a> {
+    /// The skill and the model.
+    pub offer: &'a Offer,
+    /// What to do.
+    pub task: Task<'a>,
+    /// Its work folder.
+    pub folder: &'a Path,
+    /// The same for every job of a run.
+    pub events: &'a Events,
+}
+
+/// What an agent is asked to do.
+pub enum Task<'a> {
+    /// Call the intent of this name with these parameters. The caller judges the result.
+    Intent(&'a str, &'a Value),
+    /// Answer this message, perhaps to a JSON Schema.
+    Message(String, Option<&'a Value>),
+}
+
+/// Why a job gave no output.
+#[derive(Debug)]
+pub enum Mishap {
+    /// Policy forbids it, so nothing ran.
+    Refused(String),
+    /// It could not be started.
+    NotStarted(String),
+    /// It ran, and failed.
+    Failed(String),
+}

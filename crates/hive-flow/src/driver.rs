@@ -1,0 +1,131 @@
+//! Feeds the machine. What it decides is in the journal before any of it is done.
+
+use std::sync::Arc;
+
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use hive_core::{Error, ErrorKind, Events, Result};
+use hive_plan::{Event, Input, Machine, Order, Plan, Status};
+
+use crate::attempt::Workshop;
+use crate::blocking;
+use crate::files::{Layers, WorkFolder};
+use crate::journal::{Batch, Log, Recorded, now};
+
+/// A run's state, as far as its journal goes.
+pub(crate) struct Progress {
+    id: String,
+    plan: Arc<Plan>,
+    machine: Machine,
+    log: Log,
+    pub(crate) layers: Arc<Layers>,
+    pub(crate) work: WorkFolder,
+    batches: u32,
+    events: u32,
+}
+
+impl Progress {
+    /// Replays the journal. It blocks.
+    pub(crate) fn restore(id: &str, plan: Arc<Plan>, log: Log, work: WorkFolder) -> Result<Self> {
+        let (inputs, recorded) = (log.inputs()?, log.events(0)?);
+        let mut progress = Self {
+            id: id.to_owned(),
+            machine: Machine::new(Arc::clone(&plan)),
+            layers: Arc::new(Layers::new(log.clone())),
+            plan,
+            log,
+            work,
+            batches: 0,
+            events: recorded.last().map_or(0, |it| it.sequence),
+        };
+        let mut recorded = recorded.into_iter().map(|it| it.event);
+        for (batch, input) in inputs {
+            // A batch is written only when the files of the one before have been joined.
+            if std::mem::replace(&mut progress.batches, batch) != batch {
+                progress.work.forget_pending();
+            }
+            let events = progress.machine.handle(input).map(|it| it.events).filter(|events| {
+                events.iter().all(|event| recorded.next().is_some_and(|it| it == *event))
+            });
+            let events = events.ok_or_else(|| {
+                let message = format!("the journal of the run `{id}` does not replay");
+                Error::new(ErrorKind::Io, message).with_hint("run its plan again")
+            })?;
+            events.iter().try_for_each(|it| progress.note_files(it))?;
+        }
+        Ok(progress)
+    }
+
+    pub(crate) fn status(&self) -> Option<Status> {
+        self.machine.status()
+    }
+
+    /// Runs until the machine has no more orders.
+    pub(crate) async fn drive(
+        mut self,
+        begin: Input,
+        workshop: &Workshop<'_>,
+        events: &Events,
+    ) -> Result<Status> {
+        let attempt = async |order: Order| {
+            let attempt = workshop.attempt(&order).await?;
+            Ok::<_, Error>((Input::Attempted { step: order.step, attempt }, order.has_effect))
+        };
+        let (mut running, mut inputs) = (FuturesUnordered::new(), vec![(begin, false)]);
+        let mut failure = None;
+        loop {
+            let orders;
+            let listener = events.clone();
+            (self, orders) = blocking(move || {
+                let orders = self.advance(inputs, &listener);
+                (self, orders)
+            })
+            .await;
+            // Whatever goes wrong, the steps in flight end and are recorded if they can be, since
+            // one of them may be having its effect.
+            match orders {
+                Ok(orders) if failure.is_none() => running.extend(orders.into_iter().map(&attempt)),
+                Ok(_) => {}
+                Err(error) => {
+                    running.for_each(async |_| ()).await;
+                    return Err(error);
+                }
+            }
+            let Some(first) = running.next().await else { break };
+            let others = std::iter::from_fn(|| running.next().now_or_never().flatten());
+            let ended = [first].into_iter().chain(others);
+            inputs =
+                ended.filter_map(|it| it.map_err(|error| failure = Some(error)).ok()).collect();
+        }
+        failure.map_or(Ok(self.status().unwrap_or(Status::Failed)), Err)
+    }
+
+    /// Each input comes with whether it ends an effect.
+    fn advance(&mut self, inputs: Vec<(Input, bool)>, events: &Events) -> Result<Vec<Order>> {
+        self.batches += 1;
+        let (mut batch, mut orders) =
+            (Batch { number: self.batches, ..Batch::default() }, Vec::new());
+        for (input, ends_effect) in inputs {
+            let decisions = self.machine.handle(input.clone()).unwrap_or_default();
+            batch.is_critical |= ends_effect || decisions.orders.iter().any(|it| it.has_effect);
+            batch.inputs.push(input);
+            batch.tallies.extend(decisions.tallies);
+            for event in decisions.events {
+                self.events += 1;
+                batch.events.push(Recorded { sequence: self.events, time: now(), event });
+            }
+            orders.extend(decisions.orders);
+        }
+        self.log.append(&batch)?;
+        batch.events.iter().try_for_each(|it| self.note_files(&it.event))?;
+        self.work.join(events)?;
+        for recorded in &batch.events {
+            events.emit(hive_core::Event::Plan(Box::new(recorded.publish(&self.id))));
+        }
+        Ok(orders)
+    }
+
+    fn note_files(&mut self, event: &Event) -> Result<()> {
+        self.work.follow(event, &self.plan, &self.layers)
+    }
+}

@@ -1,0 +1,16 @@
+//! Gives each attempt a folder of its own, and joins the accepted ones' files to the work folder.
+//!
+//! A stage holds the work folder's own files, the *base*, under what the steps above have written.
+//! So an attempt sees the same files whenever it runs, and one that is rolled back leaves no trace.
+//! Everything here blocks, and never follows a link.
+
+mod blobs;
+mod layers;
+mod stage;
+mod tree;
+mod work_folder;
+
+pub(crate) use self::blobs::Blobs;
+pub(crate) use self::layers::{Layers, Rank};
+pub(crate) use self::stage::Stages;
+pub(crate) use self::work_folder::{WorkFolder, copy_in};

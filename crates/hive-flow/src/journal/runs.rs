@@ -1,0 +1,95 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use hive_core::{Error, ErrorKind, Result};
+use hive_plan::{Plan, Status};
+use rusqlite::{OptionalExtension, Row, TransactionBehavior, params};
+use serde::Serialize;
+
+use super::{Journal, Log, from_json, now, to_json};
+
+const COLUMNS: &str = "number, id, name, status, started, error, folder";
+
+/// One run of a plan, in brief.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PlanRun {
+    /// What `resume` and `report` take.
+    pub id: String,
+    /// Where it stands.
+    pub status: Status,
+    /// The plan's name, if it has one.
+    pub name: Option<String>,
+    /// When it began, in RFC 3339.
+    pub started: String,
+    /// Its work folder.
+    pub folder: PathBuf,
+    /// Why it [failed](Status::Failed), if it did.
+    pub error: Option<String>,
+    #[serde(skip)]
+    number: i64,
+}
+
+impl Journal {
+    pub(crate) fn create(&self, id: &str, plan: &Plan, folder: &Path) -> Result<PlanRun> {
+        let folder = folder.to_str().ok_or_else(|| {
+            Error::new(ErrorKind::InvalidInput, format!("{} is not UTF-8", folder.display()))
+        })?;
+        let name = plan.name().map(|it| plan.redaction().mask_text(it));
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            transaction.execute(
+                "INSERT INTO runs (id, workspace, name, status, started, folder) VALUES (?, ?, ?, ?, ?, ?)",
+                params![id, &*self.workspace, name, to_json(&Status::Running)?, now(), folder],
+            )?;
+            let values = params![transaction.last_insert_rowid(), to_json(plan.source())?];
+            transaction.execute("INSERT INTO plans VALUES (?, ?)", values)?;
+            transaction.commit()
+        })?;
+        self.run(id)
+    }
+
+    pub(crate) fn run(&self, id: &str) -> Result<PlanRun> {
+        let query = format!("SELECT {COLUMNS} FROM runs WHERE workspace = ? AND id = ?");
+        let found = self.with(|it| it.query_row(&query, [&*self.workspace, id], run).optional())?;
+        found.ok_or_else(|| Error::unknown("run", id, []).with_hint("`hive flow list` shows them"))
+    }
+
+    /// The newest first.
+    pub(crate) fn runs(&self, limit: usize) -> Result<Vec<PlanRun>> {
+        let query =
+            format!("SELECT {COLUMNS} FROM runs WHERE workspace = ? ORDER BY number DESC LIMIT ?");
+        let values = params![&*self.workspace, i64::try_from(limit).unwrap_or(i64::MAX)];
+        self.with(|it| it.prepare(&query)?.query_map(values, run)?.collect())
+    }
+
+    pub(crate) fn log(&self, run: &PlanRun) -> Log {
+        Log { journal: self.clone(), run: run.number }
+    }
+
+    pub(crate) fn streaks(&self, keys: Vec<String>) -> Result<BTreeMap<String, usize>> {
+        self.with(|connection| {
+            let mut query =
+                connection.prepare("SELECT streak FROM ladder WHERE workspace = ? AND key = ?")?;
+            let mut streaks = BTreeMap::new();
+            for key in keys {
+                let values = [&*self.workspace, &crate::digest(&key)];
+                let streak: Option<u32> = query.query_row(values, |row| row.get(0)).optional()?;
+                streaks.extend(streak.map(|it| (key, it as usize)));
+            }
+            Ok(streaks)
+        })
+    }
+}
+
+fn run(row: &Row<'_>) -> rusqlite::Result<PlanRun> {
+    Ok(PlanRun {
+        number: row.get(0)?,
+        id: row.get(1)?,
+        name: row.get(2)?,
+        status: from_json(row, 3)?,
+        started: row.get(4)?,
+        error: row.get(5)?,
+        folder: row.get::<_, String>(6)?.into(),
+    })
+}

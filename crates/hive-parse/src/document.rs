@@ -1,0 +1,90 @@
+//! A large file of data, such as a plan, in JSON or YAML.
+
+use std::path::Path;
+
+use hive_core::Diagnostic;
+use hive_core::text::decode;
+use serde::de::DeserializeSeed;
+use serde_json::Value;
+
+use crate::yaml::{Budget, Fault, unseen_cause};
+
+/// The largest such file.
+pub const MAX_DOCUMENT_BYTES: usize = 32 * 1024 * 1024;
+const MAX_DEPTH: usize = 100;
+
+/// Reads JSON if the name ends in `.json`, and otherwise YAML. A repeated key is an error.
+pub fn read_document(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
+    if bytes.len() > MAX_DOCUMENT_BYTES {
+        let message = format!("the file is larger than {} MiB", MAX_DOCUMENT_BYTES >> 20);
+        return Err(Diagnostic::error(path, message));
+    }
+    let text = decode(path, bytes)?;
+    let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+    let mut budget = Budget::for_document(&text);
+    let value = match json(&text, &budget) {
+        Err(_) if !is_json => {
+            budget = Budget::for_document(&text);
+            yaml(&text, &budget)
+        }
+        result => result,
+    };
+    let value = value.map_err(|Fault { line, message }| {
+        let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let cause = if is_json { cause_in_json(source) } else { unseen_cause(source) };
+        Diagnostic::error(path, message + cause).at(line)
+    })?;
+    match budget.repeated_keys().first() {
+        Some(key) => Err(Diagnostic::error(path, format!("the key `{key}` is given twice"))),
+        None => Ok(value),
+    }
+}
+
+fn json(text: &str, budget: &Budget) -> Result<Value, Fault> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let value = budget.data().deserialize(&mut reader).and_then(|it| reader.end().map(|()| it));
+    value.map_err(|fault| Fault {
+        line: fault.line().max(1),
+        message: fault.to_string().split(" at line ").next().unwrap_or_default().to_owned(),
+    })
+}
+
+fn cause_in_json(line: &str) -> &'static str {
+    match line.trim_start() {
+        _ if line.contains(['“', '”']) => " (the line has curly quotes; use straight ones)",
+        start if start.starts_with("```") => " (take away the Markdown fence)",
+        _ if line.contains("/*") || line.replace("://", "").contains("//") => {
+            " (JSON has no comments; YAML does)"
+        }
+        start => unseen_cause(start),
+    }
+}
+
+fn yaml(text: &str, budget: &Budget) -> Result<Value, Fault> {
+    check_depth(text)?;
+    let reader = serde_yaml::Deserializer::from_str(text);
+    budget.data().deserialize(reader).map_err(|error| Fault::from(&error))
+}
+
+/// The loader's time grows with the square of the depth of brackets, and this parser's does not.
+fn check_depth(text: &str) -> Result<(), Fault> {
+    use saphyr_parser::Event::{MappingEnd, MappingStart, SequenceEnd, SequenceStart};
+    if text.matches(['[', '{']).count() <= crate::yaml::MAX_BRACKETS {
+        return Ok(());
+    }
+    let mut depth = 0_usize;
+    for event in saphyr_parser::Parser::new_from_str(text) {
+        let (event, span) = event
+            .map_err(|it| Fault { line: it.marker().line(), message: it.info().to_owned() })?;
+        match event {
+            MappingStart(..) | SequenceStart(..) => depth += 1,
+            MappingEnd | SequenceEnd => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            let message = format!("it is nested more than {MAX_DEPTH} deep");
+            return Err(Fault { line: span.start.line(), message });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! A driver whose steps are arithmetic, with the real exam and the real machine.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use hive_plan::{
+    Attempt, Binding, Casting, Event, Exam, Input, Machine, Mode, Offer, Order, Plan, Product,
+    Role, Status, Symptom,
+};
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Fault {
+    Crash,
+    /// Its own check sees this.
+    WrongValue,
+    WrongShape,
+    /// Only a vigilant step below sees this.
+    Pollution,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Step {
+    /// Positions of earlier steps.
+    pub(crate) parents: Vec<usize>,
+    pub(crate) is_effectful: bool,
+    pub(crate) is_vigilant: bool,
+    pub(crate) has_substitute: bool,
+    /// With whether it lasts.
+    pub(crate) fault: Option<(Fault, bool)>,
+}
+
+pub(crate) struct Run {
+    pub(crate) status: Status,
+    pub(crate) events: Vec<Event>,
+    /// These three are by position in the steps given, whatever the plan's order and names.
+    pub(crate) launches: Vec<usize>,
+    pub(crate) outputs: BTreeMap<usize, Value>,
+    pub(crate) blamed: BTreeSet<usize>,
+}
+
+/// `seed` decides the nodes' order and names, who finishes first and, with `kills`, when the run dies.
+pub(crate) fn simulate(steps: &[Step], seed: u64, kills: bool) -> Run {
+    let mut state = seed;
+    let mut random = |below: usize| {
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        usize::try_from(state >> 33).unwrap() % below
+    };
+    let mut listed: Vec<usize> = (0..steps.len()).collect();
+    (1..listed.len()).for_each(|it| listed.swap(it, random(it + 1)));
+    let names: Vec<String> = (0..steps.len()).map(|it| format!("n{}-{it}", random(1000))).collect();
+    let (plan, casting) = build(steps, &listed, &names);
+    let begin = || Input::Begin {
+        casting: Arc::clone(&casting),
+        streaks: BTreeMap::new(),
+        approved: vec![],
+    };
+
+    let (mut machine, mut input) = (Machine::new(Arc::clone(&plan)), begin());
+    let (mut orders, mut events, mut launches) = (Vec::new(), Vec::new(), vec![0; steps.len()]);
+    // Each step may be repaired 8 times, and each repair may run every step.
+    for _ in 0..100 + 20 * steps.len() * steps.len() {
+        let decisions = machine.handle(input).unwrap();
+        events.extend(decisions.events);
+        orders.extend(decisions.orders);
+        if orders.is_empty() {
+            break;
+        }
+        let order: Order = orders.swap_remove(random(orders.len()));
+        let position = listed[order.step];
+        let attempt = attempt(&plan, &order, &steps[position], &mut launches[position]);
+        input = Input::Attempted { step: order.step, attempt };
+        if kills && random(6) == 0 {
+            orders.clear();
+            input = begin();
+        }
+    }
+    let positions: HashMap<&String, usize> = names.iter().zip(0..).collect();
+    let blamed = events.iter().filter(|it| matches!(it, Event::Blamed { .. }));
+    Run {
+        status: machine.status().unwrap(),
+        blamed: blamed.map(|it| positions[&it.node().unwrap().to_owned()]).collect(),
+        outputs: machine
+            .accepted()
+            .map(|(step, it)| (listed[step], it.value.parse().unwrap()))
+            .collect(),
+        events,
+        launches,
+    }
+}
+
+/// What a step without a fault gives for these inputs.
+pub(crate) fn honest<'a>(inputs: impl Iterator<Item = &'a Value>) -> Value {
+    let (sum, dirt) = inputs.fold((1, 0), |(sum, dirt), it| {
+        ((sum + it["sum"].as_u64().unwrap_or(7)) % 9973, dirt.max(it["dirt"].as_u64().unwrap_or(0)))
+    });
+    json!({ "sum": sum, "dirt": dirt })
+}
+
+fn build(steps: &[Step], listed: &[usize], names: &[String]) -> (Arc<Plan>, Arc<Casting>) {
+    let node = |position: &usize| {
+        let step = &steps[*position];
+        let inputs: Vec<String> =
+            step.parents.iter().map(|it| format!("${}", names[*it])).collect();
+        let mut checks = vec![
+            json!({ "check": "has_keys", "keys": ["sum"] }),
+            json!({ "subject": "sum", "check": "in_range", "high": 9999 }),
+        ];
+        checks.extend(
+            step.is_vigilant.then(|| json!({ "subject": "dirt", "check": "in_range", "high": 0 })),
+        );
+        json!({ "id": names[*position], "intent": "add", "params": { "inputs": inputs }, "checks": checks })
+    };
+    let plan =
+        Plan::from_value(json!({ "nodes": listed.iter().map(node).collect::<Value>() })).unwrap();
+    let binding = |position: &usize| {
+        let step = &steps[*position];
+        let offer = |role| {
+            let digest = format!("{position} {role:?}");
+            Arc::new(Offer { digest, role, repeatable: !step.is_effectful, ..Offer::default() })
+        };
+        let others = (step.has_substitute && !step.is_effectful).then(|| offer(Role::Substitute));
+        Binding { own: offer(Role::Own), others: others.into_iter().collect() }
+    };
+    let bindings = listed.iter().map(binding).collect();
+    (
+        Arc::new(plan),
+        Arc::new(Casting { bindings, steps: (0..steps.len()).collect(), adapters: vec![] }),
+    )
+}
+
+fn attempt(plan: &Plan, order: &Order, step: &Step, launches: &mut usize) -> Attempt {
+    let inputs: HashMap<usize, Value> =
+        order.inputs.iter().map(|(step, it)| (*step, it.value.parse().unwrap())).collect();
+    let mut exam = Exam::new(plan, order);
+    let params = exam.resolve(|it| &inputs[&it]).unwrap();
+    let params = exam.before(params, None);
+    let mut raw = honest(params["inputs"].as_array().unwrap().iter());
+    match &order.mode {
+        Mode::Rehearse => return exam.attempt,
+        Mode::Readapt(earlier) => raw = earlier.raw.parse().unwrap(),
+        Mode::Run => {
+            (*launches, exam.attempt.launched) = (*launches + 1, true);
+            let is_on = |(_, lasts): &(Fault, bool)| {
+                order.assembly.offer.role == Role::Own && (*lasts || *launches == 1)
+            };
+            match step.fault.filter(is_on).map(|it| it.0) {
+                Some(Fault::Crash) => {
+                    exam.fail(Symptom::Crash, "boom");
+                    return exam.attempt;
+                }
+                Some(Fault::WrongValue) => raw["sum"] = 10_000.into(),
+                Some(Fault::WrongShape) => raw = json!({ "result": raw }),
+                Some(Fault::Pollution) => raw["dirt"] = 1.into(),
+                None => {}
+            }
+        }
+    }
+    let value = exam.after(raw.clone(), None).to_string();
+    Attempt { product: Some(Product { value, raw: raw.to_string(), layer: None }), ..exam.attempt }
+}
