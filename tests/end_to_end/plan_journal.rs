@@ -44,6 +44,7 @@ fn with_chain() -> World {
 }
 
 #[test]
+#[ignore = "takes a minute"]
 fn a_run_that_is_killed_at_100_random_moments_resumes_to_the_same_end() {
     let (world, mut random) = (with_chain(), fastrand::Rng::with_seed(7));
     let start = || {

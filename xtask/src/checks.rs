@@ -34,7 +34,7 @@ fn scripts() -> Result<()> {
     run("ruff format --check .")?;
     run(&format!(
         "mypy --strict --ignore-missing-imports {}",
-        tracked("skills/*.py crates/*.py")?.replace('\n', " ")
+        tracked("skills/*.py crates/*.py xtask/*.py")?.replace('\n', " ")
     ))?;
     run(&format!("shellcheck .ci/run {}", tracked("*.sh")?.replace('\n', " ")))
 }

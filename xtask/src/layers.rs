@@ -42,7 +42,7 @@ pub(crate) fn check() -> Result<()> {
     let packages: Vec<Package> = serde_json::from_value(metadata()?["packages"].take())?;
     let mut faults: Vec<String> = packages
         .iter()
-        .filter(|it| !["hive-tests", "hive-bench"].contains(&&*it.name))
+        .filter(|it| !["hive-tests", "hive-bench", "hive-experiment"].contains(&&*it.name))
         .flat_map(upward)
         .collect();
     for name in PURE {

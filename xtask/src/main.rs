@@ -15,6 +15,7 @@ usage: cargo xtask TASK
   test          the tests that need only Rust, git, bash and python3
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and every test
   corpus DATA   load the public skills in DATA/skills, compare them with what is expected, and scan them
+  experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
                 meaning, tokens, scale, program, engine, confinement and scan, which needs
                 skill-scanner, and whole public skills in $HIVE_FOLDERS";
@@ -27,6 +28,7 @@ fn main() -> Result<()> {
         ["test"] => checks::test(),
         ["ci"] => checks::ci(),
         ["bench", parts @ ..] => bench(parts),
+        ["experiment"] => experiment(),
         ["corpus", folder] => corpus::check(&data(folder)?.join("skills")),
         _ => bail!("{USAGE}"),
     }
@@ -46,6 +48,11 @@ fn bench(parts: &[&str]) -> Result<()> {
     Ok(duct::cmd(bench, paths.into_iter().chain(parts.iter().map(PathBuf::from)))
         .run()
         .map(drop)?)
+}
+
+fn experiment() -> Result<()> {
+    let program = build("--package hive-experiment")?;
+    Ok(duct::cmd(program, [target_folder()?.join("experiment")]).run().map(drop)?)
 }
 
 /// The workspace that cargo was started in, which need not be the one where this was compiled.

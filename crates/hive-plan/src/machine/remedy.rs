@@ -175,7 +175,10 @@ impl Machine {
         let [input, output] = [input, output].map(|it| it.or(Some(Adapter::BuiltIn)));
         let others = self.casting.of(step).others.iter();
         others.filter(move |offer| offer.role == role && **offer != in_use).map(move |offer| {
-            (step, Assembly { offer: Arc::clone(offer), input: input.clone(), output: output.clone() })
+            (
+                step,
+                Assembly { offer: Arc::clone(offer), input: input.clone(), output: output.clone() },
+            )
         })
     }
 }
