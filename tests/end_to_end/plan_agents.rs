@@ -74,6 +74,22 @@ async fn an_agent_is_assembled_anew_with_the_fallback_model() {
 }
 
 #[tokio::test]
+async fn an_agents_wrong_shape_is_adapted() {
+    let world = World::new();
+    let (hive, _) = with_model(&world, ["{\"n\": \"3\"}"; 6].map(Reply::say)).await;
+    let returns = json!({ "type": "object", "properties": { "n": { "type": "number" } } });
+    let report = hive
+        .plans()
+        .run(plan(json!([{ "id": "a", "message": "Count.", "returns": returns }])))
+        .await
+        .unwrap();
+    assert_eq!(
+        (report.repairs[0].action, &report.outputs["a"]),
+        (RepairAction::ReAssemble, &json!({ "n": 3 }))
+    );
+}
+
+#[tokio::test]
 async fn an_agent_with_a_grant_is_not_run_twice() {
     let world = with_fetch();
     let model = ScriptedModel::new([Reply::say("no"), Reply::say("yes")]);

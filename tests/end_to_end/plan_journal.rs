@@ -139,7 +139,9 @@ fn a_resume_sees_a_mended_input_and_keeps_an_edit_that_is_in_its_way() {
     ]);
     let report = world.flow(nodes, &[]).expect(1, "escalated").json();
     world.write("../work/in", "good").write("../work/out", "my edit");
-    Ran::from(&mut world.flow_command(&["resume", id(&report)])).expect(0, "is kept as");
+    Ran::from(&mut world.flow_command(&["resume", id(&report)]))
+        .expect(0, "is kept as")
+        .expect(0, "in has changed");
     assert_eq!([world.read("../work/out"), world.read("../work/out.kept1")], ["good", "my edit"]);
 }
 

@@ -96,6 +96,15 @@ fn branches_run_side_by_side_and_see_only_the_files_above_them() {
 }
 
 #[test]
+fn an_empty_mapping_in_an_empty_folder_is_an_output_like_any_other() {
+    let world = World::new();
+    let ran = world
+        .step("none", &json!({}), "return {}")
+        .flow(json!([{ "id": "a", "intent": "none" }]), &[]);
+    assert_eq!(ran.expect(0, "succeeded").json()["outputs"], json!({ "a": {} }));
+}
+
+#[test]
 fn a_large_output_travels_as_a_file() {
     let world = World::new();
     world.step("big", &json!({}), "return {'text': '字' * 1500000}");
@@ -128,12 +137,14 @@ fn what_is_redacted_reaches_no_step_no_journal_and_no_report() {
         &json!({}),
         "sys.exit('bad key sk-' + 'abc123')",
     );
+    world.step("bare", &json!({}), "return {'token': ['hun' + 'ter2']}");
     let plan = json!({ "redact": { "fields": ["token"], "patterns": ["sk-\\w+"] }, "nodes": [
         { "id": "login", "intent": "login", "checks": [{ "subject": "token", "check": "regex_match", "pattern": "^hun" }] },
         { "id": "echo", "intent": "echo", "params": { "got": "$login" } },
         { "id": "again", "intent": "login", "returns": { "type": "array" } },
         { "id": "long", "intent": "login", "checks": [{ "subject": "token", "check": "min_length", "n": 20 }] },
         { "id": "die", "intent": "die" },
+        { "id": "bare", "intent": "bare", "returns": { "type": "array" } },
     ] });
     let ran = world.flow(plan, &[]);
     let report = ran.expect(1, "bad key [redacted]").json();

@@ -5,6 +5,7 @@ mod checks;
 mod corpus;
 mod layers;
 
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -52,7 +53,11 @@ fn bench(parts: &[&str]) -> Result<()> {
 
 fn experiment() -> Result<()> {
     let program = build("--package hive-experiment")?;
-    Ok(duct::cmd(program, [target_folder()?.join("experiment")]).run().map(drop)?)
+    // Another engine's traces must not pass for this one's.
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&std::fs::read(&program)?);
+    let folder = target_folder()?.join(format!("experiment/{:016x}", hasher.finish()));
+    Ok(duct::cmd(program, [folder]).run().map(drop)?)
 }
 
 /// The workspace that cargo was started in, which need not be the one where this was compiled.

@@ -242,7 +242,7 @@ impl Flows {
         progress.work.join(events)?;
         fs::remove_dir_all(&stages).ok();
         fs::create_dir_all(&stages).map_err(|cause| Error::io("create", &stages, &cause))?;
-        let stages = progress.work.open_stages(&log, &self.home, stages)?;
+        let stages = progress.work.open_stages(&log, &self.home, stages, events)?;
         Ok((progress, stages))
     }
 
@@ -256,7 +256,11 @@ impl Flows {
     }
 
     fn work_folder(&self, run: &PlanRun) -> Result<WorkFolder> {
-        let blobs = Blobs { folder: self.folder(&run.id).join("scratch/blobs"), is_durable: true };
+        let blobs = Blobs {
+            run: run.id.clone(),
+            folder: self.folder(&run.id).join("scratch/blobs"),
+            is_durable: true,
+        };
         WorkFolder::new(run.folder.clone(), &self.journal.log(run), blobs)
     }
 

@@ -187,7 +187,7 @@ impl PlanReport {
             Event::Blamed { node, detected_at, check, evidence } => {
                 self.root_causes.push(RootCause { node, detected_at, check, evidence });
             }
-            Event::Repaired { nodes, action, change, outcome } => {
+            Event::Repaired { nodes, action, change, outcome, .. } => {
                 self.repairs.extend(nodes.into_iter().map(|node| Repair {
                     node,
                     action,

@@ -31,7 +31,11 @@ pub fn read_document(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
     };
     let value = value.map_err(|Fault { line, message }| {
         let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-        let cause = if is_json { cause_in_json(source) } else { unseen_cause(source) };
+        let cause = match source.trim_start() {
+            start if start.starts_with("```") => " (take away the Markdown fence)",
+            _ if is_json => cause_in_json(source),
+            _ => unseen_cause(source),
+        };
         Diagnostic::error(path, message + cause).at(line)
     })?;
     match budget.repeated_keys().first() {
@@ -52,7 +56,6 @@ fn json(text: &str, budget: &Budget) -> Result<Value, Fault> {
 fn cause_in_json(line: &str) -> &'static str {
     match line.trim_start() {
         _ if line.contains(['“', '”']) => " (the line has curly quotes; use straight ones)",
-        start if start.starts_with("```") => " (take away the Markdown fence)",
         _ if line.contains("/*") || line.replace("://", "").contains("//") => {
             " (JSON has no comments; YAML does)"
         }

@@ -9,7 +9,11 @@ use crate::{Class, Path};
 
 const MAX_LAYERS: usize = 8;
 /// What such a key holds is a complaint, and not a wrapped result.
-const ERROR_KEYS: [&str; 6] = ["error", "errors", "err", "exception", "failure", "错误"];
+const ERROR_KEYS: [&str; 9] =
+    ["error", "errors", "err", "exception", "failure", "detail", "code", "status", "错误"];
+/// Text under any other key, such as `message`, may be a complaint too.
+const ENVELOPE_KEYS: [&str; 10] =
+    ["result", "data", "value", "output", "response", "content", "text", "answer", "结果", "数据"];
 
 /// One place where a value does not fit.
 pub(crate) struct Flaw {
@@ -115,12 +119,15 @@ pub(crate) fn layers(value: &Value, opens_lists: bool) -> impl Iterator<Item = V
 }
 
 fn is_complaint(value: &Value) -> bool {
-    let is_error = |key: &String| ERROR_KEYS.contains(&key.to_lowercase().as_str());
-    value.as_object().is_some_and(|map| map.len() == 1 && map.keys().all(is_error))
+    let complains = |(key, inner): (&String, &Value)| {
+        let key = key.to_lowercase();
+        ERROR_KEYS.contains(&&*key) || inner.is_string() && !ENVELOPE_KEYS.contains(&&*key)
+    };
+    value.as_object().is_some_and(|map| map.len() == 1 && map.iter().all(complains))
 }
 
 /// Models put JSON in a Markdown fence.
-fn unfenced(text: &str) -> &str {
+pub(crate) fn unfenced(text: &str) -> &str {
     let inside = text.trim().strip_prefix("```").and_then(|it| it.strip_suffix("```"));
     inside.map_or(text, |it| it.strip_prefix("json").unwrap_or(it))
 }

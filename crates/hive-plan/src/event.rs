@@ -37,7 +37,7 @@ pub enum Event {
     /// A repair is being tried for `check`, which failed at `node`.
     Repairing { node: String, check: String, action: Action, change: String },
     /// It is over. `nodes` are those whose assembly it changed, or whose output it found to change.
-    Repaired { nodes: Vec<String>, action: Action, change: String, outcome: Outcome },
+    Repaired { node: String, nodes: Vec<String>, action: Action, change: String, outcome: Outcome },
     /// `node` is the root cause of the failure of `check` at `detected_at`.
     Blamed { node: String, detected_at: String, check: String, evidence: String },
     /// Nothing more can be done about a failed check.
@@ -106,7 +106,7 @@ impl Event {
     pub fn node(&self) -> Option<&str> {
         match self {
             Self::Began { .. } | Self::Finished { .. } => None,
-            Self::Repaired { nodes, .. } => nodes.first().map(String::as_str),
+            Self::Repaired { node, nodes, .. } => Some(nodes.first().unwrap_or(node)),
             Self::Started { node, .. }
             | Self::Ended { node, .. }
             | Self::Judged { node, .. }

@@ -123,7 +123,9 @@ impl<'a> Exam<'a> {
                 Side::Input => assembly.input.is_some(),
                 Side::Output => assembly.output.is_some(),
             };
-            match adapter::fit(&value, &flaws, &may_touch, side == Side::Input) {
+            // A field's name is what masks it, and an adapter may take that off.
+            let masked = self.redaction.mask(&value).into_owned();
+            match adapter::fit(&masked, &flaws, &may_touch, side == Side::Input) {
                 Some(fitted) if has_adapter => {
                     let [from, to] = [&value, &fitted].map(|it| excerpt(&self.redaction.mask(it)));
                     self.attempt.adapted.push(format!("reshaped {from} to {to}"));

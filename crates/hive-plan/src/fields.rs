@@ -30,7 +30,12 @@ impl<'a> Fields<'a> {
 
     pub(crate) fn optional<T: Deserialize<'a>>(self, key: &str) -> Result<Option<T>> {
         let describe = |fault: serde_json::Error| {
-            invalid(format!("`{key}`: {}", shorten(&fault.to_string(), 200)))
+            let words =
+                [("usize", "a whole number"), ("u64", "a whole number"), ("f64", "a number")];
+            let fault = words.iter().fold(fault.to_string(), |text, (name, words)| {
+                text.replace(&format!("expected {name}"), &format!("expected {words}"))
+            });
+            invalid(format!("`{key}`: {}", shorten(&fault, 200)))
         };
         self.raw(key).map(T::deserialize).transpose().map_err(describe)
     }

@@ -4,6 +4,7 @@ use hive_core::Result;
 use regex::{NoExpand, Regex};
 use serde_json::Value;
 
+use crate::adapter::unfenced;
 use crate::check::Patterns;
 use crate::fields::Fields;
 use crate::invalid;
@@ -36,7 +37,7 @@ impl Redaction {
         }
         let names = fields.iter().map(|it| regex::escape(it)).collect::<Vec<_>>().join("|");
         let printed = format!(
-            r#"(?i)(["'](?:{names})["']\s*:\s*)(?:"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|[\[{{].*|[^\s,}}\]]+)"#
+            r#"(?i)(["'](?:{names})["']\s*:\s*)(?:"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|[\[{{](?s:.*)|[^\s,}}\]]+)"#
         );
         Ok(Self {
             printed_fields: (!fields.is_empty()).then(|| compiler.compile(&printed)).transpose()?,
@@ -67,14 +68,20 @@ impl Redaction {
         match value {
             Value::Array(items) => items.iter().map(|it| self.masked(it)).collect(),
             Value::Object(map) => {
-                let entry = |(key, value): (&String, &Value)| {
+                let mut masked = serde_json::Map::new();
+                for (key, value) in map {
                     let is_named = self.fields.contains(&key.to_lowercase());
-                    (self.mask_text(key), if is_named { MASK.into() } else { self.masked(value) })
-                };
-                Value::Object(map.iter().map(entry).collect())
+                    let mut key = self.mask_text(key);
+                    // Two keys may look the same once they are masked.
+                    while masked.contains_key(&key) {
+                        key = format!("{key} {}", masked.len() + 1);
+                    }
+                    masked.insert(key, if is_named { MASK.into() } else { self.masked(value) });
+                }
+                masked.into()
             }
             // JSON in a string must stay JSON, since an adapter may yet parse it.
-            Value::String(text) => match serde_json::from_str(text) {
+            Value::String(text) => match serde_json::from_str(unfenced(text)) {
                 Ok(inner @ (Value::Object(_) | Value::Array(_))) => match self.masked(&inner) {
                     masked if masked == inner => value.clone(),
                     masked => masked.to_string().into(),

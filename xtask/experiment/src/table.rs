@@ -1,3 +1,5 @@
+#![expect(clippy::cast_precision_loss, reason = "counts become ratios")]
+
 use crate::skills::FAULTS;
 use crate::trial::Record;
 
@@ -30,6 +32,8 @@ pub(crate) fn print(cases: &[Case]) {
         &among(&|it| it.has_remedy && !it.succeeded),
         &recovers,
     );
+    share("The first row, for a passing fault", &among(&|it| !it.lasts), &recovers);
+    share("The first row, for a lasting fault", &among(&|it| it.has_remedy && it.lasts), &recovers);
     for (family, _) in FAULTS {
         share(
             &format!("The first row, for a {family}"),
@@ -44,7 +48,9 @@ pub(crate) fn print(cases: &[Case]) {
         &|it| it.escalated,
     );
     share("False success", &affected, &|it| it.succeeded && !it.is_right);
-    share("Root cause right, where a check noticed", &noticed, &|it| it.blames_the_target);
+    let blamed = noticed.iter().filter(|it| it[3].blames_the_target).count();
+    let blamed = percent(blamed as f64, noticed.len() as f64);
+    println!("| Root cause right, where a check noticed ({}) | | | | {blamed} |", noticed.len());
     row(
         "Steps run again, as a share of the plan's, where a check noticed",
         &noticed,
@@ -83,7 +89,6 @@ fn percent(part: f64, whole: f64) -> String {
     format!("{:.1}%", 100.0 * part / whole)
 }
 
-#[expect(clippy::cast_precision_loss, reason = "counts become ratios")]
 fn row(
     title: &str,
     cases: &[&Case],

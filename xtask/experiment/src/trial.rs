@@ -129,10 +129,10 @@ fn regressions_kept(events: &[PlanEvent]) -> usize {
     for event in events {
         match event.kind.as_str() {
             "judged" => {
-                drop(latest.insert(
+                latest.insert(
                     (&event.node, &event.detail["slot"]),
                     event.detail["evidence"].is_null(),
-                ))
+                );
             }
             "repaired" if event.detail["outcome"]["result"] != "stands" => latest.clear(),
             "repairing" | "repaired" => {

@@ -25,6 +25,9 @@ pub(crate) enum Flow {
         /// Write the plan to this file
         #[arg(short, long, visible_alias = "output", value_name = "FILE")]
         out: Option<PathBuf>,
+        /// Replace that file if it exists
+        #[arg(long)]
+        force: bool,
         #[command(flatten)]
         engine: Engine,
     },

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hive_facade::text::{one_line, shorten};
 use hive_facade::{
@@ -40,16 +40,22 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
             return Ok(conclude(&plans.run(request).await?, json));
         }
         Flow::Resume { id, approve, engine: Engine { scripts, .. } } => {
-            if !scripts.files.is_empty()
-                || scripts.workdir.as_ref().is_some_and(|it| it.canonicalize().is_err())
-            {
+            let folder = plans.report(id).await?.run.folder;
+            let is_elsewhere = |it: &PathBuf| !it.canonicalize().is_ok_and(|it| it == folder);
+            if !scripts.files.is_empty() || scripts.workdir.as_ref().is_some_and(is_elsewhere) {
                 return Err(Error::new(ErrorKind::InvalidInput, "a run keeps its work folder")
-                    .with_hint("change its files there; `hive flow report` names it"));
+                    .with_hint(format!("change its files in {}", folder.display())));
             }
             let approved: Vec<&str> = approve.iter().map(String::as_str).collect();
             return Ok(conclude(&plans.resume(id, &approved).await?, json));
         }
-        Flow::Plan { message, named, out, engine: Engine { scripts, .. } } => {
+        Flow::Plan { out: Some(out), force: false, .. } if out.exists() => {
+            let message = format!("{} exists, and may hold your edits", out.display());
+            return Err(
+                Error::new(ErrorKind::InvalidInput, message).with_hint("replace it with --force")
+            );
+        }
+        Flow::Plan { message, named, out, engine: Engine { scripts, .. }, .. } => {
             let draft = plans.write(request(message, named, &scripts.files, scripts)).await?;
             for it in &draft.dropped {
                 console::note(format_args!(

@@ -1,5 +1,6 @@
 //! Finds the skill for a step, and those that a repair may turn to.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hive_admit::{Admitted, Gate};
@@ -138,8 +139,11 @@ impl Crew<'_> {
             }
         }
         let catalog = self.skills.catalog().await?;
-        let known =
-            catalog.skills().flat_map(|it| &it.manifest().intents).map(|it| it.name.as_str());
+        let known: BTreeSet<&str> = catalog
+            .skills()
+            .flat_map(|it| &it.manifest().intents)
+            .map(|it| it.name.as_str())
+            .collect();
         Err(first_refusal.unwrap_or_else(|| Error::unknown("intent", intent, known)))
     }
 

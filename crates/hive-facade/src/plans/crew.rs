@@ -5,7 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use hive_admit::Gate;
 use hive_agent::ModelService;
-use hive_core::{Error, ErrorKind, Events, Prompt, Result, SkillSource, Toolbox, async_trait};
+use hive_core::{
+    Ending, Error, ErrorKind, Events, History, Message, Prompt, Result, SkillSource, Toolbox,
+    async_trait,
+};
 use hive_exec::{Session, WorkFolder};
 use hive_flow::{Job, Mishap, Task};
 use hive_plan::{Binding, Node, Offer};
@@ -79,14 +82,20 @@ impl<'a> Crew<'a> {
         if let Some(wanted) = skill {
             borrowed.insert(self.skills.require(wanted).await?.name().to_string());
         }
-        let request = Request::new(message).workdir(job.folder);
+        let request = Request::new(message).workdir(job.folder).history(History::default());
         let request = skill.iter().fold(request, Request::skill);
         let request = model.iter().fold(request, Request::model);
         let request = schema.into_iter().cloned().fold(request, Request::output_schema);
         let skills = Arc::new(self.skills.fork().only(Arc::new(borrowed)));
         let outcome =
             Run::on(self.shared, skills, request, job.events.clone())?.finish(false).await?;
+        let last_answer = outcome.history().and_then(|it| it.messages.last()).map(Message::text);
         Ok(match outcome.value() {
+            // The plan judges the shape itself, and may yet adapt it.
+            _ if outcome.ending() == Ending::InvalidOutput => {
+                let text = last_answer.unwrap_or_default();
+                Ok(serde_json::from_str(text).unwrap_or_else(|_| text.into()))
+            }
             _ if !outcome.is_answered() => {
                 Err(format!("the agent gave no whole answer: {}", outcome.text()))
             }

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 /// The content of one run's files, by digest.
 #[derive(Clone)]
 pub(crate) struct Blobs {
+    pub(crate) run: String,
     pub(crate) folder: PathBuf,
     /// Whether a new one must outlast a power cut, as those that only this folder has must.
     pub(crate) is_durable: bool,

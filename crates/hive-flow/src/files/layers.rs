@@ -36,6 +36,11 @@ impl Layers {
         Self { log, recent: Mutex::default() }
     }
 
+    /// What the last writer of a layer wrote.
+    pub(crate) fn top(&self, layer: Option<&String>) -> Result<Overlay> {
+        layer.map_or_else(|| Ok(Overlay::new()), |it| self.log.get::<Layer>(it).map(|it| it.own))
+    }
+
     pub(crate) fn flatten(&self, layers: &[String]) -> Result<Arc<Overlay>> {
         let cached = |digest: &str| lock(&self.recent).get(digest).cloned();
         if let [only] = layers
@@ -71,8 +76,9 @@ impl Layers {
         }
         let mut whole = below.clone();
         merge(&mut whole, &own);
-        let digest = crate::digest(format!("layer {}", serde_json::json!(whole)));
-        self.log.put(&digest, &Layer { own, under })?;
+        let layer = Layer { own, under };
+        let digest = crate::digest(format!("layer {}", serde_json::json!(layer)));
+        self.log.put(&digest, &layer)?;
         let mut recent = lock(&self.recent);
         if recent.len() == MAX_CACHED {
             recent.clear();

@@ -12,7 +12,7 @@ use super::Blobs;
 
 const MAX_ENTRIES: usize = 100_000;
 const MAX_BYTES: u64 = 2 << 30;
-/// One name, so that a draft that a kill left behind is replaced by the next.
+/// A run has one name for its drafts, so that one which a kill left behind is replaced by the next.
 pub(super) const DRAFT: &str = ".hive-draft";
 
 /// By relative path, which puts a folder before what it holds.
@@ -50,7 +50,10 @@ impl Entry {
 pub(super) fn list(folder: &Path, left_out: Option<&Path>) -> io::Result<Vec<(PathBuf, Metadata)>> {
     let (mut found, mut bytes) = (Vec::new(), 0);
     let walk = WalkDir::new(folder).min_depth(1).follow_root_links(false).into_iter();
-    for entry in walk.filter_entry(|it| Some(it.path()) != left_out && it.file_name() != DRAFT) {
+    for entry in walk.filter_entry(|it| {
+        Some(it.path()) != left_out
+            && !it.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes())
+    }) {
         let entry = entry?;
         let (path, metadata) = (
             entry.path().strip_prefix(folder).unwrap_or(entry.path()),
@@ -98,7 +101,7 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
 
 /// Puts an entry in the place of a file, a link or nothing. A file appears whole or not at all.
 pub(super) fn put(path: &Path, entry: &Entry, blobs: &Blobs) -> io::Result<()> {
-    let draft = path.with_file_name(DRAFT);
+    let draft = path.with_file_name(format!("{DRAFT}-{}", blobs.run));
     remove(&draft)?;
     match entry {
         Entry::Folder if path.symlink_metadata().is_ok_and(|it| it.is_dir()) => return Ok(()),

@@ -40,12 +40,12 @@ impl WorkFolder {
     /// Notes what an event means for the files. [`Self::join`] then makes it so.
     pub(crate) fn follow(&mut self, event: &Event, plan: &Plan, layers: &Layers) -> Result<()> {
         let (node, layer) = match event {
-            Event::Accepted { node, product, .. } => (node, product.layer.as_slice()),
-            Event::Discarded { node } => (node, &[][..]),
+            Event::Accepted { node, product, .. } => (node, product.layer.as_ref()),
+            Event::Discarded { node } => (node, None),
             _ => return Ok(()),
         };
         let step = plan.step(node)?;
-        self.accept((plan.graph().depth(step), step), &*layers.flatten(layer)?);
+        self.accept((plan.graph().depth(step), step), &layers.top(layer)?);
         Ok(())
     }
 
@@ -129,6 +129,7 @@ impl WorkFolder {
         log: &Log,
         home: &Path,
         stages: PathBuf,
+        events: &Events,
     ) -> Result<Stages> {
         let blobs = Blobs { is_durable: false, ..self.blobs.clone() };
         let read = || -> io::Result<Tree> {
@@ -152,6 +153,14 @@ impl WorkFolder {
             } else {
                 writes.is_edited = !writes.accepted.is_empty();
             }
+        }
+        let is_changed = |path: &&PathBuf| base.get(*path) != self.base.get(*path);
+        if let Some(path) = self.base.keys().find(is_changed) {
+            events.warn(format!(
+                "{} has changed, and steps that are done have seen it as it was; to have all \
+                 of them see it, run the plan anew",
+                path.display()
+            ));
         }
         log.set_base(&base)?;
         self.base.clone_from(&base);
@@ -184,7 +193,7 @@ pub(crate) fn copy_in(input: &Path, folder: &Path) -> Result<()> {
             target.is_file() && fs::read(&target).ok() == Some(fs::read(input).map_err(failed)?);
         return if is_same { Ok(()) } else { refused("another file of that name is there") };
     }
-    let draft = folder.join(tree::DRAFT);
-    let copied = tree::remove(&draft).and_then(|()| fs::copy(input, &draft));
-    copied.and_then(|_| fs::rename(draft, target)).map_err(failed)
+    let draft = tempfile::Builder::new().prefix(tree::DRAFT).tempfile_in(folder).map_err(failed)?;
+    fs::copy(input, &draft).map_err(failed)?;
+    draft.persist_noclobber(target).map(drop).map_err(|fault| failed(fault.error))
 }

@@ -116,8 +116,9 @@ impl Log {
         self.journal.with(|it| it.query_row(query, [self.run], |row| from_json(row, 0)).optional())
     }
 
+    /// No JSON starts with the word in front, so no output can have the same digest.
     pub(crate) fn set_base(&self, base: &impl Serialize) -> Result<()> {
-        let digest = crate::digest(serde_json::to_vec(base).unwrap_or_default());
+        let digest = crate::digest(format!("base {}", serde_json::json!(base)));
         self.put(&digest, base)?;
         let statement = "UPDATE runs SET base = ? WHERE number = ?";
         self.journal.with(|it| it.execute(statement, params![digest, self.run])).map(drop)

@@ -165,7 +165,7 @@ impl Machine {
             Kind::Post | Kind::Invariant => (Action::ReAssemble, "output", &mut assembly.output),
         };
         *place = Some(adapter);
-        let change = format!("put {name} on its {side}");
+        let change = format!("build it anew, with {name} on its {side}");
         Remedy { action, purpose, change, targets: vec![(step, assembly)] }
     }
 

@@ -117,7 +117,7 @@ impl Machine {
         };
         let stands = outcome == Outcome::Stands;
         let nodes = culprits.iter().map(|it| self.name(*it)).collect();
-        self.emit(Event::Repaired { nodes, action, change, outcome });
+        self.emit(Event::Repaired { node: self.name(repair.step), nodes, action, change, outcome });
         if stands {
             self.blame(&culprits, repair.step, repair.slot, &repair.failure.evidence);
             self.commit(trial.into_attempts());

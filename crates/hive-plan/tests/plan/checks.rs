@@ -156,6 +156,7 @@ fn the_adapter_reshapes_but_neither_invents_nor_trims() {
         (&none, &typed, json!({ "a": { "n": 4 }, "b": 1 })),
         (&none, &typed, json!([{ "n": 4 }, { "n": 5 }])),
         (&none, &typed, json!({ "n": "4 apples" })),
+        (&none, &json!({ "type": "string" }), json!({ "message": "rate limit exceeded" })),
         (&rows, &any, json!({ "rows": "none" })),
         (&rows, &any, json!([[1, 2, 3]])),
         (&json!({ "check": "max_length", "n": 2 }), &any, json!("abc")),
@@ -200,4 +201,10 @@ fn redaction_reaches_into_text() {
     let value = json!([{ "Token": ["S1"] }, "{\"token\": \"S2\"}", "KeyError {'token': 'S3'}", { "sk-S4": "a sk-S5" }, 4_111_111_111_111_111_u64]);
     let expected = json!([{ "Token": "[redacted]" }, "{\"token\":\"[redacted]\"}", "KeyError {'token': \"[redacted]\"}", { "[redacted]": "a [redacted]" }, "[redacted]"]);
     assert_eq!(*plan.redaction().mask(&value), expected);
+    let keys = json!({ "sk-a": 1, "sk-b": 2 });
+    assert_eq!(*plan.redaction().mask(&keys), json!({ "[redacted]": 1, "[redacted] 2": 2 }));
+    assert_eq!(
+        plan.redaction().mask_text("see {\"token\": [\n\"S\"]}"),
+        "see {\"token\": \"[redacted]\""
+    );
 }
