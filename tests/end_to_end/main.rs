@@ -28,6 +28,8 @@ mod loading;
 mod matrix;
 mod model_loop;
 mod models;
+#[cfg(target_os = "linux")]
+mod outside_clients;
 #[cfg(unix)]
 mod plan_agents;
 #[cfg(unix)]
@@ -44,6 +46,10 @@ mod remote_search;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scripts;
+#[cfg(target_os = "linux")]
+mod served_registry;
+#[cfg(target_os = "linux")]
+mod serving;
 mod signing;
 mod sources;
 mod stored_index;

@@ -20,7 +20,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("agent", "core route admit"),
     ("flow", "core plan"),
     ("facade", "core parse route plan admit registry sandbox exec embed mcp agent flow"),
-    ("cli", "facade"),
+    ("server", "facade"),
+    ("cli", "facade server"),
 ];
 const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route", "hive-plan"];
 const IMPURE_DEPENDENCIES: &[&str] = &["tokio", "mio", "rayon", "libc", "cc"];

@@ -18,8 +18,8 @@ usage: cargo xtask TASK
   corpus DATA   load the public skills in DATA/skills, compare them with what is expected, and scan them
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
-                meaning, tokens, scale, program, engine, confinement and scan, which needs
-                skill-scanner, and whole public skills in $HIVE_FOLDERS";
+                meaning, tokens, scale, program, engine, confinement, serving, which needs wrk,
+                and scan, which needs skill-scanner and whole public skills in $HIVE_FOLDERS";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();

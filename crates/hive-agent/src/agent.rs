@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hive_admit::Gate;
-use hive_core::{Events, History, Manifest, Toolbox};
+use hive_core::{Events, History, Manifest, Message, ToolSpec, Toolbox};
 use serde_json::Value;
 
 use crate::{ModelService, Pool, Stop};
@@ -120,6 +120,10 @@ pub struct Task {
     pub system: Option<String>,
     /// The conversation that the message continues.
     pub history: Option<History>,
+    /// What has followed the message in this turn, if the turn has begun.
+    pub continued: Vec<Message>,
+    /// Tools that the host's client runs. A call of one ends the task.
+    pub client_tools: Vec<ToolSpec>,
     /// The JSON Schema that the answer must fit.
     pub output: Option<Value>,
     /// The tools for the active skills.
@@ -142,6 +146,8 @@ impl Task {
             attachments,
             system,
             history,
+            continued: Vec::new(),
+            client_tools: Vec::new(),
             output,
             toolbox,
             events,

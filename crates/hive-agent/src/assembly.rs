@@ -165,6 +165,7 @@ impl Assembly {
         prompt.system.clone_from(&self.system);
         prompt.messages.extend(self.task.history.iter().flat_map(|it| it.messages.iter().cloned()));
         prompt.messages.push(Message::User(self.task.message.clone()));
+        prompt.messages.extend(self.task.continued.iter().cloned());
         prompt.tools = self.specs();
         prompt
     }
@@ -183,7 +184,13 @@ impl Assembly {
 
     /// The tools on offer now. Activating a skill adds to them.
     pub fn specs(&self) -> Vec<ToolSpec> {
-        self.tools().iter().map(|tool| tool.spec()).collect()
+        let own = self.tools().into_iter().map(|tool| tool.spec());
+        own.filter(|it| !self.is_clients(&it.name)).chain(self.task.client_tools.clone()).collect()
+    }
+
+    /// A client's tool hides one of the same name, since the client's prompt speaks of its own.
+    pub(crate) fn is_clients(&self, tool: &str) -> bool {
+        self.task.client_tools.iter().any(|it| it.name == tool)
     }
 
     /// Runs the tool that a call names. A wrong name or wrong arguments are a reply for the model.

@@ -41,10 +41,11 @@ pub(crate) enum Next {
 }
 
 impl Conversation {
-    /// The prompt's last message starts the turn.
+    /// The user's last message starts the turn.
     pub(crate) fn new(prompt: Prompt, rules: Rules) -> Self {
         let (steps, corrections, dropped, pending, outcome, tool_uses) = Default::default();
-        let current = prompt.messages.len().saturating_sub(1);
+        let current =
+            prompt.messages.iter().rposition(|it| matches!(it, Message::User(_))).unwrap_or(0);
         Self { prompt, rules, current, steps, corrections, dropped, pending, outcome, tool_uses }
     }
 
@@ -120,6 +121,10 @@ impl Conversation {
             "Your answer {fault}\nAnswer again, with the JSON alone."
         )));
         None
+    }
+
+    pub(crate) fn last_text(&self) -> &str {
+        self.prompt.messages.last().map_or("", Message::text)
     }
 
     /// Results come in any order, and the model sees them in that of its calls.

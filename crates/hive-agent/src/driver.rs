@@ -1,7 +1,9 @@
 //! Does what a [`Conversation`] decides.
 
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
-use hive_core::{Conduct, Ending, Error, ErrorKind, Event, Outcome, Result, Schema, ToolCall};
+use hive_core::{
+    Conduct, Ending, Error, ErrorKind, Event, Mode, Outcome, Result, Schema, ToolCall,
+};
 use tracing::Instrument;
 
 use crate::conversation::{Conversation, Next, Rules};
@@ -91,7 +93,16 @@ impl Assembly {
                         Err(error) => return Err(error),
                     }
                 }
-                Next::RunTools(calls) => self.run_tools(calls, conversation).await?,
+                Next::RunTools(calls) => {
+                    let left: Vec<_> =
+                        calls.iter().filter(|it| self.is_clients(&it.name)).cloned().collect();
+                    self.run_tools(calls, conversation).await?;
+                    if !left.is_empty() {
+                        let outcome =
+                            Outcome::new(Mode::Model, Ending::NeedsTools, conversation.last_text());
+                        return Ok(outcome.with_pending_calls(left));
+                    }
+                }
                 Next::Finish(outcome) => return Ok(*outcome),
             }
         }
@@ -104,7 +115,8 @@ impl Assembly {
             tools.iter().filter(|it| it.is_parallel()).map(|it| it.spec().name).collect();
         let is_parallel = |at: &usize| parallel.contains(&calls[*at].name);
         let width = self.caller.tree.agent.bounds.max_parallel_calls.max(1);
-        let positions: Vec<usize> = (0..calls.len()).collect();
+        let positions: Vec<usize> =
+            (0..calls.len()).filter(|at| !self.is_clients(&calls[*at].name)).collect();
         let groups = positions.chunk_by(|a, b| is_parallel(a) && is_parallel(b));
         for group in groups.map(<[_]>::to_vec).collect::<Vec<_>>() {
             let run = |at: usize| self.execute(&calls[at]).map_ok(move |reply| (at, reply));

@@ -14,6 +14,11 @@ impl Cancel {
     pub fn cancel(&self) {
         self.0.send_replace(true);
     }
+
+    /// The result of other work, which is dropped if this is cancelled first.
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        Stop { cancel: Some(self.clone()), deadline: None }.race(work).await.ok()
+    }
 }
 
 /// What ends a run from outside. The default never does.

@@ -1,4 +1,5 @@
 mod flow;
+mod serving;
 mod sharing;
 
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use clap::{Args, Parser, Subcommand};
 use hive_facade::{Backend, Install, Level};
 
 pub(crate) use self::flow::{Flow, ReportFormat};
+pub(crate) use self::serving::{Serve, Token};
 pub(crate) use self::sharing::{Discovery, InstallFlags, Installing, Sharing};
 
 /// Finds the skills that a request needs, and runs their scripts confined.
@@ -60,6 +62,13 @@ pub(crate) enum Command {
     /// Write, run and resume plans of several steps
     #[command(subcommand)]
     Flow(Flow),
+    /// Serve the skills to an MCP client, on stdin and stdout
+    Mcp(Engine),
+    /// Serve the HTTP gateway, MCP, the registry and the dashboard
+    Serve(Serve),
+    /// Make, list and revoke the server's tokens
+    #[command(subcommand)]
+    Token(Token),
     /// Check the runtimes, confinement, models and configuration on this machine
     Doctor(Engine),
     #[command(flatten)]

@@ -10,6 +10,7 @@ mod install;
 mod prompt;
 mod run;
 mod search;
+mod serving;
 mod sharing;
 
 use hive_facade::Result;
@@ -40,6 +41,9 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Chat(args) => chat::chat(&common, &args).await,
         Command::Exec(args) => exec::exec(&common, args).await,
         Command::Flow(command) => Box::pin(flow::flow(&common, &command)).await,
+        Command::Mcp(engine) => Box::pin(serving::mcp(&common, &engine)).await,
+        Command::Serve(args) => Box::pin(serving::serve(&common, &args)).await,
+        Command::Token(command) => serving::token(&common, &command).await,
         Command::Doctor(engine) => doctor::doctor(&common, &engine).await,
     }
 }

@@ -7,6 +7,7 @@ mod console;
 mod files;
 mod progress;
 mod setup;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -18,7 +19,7 @@ use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::args::Cli;
+use crate::args::{Cli, Command};
 use crate::console::Verdict;
 
 /// It takes a seventh off the time to read a large catalog.
@@ -67,36 +68,25 @@ pub fn main() -> ExitCode {
 
 /// `None` if a signal came first. The command is then dropped, which ends its scripts.
 fn execute(cli: Cli) -> Result<Option<Verdict>> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    use tokio::runtime::Builder;
+    // A server drains on a signal, and has work for every core.
+    let is_server = matches!(cli.command, Command::Serve(_));
+    let mut builder =
+        if is_server { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let runtime = builder.enable_all().build();
     let runtime =
         runtime.map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start: {cause}")))?;
     let verdict = runtime.block_on(async {
+        let interruption = signals::interruption()?;
         tokio::select! {
             biased;
-            Ok(()) = interruption() => Ok(None),
+            () = interruption, if !is_server => Ok(None),
             verdict = commands::dispatch(cli) => verdict.map(Some),
         }
     });
     // A question on the terminal may still be waiting for its answer.
     runtime.shutdown_background();
     verdict
-}
-
-#[cfg(unix)]
-async fn interruption() -> std::io::Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut hangup) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    tokio::select! {
-        result = tokio::signal::ctrl_c() => result,
-        _ = terminate.recv() => Ok(()),
-        _ = hangup.recv() => Ok(()),
-    }
-}
-
-#[cfg(not(unix))]
-async fn interruption() -> std::io::Result<()> {
-    tokio::signal::ctrl_c().await
 }
 
 fn fail(error: &Error, json: bool, status: u8) -> ExitCode {

@@ -1,6 +1,7 @@
 //! Builds the engine from the configuration and the flags.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use hive_facade::{
     Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, ModelSpec, Result,
@@ -24,6 +25,19 @@ impl Setup {
 
     /// Any `keys` are trusted in place of the configured ones.
     pub(crate) fn with_keys(common: &Common, keys: &[PathBuf]) -> Result<Self> {
+        Self::over(Hive::builder(), common, keys)
+    }
+
+    /// For a server. The configuration may set another interval.
+    pub(crate) fn reloading(common: &Common, interval: Duration) -> Result<Self> {
+        Self::over(Hive::builder().reload_every(interval), common, &[])
+    }
+
+    pub(crate) fn adjust(self, adjust: impl FnOnce(Builder) -> Builder) -> Self {
+        Self { builder: adjust(self.builder), ..self }
+    }
+
+    fn over(builder: Builder, common: &Common, keys: &[PathBuf]) -> Result<Self> {
         let workspace = common.workspace.as_deref();
         let mut config = match &common.config {
             Some(file) => Config::read(file, workspace)?,
@@ -38,7 +52,7 @@ impl Setup {
         }
         let embedder = config.take_embedder();
         let scripts = approval::at_terminal(Scripts::on());
-        let builder = Hive::builder().on_event(report).scripts(scripts).config(&config);
+        let builder = builder.on_event(report).scripts(scripts).config(&config);
         let builder = keys.iter().fold(builder, Builder::trusted_key);
         let builder = match common.skills.as_slice() {
             [] => builder.default_skills(),

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::{Outcome, SkillName, ToolCall, ToolUse};
+use crate::{Outcome, SkillName, ToolCall, ToolUse, Usage};
 
 /// Something that happened in a run.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -95,6 +95,8 @@ pub enum Event {
         /// What happened, and what to do.
         message: String,
     },
+    /// A plan's agent or review has used these tokens.
+    Spent(Usage),
     /// Something happened in a run of a plan.
     Plan(Box<PlanEvent>),
     /// The run is over. No event follows.

@@ -18,6 +18,8 @@ pub struct Outcome {
     usage: Usage,
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pending_calls: Vec<ToolCall>,
     #[serde(skip)]
     history: Option<History>,
 }
@@ -56,6 +58,8 @@ pub enum Ending {
     IntentFailed,
     /// No model is named, and no matching skill has an intent.
     NeedsModel,
+    /// The model has called tools that the host's client runs. See [`Outcome::pending_calls`].
+    NeedsTools,
 }
 
 /// A tool call and its result.
@@ -92,6 +96,7 @@ impl Outcome {
             files: Vec::new(),
             usage: Usage::default(),
             value: None,
+            pending_calls: Vec::new(),
             history: None,
         }
     }
@@ -130,6 +135,17 @@ impl Outcome {
     #[must_use]
     pub fn with_history(self, history: Option<History>) -> Self {
         Self { history, ..self }
+    }
+
+    /// Records the calls that are left to the host's client.
+    #[must_use]
+    pub fn with_pending_calls(self, pending_calls: Vec<ToolCall>) -> Self {
+        Self { pending_calls, ..self }
+    }
+
+    /// The calls that are left to the host's client, if it ended with [`Ending::NeedsTools`].
+    pub fn pending_calls(&self) -> &[ToolCall] {
+        &self.pending_calls
     }
 
     /// The conversation with this turn in it, if the request was part of one.

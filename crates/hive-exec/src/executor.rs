@@ -86,6 +86,16 @@ impl Executor {
         crate::blocking::blocking(grants).await
     }
 
+    /// Whether any script may write outside its work folder, or use the network.
+    pub fn can_have_effects(&self) -> bool {
+        let Scripts { enabled, grants, level, .. } = &self.machine.scripts;
+        *enabled
+            && (*level == Level::Basic
+                || grants.net
+                || !grants.hosts.is_empty()
+                || !grants.write.is_empty())
+    }
+
     /// The program for a runtime. It is looked for once.
     pub async fn interpreter(&self, runtime: Runtime) -> Result<&Interpreter> {
         self.machine.toolchain.interpreter(runtime).await

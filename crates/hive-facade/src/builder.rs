@@ -59,6 +59,7 @@ pub struct Builder {
     pub(crate) parser: Arc<dyn Parser>,
     project: PathBuf,
     registries: Vec<String>,
+    remotes: BTreeMap<String, Arc<dyn hive_core::Remote>>,
     pub(crate) github: Option<String>,
     trusted_keys: Vec<PathBuf>,
     pub(crate) admission: Policy,
@@ -99,6 +100,7 @@ impl Builder {
             parser: Arc::new(StandardParser),
             project: PathBuf::new(),
             registries: Vec::new(),
+            remotes: BTreeMap::new(),
             github: Some(
                 std::env::var("GITHUB_API_URL").unwrap_or_else(|_| sharing::GITHUB_API.into()),
             ),

@@ -28,13 +28,15 @@ pub struct Config {
     trusted: Layer,
     workspace: Option<String>,
     files: Vec<PathBuf>,
+    /// That of each file.
+    trust: Vec<Trust>,
     diagnostics: Vec<Diagnostic>,
 }
 
 impl Config {
     /// One file, trusted in full, with the settings of a workspace in it on top.
     pub fn read(file: impl AsRef<Path>, workspace: Option<&str>) -> Result<Self> {
-        Self::load([(file.as_ref().to_owned(), Trust::Full)], workspace)
+        Self::load([(file.as_ref().to_owned(), Trust::Full)], workspace, true)
     }
 
     /// The user's file in `home` and then the project's, where they exist.
@@ -47,7 +49,13 @@ impl Config {
             own.canonicalize().is_ok_and(|own| found.canonicalize().is_ok_and(|it| it == own));
         let trust = if Consent::new(home).trusts(project)? { Trust::Full } else { Trust::Stranger };
         let files = [(own, Trust::Full)].into_iter().chain((!is_own).then_some((found, trust)));
-        Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace)
+        Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace, true)
+    }
+
+    /// Only what the same files set for a workspace, if anything, to apply over
+    /// [`Hive::workspace`](crate::Hive::workspace). It reads them again.
+    pub fn of_workspace(&self, name: &str) -> Result<Self> {
+        Self::load(self.files.iter().cloned().zip(self.trust.iter().copied()), Some(name), false)
     }
 
     /// The files that were read.
@@ -103,6 +111,7 @@ impl Config {
     fn load(
         files: impl IntoIterator<Item = (PathBuf, Trust)>,
         workspace: Option<&str>,
+        with_base: bool,
     ) -> Result<Self> {
         let mut config = Self { workspace: workspace.map(str::to_owned), ..Self::default() };
         let mut workspaces = Vec::new();
@@ -110,7 +119,7 @@ impl Config {
             let mut layer = read_layer(&file)?;
             workspaces.extend(layer.workspaces.keys().cloned());
             let overlay = workspace.and_then(|name| layer.workspaces.remove(name)).flatten();
-            for mut layer in [layer].into_iter().chain(overlay) {
+            for mut layer in with_base.then_some(layer).into_iter().chain(overlay) {
                 let folder = file.parent().unwrap_or(&file);
                 layer.resolve_paths(folder);
                 let is_too_wide =
@@ -129,8 +138,9 @@ impl Config {
                 config.diagnostics.extend((!ignored.is_empty()).then(|| left_out(&file, &ignored)));
             }
             config.files.push(file);
+            config.trust.push(trust);
         }
-        match workspace.filter(|name| !workspaces.iter().any(|known| known == name)) {
+        match workspace.filter(|name| with_base && !workspaces.iter().any(|known| known == name)) {
             Some(name) if workspaces.is_empty() => Err(Error::unknown("workspace", name, [])
                 .with_hint("declare it under `workspaces` in hive.yaml")),
             Some(name) => {

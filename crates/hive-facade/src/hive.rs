@@ -130,6 +130,25 @@ impl Hive {
         self.0.view().await?.catalog().await
     }
 
+    /// The folder of its configuration, caches and runs.
+    pub fn home(&self) -> &std::path::Path {
+        &self.0.places.home
+    }
+
+    /// The aliases of its models.
+    pub fn models(&self) -> impl Iterator<Item = &str> {
+        self.0.models.named.keys().map(String::as_str)
+    }
+
+    /// Whether a run could change anything beyond its work folder, by a grant or a tool.
+    pub fn can_have_effects(&self) -> bool {
+        let Shared { executor, settings, mcp, defined_tools, .. } = &*self.0;
+        executor.can_have_effects()
+            || !settings.tools.is_empty()
+            || !mcp.is_empty()
+            || defined_tools.values().any(|it| !it.is_empty())
+    }
+
     /// When skills are read.
     pub fn loading(&self) -> Loading {
         self.0.settings.loading

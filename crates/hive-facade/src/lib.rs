@@ -43,10 +43,10 @@ pub use hive_agent::{Cancel, ModelSpec, Preview, Resilience, Retirement, Scripte
 pub use hive_core::{
     ActiveSkill, CarriedSkill, Catalog, Conduct, Confidence, Delegation, Diagnostic, Document,
     Effect, Embedder, Ending, Entry, Error, ErrorKind, Event, Events, Explanation, Field, History,
-    Hit, Index, Intent, Manifest, Match, Matcher, Message, Mode, Model, Outcome, Parsed, Parser,
-    Permissions, PlanEvent, Prompt, Reason, Reply, Requirements, Result, Settings, Severity, Skill,
-    SkillFiles, SkillName, State, Stream, Tool, ToolCall, ToolReply, ToolSpec, ToolUse, Usage,
-    async_trait,
+    Hit, Index, Intent, Manifest, Match, Matcher, Message, Mode, Model, Offer, Outcome, Parsed,
+    Parser, Part, Permissions, PlanEvent, Prompt, Reason, Remote, Reply, Requirements, Result,
+    Settings, Severity, Skill, SkillFiles, SkillName, State, Stream, Tool, ToolCall, ToolReply,
+    ToolSpec, ToolUse, Usage, async_trait, parse_version,
 };
 pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
 pub use hive_flow::{
@@ -57,7 +57,7 @@ pub use hive_mcp::McpServer;
 pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
 pub use hive_plan::{Action as RepairAction, PLAN_SCHEMA, Status as PlanStatus};
 use hive_registry::blocking;
-pub use hive_registry::{Action, Change, Published, Scanned};
+pub use hive_registry::{Action, Change, Published, Release, Scanned};
 pub use hive_route::{Bm25, Keyword};
 pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
 
@@ -76,7 +76,9 @@ pub use crate::roots::default_home;
 pub use crate::sharing::{new_key, trust_project};
 pub use crate::workbench::Workbench;
 
-/// Decoding text, and cutting it for display.
+/// Decoding, measuring and cutting text.
 pub mod text {
     pub use hive_core::text::{decode, one_line, shorten};
+    pub use hive_parse::frontmatter;
+    pub use hive_route::count_tokens;
 }

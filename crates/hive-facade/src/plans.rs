@@ -88,9 +88,14 @@ impl Plans {
     ///
     /// Dropping the future interrupts the run, which can then be resumed.
     pub async fn run(&self, request: impl Into<PlanRequest>) -> Result<PlanReport> {
-        let (PlanRequest { plan, place }, crew) = (request.into(), self.crew().await?);
-        let run =
-            self.flows().await?.start(plan.0, place.workdir, place.files, &crew, &self.events);
+        let (PlanRequest { plan, id, place }, crew) = (request.into(), self.crew().await?);
+        let run = self.flows().await?.start(
+            (id, plan.0),
+            place.workdir,
+            place.files,
+            &crew,
+            &self.events,
+        );
         Box::pin(run).await
     }
 
@@ -110,6 +115,11 @@ impl Plans {
     /// All that is known of a run so far.
     pub async fn report(&self, id: &str) -> Result<PlanReport> {
         self.flows().await?.report(id).await
+    }
+
+    /// The whole output of a step that is done, however large.
+    pub async fn output(&self, id: &str, node: &str) -> Result<Option<serde_json::Value>> {
+        self.flows().await?.output(id, node).await
     }
 
     /// Replays a run's events after the one with this sequence number, or with 0 all of them.

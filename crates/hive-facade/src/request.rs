@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_agent::Cancel;
-use hive_core::History;
+use hive_core::{Event, Events, History, Message, ToolSpec};
 use hive_exec::WorkFolder;
 use serde_json::Value;
 
@@ -24,6 +24,9 @@ pub struct Request {
     pub(crate) base_url: Option<String>,
     pub(crate) system: Option<String>,
     pub(crate) history: Option<History>,
+    pub(crate) continued: Vec<Message>,
+    pub(crate) client_tools: Vec<ToolSpec>,
+    pub(crate) events: Option<Events>,
     pub(crate) output: Option<Value>,
     pub(crate) cancel: Option<Cancel>,
     pub(crate) timeout: Option<Duration>,
@@ -86,6 +89,23 @@ impl Request {
     /// Continues a conversation, or starts one. The outcome has the history for the next turn.
     pub fn history(self, history: History) -> Self {
         Self { history: Some(history), ..self }
+    }
+
+    /// Offers the model a tool that the host's own client runs. A call of it ends the run with
+    /// [`Ending::NeedsTools`](crate::Ending::NeedsTools).
+    pub fn client_tool(mut self, tool: ToolSpec) -> Self {
+        self.client_tools.push(tool);
+        self
+    }
+
+    /// Goes on with a turn that has begun: these messages, such as those calls and their results, follow the request's.
+    pub fn continued(self, messages: Vec<Message>) -> Self {
+        Self { continued: messages, ..self }
+    }
+
+    /// Has `listener` hear this run's events too. It must not block.
+    pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { events: Some(Events::new(listener)), ..self }
     }
 
     /// Holds the answer to a JSON Schema. The outcome has it as its value.

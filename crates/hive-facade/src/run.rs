@@ -43,6 +43,13 @@ impl<'a> Run<'a> {
             let message = format!("the message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
             return Err(invalid(message).with_hint("pass long material as a file"));
         }
+        let events = match request.events.take() {
+            Some(own) => Events::new(move |event| {
+                events.emit(event.clone());
+                own.emit(event);
+            }),
+            None => events,
+        };
         let (settings, events) = (&shared.settings, shared.pool.watch(events));
         let mut history = request.history.take();
         if let Some(history) = &mut history {
@@ -60,6 +67,8 @@ impl<'a> Run<'a> {
         let session = Session::new(Arc::clone(&shared.executor), work, events.clone());
         let mut task = Task::new(&request.message, Arc::new(session.clone()));
         task.skills.clone_from(&request.skills);
+        task.continued = std::mem::take(&mut request.continued);
+        task.client_tools = std::mem::take(&mut request.client_tools);
         task.system = request.system.take().or_else(|| settings.system_prompt.clone());
         let time = request.timeout.into_iter().chain(settings.run_timeout).min();
         let deadline = time.and_then(|time| Instant::now().checked_add(time));

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use hive_admit::{Digest, SigningKey, TrustedKey};
-use hive_core::{Error, ErrorKind, Result, text};
-use hive_registry::{Consent, Published, Scanned};
+use hive_admit::{Bundle, Digest, Gate, Judgement, SigningKey, TrustedKey};
+use hive_core::{Error, ErrorKind, Result, SkillSource, text};
+use hive_registry::{Consent, Published, Release, Scanned};
 
 use crate::hive::Shared;
 use crate::{Hive, blocking};
@@ -60,6 +60,27 @@ impl Hive {
     pub async fn publish(&self, skills: &[PathBuf], site: &Path) -> Result<Vec<Published>> {
         let (skills, site) = (skills.to_vec(), site.to_owned());
         self.blocking(move |it| hive_registry::publish(&skills, &site, &*it.settings.parser)).await
+    }
+
+    /// Packs and judges the skills in a folder or an archive, for a registry.
+    pub async fn releases(&self, path: &Path) -> Result<Vec<Release>> {
+        let path = path.to_owned();
+        self.blocking(move |it| hive_registry::releases(&path, &it.admission, &*it.settings.parser))
+            .await
+    }
+
+    /// What admission makes of a skill of the catalog as it is now.
+    pub async fn judgement(&self, name: &str) -> Result<Judgement> {
+        let view = self.0.view().await?;
+        let own = view.judgements(&view.require(name).await?).await?.into_iter().next();
+        own.ok_or_else(|| Error::unknown("skill", name, []))
+    }
+
+    /// All the files of a skill of the catalog, if it is allowed and fit to share.
+    pub async fn bundle(&self, name: &str) -> Result<Bundle> {
+        let view = self.0.view().await?;
+        let skill = view.admit(&view.require(name).await?).await?;
+        blocking(move || hive_registry::bundle(skill.skill().folder())).await
     }
 
     async fn blocking<T: Send + 'static>(

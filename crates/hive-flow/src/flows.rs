@@ -38,10 +38,10 @@ impl Flows {
         .await
     }
 
-    /// Runs a plan, in `folder` or else a new one, after copying `inputs` there.
+    /// Runs a plan under its id or a new one, in `folder` or else a new one, after copying `inputs` there.
     pub async fn start(
         &self,
-        plan: Arc<Plan>,
+        (id, plan): (Option<String>, Arc<Plan>),
         folder: Option<PathBuf>,
         inputs: Vec<PathBuf>,
         crew: &dyn Crew,
@@ -52,7 +52,7 @@ impl Flows {
         for warning in warnings {
             events.warn(plan.redaction().mask_text(&warning));
         }
-        let claim = self.blocking(move |it| it.create(plan, folder, &inputs)).await?;
+        let claim = self.blocking(move |it| it.create(id, plan, folder, &inputs)).await?;
         self.carry_on(claim, (casting, schemas), Vec::new(), crew, events).await
     }
 
@@ -87,6 +87,24 @@ impl Flows {
     pub async fn report(&self, id: &str) -> Result<PlanReport> {
         let id = id.to_owned();
         self.blocking(move |it| it.read_report(it.as_of_now(it.journal.run(&id)?))).await
+    }
+
+    /// The whole output of a step that is done.
+    pub async fn output(&self, id: &str, node: &str) -> Result<Option<serde_json::Value>> {
+        let (id, node) = (id.to_owned(), node.to_owned());
+        self.blocking(move |it| {
+            let run = it.journal.run(&id)?;
+            let events = it.journal.log(&run).events(0)?;
+            let last = events.into_iter().rev().find_map(|it| match it.event {
+                hive_plan::Event::Accepted { node: own, product, .. } if own == node => {
+                    Some(Some(product))
+                }
+                hive_plan::Event::Discarded { node: own } if own == node => Some(None),
+                _ => None,
+            });
+            last.flatten().map(|product| it.values(&run).get(&product.value)).transpose()
+        })
+        .await
     }
 
     /// A run's events after the one with this sequence number, as they were published.
@@ -161,28 +179,33 @@ impl Flows {
 
     fn create(
         &self,
+        id: Option<String>,
         plan: Arc<Plan>,
         folder: Option<PathBuf>,
         inputs: &[PathBuf],
     ) -> Result<Claim> {
-        let id = format!("{:012x}", fastrand::u64(..1 << 48));
+        let id = id.unwrap_or_else(|| format!("{:012x}", fastrand::u64(..1 << 48)));
         let own = self.folder(&id);
+        let is_plain = id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
+        if !is_plain || !(1..=64).contains(&id.len()) || self.journal.has(&id)? {
+            let message = "a run's id must be new, and of up to 64 letters, digits and hyphens";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        let lock = self.lock(&id)?;
         let folder = folder.unwrap_or_else(|| own.join("work"));
         let create = || {
             let folder = fs::create_dir_all(&folder)
                 .and_then(|()| folder.canonicalize())
                 .map_err(|cause| Error::io("make a work folder at", &folder, &cause))?;
-            if self.home.canonicalize().is_ok_and(|home| {
-                own.canonicalize().unwrap_or(home.join("flows")).starts_with(&folder)
-                    && folder.starts_with(home)
-            }) {
+            if own.canonicalize().is_ok_and(|own| own.starts_with(&folder))
+                && self.home.canonicalize().is_ok_and(|home| folder.starts_with(home))
+            {
                 return Err(Error::new(
                     ErrorKind::InvalidInput,
                     "Hive's home cannot be a work folder",
                 ));
             }
             inputs.iter().try_for_each(|input| copy_in(input, &folder))?;
-            let lock = self.lock(&id)?;
             Ok(Claim { run: self.journal.create(&id, &plan, &folder)?, plan, _lock: lock })
         };
         create().inspect_err(|_| drop(fs::remove_dir_all(&own)))
@@ -288,7 +311,9 @@ fn for_steps(events: Events, plan: Arc<Plan>) -> Events {
         events.emit(match event {
             Event::Warning { message } => Event::Warning { message: mask(message) },
             Event::Retrying { reason } => Event::Retrying { reason: mask(reason) },
-            Event::Preparing { .. }
+            Event::Finished(outcome) => Event::Spent(outcome.usage()),
+            Event::Spent(_)
+            | Event::Preparing { .. }
             | Event::Progress { .. }
             | Event::SkillUsed { .. }
             | Event::SkillRetired { .. }

@@ -16,6 +16,15 @@ pub(crate) struct Frontmatter<'a> {
     pub(crate) body: &'a str,
 }
 
+/// The frontmatter of a SKILL.md as any YAML reader sees it. `None` if it would need a repair.
+pub fn frontmatter(bytes: &[u8]) -> Option<Value> {
+    let text = hive_core::text::decode_lossy(bytes).0;
+    let mut lines = text.split_inclusive('\n');
+    lines.next().filter(|line| is_fence(line))?;
+    let yaml: String = lines.take_while(|line| !is_fence(line)).collect();
+    crate::from_yaml(Path::new(""), yaml.as_bytes()).ok()
+}
+
 /// Reads the frontmatter. What had to be guessed is among the fields' diagnostics.
 pub(crate) fn read<'a>(path: &'a Path, text: &'a str) -> Result<Frontmatter<'a>, Diagnostic> {
     let start = text.len() - text.trim_start().len();

@@ -28,6 +28,7 @@ mod validate;
 mod yaml;
 
 pub use crate::document::{MAX_DOCUMENT_BYTES, read_document};
+pub use crate::frontmatter::frontmatter;
 pub use crate::parser::StandardParser;
 pub use crate::validate::{check_name, validate};
 pub use crate::yaml::from_yaml;

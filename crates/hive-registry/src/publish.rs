@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use hive_admit::Digest;
-use hive_core::{Error, ErrorKind, Parser, Result, SkillName, parse_version};
+use hive_admit::{Digest, Judgement, Origin};
+use hive_core::{Error, ErrorKind, Manifest, Parser, Result, SkillName, parse_version};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::source::Package;
 use crate::source::index::{PATHS, SCHEMA};
-use crate::{archive, document, sharing};
+use crate::{Admission, archive, document, sharing};
 
 /// One version in an index.
 #[derive(Debug, Clone, Serialize)]
@@ -51,13 +51,8 @@ pub fn publish(paths: &[PathBuf], site: &Path, parser: &dyn Parser) -> Result<Ve
     let mut archives = Vec::new();
     for package in &packages {
         let name = &package.manifest.name;
-        let in_context = |error: Error| {
-            Error::new(ErrorKind::Refused, error.to_string())
-                .context(format_args!("cannot publish `{name}`"))
-        };
-        check(package).map_err(in_context)?;
-        let bytes = archive::tar_gz(&package.bundle)
-            .map_err(|cause| Error::io("pack", Path::new(name.as_str()), &cause))?;
+        let in_context = |error| refusal(package, &error);
+        let bytes = archive_of(package)?;
         let (digest, version) = (Digest::of(&bytes), package.manifest.version.clone());
         let published = Published {
             name: name.clone(),
@@ -80,6 +75,41 @@ pub fn publish(paths: &[PathBuf], site: &Path, parser: &dyn Parser) -> Result<Ve
         .try_for_each(|(it, bytes)| document::write_bytes(&file.with_file_name(&it.url), bytes))?;
     document::write_bytes(&file, format!("{index:#}\n").as_bytes())?;
     Ok(archives.into_iter().map(|it| it.0).collect())
+}
+
+/// One skill, packed for a registry.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Release {
+    /// What it says of itself.
+    pub manifest: Manifest,
+    /// Its `.tar.gz`, which is always the same for the same files.
+    pub archive: Vec<u8>,
+    /// The archive's digest.
+    pub digest: Digest,
+    /// What admission makes of it, as of a skill from outside.
+    pub judgement: Judgement,
+}
+
+/// Packs and judges the skills in a folder or an archive. It blocks.
+pub fn releases(path: &Path, admission: &Admission, parser: &dyn Parser) -> Result<Vec<Release>> {
+    let release = |package: Package| {
+        let archive = archive_of(&package)?;
+        let judgement = admission.judge(&package.bundle, Vec::new(), Origin::Outside)?;
+        Ok(Release { manifest: package.manifest, digest: Digest::of(&archive), archive, judgement })
+    };
+    sharing::packages(path, parser)?.into_iter().map(release).collect()
+}
+
+fn archive_of(package: &Package) -> Result<Vec<u8>> {
+    check(package).map_err(|error| refusal(package, &error))?;
+    archive::tar_gz(&package.bundle)
+        .map_err(|cause| Error::io("pack", Path::new(package.manifest.name.as_str()), &cause))
+}
+
+fn refusal(package: &Package, cause: &Error) -> Error {
+    Error::new(ErrorKind::Refused, cause.to_string())
+        .context(format_args!("cannot publish `{}`", package.manifest.name))
 }
 
 /// Other clients drop an entry that breaks the index's specification.

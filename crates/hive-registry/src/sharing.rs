@@ -90,6 +90,12 @@ fn skill_folders(path: &Path, parser: &dyn Parser) -> Result<Vec<PathBuf>> {
     Ok(folders)
 }
 
+/// The files of a skill's folder that would be packed. One that looks like a secret is an error.
+pub fn bundle(folder: &Path) -> Result<Bundle> {
+    let bundle = footprint::read_whole(folder, Reach::Shared)?;
+    check_fit_to_share(&bundle).map(|()| bundle)
+}
+
 /// Signs a skill's folder, and gives the signature's path.
 pub fn sign(folder: &Path, key: &SigningKey, parser: &dyn Parser) -> Result<PathBuf> {
     let Package { manifest, bundle, .. } = one_package(folder, parser)?;

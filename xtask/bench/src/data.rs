@@ -49,6 +49,11 @@ impl Skills {
         Ok(Self(root))
     }
 
+    /// It holds `skills`.
+    pub(crate) fn root(&self) -> &std::path::Path {
+        self.0.path()
+    }
+
     /// With scripts on, as in the `hive` program, so that prompts have the same tools.
     pub(crate) fn builder(&self) -> Builder {
         let root = self.0.path();

@@ -10,6 +10,7 @@ mod program;
 mod savings;
 mod scale;
 mod scan;
+mod serving;
 mod table;
 
 use std::path::PathBuf;
@@ -19,8 +20,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::data::Data;
 
-const PARTS: [&str; 8] =
-    ["words", "meaning", "tokens", "scale", "program", "engine", "confinement", "scan"];
+const PARTS: [&str; 9] =
+    ["words", "meaning", "tokens", "scale", "program", "engine", "confinement", "scan", "serving"];
 
 fn main() -> Result<()> {
     let mut args = std::env::args().skip(1);
@@ -43,6 +44,7 @@ fn main() -> Result<()> {
             "engine" => runtime.block_on(engine::measure(&data))?,
             "scale" => scale::measure(&data)?,
             "scan" => scan::measure(&hive)?,
+            "serving" => serving::measure(&hive, &data)?,
             "program" => program::measure(&hive, &data)?,
             _ => {
                 // A program of its own, since it compares hosts with and without the helper.

@@ -98,14 +98,28 @@ pub(crate) enum Sharing {
         #[arg(long = "key", value_name = "FILE")]
         keys: Vec<PathBuf>,
     },
-    /// Add skills to a static well-known index
+    /// Add skills to a static well-known index, or to the registry of a `hive serve`
     Publish {
         /// A skill, a folder of skills, or an archive
         #[arg(required = true, value_name = "PATH")]
         skills: Vec<PathBuf>,
-        /// The site's folder, for any web server to serve
-        #[arg(long, value_name = "DIR")]
+        /// The site's folder, for any web server to serve, or the server's URL, with `HIVE_TOKEN` set
+        #[arg(long, value_name = "DIR|URL")]
         to: PathBuf,
+        /// As a server's admin, publish them whatever their verdict
+        #[arg(long)]
+        approve: bool,
+    },
+    /// Withdraw a version from a server's registry; lock files still get it
+    Yank {
+        #[arg(value_name = "NAME@VERSION")]
+        release: String,
+        /// The server's URL, with `HIVE_TOKEN` set
+        #[arg(long, value_name = "URL")]
+        from: String,
+        /// Take that back
+        #[arg(long)]
+        undo: bool,
     },
 }
 

@@ -1,7 +1,7 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hive_facade::text::one_line;
-use hive_facade::{Finding, Result, Scanned, default_home};
+use hive_facade::{Error, ErrorKind, Finding, Hive, Result, Scanned, default_home};
 use serde_json::{Value, json};
 
 use crate::args::{Common, Sharing};
@@ -53,18 +53,18 @@ pub(super) async fn share(common: &Common, command: &Sharing) -> Result<Verdict>
                 format!("{} is signed by {signer}", skill.display()),
             )
         }
-        Sharing::Publish { skills, to } => {
-            let published = setup()?.build().await?.publish(skills, to).await?;
-            let line = |it: &hive_facade::Published| {
-                format!(
-                    "published  {}{}",
-                    it.name,
-                    it.version.as_ref().map(|it| format!("@{it}")).unwrap_or_default()
-                )
-            };
+        Sharing::Publish { skills, to, approve } => {
+            publish(&setup()?.build().await?, skills, to, *approve).await?
+        }
+        Sharing::Yank { release, from, undo } => {
+            let (name, version) = release.rsplit_once('@').ok_or_else(|| {
+                Error::new(ErrorKind::InvalidInput, "name the version too, as in pdf@1.2.0")
+            })?;
+            super::serving::client(from)?.set_yanked(name, version, !undo).await?;
+            let state = if *undo { "offered again" } else { "yanked" };
             (
-                json!({ "skills": published }),
-                published.iter().map(line).collect::<Vec<_>>().join("\n"),
+                json!({ "name": name, "version": version, "yanked": !undo }),
+                format!("{release} is {state}"),
             )
         }
     };
@@ -74,6 +74,24 @@ pub(super) async fn share(common: &Common, command: &Sharing) -> Result<Verdict>
         console::line(text);
     }
     Ok(Verdict::Success)
+}
+
+async fn publish(
+    hive: &Hive,
+    skills: &[PathBuf],
+    to: &Path,
+    approve: bool,
+) -> Result<(Value, String)> {
+    let published =
+        match to.to_str().filter(|it| it.starts_with("http://") || it.starts_with("https://")) {
+            Some(url) => super::serving::publish(hive, skills, url, approve).await?,
+            None => hive.publish(skills, to).await?.iter().map(|it| json!(it)).collect(),
+        };
+    let line = |it: &Value| {
+        let version = it["version"].as_str().map(|it| format!("@{it}")).unwrap_or_default();
+        format!("published  {}{version}", it["name"].as_str().unwrap_or_default())
+    };
+    Ok((json!({ "skills": published }), published.iter().map(line).collect::<Vec<_>>().join("\n")))
 }
 
 fn report(skills: &[Scanned], sarif: bool, json: bool) -> Verdict {

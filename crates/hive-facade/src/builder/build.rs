@@ -123,6 +123,8 @@ impl Builder {
         let fetcher = Fetcher::new(Arc::clone(&self.parser), self.events.clone());
         let fetcher =
             servers.iter().fold(fetcher, |all, it| all.server(it.name(), Arc::new(it.clone())));
+        let fetcher =
+            self.remotes.iter().fold(fetcher, |all, (name, it)| all.server(name, Arc::clone(it)));
         self.registries
             .iter()
             .try_fold(fetcher, |all, it| Ok(all.registry(Address::parse(it, Path::new(""))?)))

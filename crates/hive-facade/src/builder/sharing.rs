@@ -10,6 +10,18 @@ use super::{Builder, Source};
 pub(super) const GITHUB_API: &str = "https://api.github.com";
 
 impl Builder {
+    /// Adds the skills of a source of the host's own. Each is fetched, checked and judged when it is
+    /// first needed. The name keys its cache, so it must be the only such source in this home.
+    pub fn remote(
+        mut self,
+        name: impl Into<String>,
+        remote: std::sync::Arc<dyn hive_core::Remote>,
+    ) -> Self {
+        let name = name.into();
+        self.remotes.insert(name.clone(), remote);
+        self.skills(format!("mcp:{name}"))
+    }
+
     /// Adds a folder of skills that are not the host's own, such as a tenant's uploads.
     pub fn unverified_skills(mut self, root: impl Into<PathBuf>) -> Self {
         self.sources.push(Source::Unverified(root.into()));

@@ -11,7 +11,7 @@ use hive_sandbox::{Backend, Level, Limits};
 use super::layer::{Layer, LoadingLayer, ScriptsLayer, Seconds};
 use crate::Loading;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Trust {
     Full,
     /// The file may name skills and tighten limits, and no more.

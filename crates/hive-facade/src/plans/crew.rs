@@ -133,6 +133,8 @@ impl hive_flow::Crew for Crew<'_> {
     }
 
     async fn ask(&self, prompt: Prompt, events: &Events) -> Result<String> {
-        Ok(self.model()?.ask(prompt, events, false).await?.text)
+        let reply = self.model()?.ask(prompt, events, false).await?;
+        events.emit(hive_core::Event::Spent(reply.usage));
+        Ok(reply.text)
     }
 }

@@ -42,13 +42,19 @@ impl Plan {
 #[must_use]
 pub struct PlanRequest {
     pub(super) plan: Plan,
+    pub(super) id: Option<String>,
     pub(super) place: Place,
 }
 
 impl PlanRequest {
     /// Runs this plan in a new, empty work folder.
     pub fn new(plan: Plan) -> Self {
-        Self { plan, place: Place::default() }
+        Self { plan, id: None, place: Place::default() }
+    }
+
+    /// Gives the run a new id of up to 64 letters, digits and hyphens, so that the host can find it after a crash.
+    pub fn id(self, id: impl Into<String>) -> Self {
+        Self { id: Some(id.into()), ..self }
     }
 
     /// Copies a file into the work folder.

@@ -55,6 +55,11 @@ impl Journal {
         found.ok_or_else(|| Error::unknown("run", id, []).with_hint("`hive flow list` shows them"))
     }
 
+    /// In any workspace.
+    pub(crate) fn has(&self, id: &str) -> Result<bool> {
+        self.with(|it| it.prepare("SELECT 1 FROM runs WHERE id = ?")?.exists([id]))
+    }
+
     /// The newest first.
     pub(crate) fn runs(&self, limit: usize) -> Result<Vec<PlanRun>> {
         let query =

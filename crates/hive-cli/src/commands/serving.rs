@@ -1,0 +1,162 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hive_facade::text::one_line;
+use hive_facade::{Error, ErrorKind, Event, Hive, Loading, Result, default_home};
+use hive_server::{DEFAULT_WORKSPACE, RegistryClient, Server, Tokens};
+use serde_json::{Value, json};
+
+use crate::args::{Common, Engine, Serve, Token};
+use crate::console::{self, Verdict};
+use crate::setup::Setup;
+
+/// A server outlives edits to its skills.
+const RELOAD_EVERY: Duration = Duration::from_secs(10);
+
+pub(super) async fn serve(common: &Common, args: &Serve) -> Result<Verdict> {
+    let scripts = &args.engine.scripts;
+    if common.workspace.is_some() || scripts.workdir.is_some() || !scripts.files.is_empty() {
+        let message = "a server has a workspace for each token, and a work folder for each task";
+        return Err(Error::new(ErrorKind::InvalidInput, message)
+            .with_hint("leave out --workspace, --workdir and --file"));
+    }
+    let stop = crate::signals::interruption()?;
+    raise_descriptor_limit();
+    let setup = Setup::reloading(common, RELOAD_EVERY)?.engine(&args.engine)?;
+    let config = setup.config.clone();
+    let hive = setup.adjust(|it| it.on_event(warn)).build_and_warn().await?;
+    let mut server = Server::new(hive).config(config).public_registry(args.public_registry);
+    server = token_from_environment().iter().fold(server, |it, secret| it.admin_token(secret));
+    server = args.hosts.iter().fold(server, |it, name| it.host(name));
+    server = args.rate.into_iter().fold(server, Server::rate);
+    server = args.max_tasks.into_iter().fold(server, Server::max_tasks);
+    server = args.drain.into_iter().fold(server, Server::drain);
+
+    let server = server.bind(&args.listen).await?;
+    let url = format!("http://{}", server.address());
+    let dashboard = format!(
+        "{url}/{}",
+        server.new_token().map(|it| format!("#token={it}")).unwrap_or_default()
+    );
+    if common.json {
+        console::json(&json!({ "url": url, "dashboard": dashboard, "token": server.new_token() }));
+    } else {
+        console::line(format_args!("Hive is at {dashboard}"));
+    }
+    if !server.address().ip().is_loopback() {
+        console::note(
+            "warning: this is plain HTTP; put TLS in front of it before tokens cross a network",
+        );
+    }
+    server.serve(stop).await;
+    Ok(Verdict::Success)
+}
+
+/// Tenants' messages and tools are no part of the server's own output.
+fn warn(event: Event) {
+    if let Event::Warning { message } = event {
+        console::note(format_args!("warning: {message}"));
+    }
+}
+
+/// Each streamed run holds two sockets, and the usual soft limit is 1,024.
+fn raise_descriptor_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        let wanted = limit.maximum.unwrap_or(u64::MAX).min(1 << 14);
+        setrlimit(
+            Resource::Nofile,
+            Rlimit { current: limit.current.map(|it| it.max(wanted)), ..limit },
+        )
+        .ok();
+    }
+}
+
+pub(super) async fn mcp(common: &Common, flags: &Engine) -> Result<Verdict> {
+    // The client decides what to activate, so nothing is active beforehand.
+    let setup = Setup::reloading(common, RELOAD_EVERY)?.engine(flags)?;
+    let hive =
+        setup.adjust(|it| it.loading(Loading::Progressive).on_event(warn)).build_and_warn().await?;
+    let name = format!(
+        "runs/mcp-{}-{}",
+        std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+        std::process::id()
+    );
+    let folder = flags.scripts.workdir.clone().unwrap_or_else(|| hive.home().join(name));
+    let inputs = flags
+        .scripts
+        .files
+        .iter()
+        .fold(hive_facade::Request::default().workdir(&folder), hive_facade::Request::file);
+    hive.workbench(inputs).await?.close().await;
+    let served = hive_server::serve_mcp(hive.clone(), folder.clone()).await;
+    hive.close().await;
+    if flags.scripts.workdir.is_none() {
+        // It goes only if it is empty.
+        std::fs::remove_dir(folder).ok();
+    }
+    served.map(|()| Verdict::Success)
+}
+
+pub(super) async fn token(common: &Common, command: &Token) -> Result<Verdict> {
+    let tokens = Tokens::open(&default_home()).await?;
+    let describe = |it: &hive_server::Token| {
+        format!("{}  {:7}  {}  {}", it.id, it.role, it.workspace, one_line(&it.name))
+    };
+    let (document, lines) = match command {
+        Token::Create { role, name } => {
+            let workspace = common.workspace.as_deref().unwrap_or(DEFAULT_WORKSPACE);
+            let (token, secret) = tokens.create(workspace, *role, name).await?;
+            console::note(format_args!("made: {}", describe(&token)));
+            let mut document = json!(token);
+            document["token"] = secret.clone().into();
+            (document, vec![secret])
+        }
+        Token::List => {
+            let all = tokens.list().await?;
+            (json!({ "tokens": all }), all.iter().map(describe).collect())
+        }
+        Token::Revoke { id } => {
+            let token = tokens.revoke(id).await?;
+            (json!(token), vec![format!("revoked: {}", describe(&token))])
+        }
+    };
+    if common.json {
+        console::json(&document);
+    } else {
+        lines.iter().for_each(console::line);
+    }
+    Ok(Verdict::Success)
+}
+
+/// Every skill is packed before any is sent.
+pub(super) async fn publish(
+    hive: &Hive,
+    paths: &[PathBuf],
+    url: &str,
+    approve: bool,
+) -> Result<Vec<Value>> {
+    let (client, mut releases, mut published) = (client(url)?, Vec::new(), Vec::new());
+    for path in paths {
+        releases.extend(hive.releases(path).await?);
+    }
+    for release in releases {
+        client.publish(&release, approve).await?;
+        published.push(json!({ "name": release.manifest.name, "version": release.manifest.version, "digest": release.digest }));
+    }
+    Ok(published)
+}
+
+pub(super) fn client(url: &str) -> Result<RegistryClient> {
+    let missing = || {
+        Error::new(ErrorKind::Config, "a registry needs a token")
+            .with_hint("set HIVE_TOKEN to one with the role publish")
+    };
+    RegistryClient::new(url, &token_from_environment().ok_or_else(missing)?)
+}
+
+fn token_from_environment() -> Option<String> {
+    std::env::var("HIVE_TOKEN").ok().filter(|it| !it.trim().is_empty())
+}

@@ -1,0 +1,119 @@
+//! Who is asking, and whether they may.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::app::App;
+use crate::database::hash;
+use crate::failure::{Answer, Failure};
+use crate::tenant::Tenant;
+use crate::{DEFAULT_WORKSPACE, Role, Tokens};
+
+/// What stands for an id in the token that is not stored.
+const ADMIN: &str = "admin";
+
+/// An authenticated request's way to its tenant.
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub(crate) app: Arc<App>,
+    pub(crate) tenant: Arc<Tenant>,
+    pub(crate) role: Role,
+    /// Its token's id.
+    pub(crate) actor: String,
+}
+
+/// Lets through a request whose token has this role. With `None`, a public registry needs no token.
+pub(crate) async fn require(
+    State((app, role)): State<(Arc<App>, Option<Role>)>,
+    mut request: Request,
+    next: Next,
+) -> Answer<Response> {
+    let is_public = role.is_none() && app.settings.is_registry_public;
+    let caller = match secret(request.headers()) {
+        Some(secret) => identify(app, &secret).await?,
+        None if is_public => Caller::new(app, DEFAULT_WORKSPACE, Role::Read, "anybody").await?,
+        None => {
+            return Err(Failure::new(
+                StatusCode::UNAUTHORIZED,
+                "send a token, as `Authorization: Bearer TOKEN`",
+            ));
+        }
+    };
+    // Strangers must not use up the team's requests.
+    let rate = caller.tenant.rate.as_ref().filter(|_| !is_public);
+    if rate.is_some_and(|it| it.check().is_err()) {
+        let message =
+            format!("the workspace may make {} requests a second", caller.app.settings.rate);
+        return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, message));
+    }
+    caller.require(role.unwrap_or(Role::Read), request.uri().path()).await?;
+    let app = Arc::clone(&caller.app);
+    request.extensions_mut().insert(caller);
+    crate::guards::with_body(&app, request, next).await
+}
+
+/// Installers put a token in a URL, which arrives as a user's name or password.
+fn secret(headers: &HeaderMap) -> Option<String> {
+    let (scheme, value) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("bearer") {
+        return Some(value.trim().into());
+    }
+    let pair = BASE64_STANDARD
+        .decode(value.trim())
+        .ok()
+        .filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    String::from_utf8(pair).ok()?.rsplit(':').find(|it| !it.is_empty()).map(str::to_owned)
+}
+
+/// Only hashes are compared, so the time that it takes tells nothing of a secret.
+async fn identify(app: Arc<App>, secret: &str) -> Answer<Caller> {
+    let hash = hash(secret);
+    if app.settings.admin_hash.as_ref() == Some(&hash) {
+        return Caller::new(app, DEFAULT_WORKSPACE, Role::Admin, ADMIN).await;
+    }
+    let find =
+        async { Tokens(app.database.clone()).find(hash.clone()).await.map(|it| it.map(Arc::new)) };
+    let token = app.tokens.try_get_with_by_ref(&hash, find).await.map_err(Arc::unwrap_or_clone)?;
+    let token = token.ok_or_else(|| {
+        Failure::new(StatusCode::UNAUTHORIZED, "the token is unknown, or revoked")
+    })?;
+    Caller::new(app, &token.workspace, token.role, &token.id).await
+}
+
+impl Caller {
+    async fn new(app: Arc<App>, workspace: &str, role: Role, actor: &str) -> Answer<Self> {
+        Ok(Self { tenant: app.tenant(workspace).await?, app, role, actor: actor.into() })
+    }
+
+    pub(crate) async fn require(&self, role: Role, subject: &str) -> Answer<()> {
+        if self.role >= role {
+            return Ok(());
+        }
+        self.audit("forbidden", subject).await?;
+        let message = format!("this needs the role `{role}`, and the token has `{}`", self.role);
+        Err(Failure::new(StatusCode::FORBIDDEN, message))
+    }
+
+    /// Waits until the server stops or the token is revoked, which must end a long answer too.
+    pub(crate) async fn ended(self) {
+        let revoked = async {
+            let tokens = Tokens(self.app.database.clone());
+            while self.actor == ADMIN || tokens.exists(&self.actor).await.unwrap_or(true) {
+                tokio::time::sleep(Duration::from_secs(2)).await;
+            }
+        };
+        self.app.stopped.run_until_cancelled(revoked).await;
+    }
+
+    /// It comes before the deed, so that nothing takes effect unrecorded.
+    pub(crate) async fn audit(&self, action: &str, subject: &str) -> Answer<()> {
+        Ok(self.app.database.audit([&self.tenant.name, &self.actor, action, subject]).await?)
+    }
+}

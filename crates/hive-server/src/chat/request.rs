@@ -1,0 +1,203 @@
+//! From OpenAI's request to Hive's.
+
+use std::collections::HashMap;
+
+use hive_facade::{History, Hive, Message, Reply, Request, ToolCall, ToolReply, ToolSpec};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use crate::failure::{Answer, Failure};
+
+/// Other fields, such as `temperature`, are ignored.
+#[derive(Deserialize, ToSchema)]
+#[schema(example = json!({ "model": "default", "messages": [{ "role": "user", "content": "Hello" }] }))]
+pub(crate) struct ChatRequest {
+    #[serde(default)]
+    pub(super) model: String,
+    messages: Vec<ChatMessage>,
+    stream: Option<bool>,
+    #[serde(default)]
+    #[schema(value_type = Option<Object>)]
+    stream_options: Value,
+    /// The client's own functions.
+    #[schema(value_type = Option<Vec<Object>>)]
+    tools: Option<Vec<Value>>,
+    /// `auto` or `none`.
+    #[serde(default)]
+    #[schema(value_type = Option<String>)]
+    tool_choice: Value,
+    #[serde(default)]
+    #[schema(value_type = Option<Object>)]
+    response_format: Value,
+    #[schema(maximum = 1)]
+    n: Option<u32>,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct ChatMessage {
+    #[schema(example = "user")]
+    role: String,
+    /// Text, or a list of parts that are all text.
+    #[serde(default)]
+    content: Value,
+    #[schema(value_type = Option<Vec<Object>>)]
+    tool_calls: Option<Vec<Value>>,
+    tool_call_id: Option<String>,
+}
+
+/// A conversation, cut at the user's last message.
+pub(super) struct Turn {
+    system: Vec<String>,
+    before: Vec<Message>,
+    pub(super) message: String,
+    since: Vec<Message>,
+}
+
+impl Turn {
+    /// The first call of the model's latest step.
+    pub(super) fn latest_call(&self) -> Option<&ToolCall> {
+        self.since.iter().rev().find_map(|it| {
+            if let Message::Assistant(reply) = it { reply.tool_calls.first() } else { None }
+        })
+    }
+}
+
+impl ChatRequest {
+    pub(super) fn is_streamed(&self) -> bool {
+        self.stream == Some(true)
+    }
+
+    pub(super) fn wants_usage(&self) -> bool {
+        self.stream_options["include_usage"] == true
+    }
+
+    pub(super) fn has_schema(&self) -> bool {
+        self.schema().is_some()
+    }
+
+    fn schema(&self) -> Option<Value> {
+        match self.response_format["type"].as_str()? {
+            "json_object" => Some(json!({ "type": "object" })),
+            "json_schema" => Some(self.response_format["json_schema"]["schema"].clone()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn turn(&self) -> Answer<Turn> {
+        if self.n.is_some_and(|it| it != 1) {
+            return Err(Failure::invalid("`n` must be 1"));
+        }
+        let (mut system, mut messages, mut calls) = (Vec::new(), Vec::new(), HashMap::new());
+        for message in &self.messages {
+            let text = message.text()?;
+            match message.role.as_str() {
+                "system" | "developer" => system.push(text),
+                "user" => messages.push(Message::User(text)),
+                "assistant" => {
+                    let mut reply = Reply::say(text);
+                    reply.tool_calls =
+                        message.tool_calls.iter().flatten().map(call).collect::<Answer<_>>()?;
+                    calls.extend(reply.tool_calls.iter().map(|it| (it.id.clone(), it.clone())));
+                    messages.push(Message::Assistant(reply));
+                }
+                "tool" => {
+                    let call = message.tool_call_id.as_ref().and_then(|it| calls.remove(it));
+                    let call = call.ok_or_else(|| {
+                        Failure::invalid("a tool's message answers no earlier call")
+                    })?;
+                    messages.push(Message::Tool(call, ToolReply::success(text)));
+                }
+                _ => {
+                    return Err(Failure::invalid(
+                        "a message's `role` must be system, developer, user, assistant or tool",
+                    ));
+                }
+            }
+        }
+        let last = messages.iter().rposition(|it| matches!(it, Message::User(_)));
+        let since = messages.split_off(
+            last.ok_or_else(|| Failure::invalid("there is no message from the user"))? + 1,
+        );
+        let message = messages.pop().map(|it| it.text().to_owned()).unwrap_or_default();
+        Ok(Turn { system, before: messages, message, since })
+    }
+
+    /// `paused` is the whole of the turn so far, where the client has only its own part.
+    pub(super) fn request(
+        &self,
+        turn: Turn,
+        paused: Option<&History>,
+        hive: &Hive,
+    ) -> Answer<Request> {
+        let Turn { system, before, message, mut since } = turn;
+        let mut history = paused.cloned().unwrap_or_default();
+        let mut whole = std::mem::replace(&mut history.messages, before);
+        if paused.is_some() {
+            let mut replies: HashMap<_, _> = since
+                .into_iter()
+                .filter_map(|it| match it {
+                    Message::Tool(call, reply) => Some((call.id, reply)),
+                    _ => None,
+                })
+                .collect();
+            // Some providers number their calls anew in each step, so the latest go first.
+            for message in whole.iter_mut().rev().take_while(|it| matches!(it, Message::Tool(..))) {
+                if let Message::Tool(call, reply) = message
+                    && let Some(answer) = replies.remove(&call.id)
+                {
+                    *reply = answer;
+                }
+            }
+            since = whole;
+        }
+        let request = Request::new(message).history(history).continued(since);
+        let request =
+            if system.is_empty() { request } else { request.system_prompt(system.join("\n\n")) };
+        let request =
+            hive.models().find(|it| *it == self.model).into_iter().fold(request, Request::model);
+        let request = self.schema().into_iter().fold(request, Request::output_schema);
+        let tools = match self.tool_choice.as_str() {
+            Some("none") => &[][..],
+            Some("auto") => self.tools.as_deref().unwrap_or_default(),
+            None if self.tool_choice.is_null() => self.tools.as_deref().unwrap_or_default(),
+            _ => return Err(Failure::invalid("`tool_choice` must be auto or none")),
+        };
+        tools.iter().try_fold(request, |request, it| Ok(request.client_tool(tool(it)?)))
+    }
+}
+
+impl ChatMessage {
+    fn text(&self) -> Answer<String> {
+        let parts: Option<Vec<&str>> = match &self.content {
+            Value::Null => Some(Vec::new()),
+            Value::Array(parts) => parts.iter().map(|it| it["text"].as_str()).collect(),
+            other => other.as_str().map(|it| vec![it]),
+        };
+        parts.map(|it| it.join("\n")).ok_or_else(|| {
+            Failure::invalid("a message's content must be text; send files to /uploads and /tasks")
+        })
+    }
+}
+
+fn call(call: &Value) -> Answer<ToolCall> {
+    let parts = call["id"].as_str().zip(call["function"]["name"].as_str());
+    let (id, name) =
+        parts.ok_or_else(|| Failure::invalid("a tool call needs an `id` and a `function.name`"))?;
+    let arguments = call["function"]["arguments"].as_str().unwrap_or("{}");
+    Ok(ToolCall::new(
+        id,
+        name,
+        serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into()),
+    ))
+}
+
+fn tool(tool: &Value) -> Answer<ToolSpec> {
+    let function = &tool["function"];
+    let name = function["name"]
+        .as_str()
+        .ok_or_else(|| Failure::invalid("a tool must be a `function` with a `name`"))?;
+    let parameters = function.get("parameters").filter(|it| it.is_object()).cloned();
+    let parameters = parameters.unwrap_or_else(|| json!({ "type": "object", "properties": {} }));
+    Ok(ToolSpec::new(name, function["description"].as_str().unwrap_or_default(), parameters))
+}

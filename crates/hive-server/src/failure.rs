@@ -1,0 +1,80 @@
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use hive_facade::{Error, ErrorKind};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub(crate) type Answer<T> = Result<T, Failure>;
+
+/// Why a request was not served. OpenAI's clients read the same shape.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub(crate) struct Failure {
+    #[serde(skip)]
+    status: u16,
+    pub(crate) error: Reason,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub(crate) struct Reason {
+    /// The status in words, such as `not_found`.
+    #[serde(rename = "type")]
+    kind: String,
+    pub(crate) message: String,
+    /// What to do next.
+    hint: Option<String>,
+}
+
+impl Failure {
+    pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        let kind = status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
+        Self {
+            status: status.as_u16(),
+            error: Reason { kind, message: message.into(), hint: None },
+        }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    /// The same whether it does not exist or is another tenant's.
+    pub(crate) fn missing(what: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format!("there is no such {what}"))
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error.kind() {
+            ErrorKind::NotFound => StatusCode::NOT_FOUND,
+            ErrorKind::InvalidInput | ErrorKind::ContextOverflow => StatusCode::BAD_REQUEST,
+            ErrorKind::InvalidSkill | ErrorKind::Config => StatusCode::UNPROCESSABLE_ENTITY,
+            ErrorKind::Refused => StatusCode::FORBIDDEN,
+            ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::Model => StatusCode::BAD_GATEWAY,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let mut failure = Self::new(status, error.message());
+        failure.error.hint = error.hint().map(str::to_owned);
+        failure
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or_default();
+        let mut response = (status, Json(self)).into_response();
+        let extra = match status {
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some((header::RETRY_AFTER, "1"))
+            }
+            _ => None,
+        };
+        response
+            .headers_mut()
+            .extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+}

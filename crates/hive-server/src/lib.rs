@@ -1,0 +1,68 @@
+//! Hive as a service: an MCP server, an HTTP gateway, a registry and a dashboard.
+//!
+//! ```no_run
+//! # async fn example(hive: hive_facade::Hive, stop: impl Future<Output = ()>) -> hive_facade::Result<()> {
+//! let server = hive_server::Server::new(hive).admin_token("a long secret").bind("127.0.0.1:7878").await?;
+//! server.serve(stop).await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod access;
+mod app;
+mod approvals;
+mod chat;
+mod client;
+mod connections;
+mod database;
+mod events;
+mod failure;
+mod folder;
+mod guards;
+mod mcp;
+mod metrics;
+mod registry;
+mod routes;
+mod server;
+mod tasks;
+mod tenant;
+
+pub use crate::client::RegistryClient;
+pub use crate::database::{Role, Token, Tokens};
+pub use crate::mcp::serve_mcp;
+pub use crate::server::{Listening, Server};
+
+/// The workspace of the admin token, and of any token that names none.
+pub const DEFAULT_WORKSPACE: &str = "default";
+
+/// Runs blocking work off the async threads, and passes on its panic.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and will drop this future.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+/// No holder of these locks leaves its data half changed, so a panic need not spread.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+fn random_hex<const BYTES: usize>() -> hive_facade::Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map(|()| hex::encode(bytes)).map_err(|cause| {
+        let message = format!("cannot get a random number: {cause}");
+        hive_facade::Error::new(hive_facade::ErrorKind::Io, message)
+    })
+}
+
+fn since_epoch() -> std::time::Duration {
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// In RFC 3339, which sorts as time does.
+fn now() -> String {
+    humantime::format_rfc3339_millis(std::time::UNIX_EPOCH + since_epoch()).to_string()
+}

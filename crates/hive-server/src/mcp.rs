@@ -1,0 +1,168 @@
+//! Hive as an MCP server. It keeps no session, so stdio and HTTP share all of it.
+
+mod skills;
+mod tools;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::http::request::Parts;
+use hive_facade::{Error, ErrorKind, Hive, Result, ToolReply, Usage};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams,
+    GetSkillResult, Implementation, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
+    ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+
+pub(crate) use self::skills::Skills;
+use crate::Role;
+use crate::access::Caller;
+use crate::failure::Answer;
+
+const INSTRUCTIONS: &str = "Skills are instructions and scripts for particular tasks. Before a task that one might \
+    cover, call search_skills, then activate_skill, and follow what it says.";
+
+/// Serves MCP on stdin and stdout until the client leaves. Scripts work in `folder`.
+pub async fn serve_mcp(hive: Hive, folder: PathBuf) -> Result<()> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::new(ErrorKind::Io, format!("the MCP client failed: {cause}"))
+    };
+    let handler = Handler { own: Some((Skills::new(hive), folder)) };
+    match handler.serve(rmcp::transport::stdio()).await {
+        Ok(service) => service.waiting().await.map(drop).map_err(|it| failed(&it)),
+        Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(fault) => Err(failed(&fault)),
+    }
+}
+
+/// The gateway has checked the Host, the Origin and the token.
+pub(crate) fn service() -> StreamableHttpService<Handler, NeverSessionManager> {
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(crate::guards::MAX_JSON_BYTES);
+    StreamableHttpService::new(|| Ok(Handler { own: None }), Arc::default(), config)
+}
+
+pub(crate) struct Handler {
+    /// Over HTTP each request has its caller's.
+    own: Option<(Skills, PathBuf)>,
+}
+
+impl Handler {
+    fn scope(&self, context: &RequestContext<RoleServer>) -> Result<(Skills, PathBuf), ErrorData> {
+        let callers = |it: &Caller| {
+            (it.tenant.mcp_skills.clone(), it.tenant.folder.join("mcp").join(&it.actor))
+        };
+        let scope = self.own.clone().or_else(|| caller(context).map(callers));
+        scope.ok_or_else(|| ErrorData::internal_error("the request has no caller", None))
+    }
+}
+
+fn caller(context: &RequestContext<RoleServer>) -> Option<&Caller> {
+    context.extensions.get::<Parts>()?.extensions.get()
+}
+
+/// A tool that runs or writes is a task like any other: limited, audited and metered.
+async fn as_task(
+    caller: &Caller,
+    subject: &str,
+    work: impl Future<Output = Result<ToolReply>>,
+) -> Answer<ToolReply> {
+    caller.require(Role::Run, subject).await?;
+    let (_slot, _drained, began) = (caller.slot()?, caller.app.tasks.token(), Instant::now());
+    caller.audit("mcp_call", subject).await?;
+    let reply = work.await;
+    caller.app.meter(&caller.tenant, Usage::default(), began).await?;
+    Ok(reply?)
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities =
+            ServerCapabilities::builder().enable_tools().enable_resources().enable_skills().build();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("hive", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::all()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let ((skills, folder), name) = (self.scope(&context)?, &*request.name);
+        let acts = tools::acts(name)
+            .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
+        let arguments = Value::Object(request.arguments.clone().unwrap_or_default());
+        let subject = format!("{name} {}", arguments["skill"].as_str().unwrap_or_default());
+        let work = Box::pin(tools::call(&skills.hive, folder, name, arguments));
+        let work = async {
+            match caller(&context).filter(|_| acts) {
+                Some(caller) => {
+                    as_task(caller, subject.trim_end(), work).await.map_err(|it| it.error.message)
+                }
+                None => work.await.map_err(|it| it.to_string()),
+            }
+        };
+        let reply = context
+            .ct
+            .run_until_cancelled(work)
+            .await
+            .unwrap_or_else(|| Err("the call was cancelled".into()));
+        let ToolReply { text, failed, .. } =
+            reply.unwrap_or_else(|why| ToolReply::failure(format!("Error: {why}")));
+        let blocks = vec![ContentBlock::text(text)];
+        Ok(if failed { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
+            .into())
+    }
+
+    async fn list_skills(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListSkillsResult, ErrorData> {
+        let page = self.scope(&context)?.0.page(request.and_then(|it| it.cursor)).await;
+        let (skills, next) = page.map_err(|it| ErrorData::internal_error(it.to_string(), None))?;
+        let mut result = ListSkillsResult::with_all_items(skills);
+        result.next_cursor = next;
+        Ok(result)
+    }
+
+    async fn get_skill(
+        &self,
+        request: GetSkillRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetSkillResult, ErrorData> {
+        let skill = self.scope(&context)?.0.get(&request.uri).await;
+        skill
+            .map(GetSkillResult::new)
+            .ok_or_else(|| ErrorData::invalid_params("there is no such skill", None))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let file = self.scope(&context)?.0.read(&request.uri).await;
+        file.map(|it| ReadResourceResult::new(vec![it]).into())
+            .ok_or_else(|| ErrorData::resource_not_found("there is no such file", None))
+    }
+}

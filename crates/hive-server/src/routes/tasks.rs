@@ -1,0 +1,157 @@
+use axum::extract::{Path, Query};
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use axum::{Extension, Json};
+use hive_facade::Events;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Page;
+use crate::access::Caller;
+use crate::database::{Status, Task};
+use crate::failure::{Answer, Failure};
+use crate::tasks::{Job, Launched, Work};
+
+impl Caller {
+    pub(super) async fn task(&self, id: &str) -> Answer<Task> {
+        self.app.database.task(&self.tenant.name, id).await?.ok_or_else(|| Failure::missing("task"))
+    }
+}
+
+/// Start a run or a plan
+///
+/// A task goes on if its client leaves.
+#[utoipa::path(post, path = "/tasks", operation_id = "create_task", tag = "Tasks", request_body = Work, responses(
+    (status = OK, description = "It has ended", body = Task),
+    (status = ACCEPTED, description = "It runs in the background", body = Task),
+))]
+pub(super) async fn create(
+    Extension(caller): Extension<Caller>,
+    Json(work): Json<Work>,
+) -> Answer<Response> {
+    let task = match &work.plan {
+        Some(plan) => caller.new_task("plan", plan["name"].as_str().unwrap_or("A plan"))?,
+        None => caller.new_task("run", work.intent.as_ref().unwrap_or(&work.message))?,
+    };
+    let (job, in_background) = (work.job(&caller.tenant, &task.id).await?, work.background);
+    answer(caller.start(task, job, Some(work), Events::default()).await?, in_background).await
+}
+
+async fn answer(launched: Launched, in_background: bool) -> Answer<Response> {
+    if in_background {
+        let location = [(header::LOCATION, format!("/tasks/{}", launched.task.id))];
+        return Ok((StatusCode::ACCEPTED, location, Json(launched.task)).into_response());
+    }
+    Ok(Json(launched.ended().await?.0).into_response())
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct TaskList {
+    tasks: Vec<Task>,
+}
+
+/// List the tasks, the newest first
+#[utoipa::path(get, path = "/tasks", operation_id = "list_tasks", tag = "Tasks", params(Page), responses((status = OK, description = "One page", body = TaskList)))]
+pub(super) async fn list(
+    Extension(caller): Extension<Caller>,
+    Query(page): Query<Page>,
+) -> Answer<Json<TaskList>> {
+    let tasks = caller.app.database.tasks(
+        caller.tenant.name.clone(),
+        page.limit(),
+        page.offset.unwrap_or(0),
+    );
+    Ok(Json(TaskList { tasks: tasks.await? }))
+}
+
+/// Show one task
+#[utoipa::path(get, path = "/tasks/{id}", operation_id = "show_task", tag = "Tasks", params(("id" = String, Path)), responses((status = OK, description = "The task", body = Task)))]
+pub(super) async fn show(
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Answer<Json<Task>> {
+    caller.task(&id).await.map(Json)
+}
+
+/// Cancel a task
+#[utoipa::path(post, path = "/tasks/{id}/cancel", tag = "Tasks", params(("id" = String, Path)), responses((status = ACCEPTED, description = "It is ending, or had ended", body = Task)))]
+pub(super) async fn cancel(
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Answer<(StatusCode, Json<Task>)> {
+    let task = caller.task(&id).await?;
+    caller.audit("cancel", &id).await?;
+    crate::lock(&caller.tenant.running).get(&id).inspect(|it| it.cancel());
+    Ok((StatusCode::ACCEPTED, Json(task)))
+}
+
+#[derive(Deserialize, Default, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Resumption {
+    /// The effectful nodes that may run again. Naming any needs the role `admin`.
+    approve: Vec<String>,
+    background: bool,
+}
+
+/// Go on with a plan that has not succeeded
+#[utoipa::path(post, path = "/tasks/{id}/resume", tag = "Tasks", params(("id" = String, Path)), request_body = Resumption, responses(
+    (status = OK, description = "It has ended", body = Task),
+    (status = ACCEPTED, description = "It runs in the background", body = Task),
+))]
+pub(super) async fn resume(
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+    Json(asked): Json<Resumption>,
+) -> Answer<Response> {
+    let task =
+        Task { status: Status::Running, result: None, error: None, ..caller.task(&id).await? };
+    let steps =
+        caller.tenant.hive.plans().report(&id).await.map_err(|_| Failure::missing("plan"))?.steps;
+    if !asked.approve.iter().all(|node| steps.iter().any(|it| it.node == *node)) {
+        return Err(Failure::missing("node"));
+    }
+    if !asked.approve.is_empty() {
+        caller.require(crate::Role::Admin, &id).await?;
+        caller.audit("approve_nodes", &format!("{id} {}", asked.approve.join(" "))).await?;
+    }
+    answer(
+        caller.start(task, Job::Resume(asked.approve), None, Events::default()).await?,
+        asked.background,
+    )
+    .await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Form {
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Format {
+    Json,
+    Markdown,
+    Html,
+}
+
+/// Show a plan's graph, checks, causes and repairs, so far
+#[utoipa::path(get, path = "/tasks/{id}/report", tag = "Tasks", params(("id" = String, Path), Form), responses(
+    (status = OK, description = "The report", content((Object = "application/json"), (String = "text/markdown"), (String = "text/html"))),
+))]
+pub(super) async fn report(
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+    Query(form): Query<Form>,
+) -> Answer<Response> {
+    let report = caller.tenant.hive.plans().report(&caller.task(&id).await?.id).await?;
+    Ok(match form.format.unwrap_or(Format::Json) {
+        Format::Json => Json(report).into_response(),
+        Format::Markdown => {
+            ([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], report.to_markdown())
+                .into_response()
+        }
+        Format::Html => Html(report.to_html()).into_response(),
+    })
+}

@@ -1,0 +1,170 @@
+use std::fs::File;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hive_facade::{Config, Error, ErrorKind, Hive, Result};
+use object_store::local::LocalFileSystem;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+
+use crate::app::App;
+use crate::database::{Database, hash};
+use crate::{DEFAULT_WORKSPACE, Tokens, connections, routes, tasks};
+
+/// The settings of an HTTP server. Each tenant is a [workspace](Hive::workspace) of its engine.
+#[derive(Clone)]
+#[must_use]
+pub struct Server {
+    pub(crate) hive: Hive,
+    pub(crate) config: Config,
+    pub(crate) admin_hash: Option<String>,
+    pub(crate) hosts: Vec<String>,
+    pub(crate) is_registry_public: bool,
+    pub(crate) rate: u32,
+    pub(crate) max_tasks: usize,
+    drain: Duration,
+}
+
+/// A server that has its port.
+pub struct Listening {
+    app: Arc<App>,
+    listener: TcpListener,
+    address: SocketAddr,
+    new_token: Option<String>,
+    _only_server: File,
+}
+
+impl Server {
+    /// A server for an engine that is not itself a workspace. It keeps its records in that engine's home.
+    pub fn new(hive: Hive) -> Self {
+        let (config, admin_hash, hosts, is_registry_public) = Default::default();
+        Self {
+            hive,
+            config,
+            admin_hash,
+            hosts,
+            is_registry_public,
+            rate: 1000,
+            max_tasks: 512,
+            drain: Duration::from_secs(25),
+        }
+    }
+
+    /// Gives each tenant what this configuration has for it under `workspaces`.
+    pub fn config(self, config: Config) -> Self {
+        Self { config, ..self }
+    }
+
+    /// Takes this secret as an admin of the default workspace, beside the stored [`Tokens`].
+    pub fn admin_token(self, secret: &str) -> Self {
+        Self { admin_hash: Some(hash(secret.trim())), ..self }
+    }
+
+    /// Answers to this name too, beside `localhost` and any IP address.
+    pub fn host(mut self, name: &str) -> Self {
+        self.hosts.push(name.split(':').next().unwrap_or(name).to_lowercase());
+        self
+    }
+
+    /// Serves the default workspace's index and archives with no token.
+    pub fn public_registry(self, is_registry_public: bool) -> Self {
+        Self { is_registry_public, ..self }
+    }
+
+    /// How many requests a second each workspace may make. The default is 1,000, and 0 is any number.
+    pub fn rate(self, rate: u32) -> Self {
+        Self { rate, ..self }
+    }
+
+    /// How many tasks each workspace may have at once, and a quarter of what all may. The default is 512.
+    pub fn max_tasks(self, tasks: usize) -> Self {
+        Self { max_tasks: tasks.clamp(1, 1 << 20), ..self }
+    }
+
+    /// How long a stop waits for the work in flight. The default is 25 seconds.
+    pub fn drain(self, drain: Duration) -> Self {
+        Self { drain, ..self }
+    }
+
+    /// Opens the records and the port. One home serves one server at a time.
+    pub async fn bind(mut self, address: &str) -> Result<Listening> {
+        let database = Database::open(self.hive.home()).await?;
+        let folder = Arc::clone(&database.folder);
+        let (only_server, store) = crate::blocking(move || claim(&folder)).await?;
+        let has_token =
+            self.admin_hash.is_some() || !Tokens(database.clone()).list().await?.is_empty();
+        let new_token =
+            (!has_token).then(crate::random_hex::<32>).transpose()?.map(|it| format!("hive_{it}"));
+        self.admin_hash = self.admin_hash.or(new_token.as_deref().map(hash));
+        let app = Arc::new(App::new(self, database, Arc::new(store)));
+        app.tenant(DEFAULT_WORKSPACE).await?;
+        let (listener, address) = listen(address).await.map_err(|cause| {
+            Error::new(ErrorKind::Config, format!("cannot listen on {address}: {cause}"))
+                .with_hint("name another address, as in --listen 127.0.0.1:8000")
+        })?;
+        tasks::recover(&app).await?;
+        Ok(Listening { app, listener, address, new_token, _only_server: only_server })
+    }
+}
+
+impl Listening {
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The admin token that it made for this start, since there was no other.
+    pub fn new_token(&self) -> Option<&str> {
+        self.new_token.as_deref()
+    }
+
+    /// Serves until `stop`, and then drains. Tasks that outlast that go on at the next start.
+    pub async fn serve(self, stop: impl Future<Output = ()>) {
+        let (app, open) = (&self.app, TaskTracker::new());
+        tokio::select! {
+            () = connections::accept(self.listener, routes::router(app), &open, &app.draining) => {}
+            () = tasks::expire_hourly(app) => {}
+            () = stop => {}
+        }
+        app.draining.cancel();
+        app.tasks.close();
+        open.close();
+        timeout(app.settings.drain, app.tasks.wait()).await.ok();
+        app.stopped.cancel();
+        // For the last answers to be sent.
+        timeout(Duration::from_secs(3), async { tokio::join!(app.tasks.wait(), open.wait()) })
+            .await
+            .ok();
+        for tenant in app.tenants() {
+            tenant.hive.close().await;
+        }
+    }
+}
+
+/// A second server would take the first one's tasks for those of a crash.
+fn claim(folder: &std::path::Path) -> Result<(File, LocalFileSystem)> {
+    let failed = |cause| Error::io("write in", folder, &cause);
+    let lock = File::create(folder.join("lock")).map_err(failed)?;
+    lock.try_lock().map_err(|_| {
+        Error::new(ErrorKind::Config, format!("another server is using {}", folder.display()))
+            .with_hint("stop it, or set HIVE_HOME to another folder")
+    })?;
+    std::fs::create_dir_all(folder.join("registry")).map_err(failed)?;
+    let store = LocalFileSystem::new_with_prefix(folder.join("registry"))
+        .map_err(|it| failed(it.into()))?;
+    Ok((lock, store.with_fsync(true)))
+}
+
+async fn listen(address: &str) -> std::io::Result<(TcpListener, SocketAddr)> {
+    /// The usual 128 would make a burst of clients wait for their retransmissions.
+    const BACKLOG: u32 = 4096;
+    let address =
+        tokio::net::lookup_host(address).await?.next().ok_or(std::io::ErrorKind::NotFound)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    let listener = socket.listen(BACKLOG)?;
+    listener.local_addr().map(|address| (listener, address))
+}

@@ -1,0 +1,74 @@
+//! Takes up what an earlier process left, and forgets what is old.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use hive_facade::{Events, Result};
+use serde_json::json;
+
+use super::{Claim, Job, Work, launch};
+use crate::app::App;
+use crate::database::{Status, Task};
+use crate::failure::{Answer, Failure};
+
+/// A task that keeps ending with its server may be what ends it.
+const MAX_STARTS: u32 = 5;
+const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
+
+pub(crate) async fn recover(app: &Arc<App>) -> Result<()> {
+    for (mut task, work, starts) in app.database.unfinished().await? {
+        match take_up(app, &task, work.filter(|_| starts <= MAX_STARTS)).await {
+            Ok(Some((claim, job))) => {
+                launch(app, claim, task, job, Events::default(), None);
+                continue;
+            }
+            Ok(None) => task.status = Status::Interrupted,
+            Err(Failure { error, .. }) => {
+                (task.status, task.error) = (Status::Failed, Some(json!(error)));
+            }
+        }
+        app.database.conclude(&task).await?;
+    }
+    Ok(())
+}
+
+/// A plan has its journal. A run has none, so it starts again only if it can have had no effect.
+async fn take_up(app: &App, task: &Task, work: Option<Work>) -> Answer<Option<(Claim, Job)>> {
+    let (Some(work), tenant) = (work, app.tenant(&task.workspace).await?) else { return Ok(None) };
+    let job = if work.plan.is_some() && tenant.hive.plans().report(&task.id).await.is_ok() {
+        Job::Resume(Vec::new())
+    } else if work.plan.is_some() || !tenant.hive.can_have_effects() {
+        tokio::fs::remove_dir_all(tenant.work_folder(&task.id)).await.ok();
+        work.job(&tenant, &task.id).await?
+    } else {
+        return Ok(None);
+    };
+    Ok(Some((Claim::new(&tenant, &task.id)?, job)))
+}
+
+/// It never returns.
+pub(crate) async fn expire_hourly(app: &App) {
+    loop {
+        let before = SystemTime::UNIX_EPOCH + crate::since_epoch().saturating_sub(KEPT_FOR);
+        let expired =
+            app.database.expire(humantime::format_rfc3339_millis(before).to_string()).await;
+        let expired = expired
+            .inspect_err(|error| tracing::warn!(%error, "old tasks are kept"))
+            .unwrap_or_default();
+        let tasks: Vec<_> = expired
+            .iter()
+            .map(|(tenant, id)| app.tenant_folder(tenant).join("tasks").join(id))
+            .collect();
+        let tenants = app.tenant_folder("");
+        crate::blocking(move || {
+            let entries = |folder| std::fs::read_dir(folder).into_iter().flatten().flatten();
+            let uploads = entries(tenants).flat_map(|it| entries(it.path().join("uploads")));
+            let old = uploads.filter(|it| {
+                it.metadata().and_then(|it| it.modified()).is_ok_and(|it| it < before)
+            });
+            old.map(|it| it.path()).chain(tasks).for_each(|it| drop(std::fs::remove_dir_all(it)));
+        })
+        .await;
+        tokio::time::sleep(Duration::from_hours(1)).await;
+    }
+}

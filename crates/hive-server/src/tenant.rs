@@ -1,0 +1,76 @@
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use hive_facade::{Cancel, Hive, Result};
+use moka::future::Cache;
+use tokio::sync::Semaphore;
+
+use crate::app::App;
+use crate::approvals::Approvals;
+use crate::chat::Paused;
+use crate::events::EventLog;
+use crate::mcp::Skills;
+use crate::registry::Registry;
+
+/// All that the server holds for one workspace. A request reaches nothing but through its own.
+pub(crate) struct Tenant {
+    pub(crate) name: String,
+    pub(crate) hive: Hive,
+    /// Holds `uploads`, `tasks` and `mcp`.
+    pub(crate) folder: PathBuf,
+    pub(crate) events: Arc<EventLog>,
+    pub(crate) approvals: Arc<Approvals>,
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) mcp_skills: Skills,
+    pub(crate) rate: Option<DefaultDirectRateLimiter>,
+    pub(crate) slots: Arc<Semaphore>,
+    pub(crate) running: Mutex<HashMap<String, Cancel>>,
+    /// Chat completions that wait for the client's tools, by the id of the first such call.
+    pub(crate) paused: Cache<String, Arc<Paused>>,
+    /// The tokens of all its skills' bodies, by how many skills there are.
+    pub(crate) catalog_tokens: Cache<usize, usize>,
+}
+
+impl Tenant {
+    pub(crate) async fn open(app: &App, name: &str) -> Result<Self> {
+        let (settings, events) = (&app.settings, Arc::new(EventLog::new()));
+        let approvals = Arc::new(Approvals::new(Arc::clone(&events)));
+        let registry = Arc::new(Registry::new(Arc::clone(&app.store), name));
+        let (config, owned) = (settings.config.clone(), name.to_owned());
+        let overlay = crate::blocking(move || config.of_workspace(&owned)).await?;
+        let asked = Arc::clone(&approvals);
+        let builder = (settings.hive.workspace(name).config(&overlay))
+            .remote(format!("published-by-{name}"), Arc::clone(&registry) as _)
+            .adjust_scripts(|it| it.approver(move |question| Arc::clone(&asked).ask(question)));
+        let hive = Box::pin(builder.build()).await?;
+        Ok(Self {
+            name: name.into(),
+            mcp_skills: Skills::new(hive.clone()),
+            hive,
+            folder: app.tenant_folder(name),
+            events,
+            approvals,
+            registry,
+            rate: settings
+                .rate
+                .try_into()
+                .ok()
+                .map(|it| RateLimiter::direct(Quota::per_second(it))),
+            slots: Arc::new(Semaphore::new(settings.max_tasks)),
+            running: Mutex::default(),
+            paused: Cache::builder()
+                .weigher(|_, it: &Arc<Paused>| it.weight())
+                .max_capacity(32 << 20)
+                .time_to_live(Duration::from_hours(1))
+                .build(),
+            catalog_tokens: Cache::builder().time_to_live(Duration::from_mins(1)).build(),
+        })
+    }
+
+    pub(crate) fn work_folder(&self, task: &str) -> PathBuf {
+        self.folder.join("tasks").join(task)
+    }
+}
