@@ -99,7 +99,7 @@ async fn schemathesis_finds_no_server_error() {
 fn chromium_drives_the_dashboard() {
     let world = with_skills();
     world
-        .skill("careful", "Asks first.\nx-hive: { approval: true }")
+        .skill("careful", "Asks first.\nx-hive: { scripts: { approval: true } }")
         .write("skills/careful/go.sh", "echo 1");
     world.write(
         "skills/careful/skill.json",

@@ -48,7 +48,7 @@ impl Drop for CancelOnDrop {
 /// The skills that the last message needs are added. A call of one of the request's own `tools`
 /// comes back to the client. `model` picks a configured alias, and any other name the default.
 #[utoipa::path(post, path = "/v1/chat/completions", tag = "OpenAI", request_body = ChatRequest, responses(
-    (status = OK, description = "A completion, or with `stream` its chunks", content((Object = "application/json"), (String = "text/event-stream"))),
+    (status = OK, description = "A completion, or with `stream` its chunks", content((Object = "application/json"), (Object = "text/event-stream"))),
 ))]
 pub(crate) async fn complete(
     Extension(caller): Extension<Caller>,

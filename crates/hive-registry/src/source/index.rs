@@ -174,7 +174,11 @@ impl Remote for Index {
                 format!("the index may not point at {}", shown(address)),
             )
         };
-        let url = Url::parse(address).map_err(|_| refused())?;
+        let mut url = Url::parse(address).map_err(|_| refused())?;
+        // An address from a lock file has lost the credentials that its index was asked with.
+        if url.origin() == self.url.origin() && url.username().is_empty() {
+            url.set_username(self.url.username()).and(url.set_password(self.url.password())).ok();
+        }
         match (url.scheme(), self.url.join("../..")) {
             ("http" | "https", _) => self
                 .http

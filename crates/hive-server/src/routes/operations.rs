@@ -57,7 +57,7 @@ pub(super) struct Following {
 /// Follow the workspace's events
 ///
 /// Each is a JSON object with its kind in `event`, and its `task`. `gap` stands for events that are no longer kept.
-#[utoipa::path(get, path = "/events", tag = "Operations", params(Following), responses((status = OK, description = "Server-sent events", body = String, content_type = "text/event-stream")))]
+#[utoipa::path(get, path = "/events", tag = "Operations", params(Following), responses((status = OK, description = "Server-sent events", body = Object, content_type = "text/event-stream")))]
 pub(super) async fn events(
     Extension(caller): Extension<Caller>,
     Query(Following { after, task }): Query<Following>,
