@@ -53,7 +53,12 @@ impl Assembly {
         };
         let mut conversation = Conversation::new(self.prompt(), rules);
         let outcome = match self.task.stop.race(self.converse(&mut conversation, model)).await {
-            Ok(outcome) => outcome?,
+            Ok(outcome) => outcome.inspect_err(|_| {
+                let usage = self.caller.tree.usage();
+                if usage.total_tokens > 0 {
+                    self.task.events.emit(Event::Spent(usage));
+                }
+            })?,
             Err(stopped) => stopped,
         };
         let (messages, tool_uses) = conversation.into_record();

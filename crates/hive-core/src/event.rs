@@ -95,7 +95,7 @@ pub enum Event {
         /// What happened, and what to do.
         message: String,
     },
-    /// A plan's agent or review has used these tokens.
+    /// Tokens were used that no outcome will count: by a plan, or by a run that ends in an error.
     Spent(Usage),
     /// Something happened in a run of a plan.
     Plan(Box<PlanEvent>),

@@ -46,9 +46,8 @@ pub(crate) async fn require(
             ));
         }
     };
-    // Strangers must not use up the team's requests.
-    let rate = caller.tenant.rate.as_ref().filter(|_| !is_public);
-    if rate.is_some_and(|it| it.check().is_err()) {
+    let rate = if is_public { &caller.tenant.public_rate } else { &caller.tenant.rate };
+    if rate.as_ref().is_some_and(|it| it.check().is_err()) {
         let message =
             format!("the workspace may make {} requests a second", caller.app.settings.rate);
         return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, message));

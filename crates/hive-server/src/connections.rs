@@ -55,6 +55,9 @@ pub(crate) async fn accept(
 
 async fn serve(stream: &mut TcpStream, router: Router, draining: &CancellationToken) {
     stream.set_nodelay(true).ok();
+    // Ends a connection whose client has read nothing for a minute.
+    #[cfg(target_os = "linux")]
+    rustix::net::sockopt::set_tcp_user_timeout(&*stream, 60_000).ok();
     let ending = {
         let mut settings = http1::Builder::new();
         settings.timer(TokioTimer::new()).header_read_timeout(PATIENCE);

@@ -117,7 +117,13 @@ pub(crate) async fn with_body(app: &App, request: Request, next: Next) -> Answer
         return Err(too_large());
     }
     let ((parts, body), began) = (request.into_parts(), Instant::now());
-    let (mut chunks, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), Vec::new());
+    let take = |kibibytes: usize| {
+        let taken = app.bodies.try_acquire_many(u32::try_from(kibibytes).unwrap_or(u32::MAX));
+        taken.map_err(|_| {
+            Failure::new(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are in flight")
+        })
+    };
+    let (mut chunks, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), take(0)?);
     loop {
         let deadline =
             began + PATIENCE + Duration::from_secs((bytes.len() / MIN_BYTES_A_SECOND) as u64);
@@ -132,11 +138,8 @@ pub(crate) async fn with_body(app: &App, request: Request, next: Next) -> Answer
         if bytes.len() + chunk.len() > limit {
             return Err(too_large());
         }
-        let taken =
-            app.bodies.try_acquire_many(u32::try_from(chunk.len() >> 10).unwrap_or(u32::MAX));
-        room.push(taken.map_err(|_| {
-            Failure::new(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are in flight")
-        })?);
+        let owed = (bytes.len() + chunk.len()).div_ceil(1024) - room.num_permits();
+        room.merge(take(owed)?);
         bytes.extend_from_slice(&chunk);
     }
     Ok(next.run(Request::from_parts(parts, Body::from(bytes))).await)

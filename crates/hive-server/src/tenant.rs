@@ -15,6 +15,9 @@ use crate::events::EventLog;
 use crate::mcp::Skills;
 use crate::registry::Registry;
 
+/// Readers of its events, each of which holds a connection.
+const MAX_FOLLOWERS: usize = 256;
+
 /// All that the server holds for one workspace. A request reaches nothing but through its own.
 pub(crate) struct Tenant {
     pub(crate) name: String,
@@ -26,6 +29,9 @@ pub(crate) struct Tenant {
     pub(crate) registry: Arc<Registry>,
     pub(crate) mcp_skills: Skills,
     pub(crate) rate: Option<DefaultDirectRateLimiter>,
+    /// For a public registry, so that strangers do not use up the team's requests.
+    pub(crate) public_rate: Option<DefaultDirectRateLimiter>,
+    pub(crate) followers: Arc<Semaphore>,
     pub(crate) slots: Arc<Semaphore>,
     pub(crate) running: Mutex<HashMap<String, Cancel>>,
     /// Chat completions that wait for the client's tools, by the id of the first such call.
@@ -46,6 +52,8 @@ impl Tenant {
             .remote(format!("published-by-{name}"), Arc::clone(&registry) as _)
             .adjust_scripts(|it| it.approver(move |question| Arc::clone(&asked).ask(question)));
         let hive = Box::pin(builder.build()).await?;
+        let limiter =
+            || settings.rate.try_into().ok().map(|it| RateLimiter::direct(Quota::per_second(it)));
         Ok(Self {
             name: name.into(),
             mcp_skills: Skills::new(hive.clone()),
@@ -54,11 +62,9 @@ impl Tenant {
             events,
             approvals,
             registry,
-            rate: settings
-                .rate
-                .try_into()
-                .ok()
-                .map(|it| RateLimiter::direct(Quota::per_second(it))),
+            rate: limiter(),
+            public_rate: limiter(),
+            followers: Arc::new(Semaphore::new(MAX_FOLLOWERS)),
             slots: Arc::new(Semaphore::new(settings.max_tasks)),
             running: Mutex::default(),
             paused: Cache::builder()

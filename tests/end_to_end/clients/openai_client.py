@@ -29,9 +29,13 @@ for complete in (plain, streamed):
     choice = complete(messages=messages, tools=WEATHER).choices[0]
     [call] = choice.message.tool_calls
     assert (choice.finish_reason, call.function.name) == ("tool_calls", "weather"), choice
+    other = complete(messages=messages, tools=WEATHER).choices[0].message.tool_calls[0]
+    assert other.id != call.id
     messages += [choice.message, {"role": "tool", "tool_call_id": call.id, "content": "rain"}]
-    answer = complete(messages=messages, tools=WEATHER).choices[0].message.content
-    assert answer == '["42", "rain"] true', answer
+    answer = complete(messages=messages, tools=WEATHER)
+    assert answer.choices[0].message.content == '["42", "rain"] true', answer
+    file = f"{sys.argv[1]}/tasks/{answer.id.removeprefix('chatcmpl-')}/file?path=count.txt"
+    assert client.get(file, cast_to=bytes) == b"42\n"
 
 try:
     plain(messages=[{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}])

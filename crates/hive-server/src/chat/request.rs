@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
-use hive_facade::{History, Hive, Message, Reply, Request, ToolCall, ToolReply, ToolSpec};
+use hive_facade::{Hive, Message, Reply, Request, ToolCall, ToolReply, ToolSpec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
+use super::Paused;
+use super::reply::Completion;
 use crate::failure::{Answer, Failure};
 
 /// Other fields, such as `temperature`, are ignored.
@@ -14,7 +16,7 @@ use crate::failure::{Answer, Failure};
 #[schema(example = json!({ "model": "default", "messages": [{ "role": "user", "content": "Hello" }] }))]
 pub(crate) struct ChatRequest {
     #[serde(default)]
-    pub(super) model: String,
+    model: String,
     messages: Vec<ChatMessage>,
     stream: Option<bool>,
     #[serde(default)]
@@ -68,12 +70,14 @@ impl ChatRequest {
         self.stream == Some(true)
     }
 
-    pub(super) fn wants_usage(&self) -> bool {
-        self.stream_options["include_usage"] == true
-    }
-
-    pub(super) fn has_schema(&self) -> bool {
-        self.schema().is_some()
+    pub(super) fn completion(&self, task: &str) -> Completion {
+        Completion {
+            task: task.into(),
+            created: crate::since_epoch().as_secs(),
+            model: self.model.clone(),
+            has_schema: self.schema().is_some(),
+            streams_usage: self.stream_options["include_usage"] == true,
+        }
     }
 
     fn schema(&self) -> Option<Value> {
@@ -127,17 +131,17 @@ impl ChatRequest {
     pub(super) fn request(
         &self,
         turn: Turn,
-        paused: Option<&History>,
+        paused: Option<&Paused>,
         hive: &Hive,
     ) -> Answer<Request> {
         let Turn { system, before, message, mut since } = turn;
-        let mut history = paused.cloned().unwrap_or_default();
+        let mut history = paused.map(|it| it.history.clone()).unwrap_or_default();
         let mut whole = std::mem::replace(&mut history.messages, before);
-        if paused.is_some() {
+        if let Some(paused) = paused {
             let mut replies: HashMap<_, _> = since
                 .into_iter()
                 .filter_map(|it| match it {
-                    Message::Tool(call, reply) => Some((call.id, reply)),
+                    Message::Tool(call, reply) => Some((paused.calls.get(&call.id)?, reply)),
                     _ => None,
                 })
                 .collect();

@@ -45,7 +45,7 @@ impl Database {
     /// Records a new task, or that an old one runs again.
     pub(crate) async fn accept(&self, task: &Task, work: Option<&Work>) -> Result<()> {
         let statement = "INSERT INTO tasks (id, workspace, created, kind, title, status, work) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) \
-            ON CONFLICT DO UPDATE SET status = ?6, starts = 1, ending = '{}'";
+            ON CONFLICT DO UPDATE SET status = ?6, work = ?7, starts = 1, ending = '{}'";
         let Task { id, workspace, created, kind, title, status, .. } = task.clone();
         let values = [
             id,
@@ -57,6 +57,12 @@ impl Database {
             json!(work).to_string(),
         ];
         self.with(move |it| it.execute(statement, values).map(drop)).await
+    }
+
+    /// Keeps a running task from being taken up after a restart.
+    pub(crate) async fn abandon(&self, id: String) -> Result<()> {
+        let statement = "UPDATE tasks SET work = 'null' WHERE id = ?";
+        self.with(|it| it.execute(statement, [id]).map(drop)).await
     }
 
     pub(crate) async fn conclude(&self, task: &Task) -> Result<()> {

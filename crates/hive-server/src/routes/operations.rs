@@ -62,7 +62,14 @@ pub(super) async fn events(
     Extension(caller): Extension<Caller>,
     Query(Following { after, task }): Query<Following>,
     headers: HeaderMap,
-) -> Response {
+) -> Answer<Response> {
+    let place = std::sync::Arc::clone(&caller.tenant.followers).try_acquire_owned();
+    let place = place.map_err(|_| {
+        Failure::new(
+            StatusCode::TOO_MANY_REQUESTS,
+            "the workspace has too many readers of its events",
+        )
+    })?;
     let last = headers.get("last-event-id").and_then(|it| it.to_str().ok()?.parse().ok());
     let entries = std::sync::Arc::clone(&caller.tenant.events).follow(last.or(after));
     let entries = entries.filter(move |(_, it)| {
@@ -72,8 +79,12 @@ pub(super) async fn events(
         entries.map(|(id, entry)| sse::Event::default().id(id.to_string()).data(&entry.json));
     // The comment sends the head at once, so that a client knows that it is listening.
     let events = stream::iter([sse::Event::default().comment("")]).chain(events);
-    let events = events.take_until(caller.ended()).map(Ok::<_, Infallible>);
-    Sse::new(events).keep_alive(KeepAlive::default()).into_response()
+    let ended = async move {
+        let _place = place;
+        caller.ended().await;
+    };
+    let events = events.take_until(ended).map(Ok::<_, Infallible>);
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }
 
 #[derive(Serialize, ToSchema)]

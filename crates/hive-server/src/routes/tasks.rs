@@ -81,6 +81,7 @@ pub(super) async fn cancel(
 ) -> Answer<(StatusCode, Json<Task>)> {
     let task = caller.task(&id).await?;
     caller.audit("cancel", &id).await?;
+    caller.app.database.abandon(id.clone()).await?;
     crate::lock(&caller.tenant.running).get(&id).inspect(|it| it.cancel());
     Ok((StatusCode::ACCEPTED, Json(task)))
 }
@@ -114,8 +115,11 @@ pub(super) async fn resume(
         caller.require(crate::Role::Admin, &id).await?;
         caller.audit("approve_nodes", &format!("{id} {}", asked.approve.join(" "))).await?;
     }
+    // After a restart, the journal says all that there is to do.
     answer(
-        caller.start(task, Job::Resume(asked.approve), None, Events::default()).await?,
+        caller
+            .start(task, Job::Resume(asked.approve), Some(Work::default()), Events::default())
+            .await?,
         asked.background,
     )
     .await

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use hive_facade::{Events, Result};
+use hive_facade::{ErrorKind, Events, Result};
 use serde_json::json;
 
 use super::{Claim, Job, Work, launch};
@@ -35,7 +35,11 @@ pub(crate) async fn recover(app: &Arc<App>) -> Result<()> {
 /// A plan has its journal. A run has none, so it starts again only if it can have had no effect.
 async fn take_up(app: &App, task: &Task, work: Option<Work>) -> Answer<Option<(Claim, Job)>> {
     let (Some(work), tenant) = (work, app.tenant(&task.workspace).await?) else { return Ok(None) };
-    let job = if work.plan.is_some() && tenant.hive.plans().report(&task.id).await.is_ok() {
+    let has_begun = match tenant.hive.plans().events(&task.id, u64::MAX).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => false,
+        found => found.map(|_| true)?,
+    };
+    let job = if has_begun {
         Job::Resume(Vec::new())
     } else if work.plan.is_some() || !tenant.hive.can_have_effects() {
         tokio::fs::remove_dir_all(tenant.work_folder(&task.id)).await.ok();
