@@ -28,6 +28,7 @@ fn a_version_is_admitted_never_changes_and_can_be_yanked() {
     }
     world.write("../src/pots/more.md", "x");
     publish(&world, &server, &publisher, "1.1").expect(1, "other content");
+    assert_eq!(server.get(ADMIN, "/audit")["entries"][0]["action"], "publish_failed");
     world.write("../src/pots/bad.py", "import sys\neval(sys.argv[1])\n");
     publish(&world, &server, &publisher, "2.0.0").expect(1, "is denied");
     as_token(&world, &publisher, &["publish", "../src/pots", "--to", &server.url(), "--approve"])

@@ -29,8 +29,8 @@ impl World {
         let (mut child, mut line) =
             (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let link = line.trim().trim_start_matches("Hive is at ").to_owned();
-        Served { child, address: link.split('/').nth(2).unwrap().into(), link }
+        let printed = line.trim().trim_start_matches("Hive is at ").to_owned();
+        Served { child, address: printed.split('/').nth(2).unwrap().into(), link: printed }
     }
 
     pub(crate) fn token(&self, workspace: &str, role: &str) -> String {
@@ -277,7 +277,8 @@ fn accepted_tasks_survive_a_kill_and_a_stop_drains() {
     server.ends(ADMIN, &cancelled, "cancelled");
     drop(server);
 
-    let mut server = world.serve(&["--allow-read", &gate]);
+    let mut server = world.serve(&["--allow-read", &gate, "--max-tasks", "2"]);
+    server.expect(429, ADMIN, "POST /tasks", &run);
     world.shell(".", &format!("kill -TERM {}", server.child.id()));
     eventually(|| TcpStream::connect(&server.address).is_err());
     assert!(server.child.try_wait().unwrap().is_none());

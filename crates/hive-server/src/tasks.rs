@@ -45,19 +45,7 @@ impl Launched {
 
 impl Caller {
     pub(crate) fn slot(&self) -> Answer<Slot> {
-        let busy = |why| Failure::new(StatusCode::SERVICE_UNAVAILABLE, why);
-        if self.app.draining.is_cancelled() {
-            return Err(busy("the server is stopping"));
-        }
-        let own = Arc::clone(&self.tenant.slots).try_acquire_owned().map_err(|_| {
-            let message =
-                format!("the workspace may have {} tasks at once", self.app.settings.max_tasks);
-            Failure::new(StatusCode::TOO_MANY_REQUESTS, message)
-        })?;
-        let shared = Arc::clone(&self.app.slots)
-            .try_acquire_owned()
-            .map_err(|_| busy("the server has too many tasks"))?;
-        Ok(Slot([own, shared]))
+        self.app.slot(&self.tenant)
     }
 
     pub(crate) fn new_task(&self, kind: &str, title: &str) -> Answer<Task> {
@@ -143,7 +131,11 @@ fn launch(
         let ended = app.stopped.run_until_cancelled(Box::pin(work)).await;
         app.metrics.running.dec();
         let Some(ended) = ended else {
-            let message = format!("the server is stopping; see the task {} after its next start", task.id);
+            let message = if task.kind == "chat" {
+                "the server is stopping; send the request again".to_owned()
+            } else {
+                format!("the server is stopping; see the task {} after its next start", task.id)
+            };
             return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, message));
         };
         let ended = ended.map_err(Failure::from).inspect_err(|failure| {
@@ -175,6 +167,20 @@ fn relay(tenant: &Tenant, id: &str, spent: Arc<Mutex<Usage>>, listener: Events) 
 }
 
 impl App {
+    fn slot(&self, tenant: &Tenant) -> Answer<Slot> {
+        let busy = |why| Failure::new(StatusCode::SERVICE_UNAVAILABLE, why);
+        if self.draining.is_cancelled() {
+            return Err(busy("the server is stopping"));
+        }
+        let own = Arc::clone(&tenant.slots).try_acquire_owned().map_err(|_| {
+            let message =
+                format!("the workspace may have {} tasks at once", self.settings.max_tasks);
+            Failure::new(StatusCode::TOO_MANY_REQUESTS, message)
+        })?;
+        let shared = Arc::clone(&self.slots).try_acquire_owned();
+        Ok(Slot([own, shared.map_err(|_| busy("the server has too many tasks"))?]))
+    }
+
     pub(crate) async fn meter(
         &self,
         tenant: &Tenant,

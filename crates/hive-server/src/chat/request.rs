@@ -32,6 +32,9 @@ pub(crate) struct ChatRequest {
     #[serde(default)]
     #[schema(value_type = Option<Object>)]
     response_format: Value,
+    /// Refused, in favour of `tools`.
+    #[schema(value_type = Option<Vec<Object>>)]
+    functions: Option<Vec<Value>>,
     #[schema(maximum = 1)]
     n: Option<u32>,
 }
@@ -89,6 +92,9 @@ impl ChatRequest {
     }
 
     pub(super) fn turn(&self) -> Answer<Turn> {
+        if self.functions.as_ref().is_some_and(|it| !it.is_empty()) {
+            return Err(Failure::invalid("give `tools` in place of the older `functions`"));
+        }
         if self.n.is_some_and(|it| it != 1) {
             return Err(Failure::invalid("`n` must be 1"));
         }

@@ -98,6 +98,8 @@ pub(super) fn audit(
     connection: &Connection,
     [workspace, actor, action, subject]: [&str; 4],
 ) -> rusqlite::Result<()> {
+    let statement = "INSERT INTO audit \
+        SELECT coalesce(max(id), 0) + 1, ?1, ?2, ?3, ?4, ?5 FROM audit WHERE workspace = ?1";
     let values = [workspace, &crate::now(), actor, action, subject];
-    connection.execute("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)", values).map(drop)
+    connection.execute(statement, values).map(drop)
 }

@@ -35,11 +35,12 @@ CREATE TABLE usage (
 );
 
 CREATE TABLE audit (
-    id INTEGER PRIMARY KEY,
+    -- Counted for each workspace, so that none learns how busy another is.
+    id INTEGER NOT NULL,
     workspace TEXT NOT NULL,
     time TEXT NOT NULL,
     actor TEXT NOT NULL,
     action TEXT NOT NULL,
-    subject TEXT NOT NULL
+    subject TEXT NOT NULL,
+    PRIMARY KEY (workspace, id)
 );
-CREATE INDEX audit_by_workspace ON audit (workspace, id);

@@ -151,7 +151,7 @@ fn use_file(work: &std::path::Path, arguments: &Value, writes: bool) -> Result<T
 }
 
 fn required<'a>(arguments: &'a Value, name: &str) -> Result<&'a str> {
-    arguments[name]
-        .as_str()
-        .ok_or_else(|| Error::new(ErrorKind::InvalidInput, format!("`{name}` must be text")))
+    arguments[name].as_str().ok_or_else(|| {
+        Error::new(ErrorKind::InvalidInput, format!("`{name}` is missing, or is not text"))
+    })
 }

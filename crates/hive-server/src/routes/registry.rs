@@ -67,16 +67,19 @@ pub(super) async fn publish(
                 .into());
         }
     }
-    let status = match caller.tenant.registry.publish(release, &caller.actor).await? {
-        Fate::New => StatusCode::CREATED,
-        Fate::Same => StatusCode::OK,
-        Fate::Taken => {
-            return Err(Failure::new(
-                StatusCode::CONFLICT,
-                "that version is published with other content; raise the version",
-            ));
-        }
+    let status = match caller.tenant.registry.publish(release, &caller.actor).await {
+        Ok(Fate::New) => Ok(StatusCode::CREATED),
+        Ok(Fate::Same) => Ok(StatusCode::OK),
+        Ok(Fate::Taken) => Err(Failure::new(
+            StatusCode::CONFLICT,
+            "that version is published with other content; raise the version",
+        )),
+        Err(error) => Err(error.into()),
     };
+    if status.is_err() {
+        caller.audit("publish_failed", &subject).await?;
+    }
+    let status = status?;
     announce(
         &caller,
         "published",
@@ -138,6 +141,7 @@ async fn set_yanked(
 ) -> Answer<StatusCode> {
     caller.audit(if is_yanked { "yank" } else { "unyank" }, &format!("{name}@{version}")).await?;
     if !caller.tenant.registry.set_yanked(name, version, is_yanked).await? {
+        caller.audit("yank_failed", &format!("{name}@{version}")).await?;
         return Err(Failure::missing("version"));
     }
     announce(caller, if is_yanked { "yanked" } else { "unyanked" }, name, version).await?;

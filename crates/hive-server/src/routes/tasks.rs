@@ -149,7 +149,10 @@ pub(super) async fn report(
     Path(id): Path<String>,
     Query(form): Query<Form>,
 ) -> Answer<Response> {
-    let report = caller.tenant.hive.plans().report(&caller.task(&id).await?.id).await?;
+    if caller.task(&id).await?.kind != "plan" {
+        return Err(Failure::missing("plan"));
+    }
+    let report = caller.tenant.hive.plans().report(&id).await?;
     Ok(match form.format.unwrap_or(Format::Json) {
         Format::Json => Json(report).into_response(),
         Format::Markdown => {

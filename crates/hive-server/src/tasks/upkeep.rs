@@ -19,10 +19,17 @@ pub(crate) async fn recover(app: &Arc<App>) -> Result<()> {
     for (mut task, work, starts) in app.database.unfinished().await? {
         match take_up(app, &task, work.filter(|_| starts <= MAX_STARTS)).await {
             Ok(Some((claim, job))) => {
-                launch(app, claim, task, job, Events::default(), None);
+                // It was accepted, so it runs even if the limit is now lower.
+                let slot = app.slot(&claim.tenant).ok();
+                launch(app, claim, task, job, Events::default(), slot);
                 continue;
             }
-            Ok(None) => task.status = Status::Interrupted,
+            Ok(None) => {
+                let message =
+                    "the server stopped, and this task could not safely run again unasked";
+                (task.status, task.error) =
+                    (Status::Interrupted, Some(json!({ "message": message })));
+            }
             Err(Failure { error, .. }) => {
                 (task.status, task.error) = (Status::Failed, Some(json!(error)));
             }
