@@ -1,7 +1,9 @@
+use std::time::{Duration, Instant};
+
 use hive_core::text::abridge;
 use hive_core::{Result, Tool, ToolReply, ToolSpec, async_trait};
-use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
+use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
 
 use crate::McpClient;
@@ -45,10 +47,23 @@ impl Tool for McpTool {
             Ok(Err(ServiceError::McpError(error))) => {
                 format!("refused the call: {}", abridge(&error.message, MAX_CHARACTERS))
             }
-            Ok(Err(_)) => "was lost during the call, which may have taken effect".into(),
+            Ok(Err(fault)) => {
+                if matches!(fault, ServiceError::TransportClosed) {
+                    closed(&peer).await;
+                }
+                "was lost during the call, which may have taken effect".into()
+            }
             Err(_) => "did not answer in time; the call may still take effect".into(),
         };
         Ok(ToolReply::failure(format!("Error: the MCP server `{}` {cause}", self.client.name())))
+    }
+}
+
+/// rmcp fails a call before it marks its connection as closed, and the next call must not take that one.
+async fn closed(peer: &Peer<RoleClient>) {
+    let began = Instant::now();
+    while !peer.is_transport_closed() && began.elapsed() < Duration::from_secs(10) {
+        tokio::time::sleep(Duration::from_millis(5)).await;
     }
 }
 
