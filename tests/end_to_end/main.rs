@@ -5,6 +5,8 @@ mod admission;
 mod bundled;
 #[cfg(target_os = "linux")]
 mod bundled_scripts;
+#[cfg(all(target_os = "linux", feature = "cluster"))]
+mod cluster;
 mod commands;
 mod config;
 #[cfg(target_os = "linux")]
@@ -28,6 +30,8 @@ mod loading;
 mod matrix;
 mod model_loop;
 mod models;
+#[cfg(target_os = "linux")]
+mod nodes;
 #[cfg(target_os = "linux")]
 mod outside_clients;
 #[cfg(unix)]

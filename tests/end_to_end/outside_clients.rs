@@ -89,8 +89,8 @@ async fn schemathesis_finds_no_server_error() {
         "-H",
         &format!("Authorization: Bearer {ADMIN}"),
     ]);
-    // The answer of /events never ends.
-    command.args("--checks not_a_server_error,response_schema_conformance --exclude-path /events --max-examples 25 --seed 1".split(' '));
+    // The answers of these two never end.
+    command.args("--checks not_a_server_error,response_schema_conformance --exclude-path /events --exclude-path /registry/feed --max-examples 25 --seed 1".split(' '));
     Ran::from(command.current_dir(world.path(""))).expect(0, "Tested");
 }
 

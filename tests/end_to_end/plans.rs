@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::world::{Ran, World, assert_has, column};
 
-const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/plans");
+pub(crate) const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/plans");
 
 impl World {
     /// A skill with one pure intent of its own name, unless `intent` says otherwise. `body` is Python,

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -24,13 +24,14 @@ impl World {
     }
 
     fn serve_as(&self, token: &str, flags: &[&str]) -> Served {
-        let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--skills", "skills"]);
+        Served::from(&mut self.serve_command(token, flags))
+    }
+
+    pub(crate) fn serve_command(&self, token: &str, flags: &[&str]) -> Command {
+        let mut command = self.command(&["serve", "--skills", "skills"]);
+        command.args((!flags.contains(&"--listen")).then_some("--listen=127.0.0.1:0"));
         command.args(flags).env("HIVE_TOKEN", token).env("OPENAI_API_KEY", "dummy");
-        let (mut child, mut line) =
-            (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let printed = line.trim().trim_start_matches("Hive is at ").to_owned();
-        Served { child, address: printed.split('/').nth(2).unwrap().into(), link: printed }
+        command
     }
 
     pub(crate) fn token(&self, workspace: &str, role: &str) -> String {
@@ -51,6 +52,16 @@ impl World {
             "skill.json",
             r#"{"triggers": [{"intent": "wait", "script": "wait.sh", "effect": "pure"}]}"#,
         )
+    }
+}
+
+impl From<&mut Command> for Served {
+    fn from(command: &mut Command) -> Self {
+        let (mut child, mut line) =
+            (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        let printed = line.trim().trim_start_matches("Hive is at ").to_owned();
+        Self { child, address: printed.split('/').nth(2).unwrap().into(), link: printed }
     }
 }
 
@@ -108,13 +119,13 @@ impl Served {
         self.expect(200, token, &format!("GET {path}"), &Value::Null)
     }
 
-    fn start(&self, token: &str, mut task: Value) -> String {
+    pub(crate) fn start(&self, token: &str, mut task: Value) -> String {
         task["background"] = true.into();
         format!("/tasks/{}", self.expect(202, token, "POST /tasks", &task)["id"].as_str().unwrap())
     }
 
     #[track_caller]
-    fn ends(&self, token: &str, task: &str, status: &str) -> Value {
+    pub(crate) fn ends(&self, token: &str, task: &str, status: &str) -> Value {
         eventually(|| self.get(token, task)["status"] != "running");
         let task = self.get(token, task);
         assert_eq!(task["status"], status, "{task}");

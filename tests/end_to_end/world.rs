@@ -123,10 +123,15 @@ impl World {
     /// How many processes have a path of this world in their command line.
     #[cfg(target_os = "linux")]
     pub(crate) fn processes(&self) -> usize {
+        self.processes_in("")
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn processes_in(&self, folder: &str) -> usize {
         let lines = fs::read_dir("/proc")
             .unwrap()
             .filter_map(|it| fs::read_to_string(it.ok()?.path().join("cmdline")).ok());
-        lines.filter(|line| line.contains(&self.shown(""))).count()
+        lines.filter(|line| line.contains(&self.shown(folder))).count()
     }
 
     /// The JSON document of a command, whatever its exit status.

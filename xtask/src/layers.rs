@@ -18,10 +18,12 @@ const LAYERS: &[(&str, &str)] = &[
     ("embed", "core"),
     ("mcp", "core parse"),
     ("agent", "core route admit"),
-    ("flow", "core plan"),
-    ("facade", "core parse route plan admit registry sandbox exec embed mcp agent flow"),
+    ("store", "core"),
+    ("flow", "core plan store"),
+    ("facade", "core parse route plan admit registry sandbox exec embed mcp agent store flow"),
     ("server", "facade"),
-    ("cli", "facade server"),
+    ("temporal", "facade plan"),
+    ("cli", "facade server temporal"),
 ];
 const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route", "hive-plan"];
 const IMPURE_DEPENDENCIES: &[&str] = &["tokio", "mio", "rayon", "libc", "cc"];

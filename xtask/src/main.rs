@@ -19,7 +19,8 @@ usage: cargo xtask TASK
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
                 meaning, tokens, scale, program, engine, confinement, serving, which needs wrk,
-                and scan, which needs skill-scanner and whole public skills in $HIVE_FOLDERS";
+                nodes, which needs weed, and scan, which needs skill-scanner and whole public
+                skills in $HIVE_FOLDERS";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -37,7 +38,7 @@ fn main() -> Result<()> {
 
 fn bench(parts: &[&str]) -> Result<()> {
     run(
-        "cargo build --locked --release --package hive-cli --package hive-bench --features hive-bench/bench",
+        "cargo build --locked --release --package hive-cli --package hive-bench --features hive-bench/bench,hive-cli/s3",
     )?;
     let target = target_folder()?;
     let [hive, bench] = ["hive", "hive-bench"].map(|name| target.join("release").join(name));

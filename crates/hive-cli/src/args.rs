@@ -1,3 +1,4 @@
+mod cluster;
 mod flow;
 mod serving;
 mod sharing;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use hive_facade::{Backend, Install, Level};
 
+pub(crate) use self::cluster::{ClusterFlags, Policy, StoreFlag, Worker};
 pub(crate) use self::flow::{Flow, ReportFormat};
 pub(crate) use self::serving::{Serve, Token};
 pub(crate) use self::sharing::{Discovery, InstallFlags, Installing, Sharing};
@@ -60,15 +62,28 @@ pub(crate) enum Command {
     /// Run one of a skill's scripts, confined
     Exec(Exec),
     /// Write, run and resume plans of several steps
-    #[command(subcommand)]
-    Flow(Flow),
+    Flow {
+        #[command(subcommand)]
+        command: Flow,
+        #[command(flatten)]
+        cluster: ClusterFlags,
+    },
+    /// Run the steps of plans that are on Temporal
+    Worker(Worker),
     /// Serve the skills to an MCP client, on stdin and stdout
     Mcp(Engine),
     /// Serve the HTTP gateway, MCP, the registry and the dashboard
     Serve(Serve),
     /// Make, list and revoke the server's tokens
+    Token {
+        #[command(subcommand)]
+        command: Token,
+        #[command(flatten)]
+        store: StoreFlag,
+    },
+    /// Set, list and remove the policies that a registry has for its nodes
     #[command(subcommand)]
-    Token(Token),
+    Policy(Policy),
     /// Check the runtimes, confinement, models and configuration on this machine
     Doctor(Engine),
     #[command(flatten)]
@@ -88,6 +103,9 @@ pub(crate) struct Common {
     /// Use a workspace from the configuration
     #[arg(long, global = true, value_name = "NAME")]
     pub(crate) workspace: Option<String>,
+    /// Take skills and policy from the registry at this `hive serve`, with `HIVE_NODE_TOKEN` set
+    #[arg(long, global = true, value_name = "URL")]
+    pub(crate) follow: Option<String>,
     /// Print one JSON document
     #[arg(long, global = true)]
     pub(crate) json: bool,

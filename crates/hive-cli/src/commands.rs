@@ -7,6 +7,7 @@ mod eval;
 mod exec;
 mod flow;
 mod install;
+mod policy;
 mod prompt;
 mod run;
 mod search;
@@ -40,10 +41,14 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Run(args) => run::run(&common, args).await,
         Command::Chat(args) => chat::chat(&common, &args).await,
         Command::Exec(args) => exec::exec(&common, args).await,
-        Command::Flow(command) => Box::pin(flow::flow(&common, &command)).await,
+        Command::Flow { command, cluster } => {
+            Box::pin(flow::flow(&common, &command, &cluster)).await
+        }
+        Command::Worker(args) => Box::pin(crate::cluster::work(&common, &args)).await,
         Command::Mcp(engine) => Box::pin(serving::mcp(&common, &engine)).await,
         Command::Serve(args) => Box::pin(serving::serve(&common, &args)).await,
-        Command::Token(command) => serving::token(&common, &command).await,
+        Command::Token { command, store } => serving::token(&common, &command, &store).await,
+        Command::Policy(command) => policy::policy(&common, &command).await,
         Command::Doctor(engine) => doctor::doctor(&common, &engine).await,
     }
 }

@@ -2,6 +2,7 @@
 
 mod approval;
 mod args;
+mod cluster;
 mod commands;
 mod console;
 mod files;
@@ -70,7 +71,7 @@ pub fn main() -> ExitCode {
 fn execute(cli: Cli) -> Result<Option<Verdict>> {
     use tokio::runtime::Builder;
     // A server drains on a signal, and has work for every core.
-    let is_server = matches!(cli.command, Command::Serve(_));
+    let is_server = matches!(cli.command, Command::Serve(_) | Command::Worker(_));
     let mut builder =
         if is_server { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     let runtime = builder.enable_all().build();

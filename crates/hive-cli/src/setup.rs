@@ -28,9 +28,17 @@ impl Setup {
         Self::over(Hive::builder(), common, keys)
     }
 
-    /// For a server. The configuration may set another interval.
-    pub(crate) fn reloading(common: &Common, interval: Duration) -> Result<Self> {
-        Self::over(Hive::builder().reload_every(interval), common, &[])
+    /// For a process that outlives edits to its skills, and whose clients' messages and tools are
+    /// no part of its own output. The configuration may set another interval.
+    pub(crate) fn for_server(common: &Common) -> Result<Self> {
+        let setup = Self::over(Hive::builder().reload_every(Duration::from_secs(10)), common, &[])?;
+        Ok(setup.adjust(|it| {
+            it.on_event(|it| {
+                if matches!(it, Event::Warning { .. }) {
+                    report(it);
+                }
+            })
+        }))
     }
 
     pub(crate) fn adjust(self, adjust: impl FnOnce(Builder) -> Builder) -> Self {
@@ -38,11 +46,7 @@ impl Setup {
     }
 
     fn over(builder: Builder, common: &Common, keys: &[PathBuf]) -> Result<Self> {
-        let workspace = common.workspace.as_deref();
-        let mut config = match &common.config {
-            Some(file) => Config::read(file, workspace)?,
-            None => Config::discover(&default_home(), Path::new(""), workspace)?,
-        };
+        let mut config = read_config(common, common.workspace.as_deref())?;
         config.diagnostics().iter().map(console::describe).for_each(console::note);
         if !common.skills.is_empty() {
             config = config.without_skills();
@@ -53,6 +57,7 @@ impl Setup {
         let embedder = config.take_embedder();
         let scripts = approval::at_terminal(Scripts::on());
         let builder = builder.on_event(report).scripts(scripts).config(&config);
+        let builder = common.follow.iter().fold(builder, Builder::follow);
         let builder = keys.iter().fold(builder, Builder::trusted_key);
         let builder = match common.skills.as_slice() {
             [] => builder.default_skills(),
@@ -162,6 +167,13 @@ impl Setup {
             }
         }
         Ok(hive)
+    }
+}
+
+pub(crate) fn read_config(common: &Common, workspace: Option<&str>) -> Result<Config> {
+    match &common.config {
+        Some(file) => Config::read(file, workspace),
+        None => Config::discover(&default_home(), Path::new(""), workspace),
     }
 }
 

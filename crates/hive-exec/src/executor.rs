@@ -10,7 +10,7 @@ use crate::approval::Gate;
 use crate::dependencies::installer;
 use crate::launch::Launch;
 use crate::toolchain::Toolchain;
-use crate::{Interpreter, Runtime, ScriptReport, Scripts};
+use crate::{Ceiling, Interpreter, Runtime, ScriptReport, Scripts};
 
 /// Further scripts wait for a slot, and their timeout starts when they have one.
 const MAX_CONCURRENT_SCRIPTS: usize = 32;
@@ -40,6 +40,12 @@ impl Executor {
             self.machine.cache.clone(),
             Arc::clone(&self.machine.toolchain),
         )
+    }
+
+    /// The same executor, with no more than a ceiling allows.
+    #[must_use]
+    pub fn below(&self, ceiling: &Ceiling) -> Self {
+        self.under(ceiling.lower(self.machine.scripts.clone()))
     }
 
     /// The same executor under a policy that has been checked.

@@ -5,6 +5,7 @@
 
 mod approval;
 mod blocking;
+mod ceiling;
 mod dependencies;
 mod environment;
 mod executor;
@@ -24,6 +25,7 @@ mod tools;
 mod work_folder;
 
 pub use crate::approval::Approval;
+pub use crate::ceiling::Ceiling;
 pub use crate::dependencies::Install;
 pub use crate::executor::Executor;
 pub use crate::intent::IntentResult;

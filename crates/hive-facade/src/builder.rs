@@ -1,5 +1,6 @@
 mod agents;
 mod build;
+mod machines;
 mod sharing;
 
 use std::collections::{BTreeMap, HashSet};
@@ -16,6 +17,7 @@ use hive_parse::StandardParser;
 use hive_registry::Options;
 use serde::Deserialize;
 
+use self::machines::Token;
 use crate::embedder::EmbedderChoice;
 use crate::models::ModelChoice;
 use crate::{Hive, SkillDefinition};
@@ -63,6 +65,9 @@ pub struct Builder {
     pub(crate) github: Option<String>,
     trusted_keys: Vec<PathBuf>,
     pub(crate) admission: Policy,
+    /// A registry's URL, and where its token comes from.
+    followed: Option<(String, Token)>,
+    pub(crate) cluster: Option<Arc<dyn hive_flow::Cluster>>,
     scripts: Scripts,
     events: Events,
 }
@@ -106,6 +111,8 @@ impl Builder {
             ),
             trusted_keys: Vec::new(),
             admission: Policy::default(),
+            followed: None,
+            cluster: None,
             scripts: Scripts::default(),
             events: Events::default(),
         }

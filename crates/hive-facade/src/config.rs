@@ -89,6 +89,16 @@ impl Config {
         self.settings.models.get(alias)?.fallback()
     }
 
+    /// The address of Temporal, for the host to connect to.
+    pub fn temporal(&self) -> Option<&str> {
+        self.settings.temporal.as_deref()
+    }
+
+    /// The address of a [`Store`](crate::Store), for the host to open.
+    pub fn store(&self) -> Option<&str> {
+        self.settings.store.as_deref()
+    }
+
     /// Forgets the configured skill roots, for a caller that names its own in their place.
     #[must_use]
     pub fn without_skills(mut self) -> Self {

@@ -55,7 +55,7 @@ impl Check {
 impl Hive {
     /// Looks at the runtimes, the confinement and the models' keys on this machine.
     pub async fn doctor(&self) -> Checkup {
-        let executor = &self.0.executor;
+        let executor = self.0.executor();
         let mut checkup = Checkup::default();
         for runtime in Runtime::ALL {
             let found = executor.interpreter(*runtime).await;

@@ -14,6 +14,7 @@ use hive_registry::{Admission, Fetcher, Registry, Workspace};
 use tokio::sync::{OnceCell, mpsc};
 
 use crate::models::HostModels;
+use crate::node::Followed;
 use crate::roots::Places;
 use crate::run::Run;
 use crate::toolbox::DefinedTools;
@@ -29,7 +30,9 @@ pub(crate) struct Shared {
     /// What a tenant has above the registry that it shares.
     pub(crate) workspace: Option<Workspace>,
     pub(crate) pool: Pool,
+    /// Under the host's own settings. A run takes [`Self::executor`].
     pub(crate) executor: Arc<Executor>,
+    pub(crate) node: Option<Arc<Followed>>,
     pub(crate) models: HostModels,
     pub(crate) mcp: Vec<McpClient>,
     pub(crate) defined_tools: Arc<DefinedTools>,
@@ -89,11 +92,8 @@ impl Hive {
         let skills = self.0.view().await?;
         let skill = skills.admit(&skills.require(&call.skill).await?).await?;
         let work = call.place.work_folder(&self.0.places.home);
-        let session = Session::new(
-            Arc::clone(&self.0.executor),
-            work,
-            self.0.pool.watch(self.0.events.clone()),
-        );
+        let session =
+            Session::new(self.0.executor(), work, self.0.pool.watch(self.0.events.clone()));
         session.admit(&skill).await?;
         let _loan = self.0.pool.borrow([&skill].into_iter())?;
         let report = session.run_script(&skill, &call.script, call.args, call.stdin).await;

@@ -16,16 +16,19 @@
 
 mod authoring;
 mod builder;
+pub mod cluster;
 mod config;
 mod defined;
 mod direct;
 mod discovery;
 mod doctor;
+mod document;
 mod embedder;
 mod eval;
 mod hive;
 mod installer;
 mod models;
+mod node;
 mod plans;
 mod request;
 mod roots;
@@ -60,6 +63,7 @@ use hive_registry::blocking;
 pub use hive_registry::{Action, Change, Published, Release, Scanned};
 pub use hive_route::{Bm25, Keyword};
 pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
+pub use hive_store::Store;
 
 pub use crate::authoring::{Validation, new_skill, validate};
 pub use crate::builder::{Builder, Loading};
@@ -70,6 +74,7 @@ pub use crate::doctor::{Check, Checkup};
 pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};
 pub use crate::hive::Hive;
 pub use crate::installer::{Approved, Installer};
+pub use crate::node::{Following, NodePolicy};
 pub use crate::plans::{Draft, Plan, PlanRequest, Plans};
 pub use crate::request::{Request, ScriptCall};
 pub use crate::roots::default_home;

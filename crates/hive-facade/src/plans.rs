@@ -7,9 +7,9 @@ mod plan;
 use std::sync::Arc;
 
 use hive_core::{Event, Events, PlanEvent, Result, Skill, SkillSource};
-use hive_flow::{DroppedCheck, Flows, PlanHealth, PlanReport, PlanRun};
+use hive_flow::{Cluster, DroppedCheck, Flows, NewRun, PlanHealth, PlanReport, PlanRun, Site};
 
-use self::crew::Crew;
+pub(crate) use self::crew::Crew;
 pub use self::plan::{Plan, PlanRequest};
 use crate::run::invalid;
 use crate::{Hive, Request};
@@ -86,50 +86,72 @@ impl Plans {
 
     /// Runs a plan. A step that fails is in the report, and is no error.
     ///
-    /// Dropping the future interrupts the run, which can then be resumed.
+    /// Dropping the future interrupts the run, which can then be resumed. On a
+    /// [cluster](crate::Builder::cluster) the run goes on, until it is [cancelled](Self::cancel).
     pub async fn run(&self, request: impl Into<PlanRequest>) -> Result<PlanReport> {
         let (PlanRequest { plan, id, place }, crew) = (request.into(), self.crew().await?);
-        let run = self.flows().await?.start(
-            (id, plan.0),
-            place.workdir,
-            place.files,
-            &crew,
-            &self.events,
-        );
-        Box::pin(run).await
+        let new = NewRun { id, plan: plan.0, folder: place.workdir, inputs: place.files };
+        Box::pin(self.flows().await?.start(new, self.site(&crew), &self.events)).await
     }
 
     /// Goes on with a run that was interrupted or escalated, and repeats no step that is done.
+    /// If a cluster is still at work on it, this follows it to its end.
     ///
     /// An effectful step that has run, or may have, runs again only if its node is `approved`.
     pub async fn resume(&self, id: &str, approved: &[&str]) -> Result<PlanReport> {
         let crew = self.crew().await?;
-        Box::pin(self.flows().await?.resume(id, approved, &crew, &self.events)).await
+        Box::pin(self.flows().await?.resume(id, approved, self.site(&crew), &self.events)).await
+    }
+
+    /// Has the cluster end a run's steps, which interrupts it. It says whether the run is on one.
+    pub async fn cancel(&self, id: &str) -> Result<bool> {
+        self.flows().await?.cancel(id, self.cluster()).await
+    }
+
+    /// Whether plans run on a [cluster](crate::Builder::cluster), with its workers' skills.
+    pub fn are_on_cluster(&self) -> bool {
+        self.cluster().is_some()
     }
 
     /// At most `limit` runs, the newest first.
     pub async fn list(&self, limit: usize) -> Result<Vec<PlanRun>> {
-        self.flows().await?.list(limit).await
+        self.caught_up(None).await?.list(limit).await
     }
 
     /// All that is known of a run so far.
     pub async fn report(&self, id: &str) -> Result<PlanReport> {
-        self.flows().await?.report(id).await
+        self.caught_up(Some(id)).await?.report(id).await
     }
 
     /// The whole output of a step that is done, however large.
     pub async fn output(&self, id: &str, node: &str) -> Result<Option<serde_json::Value>> {
-        self.flows().await?.output(id, node).await
+        self.caught_up(Some(id)).await?.output(id, node).await
     }
 
     /// Replays a run's events after the one with this sequence number, or with 0 all of them.
     pub async fn events(&self, id: &str, after: u64) -> Result<Vec<PlanEvent>> {
-        self.flows().await?.events(id, after).await
+        self.caught_up(Some(id)).await?.events(id, after).await
     }
 
     /// How the last 100 runs went.
     pub async fn health(&self) -> Result<PlanHealth> {
         self.flows().await?.health(RUNS_IN_HEALTH).await
+    }
+
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        self.hive.0.settings.cluster.as_deref()
+    }
+
+    fn site<'a>(&'a self, crew: &'a Crew<'_>) -> Site<'a> {
+        self.cluster().map_or(Site::Here(crew), Site::Cluster)
+    }
+
+    async fn caught_up(&self, id: Option<&str>) -> Result<&Flows> {
+        let flows = self.flows().await?;
+        if let Some(cluster) = self.cluster() {
+            Box::pin(flows.catch_up(id, cluster, &self.events)).await?;
+        }
+        Ok(flows)
     }
 
     async fn crew(&self) -> Result<Crew<'_>> {

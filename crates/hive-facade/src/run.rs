@@ -64,7 +64,7 @@ impl<'a> Run<'a> {
         }
         let attachments =
             history.as_ref().map_or_else(|| work.input_names(), |it| it.files.clone());
-        let session = Session::new(Arc::clone(&shared.executor), work, events.clone());
+        let session = Session::new(shared.executor(), work, events.clone());
         let mut task = Task::new(&request.message, Arc::new(session.clone()));
         task.skills.clone_from(&request.skills);
         task.continued = std::mem::take(&mut request.continued);
@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
         (task.attachments, task.history, task.output, task.events) =
             (attachments, history, request.output.take(), events);
 
-        let mut bounds = settings.bounds;
+        let mut bounds = shared.bounds();
         bounds.max_run_tokens = request.max_tokens.into_iter().chain(bounds.max_run_tokens).min();
         let models = shared.models.for_request(&request)?;
         let has_model = models.main.is_some() && request.intent.is_none();

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hive_admit::Gate;
-use hive_agent::Standing;
+use hive_agent::{Bounds, Standing};
 use hive_core::{Error, ErrorKind, History, Result, SkillSource};
-use hive_exec::{Session, WorkFolder};
+use hive_exec::{Executor, Session, WorkFolder};
 use hive_registry::View;
 
 use crate::hive::Shared;
 use crate::models::ModelChoice;
+use crate::node::Rules;
 use crate::run::invalid;
 use crate::{Builder, Hive};
 
@@ -45,7 +46,7 @@ impl Hive {
         let skill = view.require(name).await?;
         let _unloading = self.0.pool.unload(skill.name()).await?;
         let work = WorkFolder::under(self.0.places.home.join("runs"));
-        let session = Session::new(Arc::clone(&self.0.executor), work, self.0.events.clone());
+        let session = Session::new(self.0.executor(), work, self.0.events.clone());
         let report = session.clean_up(&*view.admit(&skill).await?).await;
         session.close().await;
         self.0.registry.forget(&skill).await;
@@ -71,7 +72,24 @@ impl Shared {
             Some(workspace) => workspace.view().await?,
             None => View::new(self.registry.snapshot().await),
         };
-        Ok(self.settings.only_skills.iter().cloned().fold(view, View::only))
+        let view = self.settings.only_skills.iter().cloned().fold(view, View::only);
+        Ok(self.under_policy(view, Rules::narrow_view))
+    }
+
+    /// What runs scripts, under the policy as it is now.
+    pub(crate) fn executor(&self) -> Arc<Executor> {
+        self.under_policy(Arc::clone(&self.executor), |rules, it| {
+            Arc::new(it.below(&rules.scripts))
+        })
+    }
+
+    pub(crate) fn bounds(&self) -> Bounds {
+        self.under_policy(self.settings.bounds, Rules::narrow_bounds)
+    }
+
+    fn under_policy<T>(&self, own: T, narrow: impl Fn(&Rules, T) -> T) -> T {
+        let Some(followed) = &self.node else { return own };
+        followed.node.rules().iter().fold(own, |it, rules| narrow(rules, it))
     }
 
     /// A stored history may have been tampered with, so it can only name a folder of this workspace.

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hive_core::text::shorten;
-use hive_core::{Error, Events, Result};
+use hive_core::{Error, Event, Events, Result};
 use hive_plan::{
-    Adapter, Attempt, Casting, Exam, Kind, Mode, Node, Order, Plan, Product, StepId, Symptom,
-    is_faithful,
+    Adapter, Attempt, Casting, Exam, Kind, Mode, Node, Offer, Order, Plan, Product, StepId,
+    Symptom, is_faithful,
 };
 use serde_json::{Value, json};
 
@@ -30,6 +30,7 @@ pub(crate) struct Workshop<'a> {
     pub(crate) stages: Arc<Stages>,
     pub(crate) scratch: std::path::PathBuf,
     pub(crate) events: Events,
+    pub(crate) watched: Events,
 }
 
 impl Workshop<'_> {
@@ -156,7 +157,7 @@ impl Workshop<'_> {
             let message = message::compose(node, &params, folder).map_err(unwritable)?;
             Task::Message(message, node.returns.as_ref())
         };
-        let result = self.crew.perform(Job { offer, task, folder, events: &self.events }).await;
+        let result = self.perform(offer, task, folder).await;
         exam.attempt.launched = matches!(result, Ok(_) | Err(Mishap::Failed(_)));
         let stage = folder.to_string_lossy();
         match result {
@@ -199,8 +200,7 @@ impl Workshop<'_> {
             json!({ "value": shown, "schema": schema.unwrap_or(&json!({})), "fault": fault });
         let folder = tempfile::tempdir_in(&self.scratch)
             .map_err(|cause| Error::io("write in", &self.scratch, &cause))?;
-        let (task, events) = (Task::Intent("adapt", &params), &self.events);
-        let answer = self.crew.perform(Job { offer, task, folder: folder.path(), events }).await;
+        let answer = self.perform(offer, Task::Intent("adapt", &params), folder.path()).await;
         let (verb, value) = match answer {
             Ok(new) if is_faithful(&shown, &new) => ("reshaped it", judge(exam, new)),
             Ok(_) => ("was overruled, for inventing or dropping data", value),
@@ -217,6 +217,11 @@ impl Workshop<'_> {
             .inspect_err(|it| self.events.warn(format!("`{}` is not reviewed: {it}", node.id)));
         let advice = self.plan.redaction().mask_text(advice.ok()?.trim());
         Some(shorten(&advice, MAX_ADVICE_CHARACTERS).into_owned())
+    }
+
+    async fn perform(&self, offer: &Offer, task: Task<'_>, folder: &Path) -> Result<Value, Mishap> {
+        let Self { crew, events, watched, .. } = self;
+        crew.perform(Job { offer, task, folder, events, watched }).await
     }
 
     fn node(&self, order: &Order) -> &Node {
@@ -241,4 +246,23 @@ fn make_relative(value: &mut Value, stage: &str) {
 
 fn relative(text: &str, stage: &str) -> String {
     text.replace(&format!("{stage}{}", std::path::MAIN_SEPARATOR), "").replace(stage, ".")
+}
+
+/// Of what happens inside a step, only that is published which holds none of its data.
+pub(crate) fn for_steps(events: Events, plan: Arc<Plan>) -> Events {
+    Events::new(move |event| {
+        let mask = |text: String| plan.redaction().mask_text(&text);
+        events.emit(match event {
+            Event::Warning { message } => Event::Warning { message: mask(message) },
+            Event::Retrying { reason } => Event::Retrying { reason: mask(reason) },
+            Event::Finished(outcome) => Event::Spent(outcome.usage()),
+            Event::Spent(_)
+            | Event::Preparing { .. }
+            | Event::Progress { .. }
+            | Event::SkillUsed { .. }
+            | Event::SkillRetired { .. }
+            | Event::ScriptStopped { .. } => event,
+            _ => return,
+        });
+    })
 }

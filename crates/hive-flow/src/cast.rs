@@ -59,8 +59,8 @@ fn in_node(node: &Node, error: Error) -> Error {
 pub(crate) type Compiled = Arc<dyn Fn(&Value) -> Vec<Misfit> + Send + Sync>;
 
 /// Compiles each schema once.
-#[derive(Default)]
-pub(crate) struct Schemas(std::sync::Mutex<HashMap<Value, Compiled>>);
+#[derive(Clone, Default)]
+pub(crate) struct Schemas(Arc<std::sync::Mutex<HashMap<Value, Compiled>>>);
 
 impl Schemas {
     pub(crate) fn get(&self, schema: Option<&Value>) -> Result<Option<Compiled>> {

@@ -11,6 +11,12 @@ pub trait Crew: Send + Sync {
     /// Who may serve a node. Whatever would refuse its own skill at run time is an error here.
     async fn bind(&self, node: &Node) -> Result<Binding>;
 
+    /// An offer from another machine as this one would serve it. It must be the same skill.
+    async fn confirm(&self, node: &Node, offer: &Offer) -> Result<Offer>;
+
+    /// Wraps the events of one run, to learn how its skills fare.
+    fn watch(&self, events: Events) -> Events;
+
     /// The repeatable skills that offer the intent `adapt`.
     async fn adapters(&self) -> Result<Vec<Arc<Offer>>>;
 
@@ -29,8 +35,10 @@ pub struct Job<'a> {
     pub task: Task<'a>,
     /// Its work folder.
     pub folder: &'a Path,
-    /// The same for every job of a run.
+    /// Where its events go.
     pub events: &'a Events,
+    /// What [`Crew::watch`] gave for its run.
+    pub watched: &'a Events,
 }
 
 /// What an agent is asked to do.

@@ -17,9 +17,11 @@ pub(crate) struct Progress {
     id: String,
     plan: Arc<Plan>,
     machine: Machine,
-    log: Log,
+    pub(crate) log: Log,
     pub(crate) layers: Arc<Layers>,
     pub(crate) work: WorkFolder,
+    /// How many the machine has had.
+    pub(crate) inputs: usize,
     batches: u32,
     events: u32,
 }
@@ -35,6 +37,7 @@ impl Progress {
             plan,
             log,
             work,
+            inputs: inputs.len(),
             batches: 0,
             events: recorded.last().map_or(0, |it| it.sequence),
         };
@@ -74,18 +77,13 @@ impl Progress {
         let (mut running, mut inputs) = (FuturesUnordered::new(), vec![(begin, false)]);
         let mut failure = None;
         loop {
-            let orders;
-            let listener = events.clone();
-            (self, orders) = blocking(move || {
-                let orders = self.advance(inputs, &listener);
-                (self, orders)
-            })
-            .await;
-            // Whatever goes wrong, the steps in flight end and are recorded if they can be, since
-            // one of them may be having its effect.
-            match orders {
-                Ok(orders) if failure.is_none() => running.extend(orders.into_iter().map(&attempt)),
-                Ok(_) => {}
+            // Whatever goes wrong, the steps in flight end, since one may be having its effect.
+            // And an order that the journal has is carried out, or a resume would take it as begun.
+            match self.advance(inputs, now(), events).await {
+                Ok((progress, orders)) => {
+                    self = progress;
+                    running.extend(orders.into_iter().map(&attempt));
+                }
                 Err(error) => {
                     running.for_each(async |_| ()).await;
                     return Err(error);
@@ -101,18 +99,36 @@ impl Progress {
     }
 
     /// Each input comes with whether it ends an effect.
-    fn advance(&mut self, inputs: Vec<(Input, bool)>, events: &Events) -> Result<Vec<Order>> {
+    pub(crate) async fn advance(
+        mut self,
+        inputs: Vec<(Input, bool)>,
+        time: String,
+        events: &Events,
+    ) -> Result<(Self, Vec<Order>)> {
+        let events = events.clone();
+        blocking(move || self.record(inputs, &time, &events).map(|orders| (self, orders))).await
+    }
+
+    fn record(
+        &mut self,
+        inputs: Vec<(Input, bool)>,
+        time: &str,
+        events: &Events,
+    ) -> Result<Vec<Order>> {
         self.batches += 1;
+        self.inputs += inputs.len();
         let (mut batch, mut orders) =
             (Batch { number: self.batches, ..Batch::default() }, Vec::new());
         for (input, ends_effect) in inputs {
-            let decisions = self.machine.handle(input.clone()).unwrap_or_default();
+            let decisions = self.machine.handle(input.clone()).ok_or_else(|| {
+                Error::new(ErrorKind::Io, format!("a result does not fit the run `{}`", self.id))
+            })?;
             batch.is_critical |= ends_effect || decisions.orders.iter().any(|it| it.has_effect);
             batch.inputs.push(input);
             batch.tallies.extend(decisions.tallies);
             for event in decisions.events {
                 self.events += 1;
-                batch.events.push(Recorded { sequence: self.events, time: now(), event });
+                batch.events.push(Recorded { sequence: self.events, time: time.into(), event });
             }
             orders.extend(decisions.orders);
         }

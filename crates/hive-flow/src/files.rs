@@ -11,6 +11,7 @@ mod tree;
 mod work_folder;
 
 pub(crate) use self::blobs::Blobs;
-pub(crate) use self::layers::{Layers, Rank};
+pub(crate) use self::layers::{Layer, Layers, Rank};
 pub(crate) use self::stage::Stages;
+pub(crate) use self::tree::{Entry, Tree, is_contained};
 pub(crate) use self::work_folder::{WorkFolder, copy_in};

@@ -1,18 +1,23 @@
-use std::fs::{self, File, TryLockError};
+mod claim;
+mod elsewhere;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Event, Events, PlanEvent, Result};
-use hive_plan::{Casting, Input, Plan, Status};
+use futures::{StreamExt, stream};
+use hive_core::{Error, ErrorKind, Events, PlanEvent, Result};
+use hive_plan::{Casting, Input, Plan, Status, StepId};
 
-use crate::attempt::Workshop;
+use self::claim::Claim;
+use self::elsewhere::{Ending, Follower};
+use crate::attempt::{Workshop, for_steps};
 use crate::cast::{Schemas, cast};
 use crate::driver::Progress;
-use crate::files::{Blobs, Layers, WorkFolder, copy_in};
+use crate::files::{Blobs, Layers, WorkFolder};
 use crate::journal::Journal;
 use crate::values::Values;
-use crate::{Crew, PlanHealth, PlanReport, PlanRun, blocking};
+use crate::{Cluster, Crew, PlanHealth, PlanReport, PlanRun, blocking};
 
 /// The runs of one workspace in one home.
 #[derive(Clone)]
@@ -21,11 +26,25 @@ pub struct Flows {
     journal: Journal,
 }
 
-/// A run that this process alone may work on.
-struct Claim {
-    run: PlanRun,
-    plan: Arc<Plan>,
-    _lock: File,
+/// A plan to run.
+pub struct NewRun {
+    /// Its id, or else it gets a new one.
+    pub id: Option<String>,
+    /// The plan.
+    pub plan: Arc<Plan>,
+    /// Its work folder, or else it gets a new one.
+    pub folder: Option<PathBuf>,
+    /// The files to copy there.
+    pub inputs: Vec<PathBuf>,
+}
+
+/// Who carries out a run's steps.
+#[derive(Clone, Copy)]
+pub enum Site<'a> {
+    /// This process.
+    Here(&'a dyn Crew),
+    /// Workers.
+    Cluster(&'a dyn Cluster),
 }
 
 impl Flows {
@@ -38,22 +57,22 @@ impl Flows {
         .await
     }
 
-    /// Runs a plan under its id or a new one, in `folder` or else a new one, after copying `inputs` there.
-    pub async fn start(
-        &self,
-        (id, plan): (Option<String>, Arc<Plan>),
-        folder: Option<PathBuf>,
-        inputs: Vec<PathBuf>,
-        crew: &dyn Crew,
-        events: &Events,
-    ) -> Result<PlanReport> {
-        let schemas = Schemas::default();
-        let (casting, warnings) = cast(&plan, crew, &schemas).await?;
-        for warning in warnings {
-            events.warn(plan.redaction().mask_text(&warning));
+    /// Runs a plan.
+    pub async fn start(&self, new: NewRun, site: Site<'_>, events: &Events) -> Result<PlanReport> {
+        match site {
+            Site::Here(crew) => {
+                let schemas = Schemas::default();
+                let (casting, warnings) = cast(&new.plan, crew, &schemas).await?;
+                warn(&new.plan, &warnings, events);
+                let claim = self.blocking(move |it| it.create(new)).await?;
+                self.run_here(claim, (casting, schemas), Vec::new(), crew, events).await
+            }
+            Site::Cluster(cluster) => {
+                elsewhere::check_size(&new.plan)?;
+                let claim = self.blocking(move |it| it.create(new)).await?;
+                self.run_on(claim, Vec::new(), cluster, events).await
+            }
         }
-        let claim = self.blocking(move |it| it.create(id, plan, folder, &inputs)).await?;
-        self.carry_on(claim, (casting, schemas), Vec::new(), crew, events).await
     }
 
     /// Goes on with a run. The `approved` effectful nodes may run again.
@@ -61,18 +80,66 @@ impl Flows {
         &self,
         id: &str,
         approved: &[&str],
-        crew: &dyn Crew,
+        site: Site<'_>,
         events: &Events,
     ) -> Result<PlanReport> {
         let owned = id.to_owned();
         let claim = self.blocking(move |it| it.claim(&owned)).await?;
         let approved = approved.iter().map(|it| claim.plan.step(it)).collect::<Result<_>>()?;
-        if claim.run.status == Status::Succeeded {
-            return self.report(id).await;
+        match site {
+            _ if claim.run.status == Status::Succeeded => self.report(id).await,
+            Site::Cluster(cluster) => self.run_on(claim, approved, cluster, events).await,
+            Site::Here(_) if claim.run.submitted_at.is_some() => Err(on_a_cluster(id)),
+            Site::Here(crew) => {
+                let schemas = Schemas::default();
+                let (casting, _) = cast(&claim.plan, crew, &schemas).await?;
+                self.run_here(claim, (casting, schemas), approved, crew, events).await
+            }
         }
-        let schemas = Schemas::default();
-        let (casting, _) = cast(&claim.plan, crew, &schemas).await?;
-        self.carry_on(claim, (casting, schemas), approved, crew, events).await
+    }
+
+    /// Asks a cluster to stop a run, and says whether the run is on one.
+    pub async fn cancel(&self, id: &str, cluster: Option<&dyn Cluster>) -> Result<bool> {
+        let owned = id.to_owned();
+        let run = self.blocking(move |it| it.journal.run(&owned)).await?;
+        let Some(since) = run.submitted_at else { return Ok(false) };
+        let cluster = cluster.ok_or_else(|| on_a_cluster(id))?;
+        cluster.cancel(&elsewhere::workflow(&run, since)).await.map(|()| true)
+    }
+
+    /// Takes in what a cluster has done for the runs that nobody is following: this one, or all.
+    pub async fn catch_up(
+        &self,
+        id: Option<&str>,
+        cluster: &dyn Cluster,
+        events: &Events,
+    ) -> Result<()> {
+        const AT_ONCE: usize = 16;
+        const PATIENCE: Duration = Duration::from_secs(30);
+        let mut ids = self.blocking(|it| it.journal.submitted()).await?;
+        ids.retain(|it| id.is_none_or(|id| id == it));
+        let catch_up = |id: String| async move {
+            let claim = self.blocking(move |it| (!it.is_claimed(&id)).then(|| it.claim(&id).ok()));
+            let Some(claim) = claim.await.flatten() else { return Ok(()) };
+            let Some(since) = claim.run.submitted_at else { return Ok(()) };
+            let quiet = Events::default();
+            let ending =
+                Follower::new(self, &claim, cluster, &quiet).await?.follow(since, false).await;
+            match ending.transpose() {
+                None => Ok(()),
+                Some(Err(error)) if error.kind() == ErrorKind::Unavailable => Err(error),
+                Some(Ok(Ending::At(status))) => self.conclude(claim, Ok(status)).await.map(drop),
+                Some(Ok(Ending::Refused(error)) | Err(error)) => {
+                    self.conclude(claim, Err(error)).await.map(drop)
+                }
+            }
+        };
+        let all = stream::iter(ids).map(catch_up).buffer_unordered(AT_ONCE);
+        let failures = all.take_until(tokio::time::sleep(PATIENCE)).filter_map(async |it| it.err());
+        if let Some(error) = Box::pin(failures).collect::<Vec<_>>().await.first() {
+            events.warn(format!("runs on workers are shown as last seen: {}", error.message()));
+        }
+        Ok(())
     }
 
     /// The latest runs, the newest first.
@@ -133,140 +200,105 @@ impl Flows {
         .await
     }
 
-    async fn carry_on(
+    async fn run_here(
         &self,
         claim: Claim,
         (casting, schemas): (Casting, Schemas),
-        approved: Vec<usize>,
+        approved: Vec<StepId>,
         crew: &dyn Crew,
         events: &Events,
     ) -> Result<PlanReport> {
-        let (run, plan, casting) = (claim.run.clone(), Arc::clone(&claim.plan), Arc::new(casting));
-        let (log, scratch) = (self.journal.log(&run), self.folder(&run.id).join("scratch"));
+        let (Claim { run, plan, .. }, casting) = (&claim, Arc::new(casting));
         let work = async {
-            let keys = casting.ladder_keys(&plan).collect();
+            let keys = casting.ladder_keys(plan).collect();
             let streaks = self.blocking(move |it| it.journal.streaks(keys)).await?;
-            let (restored, listener) = ((run.clone(), Arc::clone(&plan)), events.clone());
-            let (progress, stages) =
-                self.blocking(move |it| it.restore(&restored.0, restored.1, &listener)).await?;
+            let progress = self.read_base(self.restore(&claim, events).await?, events).await?;
+            let (scratch, for_steps) =
+                (self.stages(&run.id), for_steps(events.clone(), Arc::clone(plan)));
             let workshop = Workshop {
+                plan: Arc::clone(plan),
                 casting: Arc::clone(&casting),
                 crew,
                 schemas,
-                values: self.values(&run),
+                values: self.values(run),
                 layers: Arc::clone(&progress.layers),
-                stages: Arc::new(stages),
-                scratch: scratch.join("stages"),
-                events: for_steps(events.clone(), Arc::clone(&plan)),
-                plan,
+                stages: Arc::new(progress.work.stages(scratch.clone())),
+                scratch,
+                watched: crew.watch(for_steps.clone()),
+                events: for_steps,
             };
             progress.drive(Input::Begin { casting, streaks, approved }, &workshop, events).await
         };
-        let (status, error) =
-            work.await.map_or_else(|it| (Status::Failed, Some(it)), |it| (it, None));
+        let ending = work.await;
+        self.conclude(claim, ending).await
+    }
+
+    async fn run_on(
+        &self,
+        claim: Claim,
+        approved: Vec<StepId>,
+        cluster: &dyn Cluster,
+        events: &Events,
+    ) -> Result<PlanReport> {
+        let work =
+            async { Follower::new(self, &claim, cluster, events).await?.run(approved).await };
+        match Box::pin(work).await {
+            Ok(Ending::At(status)) => self.conclude(claim, Ok(status)).await,
+            Ok(Ending::Refused(refusal)) => {
+                let was_escalated = claim.run.status == Status::Escalated;
+                let status =
+                    if was_escalated { Ok(Status::Escalated) } else { Err(refusal.clone()) };
+                self.conclude(claim, status).await.and(Err(refusal))
+            }
+            Err(error) => self.conclude(claim, Err(error)).await,
+        }
+    }
+
+    async fn conclude(&self, claim: Claim, ending: Result<Status>) -> Result<PlanReport> {
+        let (status, error) = ending.map_or_else(|it| (Status::Failed, Some(it)), |it| (it, None));
         self.blocking(move |it| {
+            let (id, log) = (claim.run.id.clone(), it.journal.log(&claim.run));
             let recorded = log.set_status(status, error.as_ref().map(Error::to_string).as_deref());
-            recorded.map_err(|fault| {
-                error.unwrap_or(fault).context(format_args!("the run `{}`", run.id))
-            })?;
-            let litter = if status == Status::Succeeded { scratch } else { scratch.join("stages") };
-            fs::remove_dir_all(litter).ok();
+            recorded
+                .map_err(|fault| error.unwrap_or(fault).context(format_args!("the run `{id}`")))?;
+            let is_over = status == Status::Succeeded;
+            std::fs::remove_dir_all(if is_over {
+                it.folder(&id).join("scratch")
+            } else {
+                it.stages(&id)
+            })
+            .ok();
             drop(claim);
-            it.read_report(it.journal.run(&run.id)?)
+            it.read_report(it.journal.run(&id)?)
         })
         .await
     }
 
-    fn create(
-        &self,
-        id: Option<String>,
-        plan: Arc<Plan>,
-        folder: Option<PathBuf>,
-        inputs: &[PathBuf],
-    ) -> Result<Claim> {
-        let id = id.unwrap_or_else(|| format!("{:012x}", fastrand::u64(..1 << 48)));
-        let own = self.folder(&id);
-        let is_plain = id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
-        if !is_plain || !(1..=64).contains(&id.len()) || self.journal.has(&id)? {
-            let message = "a run's id must be new, and of up to 64 letters, digits and hyphens";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
-        let lock = self.lock(&id)?;
-        let folder = folder.unwrap_or_else(|| own.join("work"));
-        let create = || {
-            let folder = fs::create_dir_all(&folder)
-                .and_then(|()| folder.canonicalize())
-                .map_err(|cause| Error::io("make a work folder at", &folder, &cause))?;
-            if own.canonicalize().is_ok_and(|own| own.starts_with(&folder))
-                && self.home.canonicalize().is_ok_and(|home| folder.starts_with(home))
-            {
-                return Err(Error::new(
-                    ErrorKind::InvalidInput,
-                    "Hive's home cannot be a work folder",
-                ));
+    async fn restore(&self, claim: &Claim, events: &Events) -> Result<Progress> {
+        let (run, plan, events) = (claim.run.clone(), Arc::clone(&claim.plan), events.clone());
+        self.blocking(move |it| {
+            let (log, stages) = (it.journal.log(&run), it.stages(&run.id));
+            let mut progress =
+                Progress::restore(&run.id, plan, log.clone(), it.work_folder(&run)?)?;
+            if run.status == Status::Escalated {
+                progress.work.forget_pending();
             }
-            inputs.iter().try_for_each(|input| copy_in(input, &folder))?;
-            Ok(Claim { run: self.journal.create(&id, &plan, &folder)?, plan, _lock: lock })
-        };
-        create().inspect_err(|_| drop(fs::remove_dir_all(&own)))
+            log.set_status(Status::Running, None)?;
+            progress.work.join(&events)?;
+            std::fs::remove_dir_all(&stages).ok();
+            std::fs::create_dir_all(&stages)
+                .map_err(|cause| Error::io("create", &stages, &cause))?;
+            Ok(progress)
+        })
+        .await
     }
 
-    fn claim(&self, id: &str) -> Result<Claim> {
-        let lock = self.lock(&self.journal.run(id)?.id)?;
-        let run = self.journal.run(id)?;
-        Ok(Claim { plan: Arc::new(self.journal.log(&run).plan()?), run, _lock: lock })
-    }
-
-    fn lock(&self, id: &str) -> Result<File> {
-        let path = self.folder(id).join("lock");
-        let failed = |cause| Error::io("lock", &path, &cause);
-        let file = fs::create_dir_all(self.folder(id))
-            .and_then(|()| File::create(&path))
-            .map_err(failed)?;
-        // Whoever lists the runs holds it for a moment.
-        for _ in 0..20 {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(25)),
-                Err(TryLockError::Error(cause)) => return Err(failed(cause)),
-            }
-        }
-        Err(Error::new(ErrorKind::Unavailable, format!("the run `{id}` is still running")))
-    }
-
-    /// A run whose lock is free has lost its process.
-    fn as_of_now(&self, mut run: PlanRun) -> PlanRun {
-        let is_held = || {
-            File::open(self.folder(&run.id).join("lock"))
-                .is_ok_and(|it| it.try_lock_shared().is_err())
-        };
-        if run.status == Status::Running && !is_held() {
-            // It may have ended just now.
-            run = self.journal.run(&run.id).unwrap_or(run);
-            if run.status == Status::Running {
-                run.status = Status::Interrupted;
-            }
-        }
-        run
-    }
-
-    fn restore(
-        &self,
-        run: &PlanRun,
-        plan: Arc<Plan>,
-        events: &Events,
-    ) -> Result<(Progress, crate::files::Stages)> {
-        let (log, stages) = (self.journal.log(run), self.folder(&run.id).join("scratch/stages"));
-        let mut progress = Progress::restore(&run.id, plan, log.clone(), self.work_folder(run)?)?;
-        if run.status == Status::Escalated {
-            progress.work.forget_pending();
-        }
-        log.set_status(Status::Running, None)?;
-        progress.work.join(events)?;
-        fs::remove_dir_all(&stages).ok();
-        fs::create_dir_all(&stages).map_err(|cause| Error::io("create", &stages, &cause))?;
-        let stages = progress.work.open_stages(&log, &self.home, stages, events)?;
-        Ok((progress, stages))
+    async fn read_base(&self, mut progress: Progress, events: &Events) -> Result<Progress> {
+        let events = events.clone();
+        self.blocking(move |it| {
+            progress.work.read_base(&progress.log, &it.home, &events).map(|()| progress)
+        })
+        .await
     }
 
     fn read_report(&self, run: PlanRun) -> Result<PlanReport> {
@@ -279,12 +311,16 @@ impl Flows {
     }
 
     fn work_folder(&self, run: &PlanRun) -> Result<WorkFolder> {
-        let blobs = Blobs {
-            run: run.id.clone(),
-            folder: self.folder(&run.id).join("scratch/blobs"),
-            is_durable: true,
-        };
-        WorkFolder::new(run.folder.clone(), &self.journal.log(run), blobs)
+        WorkFolder::new(run.folder.clone(), &self.journal.log(run), self.blobs(run))
+    }
+
+    fn blobs(&self, run: &PlanRun) -> Blobs {
+        let folder = self.folder(&run.id).join("scratch/blobs");
+        Blobs { run: run.id.clone(), folder, is_durable: true }
+    }
+
+    fn stages(&self, id: &str) -> PathBuf {
+        self.folder(id).join("scratch/stages")
     }
 
     fn values(&self, run: &PlanRun) -> Values {
@@ -304,21 +340,13 @@ impl Flows {
     }
 }
 
-/// Of what happens inside a step, only that is published which holds none of its data.
-fn for_steps(events: Events, plan: Arc<Plan>) -> Events {
-    Events::new(move |event| {
-        let mask = |text: String| plan.redaction().mask_text(&text);
-        events.emit(match event {
-            Event::Warning { message } => Event::Warning { message: mask(message) },
-            Event::Retrying { reason } => Event::Retrying { reason: mask(reason) },
-            Event::Finished(outcome) => Event::Spent(outcome.usage()),
-            Event::Spent(_)
-            | Event::Preparing { .. }
-            | Event::Progress { .. }
-            | Event::SkillUsed { .. }
-            | Event::SkillRetired { .. }
-            | Event::ScriptStopped { .. } => event,
-            _ => return,
-        });
-    })
+fn warn(plan: &Plan, warnings: &[String], events: &Events) {
+    for warning in warnings {
+        events.warn(plan.redaction().mask_text(warning));
+    }
+}
+
+fn on_a_cluster(id: &str) -> Error {
+    Error::new(ErrorKind::Config, format!("the run `{id}` is on Temporal"))
+        .with_hint("add the --temporal and --store that it was started with")
 }

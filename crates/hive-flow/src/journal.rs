@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_mins(1);
 pub(crate) struct Journal {
     connection: Arc<Mutex<Connection>>,
     file: Arc<PathBuf>,
-    workspace: Arc<str>,
+    pub(crate) workspace: Arc<str>,
 }
 
 impl Journal {
@@ -52,6 +52,19 @@ impl Journal {
                 Err(Error::new(ErrorKind::Config, message).with_hint("update Hive"))
             }
         }
+    }
+
+    /// A log for a worker's objects, which need not outlast it.
+    pub(crate) fn scratch(file: &Path) -> Result<Log> {
+        let settings =
+            "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA foreign_keys = OFF;";
+        let connection = Connection::open(file)
+            .and_then(|it| it.execute_batch(&format!("{settings}{TABLES}")).map(|()| it));
+        let connection = Arc::new(Mutex::new(connection.map_err(|fault| failure(file, &fault))?));
+        Ok(Log {
+            journal: Self { connection, file: Arc::new(file.into()), workspace: "".into() },
+            run: 0,
+        })
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
@@ -106,5 +119,9 @@ fn from_json<T: DeserializeOwned>(row: &rusqlite::Row<'_>, column: usize) -> rus
 }
 
 pub(crate) fn now() -> String {
-    humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string()
+    time(SystemTime::now())
+}
+
+pub(crate) fn time(when: SystemTime) -> String {
+    humantime::format_rfc3339_millis(when.max(SystemTime::UNIX_EPOCH)).to_string()
 }

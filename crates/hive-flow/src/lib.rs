@@ -4,6 +4,7 @@
 
 mod attempt;
 mod cast;
+mod cluster;
 mod crew;
 mod driver;
 mod files;
@@ -18,8 +19,9 @@ mod values;
 use sha2::{Digest, Sha256};
 
 pub use crate::cast::check;
+pub use crate::cluster::{Cluster, News, Receipt, Station, Submission, Ticket};
 pub use crate::crew::{Crew, Job, Mishap, Task};
-pub use crate::flows::Flows;
+pub use crate::flows::{Flows, NewRun, Site};
 pub use crate::health::{ActionHealth, PlanHealth, SkillHealth};
 pub use crate::journal::PlanRun;
 pub use crate::planner::{DroppedCheck, write_plan};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Class, Offer, StepId};
 
 /// One attempt to make.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Order {
     /// The step.
     pub step: StepId,
@@ -26,7 +26,7 @@ pub struct Order {
 }
 
 /// What a step is built from. A repair changes this.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Assembly {
     /// The skill and the model.
     pub offer: Arc<Offer>,
@@ -37,7 +37,8 @@ pub struct Assembly {
 }
 
 /// Something that reshapes data.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Adapter {
     /// Unwraps, parses and coerces.
     BuiltIn,
@@ -46,7 +47,8 @@ pub enum Adapter {
 }
 
 /// How far an attempt goes. A repair never runs an effectful step, so it needs the last two.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// All the way.
     Run,
@@ -120,6 +122,14 @@ pub enum Symptom {
     Refusal,
     /// The run was killed while this effectful step was in flight.
     Interrupted,
+}
+
+impl Order {
+    /// All that it starts from.
+    pub fn products(&self) -> impl Iterator<Item = &Product> {
+        let earlier = if let Mode::Readapt(product) = &self.mode { Some(product) } else { None };
+        self.inputs.iter().map(|it| &it.1).chain(earlier)
+    }
 }
 
 impl Assembly {

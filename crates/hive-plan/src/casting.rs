@@ -32,6 +32,8 @@ pub struct Offer {
     pub skill: Option<String>,
     /// The digest of the skill's files.
     pub digest: String,
+    /// The skill's version, by which a worker finds it once there is a newer one.
+    pub version: Option<String>,
     /// The alias of an agent's model, if it is not the usual one.
     pub model: Option<String>,
     /// Whether running it twice does no harm.
@@ -58,6 +60,12 @@ pub enum Role {
 }
 
 impl Casting {
+    /// Whether it has somebody for each step of a plan.
+    pub fn fits(&self, plan: &Plan) -> bool {
+        self.steps.len() == plan.nodes().len()
+            && self.steps.iter().all(|it| *it < self.bindings.len())
+    }
+
     /// Who may serve this step.
     pub fn of(&self, step: StepId) -> &Binding {
         &self.bindings[self.steps[step]]

@@ -34,6 +34,13 @@ impl<'a> Exam<'a> {
         Self { order, node, redaction: plan.redaction(), attempt }
     }
 
+    /// What stands for an effectful attempt whose process died.
+    pub fn interrupted(plan: &'a Plan, order: &'a Order) -> Attempt {
+        let mut exam = Self::new(plan, order);
+        exam.fail(Symptom::Interrupted, "whether it had its effect is not known");
+        Attempt { launched: true, ..exam.attempt }
+    }
+
     /// Fills in the references. If one leads nowhere, that is the verdict, and there is no value.
     pub fn resolve<'v>(&mut self, output_of: impl Fn(StepId) -> &'v Value) -> Option<Value> {
         let mut params = self.node.params.value.clone();

@@ -14,6 +14,7 @@ mod exam;
 mod fields;
 mod graph;
 mod machine;
+mod outline;
 mod path;
 mod plan;
 mod redaction;

@@ -66,6 +66,13 @@ pub enum Input {
     },
 }
 
+impl Input {
+    /// What an attempt made, if anything.
+    pub fn product(&self) -> Option<&Product> {
+        if let Self::Attempted { attempt, .. } = self { attempt.product.as_ref() } else { None }
+    }
+}
+
 /// What a machine answers.
 #[derive(Debug, Default)]
 pub struct Decisions {
@@ -124,9 +131,7 @@ impl Machine {
     pub fn handle(&mut self, input: Input) -> Option<Decisions> {
         match input {
             Input::Begin { casting, streaks, approved } => {
-                let fits = casting.steps.len() == self.steps.len()
-                    && casting.steps.iter().all(|it| *it < casting.bindings.len());
-                fits.then(|| self.begin(casting, streaks, &approved))?;
+                casting.fits(&self.plan).then(|| self.begin(casting, streaks, &approved))?;
             }
             Input::Attempted { step, attempt } => {
                 self.in_flight.get(&step).filter(|it| it.gates.len() == attempt.verdicts.len())?;

@@ -8,6 +8,7 @@ mod consent;
 mod content;
 mod document;
 mod embedded;
+mod feed;
 mod footprint;
 mod gate;
 mod install;
@@ -39,6 +40,7 @@ mod workspace;
 
 pub use crate::admission::Admission;
 pub use crate::consent::Consent;
+pub use crate::feed::{Feed, Updates};
 pub use crate::install::{Action, Change, Installer, Project};
 pub use crate::publish::{Published, Release, publish, releases};
 pub use crate::read::read_bounded;

@@ -24,6 +24,8 @@ pub(crate) struct Mirror {
     /// The cached listing's file. It also stands for the root.
     pub(crate) file: PathBuf,
     state: Mutex<State>,
+    /// Held while asking, so that an older answer never replaces a newer one.
+    turn: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -48,7 +50,8 @@ impl Mirror {
         let name =
             Digest::of(format!("{} {address} {:?}", address.source(), address.skill).as_bytes());
         let (store, file) = (Store(cache.join("remote")), cache.join("sources").join(name.hex()));
-        Self { address, fetcher, store, file, state: Mutex::default() }
+        let (state, turn) = Default::default();
+        Self { address, fetcher, store, file, state, turn }
     }
 
     pub(crate) fn folders(&self) -> Vec<PathBuf> {
@@ -63,6 +66,7 @@ impl Mirror {
 
     /// A source that is down leaves what is cached, and a warning.
     pub(crate) async fn refresh(&self, is_forced: bool) {
+        let _turn = self.turn.lock().await;
         if !is_forced && self.state().asked.is_some_and(|it| it.elapsed() < MIN_INTERVAL) {
             return;
         }

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use hive_core::{Events, Explanation, Match, Result, Skill};
+use hive_core::{Events, Explanation, Hit, Match, Result, Skill};
 use hive_route::{Meanings, Vector};
 
 use crate::blocking;
 use crate::vectors::Vectors;
 use crate::words::Words;
+
+/// Up to these sizes, ranking by words takes less time than handing it to another thread.
+const QUICK_SKILLS: usize = 20_000;
+const QUICK_QUERY_BYTES: usize = 1024;
 
 pub(crate) struct Router {
     /// In the index's order, which is that of their names.
@@ -31,18 +35,23 @@ impl Router {
     }
 
     pub(crate) async fn search(self: Arc<Self>, query: &str, limit: usize) -> Result<Vec<Match>> {
-        let (vector, query) = (self.embed(query).await?, query.to_owned());
-        Ok(blocking(move || {
-            let index = &*self.words.index;
-            let hits = match (&self.meanings, &vector) {
-                (Some((_, meanings)), Some(vector)) => meanings.rank(index, &query, vector, limit),
-                _ => index.rank(&query, limit),
-            };
-            let found =
-                |hit: hive_core::Hit| Some(Match::new(self.skills.get(hit.document)?.clone(), hit));
-            hits.into_iter().filter_map(found).collect()
-        })
-        .await)
+        let vector = self.embed(query).await?;
+        if vector.is_none() && self.skills.len() <= QUICK_SKILLS && query.len() <= QUICK_QUERY_BYTES
+        {
+            return Ok(self.rank(query, None, limit));
+        }
+        let query = query.to_owned();
+        Ok(blocking(move || self.rank(&query, vector.as_ref(), limit)).await)
+    }
+
+    fn rank(&self, query: &str, vector: Option<&Vector>, limit: usize) -> Vec<Match> {
+        let index = &*self.words.index;
+        let hits = match (&self.meanings, vector) {
+            (Some((_, meanings)), Some(vector)) => meanings.rank(index, query, vector, limit),
+            _ => index.rank(query, limit),
+        };
+        let found = |hit: Hit| Some(Match::new(self.skills.get(hit.document)?.clone(), hit));
+        hits.into_iter().filter_map(found).collect()
     }
 
     /// `None` for a skill that routing may not pick.

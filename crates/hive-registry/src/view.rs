@@ -18,6 +18,8 @@ pub struct View {
     layers: Vec<Arc<Snapshot>>,
     /// A skill must be in every one of these.
     allowed: Vec<Arc<HashSet<String>>>,
+    /// It must be in none of these.
+    denied: Vec<Arc<HashSet<String>>>,
     hides_foreign: bool,
     catalog: OnceCell<Arc<Catalog>>,
 }
@@ -25,8 +27,8 @@ pub struct View {
 impl View {
     /// All the skills of a snapshot.
     pub fn new(snapshot: Arc<Snapshot>) -> Self {
-        let (allowed, catalog) = Default::default();
-        Self { layers: vec![snapshot], allowed, hides_foreign: false, catalog }
+        let (allowed, denied, catalog) = Default::default();
+        Self { layers: vec![snapshot], allowed, denied, hides_foreign: false, catalog }
     }
 
     pub(crate) fn of_workspace(own: Option<Arc<Snapshot>>, shared: Arc<Snapshot>) -> Self {
@@ -38,14 +40,28 @@ impl View {
     /// The same skills, for a part of the run that is to see fewer.
     #[must_use]
     pub fn fork(&self) -> Self {
-        let (layers, allowed) = (self.layers.clone(), self.allowed.clone());
-        Self { layers, allowed, hides_foreign: self.hides_foreign, catalog: OnceCell::new() }
+        let (layers, allowed, denied) =
+            (self.layers.clone(), self.allowed.clone(), self.denied.clone());
+        Self {
+            layers,
+            allowed,
+            denied,
+            hides_foreign: self.hides_foreign,
+            catalog: OnceCell::new(),
+        }
     }
 
     /// Leaves out every skill but these.
     #[must_use]
     pub fn only(mut self, names: Arc<HashSet<String>>) -> Self {
         self.allowed.push(names);
+        self
+    }
+
+    /// Leaves out these skills.
+    #[must_use]
+    pub fn without(mut self, names: Arc<HashSet<String>>) -> Self {
+        self.denied.push(names);
         self
     }
 
@@ -62,6 +78,7 @@ impl View {
 
     fn allows(&self, name: &str) -> bool {
         self.allowed.iter().all(|names| names.contains(name))
+            && !self.denied.iter().any(|names| names.contains(name))
     }
 
     /// The layer that decides for a name. The last is not asked, which spares a lazy one its scan.
@@ -79,7 +96,8 @@ impl View {
         let (mut skills, mut diagnostics, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
         for layer in &self.layers {
             let catalog = layer.catalog().await?;
-            if self.layers.len() == 1 && self.allowed.is_empty() && !self.hides_foreign {
+            let is_whole = self.allowed.is_empty() && self.denied.is_empty() && !self.hides_foreign;
+            if self.layers.len() == 1 && is_whole {
                 return Ok(catalog);
             }
             for skill in catalog.all().iter().filter(|it| self.allows(it.name().as_str())) {
@@ -106,21 +124,29 @@ impl SkillSource for View {
 
     async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
         let bare = name.rsplit_once('@').map_or(name, |it| it.0);
-        if self.allows(bare) { self.holder(bare).await?.find(name).await } else { Ok(None) }
+        if !self.allows(bare) {
+            return Ok(None);
+        }
+        let found = self.holder(bare).await?.find(name).await?;
+        Ok(found.filter(|it| self.allows(it.name().as_str())))
     }
 
     async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
-        let (mut matches, reach) =
-            (Vec::new(), if self.allowed.is_empty() { limit } else { usize::MAX });
+        let denied = self.denied.iter().map(|it| it.len()).sum();
+        let reach = if self.allowed.is_empty() { limit.saturating_add(denied) } else { usize::MAX };
+        let (mut matches, mut above) = (Vec::new(), Vec::<Arc<Catalog>>::new());
         for layer in &self.layers {
-            for found in layer.search(query, reach).await? {
-                let name = found.skill.name().as_str();
-                if self.allows(name) && Arc::ptr_eq(self.holder(name).await?, layer) {
-                    matches.push(found);
-                }
+            let catalog = layer.catalog().await?;
+            if catalog.all().is_empty() {
+                continue;
             }
+            matches.extend(layer.search(query, reach).await?.into_iter().filter(|found| {
+                let name = found.skill.name().as_str();
+                self.allows(name) && above.iter().all(|it| it.get(name).is_none())
+            }));
+            above.push(catalog);
         }
-        if self.layers.len() > 1 {
+        if above.len() > 1 {
             matches.sort_by(|a, b| b.score.total_cmp(&a.score));
             let bar = matches.first().map_or(0.0, |best| best.score * SURE_SHARE);
             for found in matches.iter_mut().filter(|it| it.score < bar) {

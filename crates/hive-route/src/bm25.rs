@@ -2,6 +2,8 @@ mod builder;
 mod lists;
 mod stuffing;
 
+use std::sync::OnceLock;
+
 use hive_core::{Document, Entry, Explanation, Field, Hit, Index, Matcher, Reason};
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +56,9 @@ struct Bm25Index {
     /// Those that have it in the body alone.
     mentions: Lists<u32>,
     scales: Vec<Scale>,
+    /// What each scale comes to, side by side so that they multiply many at a time.
+    #[serde(skip)]
+    factors: OnceLock<Vec<f32>>,
 }
 
 /// What a stem in the metadata adds. Both amounts are already divided by [`Scale::brevity`].
@@ -127,8 +132,10 @@ impl Bm25Index {
             whole.iter_mut().zip(lead).for_each(|(whole, lead)| *whole = whole.max(lead));
             whole
         });
-        let sums = sums.unwrap_or_default();
-        best(sums.iter().zip(&self.scales).map(|(sum, it)| sum * it.brevity * it.focus), limit)
+        let factors = || self.scales.iter().map(|it| it.brevity * it.focus).collect();
+        let mut scores = sums.unwrap_or_default();
+        scores.iter_mut().zip(self.factors.get_or_init(factors)).for_each(|(sum, it)| *sum *= it);
+        best(&scores, limit)
     }
 
     fn grades(&self, ranked: &[(usize, f32)]) -> Grades {
@@ -183,7 +190,7 @@ impl Bm25Index {
                     explanation.reasons.push(Reason::new(
                         &word.typed,
                         field,
-                        sum * brevity * focus,
+                        sum * (brevity * focus),
                     ));
                 }
                 None if word.kind == Kind::Character => {}

@@ -19,7 +19,7 @@ impl Matcher for Keyword {
         let stems = documents.map(|Document { manifest, .. }| {
             let tags = manifest.tags.join(" ");
             let text = format!("{} {} {tags}", manifest.name, manifest.description);
-            Query::new(&text).into_words().map(|word| word.stem).collect()
+            Query::new(&text).into_words().map(|word| word.stem.to_string()).collect()
         });
         Box::new(KeywordIndex(stems.collect()))
     }
@@ -33,17 +33,18 @@ impl Index for KeywordIndex {
         let readings = readings(query);
         let hit_rate = |stems: &HashSet<String>| {
             let rates = readings.iter().map(|words| {
-                let hits = words.iter().filter(|word| stems.contains(&word.stem)).count();
+                let hits = words.iter().filter(|word| stems.contains(&*word.stem)).count();
                 hits as f32 / words.len().max(1) as f32
             });
             rates.fold(0.0, f32::max)
         };
-        Grades { sure: SURE, likely: 0.0 }.hits(best(self.0.iter().map(hit_rate), limit))
+        let rates: Vec<f32> = self.0.iter().map(hit_rate).collect();
+        Grades { sure: SURE, likely: 0.0 }.hits(best(&rates, limit))
     }
 
     #[expect(clippy::cast_precision_loss, reason = "a query has a few thousand terms at most")]
     fn explain(&self, query: &str, document: usize) -> Explanation {
-        let has = |word: &Word| self.0.get(document).is_some_and(|it| it.contains(&word.stem));
+        let has = |word: &Word| self.0.get(document).is_some_and(|it| it.contains(&*word.stem));
         let explain = |words: Vec<Word>| {
             let mut explanation = Explanation::default();
             explanation.needed = Some(SURE);

@@ -134,7 +134,7 @@ impl Meanings {
         for hit in hits {
             scores.get_mut(hit.document).into_iter().for_each(|score| *score += hit.score);
         }
-        let ranked = best(scores.into_iter(), limit);
+        let ranked = best(&scores, limit);
         let Grades { sure, likely } = bm25::floors(self.skills.len());
         let chance = CHANCE_ALONE + CHANCE_STEP * crowding(self.skills.len());
         let floors =
@@ -145,7 +145,8 @@ impl Meanings {
     /// The mean of the nearer half, which is the one in the query's language.
     fn zero(&self, query: &Vector) -> f32 {
         const HALF: u8 = 6;
-        let nearest = best(self.bystanders.iter().map(|it| it.cosine(query)), HALF.into());
+        let cosines: Vec<f32> = self.bystanders.iter().map(|it| it.cosine(query)).collect();
+        let nearest = best(&cosines, HALF.into());
         nearest.iter().map(|it| it.1).sum::<f32>() / f32::from(HALF)
     }
 }

@@ -1,4 +1,7 @@
-use foldhash::HashSet;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::common_words::commonness;
 use crate::terms::{self, Kind};
@@ -22,7 +25,7 @@ pub(crate) struct Query {
 }
 
 pub(crate) struct Word {
-    pub(crate) stem: String,
+    pub(crate) stem: Rc<str>,
     pub(crate) typed: String,
     pub(crate) kind: Kind,
     /// How much it says about what is wanted, from 0 to 1.
@@ -38,19 +41,18 @@ impl Query {
         let (mut words, mut seen, mut position) = (Vec::new(), HashSet::default(), 0.0);
         for part in parts {
             terms::for_each(part, |term, kind| {
-                let Some(stem) = terms::stem(term) else { return };
-                if seen.insert(stem.to_string()) {
+                let Some((stem, commonness)) = look_up(term) else { return };
+                if seen.insert(Rc::clone(&stem)) {
                     let earliness = 0.5 + 0.5 / (1.0 + position / FADING_WORDS);
-                    let weight =
-                        kind.weight() * earliness * (1.0 - COMMON_DISCOUNT * commonness(&stem));
-                    words.push(Word { stem: stem.into(), typed: term.into(), kind, weight });
+                    let weight = kind.weight() * earliness * (1.0 - COMMON_DISCOUNT * commonness);
+                    words.push(Word { stem, typed: term.into(), kind, weight });
                 }
                 position += kind.length();
             });
         }
         // "Help me plan a trip" is not about help, but "help" alone is.
         if words.len() > 1 {
-            words.retain(|word| word.stem != "help");
+            words.retain(|word| &*word.stem != "help");
         }
         Self { words, weight: 1.0 }
     }
@@ -76,4 +78,25 @@ impl Query {
     pub(crate) fn into_words(self) -> impl Iterator<Item = Word> {
         self.words.into_iter().filter(|word| word.kind != Kind::Character)
     }
+}
+
+/// A stem and its commonness. `None` for a term that says nothing.
+type Stem = Option<(Rc<str>, f32)>;
+
+/// Requests keep using the same words, and stemming them costs as much as ranking does.
+fn look_up(term: &str) -> Stem {
+    const MAX_REMEMBERED: usize = 8192;
+    thread_local! {
+        static REMEMBERED: RefCell<HashMap<Box<str>, Stem>> = RefCell::default();
+    }
+    REMEMBERED.with_borrow_mut(|remembered| {
+        if let Some(known) = remembered.get(term) {
+            return known.clone();
+        }
+        if remembered.len() == MAX_REMEMBERED {
+            remembered.clear();
+        }
+        let stem = terms::stem(term).map(|it| (Rc::from(&*it), commonness(&it)));
+        remembered.entry(term.into()).or_insert(stem).clone()
+    })
 }

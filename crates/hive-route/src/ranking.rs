@@ -3,19 +3,22 @@
 use hive_core::{Confidence, Hit};
 
 /// The `limit` best documents that score at all, with their scores. Of equals, the earlier is first.
-pub(crate) fn best(scores: impl Iterator<Item = f32>, limit: usize) -> Vec<(usize, f32)> {
+pub(crate) fn best(scores: &[f32], limit: usize) -> Vec<(usize, f32)> {
+    /// Most blocks hold nothing above the floor, which a few vector instructions can tell.
+    const BLOCK: usize = 32;
     let keep_best = |ranked: &mut Vec<(usize, f32)>| {
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         ranked.truncate(limit);
     };
     let (mut ranked, mut floor) = (Vec::new(), 0.0);
-    for (document, score) in scores.enumerate() {
-        if score > floor {
-            ranked.push((document, score));
-            if ranked.len() > limit.saturating_mul(2) {
-                keep_best(&mut ranked);
-                floor = ranked.last().map_or(f32::INFINITY, |last| last.1);
-            }
+    for (block, start) in scores.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+        if block.iter().map(|score| u32::from(*score > floor)).sum::<u32>() == 0 {
+            continue;
+        }
+        ranked.extend((start..).zip(block.iter().copied()).filter(|it| it.1 > floor));
+        if ranked.len() > limit.saturating_mul(2) {
+            keep_best(&mut ranked);
+            floor = ranked.last().map_or(f32::INFINITY, |last| last.1);
         }
     }
     keep_best(&mut ranked);

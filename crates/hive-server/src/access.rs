@@ -11,10 +11,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use crate::app::App;
-use crate::database::hash;
 use crate::failure::{Answer, Failure};
 use crate::tenant::Tenant;
-use crate::{DEFAULT_WORKSPACE, Role, Tokens};
+use crate::tokens::hash;
+use crate::{DEFAULT_WORKSPACE, Role};
 
 /// What stands for an id in the token that is not stored.
 const ADMIN: &str = "admin";
@@ -27,6 +27,10 @@ pub(crate) struct Caller {
     pub(crate) role: Role,
     /// Its token's id.
     pub(crate) actor: String,
+    /// Its token's name.
+    pub(crate) name: String,
+    /// That of a token which can be revoked.
+    hash: Option<String>,
 }
 
 /// Lets through a request whose token has this role. With `None`, a public registry needs no token.
@@ -52,7 +56,7 @@ pub(crate) async fn require(
             format!("the workspace may make {} requests a second", caller.app.settings.rate);
         return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, message));
     }
-    caller.require(role.unwrap_or(Role::Read), request.uri().path()).await?;
+    caller.require(role.unwrap_or(Role::Node), request.uri().path()).await?;
     let app = Arc::clone(&caller.app);
     request.extensions_mut().insert(caller);
     crate::guards::with_body(&app, request, next).await
@@ -77,18 +81,18 @@ async fn identify(app: Arc<App>, secret: &str) -> Answer<Caller> {
     if app.settings.admin_hash.as_ref() == Some(&hash) {
         return Caller::new(app, DEFAULT_WORKSPACE, Role::Admin, ADMIN).await;
     }
-    let find =
-        async { Tokens(app.database.clone()).find(hash.clone()).await.map(|it| it.map(Arc::new)) };
-    let token = app.tokens.try_get_with_by_ref(&hash, find).await.map_err(Arc::unwrap_or_clone)?;
+    let token = app.token(&hash).await?;
     let token = token.ok_or_else(|| {
         Failure::new(StatusCode::UNAUTHORIZED, "the token is unknown, or revoked")
     })?;
-    Caller::new(app, &token.workspace, token.role, &token.id).await
+    let caller = Caller::new(app, &token.workspace, token.role, &token.id).await?;
+    Ok(Caller { name: token.name.clone(), hash: Some(hash), ..caller })
 }
 
 impl Caller {
     async fn new(app: Arc<App>, workspace: &str, role: Role, actor: &str) -> Answer<Self> {
-        Ok(Self { tenant: app.tenant(workspace).await?, app, role, actor: actor.into() })
+        let tenant = app.tenant(workspace).await?;
+        Ok(Self { tenant, app, role, actor: actor.into(), name: String::new(), hash: None })
     }
 
     pub(crate) async fn require(&self, role: Role, subject: &str) -> Answer<()> {
@@ -103,8 +107,8 @@ impl Caller {
     /// Waits until the server stops or the token is revoked, which must end a long answer too.
     pub(crate) async fn ended(self) {
         let revoked = async {
-            let tokens = Tokens(self.app.database.clone());
-            while self.actor == ADMIN || tokens.exists(&self.actor).await.unwrap_or(true) {
+            let Some(hash) = &self.hash else { return std::future::pending().await };
+            while !matches!(self.app.token(hash).await, Ok(None)) {
                 tokio::time::sleep(Duration::from_secs(2)).await;
             }
         };

@@ -2,9 +2,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_facade::Result;
+use hive_facade::{Result, Store};
 use moka::future::Cache;
-use object_store::ObjectStore;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -12,19 +11,24 @@ use tokio_util::task::TaskTracker;
 use crate::database::Database;
 use crate::metrics::Metrics;
 use crate::tenant::Tenant;
-use crate::{Server, Token};
+use crate::{Server, Token, Tokens};
 
 /// How much of requests' bodies is held at once, in KiB.
 const MAX_BODIES: usize = 512 * 1024;
+/// Each holds a connection, and some must be left for requests.
+const MAX_NODES: usize = 3072;
 
 /// What all requests share.
 pub(crate) struct App {
     pub(crate) settings: Server,
     pub(crate) database: Database,
-    pub(crate) store: Arc<dyn ObjectStore>,
+    pub(crate) store: Store,
     pub(crate) metrics: Metrics,
     /// By hash, and only briefly, since another process makes and revokes them.
-    pub(crate) tokens: Cache<String, Option<Arc<Token>>>,
+    tokens: Cache<String, Option<Arc<Token>>>,
+    /// For while the store is down.
+    last_seen_tokens: Cache<String, Arc<Token>>,
+    pub(crate) nodes: Arc<Semaphore>,
     tenants: Cache<String, Arc<Tenant>>,
     pub(crate) slots: Arc<Semaphore>,
     pub(crate) bodies: Semaphore,
@@ -36,7 +40,7 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub(crate) fn new(settings: Server, database: Database, store: Arc<dyn ObjectStore>) -> Self {
+    pub(crate) fn new(settings: Server, database: Database, store: Store) -> Self {
         Self {
             // One tenant at its limit leaves room for the others.
             slots: Arc::new(Semaphore::new(settings.max_tasks * 4)),
@@ -48,6 +52,11 @@ impl App {
                 .max_capacity(10_000)
                 .time_to_live(Duration::from_secs(1))
                 .build(),
+            last_seen_tokens: Cache::builder()
+                .max_capacity(10_000)
+                .time_to_live(Duration::from_hours(24))
+                .build(),
+            nodes: Arc::new(Semaphore::new(MAX_NODES)),
             tenants: Cache::builder().build(),
             bodies: Semaphore::new(MAX_BODIES),
             tasks: TaskTracker::new(),
@@ -56,11 +65,29 @@ impl App {
         }
     }
 
+    pub(crate) async fn token(&self, hash: &str) -> Result<Option<Arc<Token>>> {
+        let find = Box::pin(async {
+            let found = Tokens::new(&self.store, self.database.clone()).find(hash).await;
+            match found.map(|it| it.map(Arc::new)) {
+                Ok(Some(token)) => {
+                    self.last_seen_tokens.insert(hash.into(), Arc::clone(&token)).await;
+                    Ok(Some(token))
+                }
+                Ok(None) => {
+                    self.last_seen_tokens.invalidate(hash).await;
+                    Ok(None)
+                }
+                Err(error) => self.last_seen_tokens.get(hash).await.map(Some).ok_or(error),
+            }
+        });
+        self.tokens.try_get_with_by_ref(hash, find).await.map_err(Arc::unwrap_or_clone)
+    }
+
     pub(crate) async fn tenant(&self, name: &str) -> Result<Arc<Tenant>> {
         if let Some(tenant) = self.tenants.get(name).await {
             return Ok(tenant);
         }
-        let open = Box::pin(async { Tenant::open(self, name).await.map(Arc::new) });
+        let open = Box::pin(Tenant::open(self, name));
         self.tenants.try_get_with_by_ref(name, open).await.map_err(Arc::unwrap_or_clone)
     }
 

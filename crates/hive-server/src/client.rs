@@ -1,8 +1,9 @@
-use hive_facade::{Error, ErrorKind, Release, Result};
+use hive_facade::{Error, ErrorKind, NodePolicy, Release, Result};
+use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
 
-/// Publishes to the registry of a `hive serve`.
+/// Changes the registry of a `hive serve`.
 #[derive(Clone)]
 pub struct RegistryClient {
     http: reqwest::Client,
@@ -28,14 +29,31 @@ impl RegistryClient {
     /// Publishes one version. An admin's `approve` lets it in whatever its verdict.
     pub async fn publish(&self, release: &Release, approve: bool) -> Result<()> {
         let query = approve.then_some("approve=true");
-        let sent = self.send(Method::POST, &[], query, release.archive.clone()).await;
-        sent.map_err(|it| it.context(format_args!("cannot publish `{}`", release.manifest.name)))
+        let sent = self.send(Method::POST, &["skills"], query, release.archive.clone()).await;
+        sent.map(drop)
+            .map_err(|it| it.context(format_args!("cannot publish `{}`", release.manifest.name)))
     }
 
     /// Withdraws a version from new installs, or takes that back.
     pub async fn set_yanked(&self, name: &str, version: &str, is_yanked: bool) -> Result<()> {
         let method = if is_yanked { Method::PUT } else { Method::DELETE };
-        self.send(method, &[name, version, "yank"], None, Vec::new()).await
+        self.send(method, &["skills", name, version, "yank"], None, Vec::new()).await.map(drop)
+    }
+
+    /// Sets or removes the policy of the nodes whose tokens have this name, or for `all` of every node.
+    pub async fn set_policy(&self, node: &str, policy: Option<&NodePolicy>) -> Result<()> {
+        let method = if policy.is_some() { Method::PUT } else { Method::DELETE };
+        let body = policy.map(|it| it.as_value().to_string().into_bytes()).unwrap_or_default();
+        self.send(method, &["policies", node], None, body).await.map(drop)
+    }
+
+    /// Each policy as it is stored, by the nodes' name.
+    pub async fn policies(&self) -> Result<serde_json::Map<String, Value>> {
+        let answer = self.send(Method::GET, &["policies"], None, Vec::new()).await?;
+        answer["policies"]
+            .as_object()
+            .cloned()
+            .ok_or_else(|| Error::new(ErrorKind::Unavailable, "that is not a Hive registry"))
     }
 
     async fn send(
@@ -44,14 +62,16 @@ impl RegistryClient {
         path: &[&str],
         query: Option<&str>,
         body: Vec<u8>,
-    ) -> Result<()> {
+    ) -> Result<Value> {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(["registry", "skills"]).extend(path);
+            segments.pop_if_empty().push("registry").extend(path);
         }
         url.set_query(query);
-        let response =
-            self.http.request(method, url).bearer_auth(&self.token).body(body).send().await;
+        let kind =
+            if method == Method::POST { "application/octet-stream" } else { "application/json" };
+        let request = self.http.request(method, url).bearer_auth(&self.token);
+        let response = request.header(CONTENT_TYPE, kind).body(body).send().await;
         let response = response.map_err(|fault| {
             let fault = fault.without_url();
             let causes =
@@ -60,12 +80,10 @@ impl RegistryClient {
             Error::new(ErrorKind::Unavailable, format!("cannot reach the registry: {cause}"))
         })?;
         let status = response.status();
-        if status.is_success() {
-            return Ok(());
-        }
         let answer: Value =
             serde_json::from_slice(&response.bytes().await.unwrap_or_default()).unwrap_or_default();
         let kind = match status {
+            _ if status.is_success() => return Ok(answer),
             StatusCode::NOT_FOUND => ErrorKind::NotFound,
             _ if status.is_client_error() => ErrorKind::Refused,
             _ => ErrorKind::Unavailable,

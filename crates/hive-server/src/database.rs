@@ -2,19 +2,16 @@
 
 mod ledger;
 mod tasks;
-mod tokens;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hive_facade::{Error, ErrorKind, Result};
+use hive_facade::{Error, ErrorKind, Result, Store};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub(crate) use self::ledger::{AuditEntry, DayOfUsage};
 pub(crate) use self::tasks::{Status, Task};
-pub(crate) use self::tokens::hash;
-pub use self::tokens::{Role, Token, Tokens};
 
 /// SQLite's `user_version`.
 const VERSION: i64 = 1;
@@ -50,6 +47,14 @@ impl Database {
             }
         })
         .await
+    }
+
+    /// The store that was named, or else the folder beside these records.
+    pub(crate) async fn store_or(&self, named: Option<Store>) -> Result<Store> {
+        match named {
+            Some(store) => Ok(store),
+            None => Store::folder(&self.folder.join("store")).await,
+        }
     }
 
     async fn with<T: Send + 'static>(

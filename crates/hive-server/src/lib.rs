@@ -26,11 +26,12 @@ mod routes;
 mod server;
 mod tasks;
 mod tenant;
+mod tokens;
 
 pub use crate::client::RegistryClient;
-pub use crate::database::{Role, Token, Tokens};
 pub use crate::mcp::serve_mcp;
 pub use crate::server::{Listening, Server};
+pub use crate::tokens::{Role, Token, Tokens};
 
 /// The workspace of the admin token, and of any token that names none.
 pub const DEFAULT_WORKSPACE: &str = "default";
@@ -56,6 +57,17 @@ fn random_hex<const BYTES: usize>() -> hive_facade::Result<String> {
         let message = format!("cannot get a random number: {cause}");
         hive_facade::Error::new(hive_facade::ErrorKind::Io, message)
     })
+}
+
+/// Such a name is part of paths and keys.
+fn check_name(what: &str, name: &str) -> hive_facade::Result<()> {
+    let is_plain = |it: char| it.is_alphanumeric() && !it.is_uppercase() || matches!(it, '-' | '_');
+    if (1..=64).contains(&name.len()) && name.chars().all(is_plain) {
+        return Ok(());
+    }
+    let message = format!("`{}` cannot name a {what}", hive_facade::text::shorten(name, 80));
+    Err(hive_facade::Error::new(hive_facade::ErrorKind::InvalidInput, message)
+        .with_hint("use up to 64 bytes of lower-case letters, digits, `-` and `_`"))
 }
 
 fn since_epoch() -> std::time::Duration {

@@ -1,60 +1,41 @@
-//! One workspace's published skills, in an object store.
+//! One workspace's published skills and its nodes' policies, in a store that servers may share.
 //!
-//! No object is ever rewritten, and the index is worked out from a listing. So publishers meet
+//! No version is ever rewritten, and the index is worked out from a listing. So publishers meet
 //! only over one version, where the store's conditional write picks the winner.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+mod listing;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::body::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
 use hive_facade::{
-    Digest, Error, ErrorKind, Intent, Manifest, Offer, Part, Release, Remote, Result, SkillName,
-    async_trait, parse_version,
+    Digest, Error, ErrorKind, NodePolicy, Offer, Release, Remote, Result, Store, async_trait,
 };
-use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt, PutMode};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use tokio::sync::Mutex;
+use serde_json::json;
+use tokio::sync::{Mutex, watch};
 
-const FORMAT: u32 = 1;
-const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
-const FRESH_FOR: Duration = Duration::from_secs(1);
+use self::listing::{FORMAT, Record, version_key};
+pub(crate) use self::listing::{Listed, Listing};
+
+/// It gets new content after each change, so that one read tells whether to list again.
+const MARK: &str = "changed";
+/// For a writer that died before it could leave its mark.
+const LISTED_AGAIN_AFTER: Duration = Duration::from_secs(30);
 
 pub(crate) struct Registry {
-    store: Arc<dyn ObjectStore>,
-    workspace: String,
+    store: Store,
     known: Mutex<Known>,
+    /// `None` while the store cannot be read.
+    pub(crate) latest: watch::Sender<Option<Arc<Listing>>>,
 }
 
 #[derive(Default)]
 struct Known {
-    records: HashMap<Path, Arc<Record>>,
-    listing: Option<(Instant, Arc<[Listed]>)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Record {
-    format: u32,
-    pub(crate) name: SkillName,
-    pub(crate) version: String,
-    pub(crate) description: String,
-    pub(crate) tags: Vec<String>,
-    intents: Vec<Intent>,
-    pub(crate) permissions: Value,
-    /// Of the archive.
-    pub(crate) digest: Digest,
-    pub(crate) judgement: Value,
-    pub(crate) published: String,
-    publisher: String,
-}
-
-pub(crate) struct Listed {
-    pub(crate) record: Arc<Record>,
-    pub(crate) is_yanked: bool,
+    listing: Arc<Listing>,
+    /// The mark from before that listing, and when that was.
+    listed: Option<(Option<Vec<u8>>, Instant)>,
+    /// When the last look began, and how it went.
+    looked: Option<(Instant, Result<()>)>,
 }
 
 /// What came of offering a version.
@@ -64,26 +45,17 @@ pub(crate) enum Fate {
     Taken,
 }
 
-impl Record {
-    /// As much as routing needs before the skill is fetched.
-    pub(crate) fn manifest(&self) -> Manifest {
-        let mut manifest = Manifest::new(self.name.clone(), &self.description);
-        (manifest.version, manifest.tags) = (Some(self.version.clone()), self.tags.clone());
-        manifest.intents.clone_from(&self.intents);
-        manifest
-    }
-}
-
 impl Registry {
-    pub(crate) fn new(store: Arc<dyn ObjectStore>, workspace: &str) -> Self {
-        Self { store, workspace: workspace.into(), known: Mutex::default() }
+    pub(crate) fn new(store: &Store, workspace: &str) -> Self {
+        let (known, latest) = Default::default();
+        Self { store: store.under("registry").under(workspace), known, latest }
     }
 
     /// The archive comes first, so that no record names one that is not there.
     pub(crate) async fn publish(&self, release: Release, publisher: &str) -> Result<Fate> {
         let Release { manifest, archive, digest, judgement, .. } = release;
         let version = manifest.version.unwrap_or_default();
-        let place = self.place("versions", manifest.name.as_str(), &version).ok_or_else(|| {
+        let key = version_key(manifest.name.as_str(), &version).ok_or_else(|| {
             Error::new(
                 ErrorKind::InvalidSkill,
                 format!("`{}` needs a version such as 1.0.0", manifest.name),
@@ -102,23 +74,24 @@ impl Registry {
             published: crate::now(),
             publisher: publisher.into(),
         };
-        self.store.put(&self.archive_path(digest), archive.into()).await.map_err(unavailable)?;
-        let created = self
-            .store
-            .put_opts(&place, json!(record).to_string().into(), PutMode::Create.into())
-            .await;
-        self.known.lock().await.listing = None;
-        match created {
-            Ok(_) => Ok(Fate::New),
-            Err(object_store::Error::AlreadyExists { .. }) => {
-                Ok(if self.record(&place).await?.digest == digest {
-                    Fate::Same
-                } else {
-                    Fate::Taken
-                })
-            }
-            Err(fault) => Err(unavailable(fault)),
-        }
+        self.store.put(&archive_key(digest), archive).await?;
+        let fate =
+            if self.store.create(&format!("versions/{key}"), json!(record).to_string()).await? {
+                Fate::New
+            } else {
+                match Record::read(&self.store, &key).await? {
+                    Some(winner) if winner.digest == digest => Fate::Same,
+                    Some(_) => return Ok(Fate::Taken),
+                    // S3 also turns a writer away while another is still at it.
+                    None => {
+                        return Err(Error::new(
+                            ErrorKind::Unavailable,
+                            "that version is being written, or is corrupt",
+                        ));
+                    }
+                }
+            };
+        self.leave_mark().await.map(|()| fate)
     }
 
     /// Whether there is such a version.
@@ -128,121 +101,73 @@ impl Registry {
         version: &str,
         is_yanked: bool,
     ) -> Result<bool> {
-        let Some(mark) = self.place("yanked", name, version) else { return Ok(false) };
-        let Some(listed) = self
-            .list()
-            .await?
-            .iter()
-            .find(|it| self.mark(&it.record).as_ref() == Some(&mark))
-            .map(|it| it.is_yanked)
-        else {
+        let (key, listing) = (version_key(name, version), self.list().await?);
+        let Some(key) = key.filter(|key| listing.versions.iter().any(|it| it.key == *key)) else {
             return Ok(false);
         };
-        if is_yanked {
-            self.store.put(&mark, crate::now().into()).await.map_err(unavailable)?;
-        } else if listed {
-            self.store.delete(&mark).await.map_err(unavailable)?;
-        }
-        self.known.lock().await.listing = None;
-        Ok(true)
+        self.change(&format!("yanked/{key}"), is_yanked.then(crate::now)).await.map(|()| true)
     }
 
-    /// By name, and then with the version first that a client would pick.
-    pub(crate) async fn list(&self) -> Result<Arc<[Listed]>> {
+    pub(crate) async fn set_policy(&self, node: &str, policy: Option<&NodePolicy>) -> Result<()> {
+        self.change(&format!("policies/{node}"), policy.map(|it| it.as_value().to_string())).await
+    }
+
+    /// It holds every change that any server had made when this was called.
+    pub(crate) async fn list(&self) -> Result<Arc<Listing>> {
+        let asked = Instant::now();
         let mut known = self.known.lock().await;
-        if let Some((_, listing)) = known.listing.as_ref().filter(|it| it.0.elapsed() < FRESH_FOR) {
-            return Ok(Arc::clone(listing));
-        }
-        let (versions, yanked) = tokio::try_join!(self.paths("versions"), self.paths("yanked"))?;
-        let new: Vec<Path> =
-            versions.iter().filter(|it| !known.records.contains_key(it)).cloned().collect();
-        let read = new
-            .into_iter()
-            .map(|path| async move { self.record(&path).await.map(|it| (path, Arc::new(it))) });
-        known
-            .records
-            .extend(stream::iter(read).buffer_unordered(16).try_collect::<Vec<_>>().await?);
-        let listed = |record: &Arc<Record>| Listed {
-            record: Arc::clone(record),
-            is_yanked: self.mark(record).is_some_and(|it| yanked.contains(&it)),
+        // Those who waited for one look share the next.
+        let look = match known.looked.clone().filter(|it| it.0 > asked) {
+            Some(look) => look,
+            None => (Instant::now(), self.look(&mut known).await),
         };
-        let mut listing: Vec<Listed> =
-            versions.iter().filter_map(|it| known.records.get(it)).map(listed).collect();
-        listing.sort_by_cached_key(|it| {
-            let precedence = parse_version(&it.record.version).map(|it| (it.pre.is_empty(), it));
-            (it.record.name.clone(), it.is_yanked, Reverse(precedence))
+        let listing = known.looked.insert(look).1.clone().map(|()| Arc::clone(&known.listing));
+        let now = listing.as_ref().ok().cloned();
+        self.latest.send_if_modified(|latest| {
+            let before = std::mem::replace(latest, now);
+            before.as_ref().map(Arc::as_ptr) != latest.as_ref().map(Arc::as_ptr)
         });
-        Ok(Arc::clone(&known.listing.insert((Instant::now(), listing.into())).1))
-    }
-
-    /// The well-known index. A skill with only yanked versions is left out, since other clients would take it.
-    pub(crate) async fn index(&self) -> Result<Value> {
-        let release = |it: &Listed| {
-            let Record { version, digest, .. } = &*it.record;
-            json!({ "version": version, "url": format!("archives/{}.tar.gz", digest.hex()), "digest": digest, "yanked": it.is_yanked })
-        };
-        let entry = |versions: &[Listed]| {
-            let (Record { name, description, tags, intents, .. }, newest) =
-                (&*versions[0].record, release(&versions[0]));
-            json!({
-                "name": name, "type": "archive", "description": description, "url": newest["url"],
-                "digest": newest["digest"], "version": newest["version"], "tags": tags,
-                "intents": intents.iter().map(|it| &*it.name).collect::<Value>(),
-                "versions": versions.iter().map(release).collect::<Value>(),
-            })
-        };
-        let listing = self.list().await?;
-        let skills =
-            listing.chunk_by(|a, b| a.record.name == b.record.name).filter(|it| !it[0].is_yanked);
-        Ok(json!({ "$schema": SCHEMA, "skills": skills.map(entry).collect::<Value>() }))
+        listing
     }
 
     /// `None` if there is none. One that does not have its digest is refused.
-    pub(crate) async fn archive(&self, digest: Digest) -> Result<Option<Bytes>> {
-        let bytes = match self.store.get(&self.archive_path(digest)).await {
-            Err(object_store::Error::NotFound { .. }) => return Ok(None),
-            found => found.map_err(unavailable)?.bytes().await.map_err(unavailable)?,
-        };
-        if Digest::of(&bytes) != digest {
-            return Err(Error::new(
+    pub(crate) async fn archive(&self, digest: Digest) -> Result<Option<Vec<u8>>> {
+        match self.store.get(&archive_key(digest)).await? {
+            Some(bytes) if Digest::of(&bytes) != digest => Err(Error::new(
                 ErrorKind::Unavailable,
                 format!("the stored archive {digest} is corrupt"),
-            ));
-        }
-        Ok(Some(bytes))
-    }
-
-    async fn record(&self, path: &Path) -> Result<Record> {
-        let bytes =
-            self.store.get(path).await.map_err(unavailable)?.bytes().await.map_err(unavailable)?;
-        let record = serde_json::from_slice(&bytes).ok().filter(|it: &Record| it.format == FORMAT);
-        record.ok_or_else(|| {
-            Error::new(
-                ErrorKind::Unavailable,
-                format!("the registry's {path} is corrupt, or from a later Hive"),
             )
-        })
+            .with_hint("publishing the same version again mends it")),
+            found => Ok(found),
+        }
     }
 
-    async fn paths(&self, kind: &str) -> Result<HashSet<Path>> {
-        let listing = self.store.list(Some(&Path::from_iter([&self.workspace, kind])));
-        listing.map_ok(|it| it.location).try_collect().await.map_err(unavailable)
+    async fn look(&self, known: &mut Known) -> Result<()> {
+        let mark = self.store.get(MARK).await?;
+        if known
+            .listed
+            .as_ref()
+            .is_none_or(|(seen, when)| *seen != mark || when.elapsed() > LISTED_AGAIN_AFTER)
+        {
+            let listing = Listing::read(&self.store, &known.listing).await?;
+            if listing != *known.listing {
+                known.listing = Arc::new(listing);
+            }
+            known.listed = Some((mark, Instant::now()));
+        }
+        Ok(())
     }
 
-    /// `1.2`, `v1.2.0` and `1.2.0+build` are one version.
-    fn place(&self, kind: &str, name: &str, version: &str) -> Option<Path> {
-        let version =
-            semver::Version { build: semver::BuildMetadata::EMPTY, ..parse_version(version)? };
-        let version = Some(version.to_string()).filter(|it| it.len() <= 100)?;
-        Some(Path::from_iter([&self.workspace, kind, name, &version]))
+    async fn change(&self, key: &str, content: Option<String>) -> Result<()> {
+        match content {
+            Some(content) => self.store.put(key, content).await?,
+            None => self.store.delete(key).await?,
+        }
+        self.leave_mark().await
     }
 
-    fn mark(&self, record: &Record) -> Option<Path> {
-        self.place("yanked", record.name.as_str(), &record.version)
-    }
-
-    fn archive_path(&self, digest: Digest) -> Path {
-        Path::from_iter([&self.workspace, "archives", &digest.hex()])
+    async fn leave_mark(&self) -> Result<()> {
+        self.store.put(MARK, crate::random_hex::<16>()?).await
     }
 }
 
@@ -250,26 +175,16 @@ impl Registry {
 #[async_trait]
 impl Remote for Registry {
     async fn offers(&self) -> Result<Vec<Offer>> {
-        let offer = |Listed { record, is_yanked }: &Listed| {
-            let digest = record.digest.to_string();
-            let mut offer =
-                Offer::new(record.manifest(), vec![Part::new(None, &digest, Some(digest.clone()))]);
-            offer.is_yanked = *is_yanked;
-            offer
-        };
-        Ok(self.list().await?.iter().map(offer).collect())
+        Ok(self.list().await?.offered().into_values().map(Record::offer).collect())
     }
 
     async fn read(&self, address: &str) -> Result<Vec<u8>> {
-        let archive = self.archive(address.parse()?).await?.map(Vec::from);
-        archive.ok_or_else(|| {
-            Error::new(ErrorKind::Unavailable, format!("the registry has lost {address}"))
-        })
+        let lost =
+            || Error::new(ErrorKind::Unavailable, format!("the registry has lost {address}"));
+        self.archive(address.parse()?).await?.ok_or_else(lost)
     }
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
-fn unavailable(fault: object_store::Error) -> Error {
-    tracing::warn!(%fault, "the registry's store failed");
-    Error::new(ErrorKind::Unavailable, "the registry's store failed; the server's log says why")
+fn archive_key(digest: Digest) -> String {
+    format!("archives/{}", digest.hex())
 }

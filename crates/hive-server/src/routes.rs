@@ -1,6 +1,7 @@
 //! Every route, under the role that it needs. The OpenAPI document is made from the same list.
 
 mod files;
+mod nodes;
 mod operations;
 mod registry;
 mod skills;
@@ -74,8 +75,11 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
     let publish = OpenApiRouter::new()
         .routes(routes!(registry::publish))
         .routes(routes!(registry::yank, registry::unyank));
-    let admin =
-        OpenApiRouter::new().routes(routes!(operations::answer)).routes(routes!(operations::audit));
+    let admin = OpenApiRouter::new()
+        .routes(routes!(operations::answer))
+        .routes(routes!(operations::audit))
+        .routes(routes!(nodes::policies))
+        .routes(routes!(nodes::set_policy, nodes::remove_policy));
     let index =
         OpenApiRouter::new().routes(routes!(registry::index)).routes(routes!(registry::archive));
 
@@ -84,11 +88,12 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
         (run, Some(Role::Run)),
         (publish, Some(Role::Publish)),
         (admin, Some(Role::Admin)),
+        (OpenApiRouter::new().routes(routes!(nodes::feed)), Some(Role::Node)),
         (index, None),
     ];
     let open = OpenApiRouter::with_openapi(Api::openapi()).routes(routes!(operations::health));
     let all = groups.into_iter().fold(open, |all, (mut group, role)| {
-        describe_access(group.get_openapi_mut(), role.unwrap_or(Role::Read));
+        describe_access(group.get_openapi_mut(), role.unwrap_or(Role::Node));
         all.merge(group.route_layer(from_fn_with_state((Arc::clone(app), role), access::require)))
     });
     let (router, mut document) = all.split_for_parts();

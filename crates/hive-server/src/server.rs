@@ -3,14 +3,14 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_facade::{Config, Error, ErrorKind, Hive, Result};
-use object_store::local::LocalFileSystem;
+use hive_facade::{Config, Error, ErrorKind, Hive, Result, Store};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use crate::app::App;
-use crate::database::{Database, hash};
+use crate::database::Database;
+use crate::tokens::hash;
 use crate::{DEFAULT_WORKSPACE, Tokens, connections, routes, tasks};
 
 /// The settings of an HTTP server. Each tenant is a [workspace](Hive::workspace) of its engine.
@@ -25,6 +25,7 @@ pub struct Server {
     pub(crate) rate: u32,
     pub(crate) max_tasks: usize,
     drain: Duration,
+    store: Option<Store>,
 }
 
 /// A server that has its port.
@@ -49,12 +50,18 @@ impl Server {
             rate: 1000,
             max_tasks: 512,
             drain: Duration::from_secs(25),
+            store: None,
         }
     }
 
     /// Gives each tenant what this configuration has for it under `workspaces`.
     pub fn config(self, config: Config) -> Self {
         Self { config, ..self }
+    }
+
+    /// Keeps the registry, the policies and the tokens in this store, which other servers may share.
+    pub fn store(self, store: Store) -> Self {
+        Self { store: Some(store), ..self }
     }
 
     /// Takes this secret as an admin of the default workspace, beside the stored [`Tokens`].
@@ -92,13 +99,14 @@ impl Server {
     pub async fn bind(mut self, address: &str) -> Result<Listening> {
         let database = Database::open(self.hive.home()).await?;
         let folder = Arc::clone(&database.folder);
-        let (only_server, store) = crate::blocking(move || claim(&folder)).await?;
-        let has_token =
-            self.admin_hash.is_some() || !Tokens(database.clone()).list().await?.is_empty();
+        let only_server = crate::blocking(move || claim(&folder)).await?;
+        let store = database.store_or(self.store.take()).await?;
+        let has_token = self.admin_hash.is_some()
+            || !Tokens::new(&store, database.clone()).list().await?.is_empty();
         let new_token =
             (!has_token).then(crate::random_hex::<32>).transpose()?.map(|it| format!("hive_{it}"));
         self.admin_hash = self.admin_hash.or(new_token.as_deref().map(hash));
-        let app = Arc::new(App::new(self, database, Arc::new(store)));
+        let app = Arc::new(App::new(self, database, store));
         app.tenant(DEFAULT_WORKSPACE).await?;
         let (listener, address) = listen(address).await.map_err(|cause| {
             Error::new(ErrorKind::Config, format!("cannot listen on {address}: {cause}"))
@@ -144,17 +152,14 @@ impl Listening {
 }
 
 /// A second server would take the first one's tasks for those of a crash.
-fn claim(folder: &std::path::Path) -> Result<(File, LocalFileSystem)> {
+fn claim(folder: &std::path::Path) -> Result<File> {
     let failed = |cause| Error::io("write in", folder, &cause);
     let lock = File::create(folder.join("lock")).map_err(failed)?;
     lock.try_lock().map_err(|_| {
         Error::new(ErrorKind::Config, format!("another server is using {}", folder.display()))
             .with_hint("stop it, or set HIVE_HOME to another folder")
     })?;
-    std::fs::create_dir_all(folder.join("registry")).map_err(failed)?;
-    let store = LocalFileSystem::new_with_prefix(folder.join("registry"))
-        .map_err(|it| failed(it.into()))?;
-    Ok((lock, store.with_fsync(true)))
+    Ok(lock)
 }
 
 async fn listen(address: &str) -> std::io::Result<(TcpListener, SocketAddr)> {

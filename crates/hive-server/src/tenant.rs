@@ -7,6 +7,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use hive_facade::{Cancel, Hive, Result};
 use moka::future::Cache;
 use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::app::App;
 use crate::approvals::Approvals;
@@ -17,6 +18,8 @@ use crate::registry::Registry;
 
 /// Readers of its events, each of which holds a connection.
 const MAX_FOLLOWERS: usize = 256;
+/// How soon a change that another server has made is noticed.
+const LOOK_EVERY: Duration = Duration::from_millis(400);
 
 /// All that the server holds for one workspace. A request reaches nothing but through its own.
 pub(crate) struct Tenant {
@@ -27,6 +30,7 @@ pub(crate) struct Tenant {
     pub(crate) events: Arc<EventLog>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) registry: Arc<Registry>,
+    _watcher: AbortOnDropHandle<()>,
     pub(crate) mcp_skills: Skills,
     pub(crate) rate: Option<DefaultDirectRateLimiter>,
     /// For a public registry, so that strangers do not use up the team's requests.
@@ -41,10 +45,10 @@ pub(crate) struct Tenant {
 }
 
 impl Tenant {
-    pub(crate) async fn open(app: &App, name: &str) -> Result<Self> {
+    pub(crate) async fn open(app: &App, name: &str) -> Result<Arc<Self>> {
         let (settings, events) = (&app.settings, Arc::new(EventLog::new()));
         let approvals = Arc::new(Approvals::new(Arc::clone(&events)));
-        let registry = Arc::new(Registry::new(Arc::clone(&app.store), name));
+        let registry = Arc::new(Registry::new(&app.store, name));
         let (config, owned) = (settings.config.clone(), name.to_owned());
         let overlay = crate::blocking(move || config.of_workspace(&owned)).await?;
         let asked = Arc::clone(&approvals);
@@ -54,7 +58,9 @@ impl Tenant {
         let hive = Box::pin(builder.build()).await?;
         let limiter =
             || settings.rate.try_into().ok().map(|it| RateLimiter::direct(Quota::per_second(it)));
-        Ok(Self {
+        let watcher =
+            AbortOnDropHandle::new(tokio::spawn(keep_level(hive.clone(), Arc::clone(&registry))));
+        Ok(Arc::new(Self {
             name: name.into(),
             mcp_skills: Skills::new(hive.clone()),
             hive,
@@ -62,6 +68,7 @@ impl Tenant {
             events,
             approvals,
             registry,
+            _watcher: watcher,
             rate: limiter(),
             public_rate: limiter(),
             followers: Arc::new(Semaphore::new(MAX_FOLLOWERS)),
@@ -73,10 +80,30 @@ impl Tenant {
                 .time_to_live(Duration::from_hours(1))
                 .build(),
             catalog_tokens: Cache::builder().time_to_live(Duration::from_mins(1)).build(),
-        })
+        }))
     }
 
     pub(crate) fn work_folder(&self, task: &str) -> PathBuf {
         self.folder.join("tasks").join(task)
     }
+}
+
+/// Brings the workspace's own runs, and its nodes, what other servers have published.
+async fn keep_level(hive: Hive, registry: Arc<Registry>) {
+    let look = async {
+        loop {
+            tokio::time::sleep(LOOK_EVERY).await;
+            registry.list().await.ok();
+        }
+    };
+    // A reload also warns when the store has failed.
+    let reload = async {
+        let mut latest = registry.latest.subscribe();
+        while latest.changed().await.is_ok() {
+            if let Err(error) = hive.reload().await {
+                tracing::warn!(%error, "the skills stay as they were");
+            }
+        }
+    };
+    tokio::join!(look, reload);
 }

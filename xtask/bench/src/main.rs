@@ -6,6 +6,7 @@ mod accuracy;
 mod chart;
 mod data;
 mod engine;
+mod nodes;
 mod program;
 mod savings;
 mod scale;
@@ -20,8 +21,18 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::data::Data;
 
-const PARTS: [&str; 9] =
-    ["words", "meaning", "tokens", "scale", "program", "engine", "confinement", "scan", "serving"];
+const PARTS: [&str; 10] = [
+    "words",
+    "meaning",
+    "tokens",
+    "scale",
+    "program",
+    "engine",
+    "confinement",
+    "scan",
+    "serving",
+    "nodes",
+];
 
 fn main() -> Result<()> {
     let mut args = std::env::args().skip(1);
@@ -45,6 +56,7 @@ fn main() -> Result<()> {
             "scale" => scale::measure(&data)?,
             "scan" => scan::measure(&hive)?,
             "serving" => serving::measure(&hive, &data)?,
+            "nodes" => nodes::measure(&hive)?,
             "program" => program::measure(&hive, &data)?,
             _ => {
                 // A program of its own, since it compares hosts with and without the helper.

@@ -17,9 +17,19 @@ use crate::table::{Row, Target, median};
 const SKILLS: usize = 10_000;
 const STREAMS: usize = 500;
 const CHUNKS: usize = 20;
-const TOKEN: &str = "dummy";
+pub(crate) const TOKEN: &str = "dummy";
 
-struct Server(Child);
+pub(crate) struct Server(pub(crate) Child);
+
+impl Server {
+    /// Starts a `hive serve`, and gives its address too.
+    pub(crate) fn start(command: &mut Command) -> Result<(Self, String)> {
+        let (mut server, mut line) =
+            (Self(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?), String::new());
+        BufReader::new(server.0.stdout.take().context("no stdout")?).read_line(&mut line)?;
+        Ok((server, line.split('/').nth(2).context("the server did not start")?.into()))
+    }
+}
 
 impl Drop for Server {
     fn drop(&mut self) {
@@ -48,10 +58,7 @@ pub(crate) fn measure(hive: &Path, data: &Data) -> Result<Vec<Row>> {
         .args("serve --listen 127.0.0.1:0 --rate 0 --skills skills --config hive.yaml".split(' '))
         .current_dir(root);
     command.env_clear().env("HIVE_HOME", root.join("home")).env("HIVE_TOKEN", TOKEN);
-    let (mut server, mut line) =
-        (Server(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?), String::new());
-    BufReader::new(server.0.stdout.take().context("no stdout")?).read_line(&mut line)?;
-    let address = line.split('/').nth(2).context("the server did not start")?;
+    let (_server, address) = &Server::start(&mut command)?;
 
     let words = |case: &Case| case.query.split_whitespace().take(4).collect::<Vec<_>>().join(" ");
     let search = |text: String| {

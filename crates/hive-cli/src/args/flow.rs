@@ -37,7 +37,7 @@ pub(crate) enum Flow {
         #[arg(long, default_value_t = 100, value_name = "N")]
         top: usize,
     },
-    /// Go on with a run that was interrupted or escalated
+    /// Go on with a run that was interrupted or escalated, or follow one that is on Temporal
     Resume {
         id: String,
         /// Let this effectful node run again; repeatable
@@ -46,6 +46,8 @@ pub(crate) enum Flow {
         #[command(flatten)]
         engine: Engine,
     },
+    /// Stop a run that is on Temporal
+    Cancel { id: String },
     /// Show a run's graph, checks, causes and repairs
     Report {
         id: String,

@@ -3,7 +3,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use hive_server::Role;
 
-use super::{Engine, seconds};
+use super::{ClusterFlags, Engine, seconds};
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -26,6 +26,8 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) drain: Option<Duration>,
     #[command(flatten)]
+    pub(crate) cluster: ClusterFlags,
+    #[command(flatten)]
     pub(crate) engine: Engine,
 }
 
@@ -33,10 +35,10 @@ pub(crate) struct Serve {
 pub(crate) enum Token {
     /// Make a token for --workspace, and print its secret, once
     Create {
-        /// read, run, publish or admin; each may do what those before it may
+        /// node, read, run, publish or admin; each may do what those before it may
         #[arg(long, default_value = "run")]
         role: Role,
-        /// Whose it is
+        /// Whose it is; a node gets the policy of this name
         #[arg(long, default_value = "", hide_default_value = true)]
         name: String,
     },

@@ -110,7 +110,7 @@ pub(crate) enum Sharing {
         #[arg(long)]
         approve: bool,
     },
-    /// Withdraw a version from a server's registry; lock files still get it
+    /// Withdraw a version from a server's registry and its nodes; lock files still get it
     Yank {
         #[arg(value_name = "NAME@VERSION")]
         release: String,

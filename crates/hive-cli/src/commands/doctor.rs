@@ -1,4 +1,4 @@
-use hive_facade::{Check, Result, default_home};
+use hive_facade::{Check, Following, Result, default_home};
 use serde_json::json;
 
 use crate::args::{Common, Engine};
@@ -17,6 +17,7 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
         let mut document = json!(checkup);
         document["ok"] = checkup.is_workable().into();
         document["home"] = home.to_string_lossy().into();
+        document["following"] = json!(hive.following());
         document["config"] = files.into();
         document["skills"] = skills.into();
         document["diagnostics"] = json!(diagnostics);
@@ -43,6 +44,13 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
             "  skills  {skills}; diagnostics in `hive list`: {}",
             diagnostics.len()
         ));
+        if let Some(Following { registry, error, policies, .. }) = hive.following() {
+            console::line(format_args!(
+                "  follows {registry}: {}",
+                error.as_deref().unwrap_or("connected")
+            ));
+            policies.iter().map(|it| format!("  policy  {it}")).for_each(console::line);
+        }
     }
     Ok(checkup.is_workable().into())
 }

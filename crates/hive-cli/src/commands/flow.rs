@@ -3,22 +3,33 @@ use std::path::{Path, PathBuf};
 use hive_facade::text::{one_line, shorten};
 use hive_facade::{
     Error, ErrorKind, Event, Hive, PLAN_SCHEMA, Plan, PlanEvent, PlanHealth, PlanReport,
-    PlanRequest, PlanStatus, Result,
+    PlanRequest, PlanStatus, Plans, Result,
 };
 use serde_json::json;
 
 use super::run::{name_files, request};
-use crate::args::{Common, Engine, Flow, ReportFormat};
+use crate::args::{ClusterFlags, Common, Engine, Flow, ReportFormat};
 use crate::console::{self, Verdict};
 use crate::files;
 use crate::setup::Setup;
 
-pub(super) async fn flow(common: &Common, command: &Flow) -> Result<Verdict> {
+pub(super) async fn flow(
+    common: &Common,
+    command: &Flow,
+    cluster: &ClusterFlags,
+) -> Result<Verdict> {
+    let mut setup = Setup::new(common)?;
+    let uses_runs =
+        !matches!(command, Flow::Run { dry_run: true, .. } | Flow::Plan { .. } | Flow::Schema);
+    if uses_runs && cluster.address(&setup.config).is_some() {
+        let store = cluster.store.open(&setup.config).await?;
+        setup = crate::cluster::submit_to(setup, cluster, store).await?;
+    }
     let hive = match command {
         Flow::Run { engine, .. } | Flow::Plan { engine, .. } | Flow::Resume { engine, .. } => {
-            Setup::new(common)?.engine(engine)?.listen(show_progress).build_and_warn().await?
+            setup.engine(engine)?.listen(show_progress).build_and_warn().await?
         }
-        _ => Setup::new(common)?.lazy().build().await?,
+        _ => setup.lazy().build().await?,
     };
     let verdict = carry_out(&hive, command, common.json).await;
     hive.close().await;
@@ -37,7 +48,7 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
             let request =
                 scripts.files.iter().fold(PlanRequest::new(Plan::read(plan)?), PlanRequest::file);
             let request = scripts.workdir.iter().fold(request, PlanRequest::workdir);
-            return Ok(conclude(&plans.run(request).await?, json));
+            return Ok(conclude(&follow(&plans, plans.run(request)).await?, json));
         }
         Flow::Resume { id, approve, engine: Engine { scripts, .. } } => {
             let folder = plans.report(id).await?.run.folder;
@@ -47,7 +58,7 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
                     .with_hint(format!("change its files in {}", folder.display())));
             }
             let approved: Vec<&str> = approve.iter().map(String::as_str).collect();
-            return Ok(conclude(&plans.resume(id, &approved).await?, json));
+            return Ok(conclude(&follow(&plans, plans.resume(id, &approved)).await?, json));
         }
         Flow::Plan { out: Some(out), force: false, .. } if out.exists() => {
             let message = format!("{} exists, and may hold your edits", out.display());
@@ -67,6 +78,18 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
             if json || out.is_none() {
                 console::json(draft.plan.as_value());
             }
+        }
+        Flow::Cancel { id } => {
+            if !plans.cancel(id).await? {
+                return Err(Error::new(
+                    ErrorKind::InvalidInput,
+                    format!("the run `{id}` is not on Temporal"),
+                )
+                .with_hint("a run on this machine ends with its process"));
+            }
+            print(json, &json!({ "id": id, "cancelled": true }), || {
+                vec![format!("cancelled: run {id}")]
+            });
         }
         Flow::List { top } => {
             let runs = plans.list(*top).await?;
@@ -105,6 +128,22 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
         Flow::Schema => console::text_part(PLAN_SCHEMA),
     }
     Ok(Verdict::Success)
+}
+
+/// Ctrl-C drops this, which a cluster does not notice.
+async fn follow<T>(plans: &Plans, run: impl Future<Output = T>) -> T {
+    struct Hint;
+    impl Drop for Hint {
+        fn drop(&mut self) {
+            console::note(
+                "hint: the run goes on; `hive flow resume ID` follows it, and `hive flow cancel ID` stops it",
+            );
+        }
+    }
+    let hint = plans.are_on_cluster().then(|| Hint);
+    let ended = run.await;
+    std::mem::forget(hint);
+    ended
 }
 
 fn print(json: bool, document: &impl serde::Serialize, lines: impl FnOnce() -> Vec<String>) {

@@ -1,17 +1,13 @@
 use std::path::PathBuf;
-use std::time::Duration;
 
 use hive_facade::text::one_line;
-use hive_facade::{Error, ErrorKind, Event, Hive, Loading, Result, default_home};
+use hive_facade::{Error, ErrorKind, Hive, Loading, Result, default_home};
 use hive_server::{DEFAULT_WORKSPACE, RegistryClient, Server, Tokens};
 use serde_json::{Value, json};
 
-use crate::args::{Common, Engine, Serve, Token};
+use crate::args::{Common, Engine, Serve, StoreFlag, Token};
 use crate::console::{self, Verdict};
-use crate::setup::Setup;
-
-/// A server outlives edits to its skills.
-const RELOAD_EVERY: Duration = Duration::from_secs(10);
+use crate::setup::{Setup, read_config};
 
 pub(super) async fn serve(common: &Common, args: &Serve) -> Result<Verdict> {
     let scripts = &args.engine.scripts;
@@ -22,11 +18,16 @@ pub(super) async fn serve(common: &Common, args: &Serve) -> Result<Verdict> {
     }
     let stop = crate::signals::interruption()?;
     raise_descriptor_limit();
-    let setup = Setup::reloading(common, RELOAD_EVERY)?.engine(&args.engine)?;
+    let setup = Setup::for_server(common)?.engine(&args.engine)?;
     let config = setup.config.clone();
-    let hive = setup.adjust(|it| it.on_event(warn)).build_and_warn().await?;
+    let store = args.cluster.store.open(&config).await?;
+    let hive = crate::cluster::submit_to(setup, &args.cluster, store.clone())
+        .await?
+        .build_and_warn()
+        .await?;
     let mut server = Server::new(hive).config(config).public_registry(args.public_registry);
     server = token_from_environment().iter().fold(server, |it, secret| it.admin_token(secret));
+    server = store.into_iter().fold(server, Server::store);
     server = args.hosts.iter().fold(server, |it, name| it.host(name));
     server = args.rate.into_iter().fold(server, Server::rate);
     server = args.max_tasks.into_iter().fold(server, Server::max_tasks);
@@ -52,13 +53,6 @@ pub(super) async fn serve(common: &Common, args: &Serve) -> Result<Verdict> {
     Ok(Verdict::Success)
 }
 
-/// Tenants' messages and tools are no part of the server's own output.
-fn warn(event: Event) {
-    if let Event::Warning { message } = event {
-        console::note(format_args!("warning: {message}"));
-    }
-}
-
 /// Each streamed run holds two sockets, and the usual soft limit is 1,024.
 fn raise_descriptor_limit() {
     #[cfg(unix)]
@@ -76,9 +70,8 @@ fn raise_descriptor_limit() {
 
 pub(super) async fn mcp(common: &Common, flags: &Engine) -> Result<Verdict> {
     // The client decides what to activate, so nothing is active beforehand.
-    let setup = Setup::reloading(common, RELOAD_EVERY)?.engine(flags)?;
-    let hive =
-        setup.adjust(|it| it.loading(Loading::Progressive).on_event(warn)).build_and_warn().await?;
+    let setup = Setup::for_server(common)?.engine(flags)?;
+    let hive = setup.adjust(|it| it.loading(Loading::Progressive)).build_and_warn().await?;
     let name = format!(
         "runs/mcp-{}-{}",
         std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
@@ -100,8 +93,9 @@ pub(super) async fn mcp(common: &Common, flags: &Engine) -> Result<Verdict> {
     served.map(|()| Verdict::Success)
 }
 
-pub(super) async fn token(common: &Common, command: &Token) -> Result<Verdict> {
-    let tokens = Tokens::open(&default_home()).await?;
+pub(super) async fn token(common: &Common, command: &Token, store: &StoreFlag) -> Result<Verdict> {
+    let store = store.open(&read_config(common, None)?).await?;
+    let tokens = Tokens::open(&default_home(), store).await?;
     let describe = |it: &hive_server::Token| {
         format!("{}  {:7}  {}  {}", it.id, it.role, it.workspace, one_line(&it.name))
     };
@@ -152,7 +146,7 @@ pub(super) async fn publish(
 pub(super) fn client(url: &str) -> Result<RegistryClient> {
     let missing = || {
         Error::new(ErrorKind::Config, "a registry needs a token")
-            .with_hint("set HIVE_TOKEN to one with the role publish")
+            .with_hint("set HIVE_TOKEN to one with the role publish or admin")
     };
     RegistryClient::new(url, &token_from_environment().ok_or_else(missing)?)
 }

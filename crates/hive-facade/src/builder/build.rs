@@ -15,6 +15,7 @@ use super::{Builder, Loading, Source};
 use crate::blocking;
 use crate::hive::{Hive, Shared};
 use crate::models::HostModels;
+use crate::node::Node;
 use crate::roots::{self, Places};
 use crate::sharing::read_trusted_key;
 
@@ -40,6 +41,19 @@ impl Builder {
             (&places.home, Admission::new(self.admission.clone(), &places.home));
         let mcp: Vec<_> =
             self.mcp.iter().map(|(name, server)| McpClient::new(name, server.clone())).collect();
+        let mut joined = None;
+        if let Some((url, token)) = self.followed.take() {
+            if parent.is_some() {
+                return Err(Error::new(
+                    ErrorKind::Config,
+                    "a workspace follows what its engine does",
+                ));
+            }
+            let (node, updates) =
+                Node::join(&url, &token.read()?, home, self.events.clone()).await?;
+            self = self.remote("followed-registry", Arc::clone(&node.feed) as _);
+            joined = Some((node, updates));
+        }
         let fetcher = self.fetcher(&mcp)?;
         let connections =
             parent.as_ref().map(|it| it.models.connections.clone()).unwrap_or_default();
@@ -63,6 +77,7 @@ impl Builder {
         for source in &self.sources {
             roots.extend(source.roots(&places, &fetcher)?);
         }
+        let inherited = parent.as_ref().and_then(|it| it.node.clone());
         let (registry, workspace) = match parent.zip(self.workspace.clone()) {
             Some((parent, name)) => (
                 Arc::clone(&parent.registry),
@@ -73,6 +88,8 @@ impl Builder {
 
         let shared = Shared {
             flows: tokio::sync::OnceCell::new(),
+            node: inherited
+                .or(joined.map(|(node, updates)| Arc::new(node.follow(updates, &registry)))),
             mcp,
             fetcher,
             admission,

@@ -23,6 +23,7 @@ impl Builder {
             if is_own(root) { it.skills(root) } else { it.unverified_skills(root) }
         })
         .each(&settings.registries.0, |it, source| it.registry(source.to_string_lossy()))
+        .each(&settings.follow, Self::follow)
         .each(settings.github.clone(), |it, api| it.github(api.0))
         .each(&admission.trusted_keys.0, Self::trusted_key)
         .each(requires_signature, Self::require_signature)

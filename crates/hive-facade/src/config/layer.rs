@@ -36,6 +36,9 @@ pub(super) struct Layer {
     pub(super) run_timeout: Option<Seconds>,
     pub(super) skills: Paths,
     pub(super) registries: Paths,
+    pub(super) follow: Option<String>,
+    pub(super) temporal: Option<String>,
+    pub(super) store: Option<String>,
     pub(super) github: Option<GitHub>,
     pub(super) admission: AdmissionLayer,
     pub(super) loading: LoadingLayer,
@@ -134,6 +137,9 @@ impl Layer {
         ];
         for path in lists.into_iter().flat_map(|list| &mut list.0) {
             *path = resolve(path);
+        }
+        if let Some(store) = self.store.as_mut().filter(|it| !it.contains("://")) {
+            *store = resolve(Path::new(store)).display().to_string();
         }
         if let Some(ModelEntry(ModelFields { model, .. })) = &mut self.loading.embedder
             && crate::embedder::is_path(model)

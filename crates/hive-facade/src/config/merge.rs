@@ -41,6 +41,9 @@ impl Layer {
         merge.limit("max_run_tokens", &mut self.max_run_tokens, over.max_run_tokens, u64::MAX);
         merge.limit("run_timeout", &mut self.run_timeout, over.run_timeout, Seconds(Duration::MAX));
         merge.grant("registries", &mut self.registries.0, over.registries.0);
+        merge.trusted("follow", &mut self.follow, over.follow);
+        merge.trusted("temporal", &mut self.temporal, over.temporal);
+        merge.trusted("store", &mut self.store, over.store);
         merge.trusted("github", &mut self.github, over.github);
         merge.grant("admission.trusted_keys", &mut self.admission.trusted_keys.0, over.admission.trusted_keys.0);
         merge.ranked("admission.require_signature", &mut self.admission.require_signature, over.admission.require_signature, false, Reverse);

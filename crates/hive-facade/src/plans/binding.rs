@@ -86,6 +86,39 @@ impl Crew<'_> {
             .await)
     }
 
+    /// What another machine has offered, under the name by which this one has the same files.
+    pub(super) async fn offer_here(&self, node: &Node, offer: &Offer) -> Result<Offer> {
+        let refused = |message: String| {
+            Error::new(ErrorKind::Refused, message)
+                .with_hint("give all workers the same skills and grants, and resume the run")
+        };
+        let mut skill = None;
+        if let Some(asked) = &offer.skill {
+            let newest = self.skills.require(asked).await?;
+            let pinned =
+                offer.version.iter().find(|it| newest.manifest().version.as_ref() != Some(it));
+            let asked =
+                pinned.map_or_else(|| asked.clone(), |it| format!("{}@{it}", newest.name()));
+            let found = self.skills.require(&asked).await?;
+            if self.skills.admit(&found).await?.digest().hex() != offer.digest {
+                return Err(refused(format!(
+                    "a worker's `{asked}` is not the one that the run began with"
+                )));
+            }
+            skill = Some((asked, found));
+        }
+        let here = Offer { skill: skill.as_ref().map(|it| it.0.clone()), ..offer.clone() };
+        if node.intent.is_none()
+            && offer.repeatable
+            && !self.agent_offer(node, skill, offer.role).await?.repeatable
+        {
+            return Err(refused(
+                "on one worker the step could have effects, and on another not".into(),
+            ));
+        }
+        Ok(here)
+    }
+
     async fn agent_offer(
         &self,
         node: &Node,
@@ -96,9 +129,10 @@ impl Crew<'_> {
         let mut reaches_out = !shared.settings.tools.is_empty() || !shared.mcp.is_empty();
         if let Some((asked, skill)) = skill {
             let admitted = self.skills.admit(&skill).await?;
-            reaches_out |= shared.executor.grants_more_than_folder(admitted.skill()).await?
+            reaches_out |= shared.executor().grants_more_than_folder(admitted.skill()).await?
                 || shared.defined_tools.get(skill.folder()).is_some_and(|it| !it.is_empty());
             (offer.skill, offer.digest) = (Some(asked), admitted.digest().hex());
+            offer.version.clone_from(&skill.manifest().version);
         }
         offer.repeatable = node.effect.map_or(!reaches_out, |it| it != Effect::Effectful);
         Ok(offer)
@@ -107,7 +141,7 @@ impl Crew<'_> {
     /// A skill that is allowed, and whose scripts would be.
     async fn admit(&self, skill: &Arc<Skill>) -> Result<Admitted> {
         let admitted = self.skills.admit(skill).await?;
-        self.shared.executor.check_permissions(admitted.skill()).await?;
+        self.shared.executor().check_permissions(admitted.skill()).await?;
         Ok(admitted)
     }
 
@@ -217,6 +251,7 @@ fn intent_offer(asked: String, skill: &Admitted, intent: &str, role: Role) -> Re
     Ok(Offer {
         skill: Some(asked),
         digest: skill.digest().hex(),
+        version: skill.skill().manifest().version.clone(),
         model: None,
         repeatable: intent.effect != Effect::Effectful,
         params: Some(intent.params.clone()),

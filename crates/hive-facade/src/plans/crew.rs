@@ -1,7 +1,7 @@
 //! Serves a plan's steps, through the same admission, pool, policy and confinement as any run.
 
 use std::collections::HashSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use hive_admit::Gate;
 use hive_agent::ModelService;
@@ -22,20 +22,18 @@ use crate::run::Run;
 /// A step's output is kept as a file, so it may be far larger than one that a model is to read.
 const MAX_OUTPUT_CHARACTERS: usize = 64_000_000;
 
-pub(super) struct Crew<'a> {
+pub(crate) struct Crew<'a> {
     pub(super) shared: &'a Shared,
     /// The skills as they were when the run began.
     pub(super) skills: Arc<View>,
     model: Option<ModelService>,
-    /// One for the whole plan, so that its repairs count as one run's failures, and retire nobody.
-    watched: OnceLock<Events>,
 }
 
 impl<'a> Crew<'a> {
-    pub(super) async fn new(shared: &'a Shared, request: &Request) -> Result<Self> {
+    pub(crate) async fn new(shared: &'a Shared, request: &Request) -> Result<Self> {
         let skills = request.only_skills.iter().cloned().fold(shared.view().await?, View::only);
         let model = shared.models.for_request(request)?.main;
-        Ok(Self { shared, skills: Arc::new(skills), model, watched: OnceLock::new() })
+        Ok(Self { shared, skills: Arc::new(skills), model })
     }
 
     pub(super) fn model(&self) -> Result<&ModelService> {
@@ -57,12 +55,8 @@ impl<'a> Crew<'a> {
         let mut intent = super::binding::intent_of(skill.skill(), name)?.clone();
         // The plan judges the result, and may yet adapt it.
         intent.returns = None;
-        let events = self.watched.get_or_init(|| self.shared.pool.watch(job.events.clone()));
-        let session = Session::new(
-            Arc::clone(&self.shared.executor),
-            WorkFolder::at(job.folder),
-            events.clone(),
-        );
+        let session =
+            Session::new(self.shared.executor(), WorkFolder::at(job.folder), job.watched.clone());
         session.admit(&skill).await?;
         let _loan = self.shared.pool.borrow([&skill].into_iter())?;
         let result =
@@ -112,6 +106,15 @@ impl hive_flow::Crew for Crew<'_> {
             Some(intent) => self.bind_intent(node, intent).await,
             None => self.bind_agent(node).await,
         }
+    }
+
+    async fn confirm(&self, node: &Node, offer: &Offer) -> Result<Offer> {
+        self.offer_here(node, offer).await
+    }
+
+    /// Once for a whole plan, so that its repairs count as one run's failures, and retire nobody.
+    fn watch(&self, events: Events) -> Events {
+        self.shared.pool.watch(events)
     }
 
     async fn adapters(&self) -> Result<Vec<Arc<Offer>>> {

@@ -1,13 +1,11 @@
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::{Error, Result};
-use hive_parse::{MAX_DOCUMENT_BYTES, read_document};
+use hive_core::Result;
 use serde_json::Value;
 
+use crate::document::read_document;
 use crate::request::Place;
-use crate::run::invalid;
 
 /// A task as a graph of steps, with no cycle, no dangling reference and no check that cannot fail.
 ///
@@ -18,12 +16,8 @@ pub struct Plan(pub(super) Arc<hive_plan::Plan>);
 impl Plan {
     /// Reads a file of JSON or YAML. It blocks.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
-        std::fs::File::open(path)
-            .and_then(|it| it.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|cause| invalid(Error::io("read", path, &cause).message()))?;
-        let value = read_document(path, &bytes).map_err(|it| invalid(it.to_string()))?;
-        Self::from_value(value).map_err(|it| it.context(path.display()))
+        let path = path.as_ref();
+        Self::from_value(read_document(path)?).map_err(|it| it.context(path.display()))
     }
 
     /// Reads a plan from its JSON. An error names the node at fault.

@@ -14,7 +14,7 @@ pub(crate) struct Blobs {
 }
 
 impl Blobs {
-    pub(super) fn put(&self, path: &Path) -> io::Result<String> {
+    pub(crate) fn put(&self, path: &Path) -> io::Result<String> {
         fs::create_dir_all(&self.folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
         let mut source = BufReader::with_capacity(1 << 16, File::open(path)?);
@@ -33,10 +33,18 @@ impl Blobs {
         Ok(digest)
     }
 
+    pub(crate) fn draft_unless_held(&self, digest: &str) -> io::Result<Option<tempfile::TempPath>> {
+        if self.folder.join(digest).exists() {
+            return Ok(None);
+        }
+        fs::create_dir_all(&self.folder)?;
+        Ok(Some(tempfile::NamedTempFile::new_in(&self.folder)?.into_temp_path()))
+    }
+
     pub(super) fn copy_out(&self, digest: &str, to: &Path, mode: u32) -> io::Result<()> {
         fs::copy(self.folder.join(digest), to)?;
         #[cfg(unix)]
-        fs::set_permissions(to, std::os::unix::fs::PermissionsExt::from_mode(mode))?;
+        fs::set_permissions(to, std::os::unix::fs::PermissionsExt::from_mode(mode & 0o777))?;
         Ok(())
     }
 }

@@ -21,9 +21,19 @@ pub(crate) type Overlay = BTreeMap<PathBuf, (Rank, Option<Entry>)>;
 
 /// Only its own part is stored, so a long chain of writers takes no more room than they wrote.
 #[derive(Serialize, Deserialize)]
-struct Layer {
-    own: Overlay,
-    under: Vec<String>,
+pub(crate) struct Layer {
+    pub(crate) own: Overlay,
+    pub(crate) under: Vec<String>,
+}
+
+impl Layer {
+    pub(crate) fn digest(&self) -> String {
+        crate::digest(format!("layer {}", serde_json::json!(self)))
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.own.values().filter_map(|it| it.1.as_ref())
+    }
 }
 
 pub(crate) struct Layers {
@@ -77,7 +87,7 @@ impl Layers {
         let mut whole = below.clone();
         merge(&mut whole, &own);
         let layer = Layer { own, under };
-        let digest = crate::digest(format!("layer {}", serde_json::json!(layer)));
+        let digest = layer.digest();
         self.log.put(&digest, &layer)?;
         let mut recent = lock(&self.recent);
         if recent.len() == MAX_CACHED {

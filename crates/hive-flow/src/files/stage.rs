@@ -31,7 +31,7 @@ pub(crate) struct Stage {
 struct Stamp(u64, Option<SystemTime>, [i64; 2]);
 
 impl Stages {
-    pub(super) fn new(folder: PathBuf, base: Tree, blobs: Blobs) -> Self {
+    pub(crate) fn new(folder: PathBuf, base: Tree, blobs: Blobs) -> Self {
         Self { folder, base, blobs, idle: Mutex::default() }
     }
 

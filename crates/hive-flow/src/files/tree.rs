@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
@@ -16,7 +16,7 @@ const MAX_BYTES: u64 = 2 << 30;
 pub(super) const DRAFT: &str = ".hive-draft";
 
 /// By relative path, which puts a folder before what it holds.
-pub(super) type Tree = BTreeMap<PathBuf, Entry>;
+pub(crate) type Tree = BTreeMap<PathBuf, Entry>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +27,10 @@ pub(crate) enum Entry {
 }
 
 impl Entry {
+    pub(crate) fn digest(&self) -> Option<&str> {
+        if let Self::File { digest, .. } = self { Some(digest) } else { None }
+    }
+
     /// Keeps a file's content in `blobs`. `None` for a pipe, a socket or a device.
     pub(super) fn read(
         path: &Path,
@@ -71,6 +75,11 @@ pub(super) fn list(folder: &Path, left_out: Option<&Path>) -> io::Result<Vec<(Pa
         found.push((path.to_owned(), metadata));
     }
     Ok(found)
+}
+
+/// Whether a path from another machine names something inside a folder.
+pub(crate) fn is_contained(path: &Path) -> bool {
+    path.file_name().is_some() && path.components().all(|it| matches!(it, Component::Normal(_)))
 }
 
 /// Whether each folder on the way to a path is a real one. With `makes`, missing ones are made.

@@ -124,13 +124,7 @@ impl WorkFolder {
     }
 
     /// Reads the user's own files anew, since a resume often follows a mended input.
-    pub(crate) fn open_stages(
-        &mut self,
-        log: &Log,
-        home: &Path,
-        stages: PathBuf,
-        events: &Events,
-    ) -> Result<Stages> {
+    pub(crate) fn read_base(&mut self, log: &Log, home: &Path, events: &Events) -> Result<()> {
         let blobs = Blobs { is_durable: false, ..self.blobs.clone() };
         let read = || -> io::Result<Tree> {
             fs::create_dir_all(&self.folder)?;
@@ -163,8 +157,16 @@ impl WorkFolder {
             ));
         }
         log.set_base(&base)?;
-        self.base.clone_from(&base);
-        Ok(Stages::new(stages, base, self.blobs.clone()))
+        self.base = base;
+        Ok(())
+    }
+
+    pub(crate) fn base(&self) -> &Tree {
+        &self.base
+    }
+
+    pub(crate) fn stages(&self, folder: PathBuf) -> Stages {
+        Stages::new(folder, self.base.clone(), self.blobs.clone())
     }
 
     /// The files that accepted steps have made or changed.

@@ -32,12 +32,14 @@ pub(crate) struct Recorded {
 
 impl Log {
     pub(crate) fn append(&self, batch: &Batch) -> Result<()> {
+        let write = |connection: &mut Connection| self.write(connection, batch);
+        if batch.is_critical { self.durably(write) } else { self.journal.with(write) }
+    }
+
+    fn durably(&self, write: impl FnOnce(&mut Connection) -> rusqlite::Result<()>) -> Result<()> {
         self.journal.with(|connection| {
-            if !batch.is_critical {
-                return self.write(connection, batch);
-            }
             connection.pragma_update(None, "synchronous", "FULL")?;
-            let written = self.write(connection, batch);
+            let written = write(connection);
             connection.pragma_update(None, "synchronous", "NORMAL").and(written)
         })
     }
@@ -93,6 +95,18 @@ impl Log {
         self.journal
             .with(|it| it.execute(statement, params![to_json(&status)?, error, self.run]))?;
         Ok(())
+    }
+
+    /// It outlasts a power cut, since workers may have effects from here on.
+    pub(crate) fn set_submitted_at(&self, inputs: Option<usize>) -> Result<()> {
+        let inputs = inputs.map(|it| i64::try_from(it).unwrap_or(i64::MAX));
+        let statement = "UPDATE runs SET submitted_at = ? WHERE number = ?";
+        self.durably(|it| it.execute(statement, params![inputs, self.run]).map(drop))
+    }
+
+    pub(crate) fn has(&self, digest: &str) -> Result<bool> {
+        let query = "SELECT 1 FROM objects WHERE run = ? AND digest = ?";
+        self.journal.with(|it| it.prepare_cached(query)?.exists(params![self.run, digest]))
     }
 
     pub(crate) fn put(&self, digest: &str, object: &impl Serialize) -> Result<()> {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Journal, Log, from_json, now, to_json};
 
-const COLUMNS: &str = "number, id, name, status, started, error, folder";
+const COLUMNS: &str = "number, id, name, status, started, error, folder, submitted_at";
 
 /// One run of a plan, in brief.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -28,6 +28,9 @@ pub struct PlanRun {
     pub error: Option<String>,
     #[serde(skip)]
     number: i64,
+    /// While it is on a cluster, how many inputs it had when it went there.
+    #[serde(skip)]
+    pub(crate) submitted_at: Option<usize>,
 }
 
 impl Journal {
@@ -72,6 +75,21 @@ impl Journal {
         Log { journal: self.clone(), run: run.number }
     }
 
+    /// The ids of the runs that are on a cluster.
+    pub(crate) fn submitted(&self) -> Result<Vec<String>> {
+        let query = "SELECT id FROM runs WHERE workspace = ? AND submitted_at IS NOT NULL";
+        self.with(|it| {
+            it.prepare(query)?.query_map([&*self.workspace], |row| row.get(0))?.collect()
+        })
+    }
+
+    /// The longest streaks, by the digests of their keys. A check that is left out is only watched.
+    pub(crate) fn ladder(&self) -> Result<BTreeMap<String, usize>> {
+        let query = "SELECT key, streak FROM ladder WHERE workspace = ? AND streak > 0 ORDER BY streak DESC LIMIT 10000";
+        let streak = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize));
+        self.with(|it| it.prepare(query)?.query_map([&*self.workspace], streak)?.collect())
+    }
+
     pub(crate) fn streaks(&self, keys: Vec<String>) -> Result<BTreeMap<String, usize>> {
         self.with(|connection| {
             let mut query =
@@ -96,5 +114,6 @@ fn run(row: &Row<'_>) -> rusqlite::Result<PlanRun> {
         started: row.get(4)?,
         error: row.get(5)?,
         folder: row.get::<_, String>(6)?.into(),
+        submitted_at: row.get::<_, Option<u32>>(7)?.map(|it| it as usize),
     })
 }

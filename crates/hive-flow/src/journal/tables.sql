@@ -10,8 +10,11 @@ CREATE TABLE runs (
     error TEXT,
     folder TEXT NOT NULL,
     -- The object that lists the work folder's own files.
-    base TEXT
+    base TEXT,
+    -- While the run is on a cluster, how many inputs it had when it went there.
+    submitted_at INTEGER
 );
+CREATE INDEX submitted ON runs (workspace) WHERE submitted_at IS NOT NULL;
 
 -- Apart from runs, so that listing them reads no plan.
 CREATE TABLE plans (

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Machine, Step};
-use crate::{Casting, Event, Exam, Role, Status, StepId, Symptom};
+use crate::{Casting, Event, Exam, Role, Status, StepId};
 
 impl Machine {
     pub(super) fn begin(
@@ -37,10 +37,7 @@ impl Machine {
                 self.issue(order);
                 continue;
             }
-            let mut exam = Exam::new(&plan, &order);
-            exam.fail(Symptom::Interrupted, "whether it had its effect is not known");
-            exam.attempt.launched = true;
-            self.receive(step, exam.attempt);
+            self.receive(step, Exam::interrupted(&plan, &order));
         }
     }
 

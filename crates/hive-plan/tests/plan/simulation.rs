@@ -53,15 +53,20 @@ pub(crate) fn simulate(steps: &[Step], seed: u64, kills: bool) -> Run {
     let (plan, casting) = build(steps, &listed, &names);
     let begin = || Input::Begin {
         casting: Arc::clone(&casting),
-        streaks: BTreeMap::new(),
+        streaks: casting.ladder_keys(&plan).zip((0..5).cycle()).filter(|_| kills).collect(),
         approved: vec![],
     };
 
+    // A workflow has only the outline, and must order the same.
+    let outline = Arc::new(plan.outline().unwrap());
+    let mut twin = Machine::new(Arc::clone(&outline));
     let (mut machine, mut input) = (Machine::new(Arc::clone(&plan)), begin());
     let (mut orders, mut events, mut launches) = (Vec::new(), Vec::new(), vec![0; steps.len()]);
     // Each step may be repaired 8 times, and each repair may run every step.
     for _ in 0..100 + 20 * steps.len() * steps.len() {
+        let outlined = twin.handle(input.clone().outlined(&plan, &outline)).unwrap();
         let decisions = machine.handle(input).unwrap();
+        assert_eq!(outlined.orders, decisions.orders);
         events.extend(decisions.events);
         orders.extend(decisions.orders);
         if orders.is_empty() {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Event, Events, Result};
-use reqwest::{Client, RequestBuilder, StatusCode};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -19,7 +19,7 @@ pub(crate) struct Http {
 }
 
 impl Http {
-    pub(super) fn new(events: Events) -> Self {
+    pub(crate) fn new(events: Events) -> Self {
         Self { client: Arc::default(), events }
     }
 
@@ -37,22 +37,26 @@ impl Http {
         }
     }
 
-    pub(super) async fn send(
+    /// An answer whose body is yet to be read.
+    pub(crate) async fn open(
+        &self,
+        url: &Url,
+        adjust: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response> {
+        let failed = |error| failure(url, error);
+        let client = self.client.get_or_try_init(|| async { client() }).await.map_err(failed)?;
+        adjust(client.get(url.clone())).send().await.map_err(failed)
+    }
+
+    pub(crate) async fn send(
         &self,
         url: &Url,
         limit: u64,
         adjust: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<(StatusCode, Vec<u8>)> {
-        let failed = |error: reqwest::Error| {
-            let error = error.without_url();
-            let causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
-            unavailable(url, &causes.last().map(ToString::to_string).unwrap_or_default())
-        };
-        let client = self.client.get_or_try_init(|| async { client() }).await.map_err(failed)?;
-        let mut response = adjust(client.get(url.clone())).send().await.map_err(failed)?;
+        let mut response = self.open(url, adjust).await?;
         let (total, mut bytes) = (response.content_length().unwrap_or(0), Vec::new());
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+        while let Some(chunk) = response.chunk().await.map_err(|it| failure(url, it))? {
             bytes.extend_from_slice(&chunk);
             let done = bytes.len() as u64;
             if done.max(total) > limit {
@@ -79,6 +83,12 @@ fn client() -> reqwest::Result<Client> {
         // A digest is of the file as it is stored, and some servers mark a tar.gz as encoded.
         .no_gzip()
         .build()
+}
+
+fn failure(url: &Url, error: reqwest::Error) -> Error {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+    unavailable(url, &causes.last().map(ToString::to_string).unwrap_or_default())
 }
 
 pub(super) fn unavailable(url: &Url, cause: &str) -> Error {

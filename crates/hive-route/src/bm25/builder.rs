@@ -189,7 +189,7 @@ impl Builder {
         let mut postings = Lists::grouped(places.len(), &postings);
         share_titles(&mut postings, &self.scales);
         let mentions = Lists::grouped(places.len(), &mentions);
-        Bm25Index { stems, postings, mentions, scales: self.scales }
+        Bm25Index { stems, postings, mentions, scales: self.scales, ..Bm25Index::default() }
     }
 }
 

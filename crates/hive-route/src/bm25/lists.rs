@@ -53,6 +53,7 @@ impl<T: Copy + Default> Lists<T> {
         T: Ord,
     {
         let number = |end| self.ends.element_offset(end).unwrap_or_default();
-        self.ends.binary_search_by(|end| self.get(number(end)).cmp(wanted)).ok()
+        // Most differ within a few items, which is sooner than `memcmp` could be called.
+        self.ends.binary_search_by(|end| self.get(number(end)).iter().cmp(wanted)).ok()
     }
 }

@@ -1,14 +1,4 @@
--- Columns named role, status, work and ending hold JSON. Times are RFC 3339, in UTC.
-
-CREATE TABLE tokens (
-    id TEXT PRIMARY KEY,
-    -- SHA-256, which is enough for 256 random bits.
-    hash TEXT NOT NULL UNIQUE,
-    workspace TEXT NOT NULL,
-    role TEXT NOT NULL,
-    name TEXT NOT NULL,
-    created TEXT NOT NULL
-);
+-- Columns named status, work and ending hold JSON. Times are RFC 3339, in UTC.
 
 CREATE TABLE tasks (
     id TEXT PRIMARY KEY,

@@ -32,7 +32,7 @@ pub(super) async fn health() -> Json<Health> {
 
 /// Show the caller's workspace and how it is doing
 ///
-/// `workspace`, `role`, `models`, `skills` (a count), `running`, `standings` and `plans`.
+/// `workspace`, `role`, `models`, `skills` (a count), `running`, `standings`, `plans`, `store` (`ok` or `down`) and, on a node, `following`.
 #[utoipa::path(get, path = "/status", tag = "Operations", responses((status = OK, description = "A snapshot", body = Object)))]
 pub(super) async fn status(
     Extension(Caller { tenant, role, .. }): Extension<Caller>,
@@ -42,6 +42,7 @@ pub(super) async fn status(
     Ok(Json(json!({
         "workspace": tenant.name, "role": role, "models": hive.models().collect::<Value>(), "skills": skills,
         "running": running, "standings": hive.standings(), "plans": plans,
+        "store": if tenant.registry.latest.borrow().is_some() { "ok" } else { "down" }, "following": hive.following(),
     })))
 }
 

@@ -115,7 +115,7 @@ async fn announce(caller: &Caller, event: &str, name: &str, version: &str) -> An
 
 /// Yank a version
 ///
-/// New installs and this server's runs pass it over. A lock file still gets it.
+/// New installs, nodes and the servers' runs pass it over. A lock file still gets it.
 #[utoipa::path(put, path = "/registry/skills/{name}/{version}/yank", tag = "Registry", params(("name" = String, Path), ("version" = String, Path)), responses((status = NO_CONTENT, description = "It is yanked")))]
 pub(super) async fn yank(
     Extension(caller): Extension<Caller>,
@@ -165,15 +165,14 @@ pub(super) async fn search(
 ) -> Answer<Json<Value>> {
     let listing = caller.tenant.registry.list().await?;
     let search = move || {
-        let mut skills: Vec<&[Listed]> =
-            listing.chunk_by(|a, b| a.record.name == b.record.name).collect();
+        let mut skills: Vec<&[Listed]> = listing.skills().collect();
         if let Some(query) = q.filter(|it| !it.trim().is_empty()) {
             let manifests: Vec<Manifest> =
                 skills.iter().map(|it| it[0].record.manifest()).collect();
             let index = Bm25.index(&mut manifests.iter().map(|it| Document::new(it, "")));
             skills = index.rank(&query, 100).iter().map(|hit| skills[hit.document]).collect();
         }
-        let version = |Listed { record: it, is_yanked }: &Listed| json!({ "version": it.version, "digest": it.digest, "yanked": is_yanked, "published": it.published, "permissions": it.permissions, "judgement": it.judgement });
+        let version = |Listed { record: it, is_yanked, .. }: &Listed| json!({ "version": it.version, "digest": it.digest, "yanked": is_yanked, "published": it.published, "permissions": it.permissions, "judgement": it.judgement });
         let skill = |versions: &[Listed]| {
             let newest = &versions[0].record;
             json!({ "name": newest.name, "description": newest.description, "tags": newest.tags, "versions": versions.iter().map(version).collect::<Value>() })
@@ -188,7 +187,7 @@ pub(super) async fn search(
 /// With --public-registry, a request with no token gets the default workspace's.
 #[utoipa::path(get, path = "/.well-known/agent-skills/index.json", tag = "Registry", responses((status = OK, description = "Version 0.2.0 of the format", body = Object)))]
 pub(super) async fn index(Extension(caller): Extension<Caller>) -> Answer<Json<Value>> {
-    Ok(Json(caller.tenant.registry.index().await?))
+    Ok(Json(caller.tenant.registry.list().await?.index()))
 }
 
 /// Download an archive that the index names

@@ -65,7 +65,9 @@ impl Work {
         match self.plan.clone() {
             Some(plan) if !is_run && !is_for_run => {
                 let plan = crate::blocking(|| Plan::from_value(plan)).await?;
-                tenant.hive.plans().check(&plan).await?;
+                if !tenant.hive.plans().are_on_cluster() {
+                    tenant.hive.plans().check(&plan).await?;
+                }
                 let request = PlanRequest::new(plan).id(id).workdir(tenant.work_folder(id));
                 Ok(Job::Plan(files.into_iter().fold(request, PlanRequest::file)))
             }
@@ -129,6 +131,13 @@ impl Job {
             }
         };
         let report = plan.transpose()?;
+        if report.is_none() {
+            // It may have been cancelled before it had a journal.
+            plans
+                .cancel(&task.id)
+                .await
+                .or_else(|it| if it.kind() == ErrorKind::NotFound { Ok(false) } else { Err(it) })?;
+        }
         task.status = match report.as_ref().map(|it| it.run.status) {
             None => Status::Cancelled,
             Some(PlanStatus::Succeeded) => Status::Succeeded,

@@ -1,0 +1,37 @@
+use hive_facade::{NodePolicy, Result};
+use serde_json::json;
+
+use super::serving::client;
+use crate::args::{Common, Policy};
+use crate::console::{self, Verdict};
+
+pub(super) async fn policy(common: &Common, command: &Policy) -> Result<Verdict> {
+    let (document, lines) = match command {
+        Policy::Set { file, node, to } => {
+            let policy = NodePolicy::read(file)?;
+            client(to)?.set_policy(node, Some(&policy)).await?;
+            (
+                json!({ "node": node, "policy": policy.as_value() }),
+                vec![format!("set the policy for {node}")],
+            )
+        }
+        Policy::List { from } => {
+            let policies = client(from)?.policies().await?;
+            let lines = policies.iter().map(|(node, it)| format!("{node}  {it}")).collect();
+            (json!({ "policies": policies }), lines)
+        }
+        Policy::Remove { node, from } => {
+            client(from)?.set_policy(node, None).await?;
+            (
+                json!({ "node": node, "policy": null }),
+                vec![format!("removed the policy for {node}")],
+            )
+        }
+    };
+    if common.json {
+        console::json(&document);
+    } else {
+        lines.iter().for_each(console::line);
+    }
+    Ok(Verdict::Success)
+}

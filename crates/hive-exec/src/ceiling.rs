@@ -1,0 +1,166 @@
+//! Limits that somebody else sets for a host's scripts. They take away, and never add.
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hive_core::Result;
+use hive_sandbox::{Host, Level};
+use serde::Deserialize;
+
+use crate::{Runtime, Scripts};
+
+/// The most that scripts may have, under the keys of `scripts` in a configuration.
+/// A key that is left out changes nothing.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ceiling {
+    enabled: Option<bool>,
+    level: Option<Level>,
+    timeout: Option<NonZeroU64>,
+    memory: Option<NonZeroU64>,
+    require_approval: Option<bool>,
+    commands: Option<bool>,
+    allowed_runtimes: Option<Vec<Runtime>>,
+    allow_read: Option<Vec<PathBuf>>,
+    allow_write: Option<Vec<PathBuf>>,
+    allow_env: Option<Vec<String>>,
+    allow_net: Option<bool>,
+    allow_hosts: Option<Vec<String>>,
+}
+
+impl Ceiling {
+    /// One under which no script runs.
+    pub fn off() -> Self {
+        Self { enabled: Some(false), ..Self::default() }
+    }
+
+    /// Refuses a host that is none.
+    pub fn check(&self) -> Result<()> {
+        self.allow_hosts.iter().flatten().try_for_each(|it| it.parse::<Host>().map(drop))
+    }
+
+    /// Turns its paths into this machine's real ones, and drops those that are not here. It blocks.
+    pub fn resolve_paths(&mut self) {
+        for paths in [&mut self.allow_read, &mut self.allow_write].into_iter().flatten() {
+            *paths = paths.iter().filter_map(|it| it.canonicalize().ok()).collect();
+        }
+    }
+
+    /// What is left of a checked policy. Its level rises to one that can hold the new limits.
+    pub(crate) fn lower(&self, mut scripts: Scripts) -> Scripts {
+        // Left open, it would turn on when the level rises.
+        let commands = scripts.offers_commands() && self.commands != Some(false);
+        scripts = scripts.commands(commands);
+        scripts.enabled &= self.enabled != Some(false);
+        scripts.require_approval |= self.require_approval == Some(true);
+        let (limits, grants) = (&mut scripts.limits, &mut scripts.grants);
+        limits.timeout = self
+            .timeout
+            .map_or(Duration::MAX, |it| Duration::from_secs(it.get()))
+            .min(limits.timeout);
+        limits.memory_mb = self.memory.map_or(u64::MAX, NonZeroU64::get).min(limits.memory_mb);
+        if let Some(most) = &self.allowed_runtimes {
+            scripts.runtimes.get_or_insert_with(|| most.clone()).retain(|it| most.contains(it));
+        }
+        // At `basic` a script has every path and the network, whatever is granted.
+        let is_basic = scripts.level == Level::Basic;
+        for (own, most) in
+            [(&mut grants.read, &self.allow_read), (&mut grants.write, &self.allow_write)]
+        {
+            if let Some(most) = most {
+                *own = overlap(own, most, |outer, inner| inner.starts_with(outer));
+            }
+        }
+        if let Some(most) = &self.allow_env {
+            grants.env.retain(|it| most.contains(it));
+        }
+        let limits_network = self.allow_net.map_or(self.allow_hosts.is_some(), |it| !it);
+        if limits_network {
+            let most: Vec<Host> =
+                self.allow_hosts.iter().flatten().filter_map(|it| it.parse().ok()).collect();
+            grants.hosts =
+                if grants.net { most } else { overlap(&grants.hosts, &most, Host::covers) };
+            grants.net = false;
+        }
+        let limits_paths = self.allow_read.is_some() || self.allow_write.is_some();
+        let needed = match () {
+            () if !grants.hosts.is_empty() => Level::Sandbox,
+            () if is_basic && (limits_network || limits_paths || self.memory.is_some()) => {
+                Level::Strict
+            }
+            () => Level::Basic,
+        };
+        scripts.level = scripts.level.max(needed).max(self.level.unwrap_or(Level::Basic));
+        scripts
+    }
+}
+
+/// What both lists allow.
+fn overlap<T: Clone>(own: &[T], most: &[T], covers: impl Fn(&T, &T) -> bool) -> Vec<T> {
+    let within = |inner: &[T], outer: &[T]| -> Vec<T> {
+        inner.iter().filter(|it| outer.iter().any(|outer| covers(outer, it))).cloned().collect()
+    };
+    [within(own, most), within(most, own)].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_ceiling_takes_away_and_never_adds() {
+        let lowered = |own: Scripts, most| {
+            let scripts =
+                serde_json::from_value::<Ceiling>(most).unwrap().lower(own.checked().unwrap());
+            let mut grants = scripts.grants.describe();
+            grants.dedup();
+            format!(
+                "{} {} {:?} {}",
+                scripts.level,
+                scripts.offers_commands(),
+                scripts.limits.timeout,
+                grants.join(", ")
+            )
+        };
+        let wide = json!({
+            "enabled": true, "level": "basic", "timeout": 99, "commands": true, "allow_net": true,
+            "allow_read": ["/"], "allow_write": ["/"], "allow_env": ["KEY"], "allow_hosts": ["a.org"],
+        });
+        let sandboxed =
+            Scripts::on().level(Level::Sandbox).allow_host("*.a.org").allow_host("b.org");
+        for (own, most, expected) in [
+            (Scripts::on().commands(false), wide.clone(), "strict false 30s "),
+            (Scripts::default(), wide, "strict false 30s "),
+            (
+                Scripts::on().level(Level::Basic),
+                json!({ "allow_net": false, "timeout": 2 }),
+                "strict false 2s ",
+            ),
+            (
+                Scripts::on().allow_net(true),
+                json!({ "allow_hosts": ["a.org"] }),
+                "sandbox true 30s reach a.org",
+            ),
+            (
+                sandboxed,
+                json!({ "allow_hosts": ["x.a.org", "c.org"] }),
+                "sandbox true 30s reach x.a.org",
+            ),
+            (
+                Scripts::on().allow_env("A").allow_env("B"),
+                json!({ "allow_env": ["B", "C"] }),
+                "strict true 30s see B",
+            ),
+            (
+                Scripts::on().allow_read("/usr"),
+                json!({ "allow_read": ["/usr/lib", "/etc"] }),
+                "strict true 30s read /usr/lib",
+            ),
+        ] {
+            assert_eq!(lowered(own, most), expected);
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Moves a run's outputs and files through the store. Each is known by its digest, and checked.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, Mutex};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hive_core::{Error, ErrorKind, Result};
+use hive_plan::Product;
+use hive_store::Store;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::files::{Blobs, Entry, Layer, Tree, is_contained};
+use crate::values::Values;
+use crate::{blocking, lock};
+
+const FORMAT: u32 = 1;
+const FILES_AT_ONCE: usize = 16;
+
+/// Between one run's part of the store and what this machine holds of the run.
+pub(crate) struct Exchange {
+    pub(crate) store: Store,
+    values: Values,
+    blobs: Blobs,
+    /// The keys that are known to be in the store.
+    sent: Mutex<HashSet<String>>,
+    /// Held while fetching, so that whatever is here is here with all that it needs.
+    turn: tokio::sync::Mutex<()>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    format: u32,
+    content: T,
+}
+
+impl Exchange {
+    pub(crate) fn new(store: Store, values: Values, blobs: Blobs) -> Arc<Self> {
+        let (sent, turn) = Default::default();
+        Arc::new(Self { store, values, blobs, sent, turn })
+    }
+
+    /// A run's part of a store.
+    pub(crate) fn part(store: &Store, run: &str) -> Store {
+        store.under("runs").under(run)
+    }
+
+    /// Keeps a brief or a parcel, and gives its digest.
+    pub(crate) async fn post(&self, content: &(impl Serialize + Sync)) -> Result<String> {
+        let text = json!(Envelope { format: FORMAT, content }).to_string();
+        let digest = crate::digest(&text);
+        self.store.put(&key("letters", &digest)?, text).await.map(|()| digest)
+    }
+
+    pub(crate) async fn read<T: DeserializeOwned>(store: &Store, digest: &str) -> Result<T> {
+        let key = key("letters", digest)?;
+        let bytes = store.get(&key).await?.filter(|it| crate::digest(it) == digest);
+        match serde_json::from_slice(&bytes.ok_or_else(|| corrupt(&key))?) {
+            Ok(Envelope { format: FORMAT, content }) => Ok(content),
+            _ => {
+                Err(Error::new(ErrorKind::Config, "the run's data is from another version of Hive")
+                    .with_hint("use one version for the workers and for those who submit"))
+            }
+        }
+    }
+
+    /// Sends what one attempt made. The layers under its own have been sent before.
+    pub(crate) async fn send(&self, Product { value, raw, layer }: &Product) -> Result<()> {
+        for digest in [value, raw] {
+            let (values, owned) = (self.values.clone(), digest.clone());
+            let text = blocking(move || values.get(&owned).map(|it| it.to_string()));
+            self.send_once(key("values", digest)?, text).await?;
+        }
+        let Some(digest) = layer else { return Ok(()) };
+        let (log, owned) = (self.values.log.clone(), digest.clone());
+        let text = async {
+            let layer: Layer = blocking(move || log.get(&owned)).await?;
+            self.send_files(files(layer.entries())).await.map(|()| json!(layer).to_string())
+        };
+        self.send_once(key("layers", digest)?, text).await
+    }
+
+    pub(crate) async fn send_base(&self, base: &Tree) -> Result<()> {
+        self.send_files(files(base.values())).await
+    }
+
+    /// Fetches what an attempt made, and all the files under it.
+    pub(crate) async fn fetch(&self, Product { value, raw, layer }: &Product) -> Result<()> {
+        let _turn = self.turn.lock().await;
+        for digest in [value, raw] {
+            let Some(value) = self.fetch_missing::<Value>("values", digest).await? else {
+                continue;
+            };
+            let values = self.values.clone();
+            if blocking(move || values.put(&value)).await? != *digest {
+                return Err(corrupt(&key("values", digest)?));
+            }
+        }
+        let (mut open, mut seen, mut layers) =
+            (Vec::from_iter(layer.clone()), HashSet::new(), Vec::new());
+        while let Some(digest) = open.pop() {
+            let Some(layer) = self.fetch_missing::<Layer>("layers", &digest).await? else {
+                continue;
+            };
+            if layer.digest() != digest || !layer.own.keys().all(|it| is_contained(it)) {
+                return Err(corrupt(&key("layers", &digest)?));
+            }
+            self.fetch_files(files(layer.entries())).await?;
+            open.extend(layer.under.iter().filter(|it| seen.insert((*it).clone())).cloned());
+            layers.push((digest, layer));
+        }
+        let log = self.values.log.clone();
+        blocking(move || layers.iter().rev().try_for_each(|(digest, it)| log.put(digest, it))).await
+    }
+
+    pub(crate) async fn fetch_base(&self, base: &Tree) -> Result<()> {
+        if !base.keys().all(|it| is_contained(it)) {
+            return Err(corrupt("list of files"));
+        }
+        self.fetch_files(files(base.values())).await
+    }
+
+    async fn send_once(
+        &self,
+        key: String,
+        text: impl Future<Output = Result<String>>,
+    ) -> Result<()> {
+        if !lock(&self.sent).contains(&key) {
+            self.store.put(&key, text.await?).await?;
+            lock(&self.sent).insert(key);
+        }
+        Ok(())
+    }
+
+    async fn send_files(&self, digests: BTreeSet<String>) -> Result<()> {
+        let send = |digest: String| async move {
+            let key = key("files", &digest)?;
+            if !lock(&self.sent).contains(&key) {
+                self.store.upload(&key, &self.blobs.folder.join(digest)).await?;
+                lock(&self.sent).insert(key);
+            }
+            Ok(())
+        };
+        stream::iter(digests).map(send).buffer_unordered(FILES_AT_ONCE).try_collect().await
+    }
+
+    /// `None` if this machine has it.
+    async fn fetch_missing<T: DeserializeOwned>(
+        &self,
+        kind: &str,
+        digest: &str,
+    ) -> Result<Option<T>> {
+        let (key, log, digest) = (key(kind, digest)?, self.values.log.clone(), digest.to_owned());
+        if blocking(move || log.has(&digest)).await? {
+            return Ok(None);
+        }
+        let found = self.store.get(&key).await?.and_then(|it| serde_json::from_slice(&it).ok());
+        found.map(Some).ok_or_else(|| corrupt(&key))
+    }
+
+    async fn fetch_files(&self, digests: BTreeSet<String>) -> Result<()> {
+        let fetch = |digest: String| async move {
+            let (key, blobs, wanted) = (key("files", &digest)?, self.blobs.clone(), digest.clone());
+            let unwritable = |cause| Error::io("write in", &self.blobs.folder, &cause);
+            let draft = blocking(move || blobs.draft_unless_held(&wanted)).await;
+            let Some(draft) = draft.map_err(unwritable)? else { return Ok(()) };
+            let (is_there, blobs) = (self.store.download(&key, &draft).await?, self.blobs.clone());
+            let found = blocking(move || blobs.put(&draft)).await.map_err(unwritable)?;
+            if is_there && found == digest { Ok(()) } else { Err(corrupt(&key)) }
+        };
+        stream::iter(digests).map(fetch).buffer_unordered(FILES_AT_ONCE).try_collect().await
+    }
+}
+
+fn files<'a>(entries: impl Iterator<Item = &'a Entry>) -> BTreeSet<String> {
+    entries.filter_map(Entry::digest).map(str::to_owned).collect()
+}
+
+/// A digest also names a file here, so nothing else may pass for one.
+fn key(kind: &str, digest: &str) -> Result<String> {
+    let is_digest = digest.len() == 64 && digest.bytes().all(|it| it.is_ascii_hexdigit());
+    is_digest.then(|| format!("{kind}/{digest}")).ok_or_else(|| corrupt(kind))
+}
+
+fn corrupt(key: &str) -> Error {
+    Error::new(ErrorKind::Refused, format!("the run's {key} in the store is corrupt or missing"))
+        .with_hint("a resume sends the run's data again")
+}
