@@ -129,7 +129,7 @@ pub(crate) fn changes_reach_two_nodes(store: &Shared, outage: impl FnOnce(&dyn F
 
     front.set_policy("all", "deny_skills: [cups]").expect(0, "set the policy");
     all_come_to_have(&["pots@1.0.0"]);
-    assert_has(nodes[0].run("cups"), "unknown skill");
+    assert_has(nodes[0].run("cups"), "policy denies");
     front.set_policy("east", "scripts: { enabled: false }").expect(0, "east");
     eventually(|| !nodes[0].run("pots").contains("ran 1.0.0"));
     assert_has(nodes[1].run("pots"), "ran 1.0.0");
@@ -238,8 +238,12 @@ fn a_policy_never_widens_and_a_corrupt_object_is_refused() {
     place.shell("../store/registry/default", "for it in archives/*; do echo x >> $it; done; mkdir versions/bad; echo x > versions/bad/1.0.0");
     assert_has(node.run("pots"), "is corrupt");
     registry.publish("pots", "1.0.0");
+    assert_eq!(registry.server.get(ADMIN, "/status")["corrupt"], json!(["bad/1.0.0"]));
     assert_has(node.run("pots"), "ran 1.0.0");
     place.shell("../store/registry/default", "echo x > policies/all; echo x > changed");
     node.comes_to_have(&[]);
-    node.comes_to_say("policy cannot be read");
+    node.comes_to_say("the corrupt policy for all");
+    registry.set_policy("esat", "{}").expect(0, "holds for no token");
+    place.hive(&["token", "create", "--role", "node"]).expect(2, "needs a --name");
+    place.hive(&["token", "list", "--store", "s3:/hive"]).expect(2, "two slashes");
 }

@@ -7,23 +7,25 @@ pub(crate) fn test() -> Result<()> {
     run("cargo test --locked")
 }
 
+/// Each choice of packages and features compiles most dependencies anew, so there are only two.
 pub(crate) fn ci() -> Result<()> {
+    const ALL: &str = "--locked --package hive-tests --package hive-embed --package hive-temporal \
+                       --features hive-tests/embed,hive-tests/cluster";
     run("cargo fmt --all --check")?;
     layers::check()?;
     scripts()?;
     run("cargo fetch --locked")?;
     run("cargo deny --offline check licenses bans sources")?;
-    run("cargo clippy --workspace --all-targets --locked -- --deny warnings")?;
+    run("cargo clippy --all-targets --locked -- --deny warnings")?;
     run("cargo clippy --workspace --all-targets --all-features --locked -- --deny warnings")?;
     println!("$ cargo doc");
-    command("cargo doc --workspace --no-deps --locked")
+    command("cargo doc --workspace --all-features --no-deps --locked")
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;
-    run("cargo test --locked -- --include-ignored")?;
     examples()?;
-    run(
-        "cargo test --locked --features hive-tests/embed --test end-to-end -- --include-ignored embedders",
-    )
+    run(&format!("cargo test {ALL} --test end-to-end -- --ignored"))?;
+    run(&format!("cargo test {ALL} --test end-to-end -- embedders"))?;
+    run(&format!("cargo test {ALL} --doc"))
 }
 
 fn scripts() -> Result<()> {
@@ -39,10 +41,9 @@ fn scripts() -> Result<()> {
     run(&format!("shellcheck .ci/run {}", tracked("*.sh")?.replace('\n', " ")))
 }
 
-/// `cargo test` has built them.
 fn examples() -> Result<()> {
     let home = tempfile::tempdir()?;
-    let built = crate::target_folder()?.join("debug/examples");
+    let built = crate::build_as_tested()?.join("examples");
     for (example, expected) in
         [("three_lines", "\"words\": "), ("parse_and_route", "真好 -> translator")]
     {

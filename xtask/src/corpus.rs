@@ -15,7 +15,7 @@ struct Expected {
 }
 
 pub(crate) fn check(data: &Path) -> Result<()> {
-    let hive = crate::build("--package hive-cli")?;
+    let hive = crate::build_as_tested()?.join("hive");
     let unpacked = tempfile::tempdir()?;
     duct::cmd!("tar", "xzf", data.join("skills.tar.gz"), "-C", unpacked.path()).run()?;
     let lines = std::fs::read_to_string(data.join("expected.jsonl"))?;

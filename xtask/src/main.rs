@@ -14,7 +14,7 @@ const USAGE: &str = "\
 usage: cargo xtask TASK
 
   test          the tests that need only Rust, git, bash and python3
-  ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and every test
+  ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and the other tests
   corpus DATA   load the public skills in DATA/skills, compare them with what is expected, and scan them
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
@@ -53,7 +53,8 @@ fn bench(parts: &[&str]) -> Result<()> {
 }
 
 fn experiment() -> Result<()> {
-    let program = build("--package hive-experiment")?;
+    run("cargo build --locked --package hive-experiment")?;
+    let program = target_folder()?.join("debug/hive-experiment");
     // Another engine's traces must not pass for this one's.
     let mut hasher = DefaultHasher::new();
     hasher.write(&std::fs::read(&program)?);
@@ -81,17 +82,10 @@ fn run(line: &str) -> Result<()> {
         .with_context(|| format!("`{line}` failed; `.ci/run` installs the tools"))
 }
 
-/// Builds a program, and gives its path.
-fn build(selection: &str) -> Result<PathBuf> {
-    let messages = command(&format!(
-        "cargo build --locked --message-format json-render-diagnostics {selection}"
-    ))
-    .read()?;
-    let executable = |line: &str| {
-        let message: serde_json::Value = serde_json::from_str(line).ok()?;
-        message["executable"].as_str().map(PathBuf::from)
-    };
-    messages.lines().rev().find_map(executable).context("cargo built no program")
+/// Builds as `cargo test` does, whose work it then reuses, and gives the folder of the programs.
+fn build_as_tested() -> Result<PathBuf> {
+    run("cargo build --locked --bins --examples --tests")?;
+    Ok(target_folder()?.join("debug"))
 }
 
 fn metadata() -> Result<serde_json::Value> {

@@ -11,6 +11,7 @@ use hive_facade::{
 use crate::args::{Common, EmbedderFlags, Engine, ModelFlags, ScriptFlags};
 use crate::{approval, console, progress};
 
+#[derive(Clone)]
 pub(crate) struct Setup {
     pub(crate) config: Config,
     builder: Builder,

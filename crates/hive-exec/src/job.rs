@@ -137,7 +137,8 @@ fn names(entry: &str, script: &Path, skill: &Path, plugin: &Path) -> bool {
 }
 
 pub(crate) fn scripts_are_off() -> Error {
-    refused("scripts are turned off").with_hint("set `scripts.enabled`")
+    refused("scripts are turned off")
+        .with_hint("set `scripts.enabled`; on a node, a policy may have turned them off")
 }
 
 fn refused(message: impl Into<String>) -> Error {

@@ -76,6 +76,7 @@ pub struct Builder {
 pub(crate) enum Source {
     Folder(PathBuf),
     Unverified(PathBuf),
+    Remote(String),
     Installed,
     Usual,
     Bundled,

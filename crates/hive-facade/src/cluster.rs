@@ -17,7 +17,8 @@ pub struct Station {
 impl Station {
     /// A station that keeps its copies in the engine's home.
     pub async fn open(hive: Hive, store: Store) -> Result<Self> {
-        Ok(Self { station: hive_flow::Station::open(hive.home(), store).await?, hive })
+        let workspace = hive.0.settings.workspace.as_deref();
+        Ok(Self { station: hive_flow::Station::open(hive.home(), workspace, store).await?, hive })
     }
 
     /// The workspace whose runs it is for. It is empty for none.

@@ -6,16 +6,19 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Events, Result, SkillSource};
+use hive_core::{Error, ErrorKind, Events, Result};
 use hive_registry::{Feed, Registry, Updates};
 use serde::Serialize;
 use serde_json::Value;
+use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::policy::NodePolicy;
 pub(crate) use self::policy::Rules;
 use crate::{Hive, blocking};
 
+/// The name of its [remote](crate::Builder::remote).
+pub(crate) const SOURCE: &str = "the followed registry";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
@@ -88,7 +91,22 @@ impl Node {
         Arc::clone(&self.state().rules)
     }
 
-    async fn keep_up(self: Arc<Self>, mut updates: Option<Updates>, registry: Weak<Registry>) {
+    /// A slow scan of the skills must not hold up the next policy.
+    async fn keep_up(self: Arc<Self>, updates: Option<Updates>, registry: Weak<Registry>) {
+        let changed = Notify::new();
+        let reload = async {
+            loop {
+                changed.notified().await;
+                let Some(registry) = registry.upgrade() else { return };
+                if let Err(error) = registry.reload_source(SOURCE).await {
+                    self.events.warn(format!("the skills stay as they were: {error}"));
+                }
+            }
+        };
+        tokio::join!(self.listen(updates, &changed), reload);
+    }
+
+    async fn listen(&self, mut updates: Option<Updates>, changed: &Notify) {
         let mut pause = FIRST_PAUSE;
         loop {
             let was_connected = updates.is_some();
@@ -103,15 +121,7 @@ impl Node {
                 continue;
             }
             (updates, pause) = (self.take_in(next).await, FIRST_PAUSE);
-            let Some(registry) = registry.upgrade() else { return };
-            // A first scan that is under way must end, or the reload would pass it by.
-            let reload = async {
-                registry.snapshot().await.catalog().await?;
-                registry.reload().await
-            };
-            if let Err(error) = reload.await {
-                self.events.warn(format!("the skills stay as they were: {error}"));
-            }
+            changed.notify_one();
         }
     }
 

@@ -105,7 +105,7 @@ impl Plans {
 
     /// Has the cluster end a run's steps, which interrupts it. It says whether the run is on one.
     pub async fn cancel(&self, id: &str) -> Result<bool> {
-        self.flows().await?.cancel(id, self.cluster()).await
+        self.caught_up(Some(id)).await?.cancel(id, self.cluster()).await
     }
 
     /// Whether plans run on a [cluster](crate::Builder::cluster), with its workers' skills.

@@ -31,11 +31,18 @@ pub(crate) struct Workshop<'a> {
     pub(crate) scratch: std::path::PathBuf,
     pub(crate) events: Events,
     pub(crate) watched: Events,
+    /// For a run that has lost part of its history, in which any other step may have had its effect.
+    pub(crate) only_effects_of: Option<Vec<StepId>>,
 }
 
 impl Workshop<'_> {
     /// A step's own failure is a verdict. An error means that the host cannot go on.
     pub(crate) async fn attempt(&self, order: &Order) -> Result<Attempt> {
+        if order.has_effect
+            && self.only_effects_of.as_ref().is_some_and(|it| !it.contains(&order.step))
+        {
+            return Ok(Exam::interrupted(&self.plan, order));
+        }
         let mut exam = Exam::new(&self.plan, order);
         let Some(params) = self.parameters(order, &mut exam).await? else {
             return Ok(exam.attempt);

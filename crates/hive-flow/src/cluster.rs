@@ -93,6 +93,9 @@ pub(crate) struct Brief {
     /// Streaks, by the digests of their keys.
     pub(crate) ladder: BTreeMap<String, usize>,
     pub(crate) approved: Vec<StepId>,
+    pub(crate) is_in_doubt: bool,
+    /// Workers keep what they know of a run by its brief, so each workflow must have its own.
+    pub(crate) nonce: u64,
 }
 
 /// What a worker leaves there for the submitter.

@@ -11,8 +11,9 @@ pub trait Crew: Send + Sync {
     /// Who may serve a node. Whatever would refuse its own skill at run time is an error here.
     async fn bind(&self, node: &Node) -> Result<Binding>;
 
-    /// An offer from another machine as this one would serve it. It must be the same skill.
-    async fn confirm(&self, node: &Node, offer: &Offer) -> Result<Offer>;
+    /// An offer from another machine as this one would serve it. It must be the same skill
+    /// and, for an `agent`'s node, be no freer to have effects.
+    async fn confirm(&self, offer: &Offer, agent: Option<&Node>) -> Result<Offer>;
 
     /// Wraps the events of one run, to learn how its skills fare.
     fn watch(&self, events: Events) -> Events;

@@ -128,9 +128,8 @@ impl Flows {
             match ending.transpose() {
                 None => Ok(()),
                 Some(Err(error)) if error.kind() == ErrorKind::Unavailable => Err(error),
-                Some(Ok(Ending::At(status))) => self.conclude(claim, Ok(status)).await.map(drop),
-                Some(Ok(Ending::Refused(error)) | Err(error)) => {
-                    self.conclude(claim, Err(error)).await.map(drop)
+                Some(ending) => {
+                    self.conclude(claim, ending.and_then(Ending::status)).await.map(drop)
                 }
             }
         };
@@ -226,6 +225,7 @@ impl Flows {
                 scratch,
                 watched: crew.watch(for_steps.clone()),
                 events: for_steps,
+                only_effects_of: run.is_in_doubt.then(|| approved.clone()),
             };
             progress.drive(Input::Begin { casting, streaks, approved }, &workshop, events).await
         };
@@ -243,14 +243,13 @@ impl Flows {
         let work =
             async { Follower::new(self, &claim, cluster, events).await?.run(approved).await };
         match Box::pin(work).await {
-            Ok(Ending::At(status)) => self.conclude(claim, Ok(status)).await,
             Ok(Ending::Refused(refusal)) => {
                 let was_escalated = claim.run.status == Status::Escalated;
                 let status =
                     if was_escalated { Ok(Status::Escalated) } else { Err(refusal.clone()) };
                 self.conclude(claim, status).await.and(Err(refusal))
             }
-            Err(error) => self.conclude(claim, Err(error)).await,
+            ending => self.conclude(claim, ending.and_then(Ending::status)).await,
         }
     }
 

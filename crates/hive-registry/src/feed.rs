@@ -96,7 +96,7 @@ impl Feed {
                 }
                 let message = format!("{} refuses this node's token", self.address());
                 return Err(Error::new(ErrorKind::Refused, message)
-                    .with_hint("make one there with `hive token create --role node`"));
+                    .with_hint("make one there with `hive token create --role node --name NAME`"));
             }
             StatusCode::SERVICE_UNAVAILABLE => {
                 return Err(self.failure("it cannot read its store, or is stopping"));

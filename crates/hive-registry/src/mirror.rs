@@ -18,7 +18,7 @@ use crate::{Address, Fetcher, blocking, store};
 const MIN_INTERVAL: Duration = Duration::from_mins(1);
 
 pub(crate) struct Mirror {
-    address: Address,
+    pub(crate) address: Address,
     fetcher: Fetcher,
     pub(crate) store: Store,
     /// The cached listing's file. It also stands for the root.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hive_admit::Judgement;
-use hive_core::{Embedder, Events, Matcher, Result, Skill};
+use hive_core::{Embedder, Events, Matcher, Result, Skill, SkillSource};
 use hive_route::Bm25;
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
@@ -156,6 +156,17 @@ impl Registry {
         self.library.passes.invalidate_all();
         if self.current.lock().await.snapshot.survey.initialized() {
             self.library.refresh_mirrors(true).await;
+        }
+        self.refresh(Arc::clone(&self.current).lock_owned().await).await.map(drop)
+    }
+
+    /// Takes in a change at the source of this address, and asks no other before its time.
+    pub async fn reload_source(&self, address: &str) -> Result<()> {
+        // A first scan that is under way must end, or it could hide the change.
+        self.snapshot().await.catalog().await?;
+        for mirror in self.library.scanner.mirrors().filter(|it| it.address.to_string() == address)
+        {
+            mirror.refresh(true).await;
         }
         self.refresh(Arc::clone(&self.current).lock_owned().await).await.map(drop)
     }

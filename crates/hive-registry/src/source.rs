@@ -155,7 +155,7 @@ impl Fetcher {
                 Ok(Stock::Files { tree: Arc::new(repository), name: stem(url), commit })
             }
             Place::Web(url) => self.open_web(url).await,
-            Place::Server(name) => {
+            Place::Server(name) | Place::Host(name) => {
                 self.servers.get(name).cloned().map(Stock::Listed).ok_or_else(|| {
                     Error::unknown("MCP server", name, self.servers.keys().map(String::as_str))
                 })

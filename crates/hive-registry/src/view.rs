@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use hive_admit::{Admitted, Gate, Judgement};
 use hive_core::{
-    ActiveSkill, Catalog, Confidence, Explanation, Match, Result, Skill, SkillSource, State,
-    async_trait,
+    ActiveSkill, Catalog, Confidence, Error, ErrorKind, Explanation, Match, Result, Skill,
+    SkillSource, State, async_trait,
 };
 use tokio::sync::OnceCell;
 
@@ -129,6 +129,18 @@ impl SkillSource for View {
         }
         let found = self.holder(bare).await?.find(name).await?;
         Ok(found.filter(|it| self.allows(it.name().as_str())))
+    }
+
+    async fn require(&self, name: &str) -> Result<Arc<Skill>> {
+        let bare = name.rsplit_once('@').map_or(name, |it| it.0);
+        match self.find(name).await? {
+            Some(skill) => Ok(skill),
+            None if self.denied.iter().any(|it| it.contains(bare)) => Err(Error::new(
+                ErrorKind::Refused,
+                format!("the registry's policy denies the skill `{bare}`"),
+            )),
+            None => Err(self.catalog().await?.explain_missing(name)),
+        }
     }
 
     async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {

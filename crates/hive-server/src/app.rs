@@ -66,18 +66,17 @@ impl App {
     }
 
     pub(crate) async fn token(&self, hash: &str) -> Result<Option<Arc<Token>>> {
+        /// A store that hangs must not hold up every request. Its late answer still counts.
+        const PATIENCE: Duration = Duration::from_millis(250);
         let find = Box::pin(async {
-            let found = Tokens::new(&self.store, self.database.clone()).find(hash).await;
-            match found.map(|it| it.map(Arc::new)) {
-                Ok(Some(token)) => {
-                    self.last_seen_tokens.insert(hash.into(), Arc::clone(&token)).await;
-                    Ok(Some(token))
-                }
-                Ok(None) => {
-                    self.last_seen_tokens.invalidate(hash).await;
-                    Ok(None)
-                }
-                Err(error) => self.last_seen_tokens.get(hash).await.map(Some).ok_or(error),
+            let tokens = Tokens::new(&self.store, self.database.clone());
+            let look_up = look_up(tokens, hash.into(), self.last_seen_tokens.clone());
+            let Some(last_seen) = self.last_seen_tokens.get(hash).await else {
+                return look_up.await;
+            };
+            match tokio::time::timeout(PATIENCE, tokio::spawn(look_up)).await {
+                Ok(Ok(Ok(found))) => Ok(found),
+                _ => Ok(Some(last_seen)),
             }
         });
         self.tokens.try_get_with_by_ref(hash, find).await.map_err(Arc::unwrap_or_clone)
@@ -98,4 +97,17 @@ impl App {
     pub(crate) fn tenant_folder(&self, name: &str) -> PathBuf {
         self.database.folder.join("tenants").join(name)
     }
+}
+
+async fn look_up(
+    tokens: Tokens,
+    hash: String,
+    last_seen: Cache<String, Arc<Token>>,
+) -> Result<Option<Arc<Token>>> {
+    let found = tokens.find(&hash).await?.map(Arc::new);
+    match &found {
+        Some(token) => last_seen.insert(hash, Arc::clone(token)).await,
+        None => last_seen.invalidate(&hash).await,
+    }
+    Ok(found)
 }

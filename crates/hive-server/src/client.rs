@@ -40,11 +40,17 @@ impl RegistryClient {
         self.send(method, &["skills", name, version, "yank"], None, Vec::new()).await.map(drop)
     }
 
-    /// Sets or removes the policy of the nodes whose tokens have this name, or for `all` of every node.
-    pub async fn set_policy(&self, node: &str, policy: Option<&NodePolicy>) -> Result<()> {
-        let method = if policy.is_some() { Method::PUT } else { Method::DELETE };
-        let body = policy.map(|it| it.as_value().to_string().into_bytes()).unwrap_or_default();
-        self.send(method, &["policies", node], None, body).await.map(drop)
+    /// Sets the policy of the nodes whose tokens have this name, or for `all` of every node.
+    /// It gives the number of those tokens.
+    pub async fn set_policy(&self, node: &str, policy: &NodePolicy) -> Result<u64> {
+        let body = policy.as_value().to_string().into_bytes();
+        let answer = self.send(Method::PUT, &["policies", node], None, body).await?;
+        Ok(answer["tokens"].as_u64().unwrap_or_default())
+    }
+
+    /// Removes such a policy.
+    pub async fn remove_policy(&self, node: &str) -> Result<()> {
+        self.send(Method::DELETE, &["policies", node], None, Vec::new()).await.map(drop)
     }
 
     /// Each policy as it is stored, by the nodes' name.

@@ -75,22 +75,25 @@ impl Registry {
             publisher: publisher.into(),
         };
         self.store.put(&archive_key(digest), archive).await?;
-        let fate =
-            if self.store.create(&format!("versions/{key}"), json!(record).to_string()).await? {
-                Fate::New
-            } else {
-                match Record::read(&self.store, &key).await? {
-                    Some(winner) if winner.digest == digest => Fate::Same,
-                    Some(_) => return Ok(Fate::Taken),
-                    // S3 also turns a writer away while another is still at it.
-                    None => {
-                        return Err(Error::new(
+        let fate = if self
+            .store
+            .create(&format!("versions/{key}"), json!(record).to_string())
+            .await?
+        {
+            Fate::New
+        } else {
+            match Record::read(&self.store, &key).await? {
+                Some(winner) if winner.digest == digest => Fate::Same,
+                Some(_) => return Ok(Fate::Taken),
+                // S3 also turns a writer away while another is still at it.
+                None => {
+                    return Err(Error::new(
                             ErrorKind::Unavailable,
                             "that version is being written, or is corrupt",
-                        ));
-                    }
+                    ).with_hint(format!("try again; if /status lists it as corrupt, delete versions/{key} from the store first")));
                 }
-            };
+            }
+        };
         self.leave_mark().await.map(|()| fate)
     }
 
@@ -102,7 +105,9 @@ impl Registry {
         is_yanked: bool,
     ) -> Result<bool> {
         let (key, listing) = (version_key(name, version), self.list().await?);
-        let Some(key) = key.filter(|key| listing.versions.iter().any(|it| it.key == *key)) else {
+        let Some(key) = key.filter(|key| {
+            listing.versions.iter().map(|it| &it.key).chain(&listing.corrupt).any(|it| it == key)
+        }) else {
             return Ok(false);
         };
         self.change(&format!("yanked/{key}"), is_yanked.then(crate::now)).await.map(|()| true)
@@ -150,7 +155,10 @@ impl Registry {
             .is_none_or(|(seen, when)| *seen != mark || when.elapsed() > LISTED_AGAIN_AFTER)
         {
             let listing = Listing::read(&self.store, &known.listing).await?;
-            if listing != *known.listing {
+            let Listing { versions, policies, corrupt, .. } = &*known.listing;
+            if (&listing.versions, &listing.policies, &listing.corrupt)
+                != (versions, policies, corrupt)
+            {
                 known.listing = Arc::new(listing);
             }
             known.listed = Some((mark, Instant::now()));

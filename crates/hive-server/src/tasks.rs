@@ -13,7 +13,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::JoinHandle;
 
 pub(crate) use self::upkeep::{expire_hourly, recover};
-pub(crate) use self::work::{Job, Work};
+pub(crate) use self::work::{Job, Work, cancel_on_cluster};
 use crate::access::Caller;
 use crate::app::App;
 use crate::approvals::TASK;

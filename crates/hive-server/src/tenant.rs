@@ -18,6 +18,8 @@ use crate::registry::Registry;
 
 /// Readers of its events, each of which holds a connection.
 const MAX_FOLLOWERS: usize = 256;
+/// A third of what the server takes, so that one workspace leaves room for the others' nodes.
+const MAX_NODES: usize = 1024;
 /// How soon a change that another server has made is noticed.
 const LOOK_EVERY: Duration = Duration::from_millis(400);
 
@@ -36,6 +38,7 @@ pub(crate) struct Tenant {
     /// For a public registry, so that strangers do not use up the team's requests.
     pub(crate) public_rate: Option<DefaultDirectRateLimiter>,
     pub(crate) followers: Arc<Semaphore>,
+    pub(crate) nodes: Arc<Semaphore>,
     pub(crate) slots: Arc<Semaphore>,
     pub(crate) running: Mutex<HashMap<String, Cancel>>,
     /// Chat completions that wait for the client's tools, by the id of the first such call.
@@ -53,7 +56,7 @@ impl Tenant {
         let overlay = crate::blocking(move || config.of_workspace(&owned)).await?;
         let asked = Arc::clone(&approvals);
         let builder = (settings.hive.workspace(name).config(&overlay))
-            .remote(format!("published-by-{name}"), Arc::clone(&registry) as _)
+            .remote(format!("the registry of `{name}`"), Arc::clone(&registry) as _)
             .adjust_scripts(|it| it.approver(move |question| Arc::clone(&asked).ask(question)));
         let hive = Box::pin(builder.build()).await?;
         let limiter =
@@ -72,6 +75,7 @@ impl Tenant {
             rate: limiter(),
             public_rate: limiter(),
             followers: Arc::new(Semaphore::new(MAX_FOLLOWERS)),
+            nodes: Arc::new(Semaphore::new(MAX_NODES)),
             slots: Arc::new(Semaphore::new(settings.max_tasks)),
             running: Mutex::default(),
             paused: Cache::builder()

@@ -80,8 +80,10 @@ impl Tokens {
     /// Makes a token, and gives its secret, which cannot be had again.
     pub async fn create(&self, workspace: &str, role: Role, name: &str) -> Result<(Token, String)> {
         crate::check_name("tenant", workspace)?;
-        if role == Role::Node && !name.is_empty() {
-            crate::check_name("node", name)?;
+        if role == Role::Node {
+            crate::check_name("node", name).map_err(|it| {
+                it.context("a node's token needs a --name, which picks its policy")
+            })?;
         }
         let (id, secret) =
             (crate::random_hex::<4>()?, format!("hive_{}", crate::random_hex::<32>()?));

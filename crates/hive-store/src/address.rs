@@ -6,7 +6,12 @@ use url::Url;
 use crate::Store;
 
 pub(crate) async fn open(address: &str) -> Result<Store> {
-    if !address.contains("://") && !address.is_empty() {
+    // `s3:/hive` is a mistyped URL, and `C:/hive` a folder.
+    let scheme = address
+        .split_once(':')
+        .map(|it| it.0)
+        .filter(|it| it.len() > 1 && !it.contains(['/', '\\']));
+    if scheme.is_none() && !address.is_empty() {
         return Store::folder(address.as_ref()).await;
     }
     let url = Url::parse(address).map_err(|fault| wrong(&fault.to_string()))?;
@@ -16,6 +21,7 @@ pub(crate) async fn open(address: &str) -> Result<Store> {
             Err(wrong("it has a key")
                 .with_hint("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead"))
         }
+        "s3" if !url.has_host() => Err(wrong("it needs two slashes, and a bucket")),
         "s3" => bucket(&url),
         other => Err(wrong(&format!("Hive knows no `{other}://`"))),
     }

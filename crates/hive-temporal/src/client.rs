@@ -4,8 +4,9 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, future};
 use hive_facade::cluster::{Cluster, News, Submission};
 use hive_facade::{Error, ErrorKind, Result, Store, async_trait};
-use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
-use temporalio_client::tonic::{Code, Status};
+use temporalio_client::errors::{ClientConnectError, WorkflowInteractionError, WorkflowStartError};
+use temporalio_client::grpc::WorkflowService;
+use temporalio_client::tonic::{Code, Request, Status};
 use temporalio_client::{
     Client, ClientOptions, Connection, ConnectionOptions, WorkflowCancelOptions,
     WorkflowFetchHistoryOptions, WorkflowStartOptions,
@@ -13,6 +14,7 @@ use temporalio_client::{
 use temporalio_common::envconfig::{LoadClientConfigProfileOptions, load_client_config_profile};
 use temporalio_common::protos::temporal::api::history::v1::HistoryEvent;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
+use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeNamespaceRequest;
 
 use crate::failure;
 use crate::workflow::{PlanWorkflow, TOOK};
@@ -37,17 +39,22 @@ impl Temporal {
         let namespace = profile.namespace.take().unwrap_or_else(|| "default".into());
         let mut options = ConnectionOptions::try_from(profile).map_err(wrong)?;
         options.connect_timeout = Some(Duration::from_secs(10));
-        let unreachable = |fault: &(dyn std::error::Error + 'static)| {
-            failure(ErrorKind::Unavailable, "reach Temporal", fault)
-                .with_hint("give its HOST:PORT, such as 127.0.0.1:7233")
-        };
-        let connection = Connection::connect(options).await.map_err(|it| unreachable(&it))?;
+        let connection = Connection::connect(options).await.map_err(|fault| {
+            match fault {
+                ClientConnectError::SystemInfoCallError(status) => refusal(&status),
+                other => failure(ErrorKind::Unavailable, "reach Temporal", &other),
+            }
+            .with_hint("check that it runs at that HOST:PORT, such as 127.0.0.1:7233")
+        })?;
+        let describe =
+            DescribeNamespaceRequest { namespace: namespace.clone(), ..Default::default() };
         let client = Client::new(connection, ClientOptions::new(namespace).build());
-        Ok(Self {
-            client: client.map_err(|it| unreachable(&it))?,
-            store,
-            task_queue: "hive".into(),
-        })
+        let mut client = client.map_err(|it| failure(ErrorKind::Config, "use Temporal", &it))?;
+        // Later, a missing namespace could not be told from a missing workflow.
+        WorkflowService::describe_namespace(&mut client, Request::new(describe))
+            .await
+            .map_err(|it| refusal(&it))?;
+        Ok(Self { client, store, task_queue: "hive".into() })
     }
 
     /// Uses this task queue in place of `hive`. A workspace but `default` has `NAME-WORKSPACE`.

@@ -235,7 +235,10 @@ fn an_effectful_step_whose_worker_died_escalates_until_it_is_approved() {
     assert_eq!((&report["status"], cluster.skills.calls("pay")), (&json!("escalated"), 1));
     cluster.flow(&["resume", run]).expect(1, "escalated");
     // The submitter has all that was made, so the store may have lost it.
-    cluster.world.shell("../store", "rm -r runs/*/files runs/*/values runs/*/layers");
+    cluster.world.shell(
+        "../store",
+        "rm -r runs/default/*/files runs/default/*/values runs/default/*/layers",
+    );
     assert_eq!(
         cluster.flow(&["resume", run, "--approve", "pay"]).json()["outputs"]["pay"]["by"],
         "two"
@@ -272,7 +275,10 @@ fn a_task_outlives_its_gateway_can_be_cancelled_and_refuses_a_corrupt_object() {
         .unwrap();
     patiently(|| {
         Command::new("sh")
-            .args(["-c", "for it in runs/*/files/*; do grep -q sound $it && echo x > $it; done"])
+            .args([
+                "-c",
+                "for it in runs/default/*/files/*; do grep -q sound $it && echo x > $it; done",
+            ])
             .current_dir(cluster.world.path("../store"))
             .stderr(Stdio::null())
             .status()
@@ -285,4 +291,33 @@ fn a_task_outlives_its_gateway_can_be_cancelled_and_refuses_a_corrupt_object() {
     assert_has(report["error"].as_str().unwrap(), "is corrupt");
     cluster.flow(&["resume", id(&report)]).expect(0, "succeeded");
     assert_eq!(column(&cluster.flow(&["list"]).json()["runs"], "status"), ["succeeded"]);
+}
+
+#[test]
+#[ignore = "needs temporal"]
+fn a_run_whose_history_is_gone_repeats_no_effect_unasked() {
+    let mut cluster = Cluster::new(false);
+    cluster.waiting_step("wait", "pure").step("pay", &json!({ "effect": "effectful" }), "return n");
+    let worker = cluster.worker("one", &["--skills", "skills"]);
+    let nodes = json!([{ "id": "wait", "intent": "wait" }, { "id": "pay", "intent": "pay", "params": { "after": "$wait" } }]);
+    let submitter =
+        Running(cluster.run(&json!({ "nodes": nodes })).stderr(Stdio::null()).spawn().unwrap());
+    patiently(|| cluster.skills.calls("wait") == 1);
+    drop(submitter);
+    let runs = cluster.world.hive(&["flow", "list", "--json"]).json();
+    let run = id(&runs["runs"][0]);
+    cluster.skills.write("../calls/open", "");
+    patiently(|| cluster.skills.calls("pay") == 1);
+    cluster.flow(&["resume", run, "--store", "../other"]).expect(1, "give the --store");
+
+    drop(worker);
+    cluster.temporal.kill();
+    cluster.flow(&["list"]).expect(0, "as last seen");
+    cluster.world.shell("..", "rm -r servers/temporal.db* store");
+    cluster.temporal.start();
+    Ran::from(cluster.command(&["list"]).env("TEMPORAL_NAMESPACE", "nope")).expect(2, "nope");
+    let _worker = cluster.worker("two", &["--skills", "skills"]);
+    cluster.flow(&["resume", run]).expect(1, "history is lost").expect(1, "--approve=pay");
+    assert_eq!(cluster.skills.calls("pay"), 1);
+    assert_eq!(cluster.flow(&["resume", run, "--approve", "pay"]).json()["outputs"]["pay"], 2);
 }

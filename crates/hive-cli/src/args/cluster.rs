@@ -39,7 +39,7 @@ pub(crate) struct Worker {
     /// How long a stop waits for the steps in flight [default: 25]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) drain: Option<Duration>,
-    /// Only print the history of the workflow with this id
+    /// Only print the history of the workflow with this id, from `temporal workflow list`
     #[arg(long, value_name = "WORKFLOW")]
     pub(crate) history: Option<String>,
     /// Only check that this version replays such a history

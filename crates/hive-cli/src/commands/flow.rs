@@ -22,8 +22,21 @@ pub(super) async fn flow(
     let uses_runs =
         !matches!(command, Flow::Run { dry_run: true, .. } | Flow::Plan { .. } | Flow::Schema);
     if uses_runs && cluster.address(&setup.config).is_some() {
-        let store = cluster.store.open(&setup.config).await?;
-        setup = crate::cluster::submit_to(setup, cluster, store).await?;
+        let connect = async {
+            let store = cluster.store.open(&setup.config).await?;
+            crate::cluster::submit_to(setup.clone(), cluster, store).await
+        };
+        let only_reads =
+            !matches!(command, Flow::Run { .. } | Flow::Resume { .. } | Flow::Cancel { .. });
+        match connect.await {
+            Err(error) if only_reads && error.kind() == ErrorKind::Unavailable => {
+                console::note(format_args!(
+                    "warning: runs on workers are shown as last seen: {}",
+                    error.message()
+                ));
+            }
+            connected => setup = connected?,
+        }
     }
     let hive = match command {
         Flow::Run { engine, .. } | Flow::Plan { engine, .. } | Flow::Resume { engine, .. } => {
@@ -83,12 +96,12 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
             if !plans.cancel(id).await? {
                 return Err(Error::new(
                     ErrorKind::InvalidInput,
-                    format!("the run `{id}` is not on Temporal"),
+                    format!("the run `{id}` is not running on Temporal"),
                 )
-                .with_hint("a run on this machine ends with its process"));
+                .with_hint("it has ended, or is on this machine, where it ends with its process"));
             }
             print(json, &json!({ "id": id, "cancelled": true }), || {
-                vec![format!("cancelled: run {id}")]
+                vec![format!("the run {id} is stopping, and will then be listed as interrupted")]
             });
         }
         Flow::List { top } => {
@@ -136,7 +149,7 @@ async fn follow<T>(plans: &Plans, run: impl Future<Output = T>) -> T {
     impl Drop for Hint {
         fn drop(&mut self) {
             console::note(
-                "hint: the run goes on; `hive flow resume ID` follows it, and `hive flow cancel ID` stops it",
+                "hint: the run goes on; with its ID from `hive flow list`, `hive flow resume ID` follows it, and `hive flow cancel ID` stops it",
             );
         }
     }
@@ -208,7 +221,11 @@ fn conclude(report: &PlanReport, json: bool) -> Verdict {
     });
     name_files(&report.files);
     report.run.error.iter().for_each(|it| console::note(format_args!("error: {it}")));
-    if report.run.status != PlanStatus::Succeeded {
+    if report.run.status == PlanStatus::Interrupted {
+        console::note(format_args!(
+            "hint: it was stopped; `hive flow resume {id}` goes on with it"
+        ));
+    } else if report.run.status != PlanStatus::Succeeded {
         let effectful = report.escalations.iter().filter(|it| it.needs_approval);
         let approvals: Vec<_> = effectful.map(|it| format!(" --approve={}", it.node)).collect();
         console::note(format_args!(

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use hive_facade::text::one_line;
 use hive_facade::{Error, ErrorKind, Hive, Loading, Result, default_home};
-use hive_server::{DEFAULT_WORKSPACE, RegistryClient, Server, Tokens};
+use hive_server::{DEFAULT_WORKSPACE, RegistryClient, Role, Server, Tokens};
 use serde_json::{Value, json};
 
 use crate::args::{Common, Engine, Serve, StoreFlag, Token};
@@ -132,7 +132,8 @@ pub(super) async fn publish(
     url: &str,
     approve: bool,
 ) -> Result<Vec<Value>> {
-    let (client, mut releases, mut published) = (client(url)?, Vec::new(), Vec::new());
+    let (client, mut releases, mut published) =
+        (client(url, Role::Publish)?, Vec::new(), Vec::new());
     for path in paths {
         releases.extend(hive.releases(path).await?);
     }
@@ -143,10 +144,10 @@ pub(super) async fn publish(
     Ok(published)
 }
 
-pub(super) fn client(url: &str) -> Result<RegistryClient> {
+pub(super) fn client(url: &str, role: Role) -> Result<RegistryClient> {
     let missing = || {
         Error::new(ErrorKind::Config, "a registry needs a token")
-            .with_hint("set HIVE_TOKEN to one with the role publish or admin")
+            .with_hint(format!("set HIVE_TOKEN to one with the role {role}"))
     };
     RegistryClient::new(url, &token_from_environment().ok_or_else(missing)?)
 }

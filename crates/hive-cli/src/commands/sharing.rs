@@ -60,7 +60,9 @@ pub(super) async fn share(common: &Common, command: &Sharing) -> Result<Verdict>
             let (name, version) = release.rsplit_once('@').ok_or_else(|| {
                 Error::new(ErrorKind::InvalidInput, "name the version too, as in pdf@1.2.0")
             })?;
-            super::serving::client(from)?.set_yanked(name, version, !undo).await?;
+            super::serving::client(from, hive_server::Role::Publish)?
+                .set_yanked(name, version, !undo)
+                .await?;
             let state = if *undo { "offered again" } else { "yanked" };
             (
                 json!({ "name": name, "version": version, "yanked": !undo }),

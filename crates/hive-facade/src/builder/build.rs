@@ -51,7 +51,7 @@ impl Builder {
             }
             let (node, updates) =
                 Node::join(&url, &token.read()?, home, self.events.clone()).await?;
-            self = self.remote("followed-registry", Arc::clone(&node.feed) as _);
+            self = self.remote(crate::node::SOURCE, Arc::clone(&node.feed) as _);
             joined = Some((node, updates));
         }
         let fetcher = self.fetcher(&mcp)?;
@@ -201,6 +201,11 @@ impl Source {
             }
             Self::Folder(path) => vec![Root::folder(path)],
             Self::Unverified(path) => vec![Root::folder(path).with_origin(Origin::Outside)],
+            Self::Remote(name) => vec![Root::remote(
+                Address::of_host(name),
+                fetcher.clone(),
+                &places.home.join("cache"),
+            )],
             Self::Installed => places.installed(),
             Self::Usual => places.usual(),
             Self::Bundled => vec![places.bundled()],

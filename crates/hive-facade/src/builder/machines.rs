@@ -37,7 +37,7 @@ impl Token {
         let token = self.0.clone().or_else(|| std::env::var(TOKEN_VARIABLE).ok());
         token.filter(|it| !it.trim().is_empty()).ok_or_else(|| {
             Error::new(ErrorKind::Config, "following a registry needs a token").with_hint(format!(
-                "set {TOKEN_VARIABLE} to one from `hive token create --role node`"
+                "set {TOKEN_VARIABLE} to one from `hive token create --role node --name NAME`"
             ))
         })
     }

@@ -11,7 +11,7 @@ pub(super) const GITHUB_API: &str = "https://api.github.com";
 
 impl Builder {
     /// Adds the skills of a source of the host's own. Each is fetched, checked and judged when it is
-    /// first needed. The name keys its cache, so it must be the only such source in this home.
+    /// first needed. Messages call it by the name, which also keys its cache, so it must be the only such source in this home.
     pub fn remote(
         mut self,
         name: impl Into<String>,
@@ -19,7 +19,8 @@ impl Builder {
     ) -> Self {
         let name = name.into();
         self.remotes.insert(name.clone(), remote);
-        self.skills(format!("mcp:{name}"))
+        self.sources.push(Source::Remote(name));
+        self
     }
 
     /// Adds a folder of skills that are not the host's own, such as a tenant's uploads.

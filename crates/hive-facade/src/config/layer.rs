@@ -138,7 +138,9 @@ impl Layer {
         for path in lists.into_iter().flat_map(|list| &mut list.0) {
             *path = resolve(path);
         }
-        if let Some(store) = self.store.as_mut().filter(|it| !it.contains("://")) {
+        if let Some(store) =
+            self.store.as_mut().filter(|it| !it.starts_with("s3:") && !it.contains("://"))
+        {
             *store = resolve(Path::new(store)).display().to_string();
         }
         if let Some(ModelEntry(ModelFields { model, .. })) = &mut self.loading.embedder

@@ -77,9 +77,10 @@ impl Rules {
 
     fn parse(policy: &Value) -> Result<Self> {
         if !policy.is_object() {
-            return Err(invalid(
-                "a policy is a mapping, with keys such as `deny_skills` and `scripts`",
-            ));
+            let found = hive_core::text::shorten(&policy.to_string(), 100).into_owned();
+            return Err(invalid(format!(
+                "a policy is a mapping, with keys such as `deny_skills`, and not {found}"
+            )));
         }
         let rules: Self =
             serde_path_to_error::deserialize(policy).map_err(|it| invalid(it.to_string()))?;

@@ -87,7 +87,7 @@ impl Crew<'_> {
     }
 
     /// What another machine has offered, under the name by which this one has the same files.
-    pub(super) async fn offer_here(&self, node: &Node, offer: &Offer) -> Result<Offer> {
+    pub(super) async fn offer_here(&self, offer: &Offer, agent: Option<&Node>) -> Result<Offer> {
         let refused = |message: String| {
             Error::new(ErrorKind::Refused, message)
                 .with_hint("give all workers the same skills and grants, and resume the run")
@@ -108,7 +108,7 @@ impl Crew<'_> {
             skill = Some((asked, found));
         }
         let here = Offer { skill: skill.as_ref().map(|it| it.0.clone()), ..offer.clone() };
-        if node.intent.is_none()
+        if let Some(node) = agent
             && offer.repeatable
             && !self.agent_offer(node, skill, offer.role).await?.repeatable
         {

@@ -108,8 +108,8 @@ impl hive_flow::Crew for Crew<'_> {
         }
     }
 
-    async fn confirm(&self, node: &Node, offer: &Offer) -> Result<Offer> {
-        self.offer_here(node, offer).await
+    async fn confirm(&self, offer: &Offer, agent: Option<&Node>) -> Result<Offer> {
+        self.offer_here(offer, agent).await
     }
 
     /// Once for a whole plan, so that its repairs count as one run's failures, and retire nobody.

@@ -41,9 +41,12 @@ impl Exchange {
         Arc::new(Self { store, values, blobs, sent, turn })
     }
 
-    /// A run's part of a store.
-    pub(crate) fn part(store: &Store, run: &str) -> Store {
-        store.under("runs").under(run)
+    /// A run's part of a store. A worker looks only in its own workspace's.
+    pub(crate) fn part(store: &Store, workspace: &str, run: &str) -> Store {
+        store
+            .under("runs")
+            .under(if workspace.is_empty() { "default" } else { workspace })
+            .under(run)
     }
 
     /// Keeps a brief or a parcel, and gives its digest.

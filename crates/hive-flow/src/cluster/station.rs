@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Event, Events, Result, Usage};
-use hive_plan::{Attempt, Casting, Exam, Input, Order, Plan, Symptom};
+use hive_plan::{Adapter, Assembly, Attempt, Casting, Exam, Input, Node, Order, Plan, Symptom};
 use hive_store::Store;
 use moka::future::Cache;
 use tempfile::TempDir;
@@ -27,6 +27,7 @@ const SENDING: (usize, Duration) = (300, Duration::from_secs(2));
 
 /// Carries out orders for any run, with what it has fetched of the latest ones.
 pub struct Station {
+    workspace: String,
     store: Store,
     benches: Cache<(String, String), Arc<Bench>>,
     folder: Arc<TempDir>,
@@ -51,14 +52,20 @@ struct Bench {
 
 impl Station {
     /// Makes a folder of its own in Hive's home, and removes those of workers that have died.
-    pub async fn open(home: &Path, store: Store) -> Result<Self> {
+    pub async fn open(home: &Path, workspace: Option<&str>, store: Store) -> Result<Self> {
         let workers = home.join("workers");
         let (folder, lock) = blocking(move || {
             claim_folder(&workers).map_err(|cause| Error::io("write in", &workers, &cause))
         })
         .await?;
         let benches = Cache::builder().max_capacity(MAX_RUNS).time_to_idle(KEPT_IDLE).build();
-        Ok(Self { store, benches, folder: Arc::new(folder), _lock: lock })
+        Ok(Self {
+            workspace: workspace.unwrap_or_default().into(),
+            store,
+            benches,
+            folder: Arc::new(folder),
+            _lock: lock,
+        })
     }
 
     /// Finds who serves each step of a run, or why it cannot run.
@@ -96,22 +103,21 @@ impl Station {
         for product in order.products() {
             bench.exchange.fetch(product).await?;
         }
-        let (store, mark) =
-            (&bench.exchange.store, format!("effects/{}-{}", order.step, order.number));
-        let offer = match crew.confirm(node, &order.assembly.offer).await {
+        let (store, mark) = (
+            &bench.exchange.store,
+            format!("effects/{}/{}-{}", ticket.brief, order.step, order.number),
+        );
+        let confirmed = match confirm(crew, node, &mut order.assembly).await {
             Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Io) => {
                 return Err(error);
             }
-            offer => offer,
+            confirmed => confirmed,
         };
         if order.has_effect && !store.create(&mark, "").await? {
             return bench.recall(&order, store.get(&mark).await?).await;
         }
-        let (attempt, spent) = match offer {
-            Ok(offer) => {
-                order.assembly.offer = Arc::new(offer);
-                bench.attempt(&order, casting, crew, events).await?
-            }
+        let (attempt, spent) = match confirmed {
+            Ok(()) => bench.attempt(&order, casting, crew, events).await?,
             Err(refusal) => {
                 let mut exam = Exam::new(plan, &order);
                 exam.fail(Symptom::Refusal, &refusal.to_string());
@@ -131,7 +137,7 @@ impl Station {
 
     async fn bench(&self, ticket: &Ticket, crew: &dyn Crew, events: &Events) -> Result<Arc<Bench>> {
         let open = async {
-            let store = Exchange::part(&self.store, &ticket.run);
+            let store = Exchange::part(&self.store, &self.workspace, &ticket.run);
             let brief: Brief = Exchange::read(&store, &ticket.brief).await?;
             let plan = Arc::new(Plan::from_value(brief.plan.clone())?);
             let (parent, watched) = (
@@ -214,6 +220,7 @@ impl Bench {
             scratch: self.folder.path().join("stages"),
             events: for_steps(events, Arc::clone(&self.plan)),
             watched: self.watched.clone(),
+            only_effects_of: self.brief.is_in_doubt.then(|| self.brief.approved.clone()),
         };
         let attempt = workshop.attempt(order).await?;
         Ok((attempt, *lock(&spent)))
@@ -259,6 +266,21 @@ impl Bench {
         }
         self.send(parcel).await
     }
+}
+
+/// Names each skill as this machine knows it.
+async fn confirm(
+    crew: &dyn Crew,
+    node: &Node,
+    Assembly { offer, input, output }: &mut Assembly,
+) -> Result<()> {
+    *offer = Arc::new(crew.confirm(offer, node.intent.is_none().then_some(node)).await?);
+    for adapter in [input, output] {
+        if let Some(Adapter::Skill(offer)) = adapter {
+            *offer = Arc::new(crew.confirm(offer, None).await?);
+        }
+    }
+    Ok(())
 }
 
 fn claim_folder(workers: &Path) -> std::io::Result<(TempDir, File)> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use hive_core::{Error, ErrorKind, Event, Events, Result, Usage};
 use hive_plan::{Input, Plan, Status, StepId};
 
@@ -25,8 +25,22 @@ const LONELY: Duration = Duration::from_secs(10);
 /// How following a run ended.
 pub(super) enum Ending {
     At(Status),
+    /// The workers could not go on.
+    Failed(Error),
     /// The workers would not begin it.
     Refused(Error),
+    /// The cluster no longer knows what became of it.
+    Lost,
+}
+
+impl Ending {
+    pub(super) fn status(self) -> Result<Status> {
+        match self {
+            Self::At(status) => Ok(status),
+            Self::Failed(error) | Self::Refused(error) => Err(error),
+            Self::Lost => Ok(Status::Interrupted),
+        }
+    }
 }
 
 /// A claimed run, kept level with its workflow.
@@ -61,7 +75,7 @@ impl<'a> Follower<'a> {
         events: &'a Events,
     ) -> Result<Self> {
         let (run, progress) = (&claim.run, Some(flows.restore(claim, events).await?));
-        let store = Exchange::part(cluster.store(), &key(run));
+        let store = Exchange::part(cluster.store(), &flows.journal.workspace, &key(run));
         let exchange = Exchange::new(store, flows.values(run), flows.blobs(run));
         Ok(Self {
             flows,
@@ -77,22 +91,43 @@ impl<'a> Follower<'a> {
 
     /// Goes on with the run's workflow if it is still running, and otherwise with a new one.
     pub(super) async fn run(mut self, approved: Vec<StepId>) -> Result<Ending> {
+        let mut is_in_doubt = self.claim.run.is_in_doubt;
         if let Some(since) = self.claim.run.submitted_at {
             match self.follow_patiently(since, false).await {
                 Ok(None) => return self.follow_to_end(since).await,
-                Ok(Some(Ending::At(Status::Succeeded))) => {
-                    return Ok(Ending::At(Status::Succeeded));
-                }
+                Ok(Some(ended @ Ending::At(Status::Succeeded))) => return Ok(ended),
                 Ok(Some(ended @ Ending::At(Status::Escalated))) if approved.is_empty() => {
                     return Ok(ended);
                 }
+                Ok(Some(Ending::Lost)) => is_in_doubt = true,
                 Ok(Some(_)) => {}
-                // The marks in the store keep the next workflow from repeating this one's effects.
-                Err(_) => self.cluster.cancel(&workflow(&self.claim.run, since)).await?,
+                Err(error) if error.kind() == ErrorKind::Refused => {
+                    self.may_give_up(since, error).await?;
+                    is_in_doubt = true;
+                }
+                Err(error) => return Err(error),
             }
         }
-        let since = self.submit(approved).await?;
+        if is_in_doubt {
+            self.events
+                .warn("part of the run's history is lost, so each effectful step needs --approve");
+            let log = self.log.clone();
+            blocking(move || log.put_in_doubt()).await?;
+        }
+        let since = self.submit(approved, is_in_doubt).await?;
         self.follow_to_end(since).await
+    }
+
+    /// A workflow with a corrupt result is left behind only once it has ended, and never for a wrong store.
+    async fn may_give_up(&self, since: usize, error: Error) -> Result<()> {
+        if self.exchange.store.keys().await?.is_empty() {
+            return Err(error.with_hint("give the --store that the run was started with"));
+        }
+        let news = self.cluster.follow(&workflow(&self.claim.run, since), false);
+        if news.try_all(async |it| matches!(it, News::Took(..))).await? {
+            return Err(error.with_hint("stop the run with `hive flow cancel`, and then resume it"));
+        }
+        Ok(())
     }
 
     /// Takes in what a workflow has done so far. `None` if it is still running.
@@ -120,18 +155,20 @@ impl<'a> Follower<'a> {
                 }
                 Some(News::Finished) => {
                     let status = self.progress()?.status().filter(|it| *it != Status::Running);
-                    break Ok(refusal
-                        .map_or(Ending::At(status.unwrap_or(Status::Failed)), Ending::Refused));
+                    break refusal
+                        .map_or(Ending::At(status.unwrap_or(Status::Failed)), Ending::Refused);
                 }
-                Some(News::Stopped) => break Ok(Ending::At(Status::Interrupted)),
-                Some(News::Failed(reason)) => break Err(Error::new(ErrorKind::Io, reason)),
-                // It may have had effects that only the store knows of, so the run stays the cluster's.
-                Some(News::Unknown) => return Ok(Some(Ending::At(Status::Interrupted))),
+                Some(News::Stopped) => break Ending::At(Status::Interrupted),
+                Some(News::Failed(reason)) => {
+                    break Ending::Failed(Error::new(ErrorKind::Io, reason));
+                }
+                // This may be the wrong cluster, so only a resume gives the workflow up.
+                Some(News::Unknown) => return Ok(Some(Ending::Lost)),
             }
         };
         let log = self.log.clone();
         blocking(move || log.set_submitted_at(None)).await?;
-        ending.map(Some)
+        Ok(Some(ending))
     }
 
     async fn follow_to_end(&mut self, since: usize) -> Result<Ending> {
@@ -173,7 +210,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Gives the number of inputs before the new workflow's.
-    async fn submit(&mut self, approved: Vec<StepId>) -> Result<usize> {
+    async fn submit(&mut self, approved: Vec<StepId>, is_in_doubt: bool) -> Result<usize> {
         let (plan, log) = (Arc::clone(&self.claim.plan), self.log.clone());
         check_size(&plan)?;
         let progress = self.progress.take().ok_or_else(lost)?;
@@ -185,7 +222,14 @@ impl<'a> Follower<'a> {
             .blocking(move |it| Ok::<_, Error>((it.journal.ladder()?, log.inputs()?)))
             .await?;
         let earlier: Vec<Input> = earlier.into_iter().map(|it| it.1).collect();
-        let brief = Brief { plan: plan.source().clone(), base, ladder, approved };
+        let brief = Brief {
+            plan: plan.source().clone(),
+            base,
+            ladder,
+            approved,
+            is_in_doubt,
+            nonce: fastrand::u64(..),
+        };
         let mut patience = Patience::new(self.events);
         loop {
             if let Some(sent) = patience.outlast(self.send(&brief, &earlier).await).await {

@@ -104,6 +104,12 @@ impl Log {
         self.durably(|it| it.execute(statement, params![inputs, self.run]).map(drop))
     }
 
+    /// Gives up a workflow whose end is not known.
+    pub(crate) fn put_in_doubt(&self) -> Result<()> {
+        let statement = "UPDATE runs SET is_in_doubt = 1, submitted_at = NULL WHERE number = ?";
+        self.durably(|it| it.execute(statement, [self.run]).map(drop))
+    }
+
     pub(crate) fn has(&self, digest: &str) -> Result<bool> {
         let query = "SELECT 1 FROM objects WHERE run = ? AND digest = ?";
         self.journal.with(|it| it.prepare_cached(query)?.exists(params![self.run, digest]))

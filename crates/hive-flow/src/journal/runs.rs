@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Journal, Log, from_json, now, to_json};
 
-const COLUMNS: &str = "number, id, name, status, started, error, folder, submitted_at";
+const COLUMNS: &str = "number, id, name, status, started, error, folder, submitted_at, is_in_doubt";
 
 /// One run of a plan, in brief.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -31,6 +31,8 @@ pub struct PlanRun {
     /// While it is on a cluster, how many inputs it had when it went there.
     #[serde(skip)]
     pub(crate) submitted_at: Option<usize>,
+    #[serde(skip)]
+    pub(crate) is_in_doubt: bool,
 }
 
 impl Journal {
@@ -115,5 +117,6 @@ fn run(row: &Row<'_>) -> rusqlite::Result<PlanRun> {
         error: row.get(5)?,
         folder: row.get::<_, String>(6)?.into(),
         submitted_at: row.get::<_, Option<u32>>(7)?.map(|it| it as usize),
+        is_in_doubt: row.get(8)?,
     })
 }

@@ -12,7 +12,9 @@ CREATE TABLE runs (
     -- The object that lists the work folder's own files.
     base TEXT,
     -- While the run is on a cluster, how many inputs it had when it went there.
-    submitted_at INTEGER
+    submitted_at INTEGER,
+    -- Whether workers may have had effects that the inputs do not show.
+    is_in_doubt INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX submitted ON runs (workspace) WHERE submitted_at IS NOT NULL;
 

@@ -25,11 +25,18 @@ pub(crate) enum Place {
     Web(Url),
     /// An MCP server, by its name in the configuration.
     Server(String),
+    /// A source of the host's own, by the name that the host gave it.
+    Host(String),
     /// Whichever registry has the skill.
     Registry,
 }
 
 impl Address {
+    /// The source that a [`Fetcher`](crate::Fetcher) was given under this name.
+    pub fn of_host(name: &str) -> Self {
+        Self::of(Place::Host(name.into()))
+    }
+
     /// Reads a source. A relative path starts at `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Self> {
         let text = text.trim();
@@ -98,6 +105,7 @@ impl Address {
             Place::Git(url) => without_password(url),
             Place::Web(url) => without_password(url.as_str()),
             Place::Server(name) => format!("mcp:{name}"),
+            Place::Host(name) => name.clone(),
             Place::Registry => self.skill.clone().unwrap_or_default(),
         }
     }
@@ -258,7 +266,7 @@ mod tests {
             Place::Local(_) => "local",
             Place::Git(_) => "git",
             Place::Web(_) => "web",
-            Place::Server(_) => "mcp",
+            Place::Server(_) | Place::Host(_) => "mcp",
             Place::Registry => "registry",
         };
         Ok(format!("{kind} {address} {}", address.skill.as_deref().unwrap_or("*")))

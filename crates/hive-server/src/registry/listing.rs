@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use axum::body::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use hive_facade::{
     Digest, Error, ErrorKind, Intent, Manifest, Offer, Part, Result, SkillName, Store,
@@ -16,12 +17,15 @@ pub(super) const FORMAT: u32 = 1;
 const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
 const READS_AT_ONCE: usize = 16;
 
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub(crate) struct Listing {
     /// By name, and then with the version first that a client would pick.
     pub(crate) versions: Vec<Listed>,
-    /// By the name of the nodes that each is for. One that is corrupt is null, which forbids all.
+    /// By the name of the nodes that each is for. One that is corrupt is a text, which forbids all.
     pub(crate) policies: BTreeMap<String, Value>,
+    /// The keys of the versions that are left out.
+    pub(crate) corrupt: Vec<String>,
+    all_offers: OnceLock<Bytes>,
 }
 
 #[derive(PartialEq)]
@@ -63,14 +67,17 @@ impl Listing {
                 Some(record) => Some(Arc::clone(record)),
                 None => Record::read(store, &key).await?.map(Arc::new),
             };
-            Ok::<_, Error>(record.map(|record| Listed {
-                is_yanked: yanked.binary_search(&key).is_ok(),
-                key,
-                record,
-            }))
+            let is_yanked = yanked.binary_search(&key).is_ok();
+            Ok::<_, Error>(match record {
+                Some(record) => Ok(Listed { key, record, is_yanked }),
+                None => Err(key),
+            })
         };
         let versions: Vec<_> =
             stream::iter(keys).map(listed).buffer_unordered(READS_AT_ONCE).try_collect().await?;
+        let mut corrupt: Vec<String> =
+            versions.iter().filter_map(|it| it.as_ref().err().cloned()).collect();
+        corrupt.sort_unstable();
         let mut versions: Vec<Listed> = versions.into_iter().flatten().collect();
         versions.sort_by_cached_key(|it| {
             let precedence = parse_version(&it.record.version).map(|it| (it.pre.is_empty(), it));
@@ -78,11 +85,17 @@ impl Listing {
         });
         let policy = |node: String| async move {
             let bytes = policies.get(&node).await?;
-            Ok::<_, Error>(bytes.map(|it| (node, serde_json::from_slice(&it).unwrap_or_default())))
+            let corrupt = json!(format!("the corrupt policy for {node}"));
+            Ok::<_, Error>(bytes.map(|it| (node, serde_json::from_slice(&it).unwrap_or(corrupt))))
         };
         let policies: Vec<_> =
             stream::iter(nodes).map(policy).buffer_unordered(READS_AT_ONCE).try_collect().await?;
-        Ok(Self { versions, policies: policies.into_iter().flatten().collect() })
+        Ok(Self {
+            versions,
+            policies: policies.into_iter().flatten().collect(),
+            corrupt,
+            ..Self::default()
+        })
     }
 
     pub(crate) fn skills(&self) -> impl Iterator<Item = &[Listed]> {
@@ -107,6 +120,19 @@ impl Listing {
         };
         let skills = self.skills().filter(|it| !it[0].is_yanked);
         json!({ "$schema": SCHEMA, "skills": skills.map(entry).collect::<Value>() })
+    }
+
+    /// The JSON of the offers that an earlier listing lacks, by key.
+    pub(crate) fn offers_since(&self, earlier: &Self) -> Bytes {
+        let before = earlier.offered();
+        let write = || {
+            let added = self.offered().into_iter().filter(|it| !before.contains_key(it.0));
+            json!(added.map(|(key, it)| (key, it.offer())).collect::<BTreeMap<_, _>>())
+                .to_string()
+                .into()
+        };
+        // After a restart every node wants all of them at once.
+        if before.is_empty() { self.all_offers.get_or_init(write).clone() } else { write() }
     }
 
     /// The versions that are not yanked, by key.

@@ -32,17 +32,19 @@ pub(super) async fn health() -> Json<Health> {
 
 /// Show the caller's workspace and how it is doing
 ///
-/// `workspace`, `role`, `models`, `skills` (a count), `running`, `standings`, `plans`, `store` (`ok` or `down`) and, on a node, `following`.
+/// `workspace`, `role`, `models`, `skills` (a count), `running`, `standings`, `plans`, `store` (`ok` or `down`), the `corrupt` versions there and, on a node, `following`.
 #[utoipa::path(get, path = "/status", tag = "Operations", responses((status = OK, description = "A snapshot", body = Object)))]
 pub(super) async fn status(
     Extension(Caller { tenant, role, .. }): Extension<Caller>,
 ) -> Answer<Json<Value>> {
     let (hive, running) = (&tenant.hive, crate::lock(&tenant.running).len());
     let (skills, plans) = (hive.catalog().await?.skills().len(), hive.plans().health().await?);
+    let listing = tenant.registry.latest.borrow().clone();
     Ok(Json(json!({
         "workspace": tenant.name, "role": role, "models": hive.models().collect::<Value>(), "skills": skills,
         "running": running, "standings": hive.standings(), "plans": plans,
-        "store": if tenant.registry.latest.borrow().is_some() { "ok" } else { "down" }, "following": hive.following(),
+        "store": if listing.is_some() { "ok" } else { "down" },
+        "corrupt": listing.as_ref().map(|it| &it.corrupt), "following": hive.following(),
     })))
 }
 

@@ -82,7 +82,12 @@ pub(super) async fn cancel(
     let task = caller.task(&id).await?;
     caller.audit("cancel", &id).await?;
     caller.app.database.abandon(id.clone()).await?;
-    crate::lock(&caller.tenant.running).get(&id).inspect(|it| it.cancel());
+    let is_running =
+        crate::lock(&caller.tenant.running).get(&id).inspect(|it| it.cancel()).is_some();
+    if !is_running {
+        // An earlier cancel may not have reached the cluster.
+        crate::tasks::cancel_on_cluster(&caller.tenant, &id).await?;
+    }
     Ok((StatusCode::ACCEPTED, Json(task)))
 }
 

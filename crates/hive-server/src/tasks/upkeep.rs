@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use hive_facade::{ErrorKind, Events, Result};
+use hive_facade::{ErrorKind, Events, PlanStatus, Result};
 use serde_json::json;
 
 use super::{Claim, Job, Work, launch};
@@ -42,12 +42,21 @@ pub(crate) async fn recover(app: &Arc<App>) -> Result<()> {
 /// A plan has its journal. A run has none, so it starts again only if it can have had no effect.
 async fn take_up(app: &App, task: &Task, work: Option<Work>) -> Answer<Option<(Claim, Job)>> {
     let (Some(work), tenant) = (work, app.tenant(&task.workspace).await?) else { return Ok(None) };
-    let has_begun = match tenant.hive.plans().events(&task.id, u64::MAX).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => false,
-        found => found.map(|_| true)?,
+    let plans = tenant.hive.plans();
+    let report = match plans.report(&task.id).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        found => Some(found?),
     };
-    let job = if has_begun {
-        Job::Resume(Vec::new())
+    let job = if let Some(report) = report {
+        // On a cluster, what interrupts a run that has begun is a cancel, and not this server's end.
+        let has_begun = report.steps.iter().any(|it| !it.attempts.is_empty());
+        match report.run.status {
+            PlanStatus::Escalated => Job::Ended(report.into()),
+            PlanStatus::Interrupted if plans.are_on_cluster() && has_begun => {
+                Job::Ended(report.into())
+            }
+            _ => Job::Resume(Vec::new()),
+        }
     } else if work.plan.is_some() || !tenant.hive.can_have_effects() {
         tokio::fs::remove_dir_all(tenant.work_folder(&task.id)).await.ok();
         work.job(&tenant, &task.id).await?

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use futures::TryStreamExt;
 use hive_facade::{
-    Cancel, Ending, Error, ErrorKind, Event, Events, Outcome, Plan, PlanRequest, PlanStatus,
-    Request, Result,
+    Cancel, Ending, Error, ErrorKind, Event, Events, Outcome, Plan, PlanReport, PlanRequest,
+    PlanStatus, Request, Result,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -48,6 +48,8 @@ pub(crate) enum Job {
     Plan(PlanRequest),
     /// Goes on with a plan, whose effectful nodes of these names may run again.
     Resume(Vec<String>),
+    /// A plan that ended while no server was there.
+    Ended(Box<PlanReport>),
 }
 
 impl Work {
@@ -125,6 +127,7 @@ impl Job {
                 return Ok(Some(outcome));
             }
             Self::Plan(request) => cancel.unless_cancelled(plans.run(request)).await,
+            Self::Ended(report) => Some(Ok(*report)),
             Self::Resume(nodes) => {
                 let approved: Vec<&str> = nodes.iter().map(String::as_str).collect();
                 cancel.unless_cancelled(plans.resume(&task.id, &approved)).await
@@ -132,14 +135,10 @@ impl Job {
         };
         let report = plan.transpose()?;
         if report.is_none() {
-            // It may have been cancelled before it had a journal.
-            plans
-                .cancel(&task.id)
-                .await
-                .or_else(|it| if it.kind() == ErrorKind::NotFound { Ok(false) } else { Err(it) })?;
+            cancel_on_cluster(tenant, &task.id).await?;
         }
         task.status = match report.as_ref().map(|it| it.run.status) {
-            None => Status::Cancelled,
+            None | Some(PlanStatus::Interrupted) => Status::Cancelled,
             Some(PlanStatus::Succeeded) => Status::Succeeded,
             Some(PlanStatus::Escalated) => Status::Escalated,
             Some(_) => Status::Failed,
@@ -148,6 +147,20 @@ impl Job {
             task.result = Some(with_relative_files(json!(report), folder).await);
         }
         Ok(None)
+    }
+}
+
+pub(crate) async fn cancel_on_cluster(tenant: &Tenant, id: &str) -> Result<()> {
+    let plans = tenant.hive.plans();
+    if !plans.are_on_cluster() {
+        return Ok(());
+    }
+    match plans.cancel(id).await {
+        // It is no plan, or was cancelled before it had a journal.
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        cancelled => {
+            cancelled.map(drop).map_err(|it| it.with_hint("the plan goes on; cancel it again"))
+        }
     }
 }
 
