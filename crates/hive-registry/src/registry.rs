@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use hive_admit::Judgement;
@@ -17,9 +17,13 @@ use crate::{Admission, Project, Root, Scanner, Snapshot, blocking};
 pub struct Registry {
     library: Arc<Library>,
     reload_every: Option<Duration>,
-    current: Arc<Mutex<Current>>,
+    /// Every request reads it, and behind an async lock they would queue for each other's turns.
+    current: Arc<RwLock<Current>>,
+    /// Held by the one scan at a time.
+    scanning: Arc<Mutex<()>>,
 }
 
+#[derive(Clone)]
 struct Current {
     snapshot: Arc<Snapshot>,
     checked: Instant,
@@ -119,7 +123,7 @@ impl Registry {
             snapshot: Arc::new(Snapshot::new(Arc::clone(&library), None)),
             checked: Instant::now(),
         };
-        Self { library, reload_every, current: Arc::new(Mutex::new(current)) }
+        Self { library, reload_every, current: Arc::new(current.into()), scanning: Arc::default() }
     }
 
     /// Lifts a verdict, for the content that it is on, and records that in the audit log.
@@ -140,24 +144,32 @@ impl Registry {
 
     /// The skills for one run. If a reload is due and fails, they are the last that could be read.
     pub async fn snapshot(&self) -> Arc<Snapshot> {
-        let current = Arc::clone(&self.current).lock_owned().await;
-        let earlier = Arc::clone(&current.snapshot);
-        if self.reload_every.is_none_or(|interval| current.checked.elapsed() < interval) {
-            return earlier;
+        let fresh = || {
+            let Current { snapshot, checked } = self.current();
+            self.reload_every
+                .is_none_or(|interval| checked.elapsed() < interval)
+                .then_some(snapshot)
+        };
+        if let Some(snapshot) = fresh() {
+            return snapshot;
         }
-        self.refresh(current).await.unwrap_or_else(|error| {
+        let turn = self.turn().await;
+        if let Some(snapshot) = fresh() {
+            return snapshot;
+        }
+        if let Err(error) = self.refresh(turn).await {
             self.library.events.warn(format!("the skills stay as they were: {error}"));
-            earlier
-        })
+        }
+        self.current().snapshot
     }
 
     /// Looks for added, edited and removed skills now. Snapshots already taken do not change.
     pub async fn reload(&self) -> Result<()> {
         self.library.passes.invalidate_all();
-        if self.current.lock().await.snapshot.survey.initialized() {
+        if self.current().snapshot.survey.initialized() {
             self.library.refresh_mirrors(true).await;
         }
-        self.refresh(Arc::clone(&self.current).lock_owned().await).await.map(drop)
+        self.refresh(self.turn().await).await
     }
 
     /// Takes in a change at the source of this address, and asks no other before its time.
@@ -168,25 +180,33 @@ impl Registry {
         {
             mirror.refresh(true).await;
         }
-        self.refresh(Arc::clone(&self.current).lock_owned().await).await.map(drop)
+        self.refresh(self.turn().await).await
     }
 
     /// The scan holds the lock itself, so that its work counts even if this caller gives up.
-    async fn refresh(&self, mut current: OwnedMutexGuard<Current>) -> Result<Arc<Snapshot>> {
-        let library = Arc::clone(&self.library);
-        if current.snapshot.survey.initialized() {
-            library.refresh_mirrors(false).await;
-        }
+    async fn refresh(&self, turn: OwnedMutexGuard<()>) -> Result<()> {
+        let Some(earlier) = self.current().snapshot.survey.get().cloned() else { return Ok(()) };
+        let (library, current) = (Arc::clone(&self.library), Arc::clone(&self.current));
+        library.refresh_mirrors(false).await;
         blocking(move || {
-            if let Some(earlier) = current.snapshot.survey.get().cloned() {
-                let now = library.survey(&earlier.records, Some(&earlier));
-                current.checked = Instant::now();
-                if let Some(now) = Some(now?).filter(|now| !now.is_same(&earlier)) {
-                    current.snapshot = Arc::new(Snapshot::new(library, Some(now)));
-                }
+            let (_turn, now) = (turn, library.survey(&earlier.records, Some(&earlier)));
+            let now =
+                now.map(|now| (!now.is_same(&earlier)).then(|| Snapshot::new(library, Some(now))));
+            let mut current = current.write().unwrap_or_else(PoisonError::into_inner);
+            current.checked = Instant::now();
+            if let Some(snapshot) = now? {
+                current.snapshot = Arc::new(snapshot);
             }
-            Ok(Arc::clone(&current.snapshot))
+            Ok(())
         })
         .await
+    }
+
+    async fn turn(&self) -> OwnedMutexGuard<()> {
+        Arc::clone(&self.scanning).lock_owned().await
+    }
+
+    fn current(&self) -> Current {
+        self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }

@@ -1,11 +1,10 @@
 //! A tenant's skills, laid over a registry that many tenants share.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use hive_admit::Origin;
 use hive_core::{Result, SkillSource};
-use tokio::sync::Mutex;
 
 use crate::{Registry, Root, Snapshot, View};
 
@@ -60,9 +59,9 @@ impl Workspace {
     }
 
     async fn own(&self, shared: &Arc<Snapshot>) -> Result<Option<Arc<Registry>>> {
-        let mut own = self.own.lock().await;
+        let catalog = shared.catalog().await?;
+        let mut own = self.own.lock().unwrap_or_else(PoisonError::into_inner);
         if own.seen.as_ptr() != Arc::as_ptr(shared) {
-            let catalog = shared.catalog().await?;
             let members = catalog
                 .all()
                 .iter()

@@ -59,6 +59,8 @@ struct Bm25Index {
     /// What each scale comes to, side by side so that they multiply many at a time.
     #[serde(skip)]
     factors: OnceLock<Vec<f32>>,
+    #[serde(skip)]
+    starts: OnceLock<Vec<u64>>,
 }
 
 /// What a stem in the metadata adds. Both amounts are already divided by [`Scale::brevity`].
@@ -158,12 +160,12 @@ impl Bm25Index {
 
     /// The weights put scores on a scale that holds across requests and catalogs.
     fn terms<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = (&'a Word, Term<'a>)> {
-        let length = query.length();
+        let (length, starts) = (query.length(), self.starts.get_or_init(|| self.stems.starts()));
         let dilution = length.max(2.0).cbrt();
         // A name is surer when it is all that the request says.
         let title_weight = query.weight * TITLE_WEIGHT * (2.0 / length).clamp(1.0, 2.0);
         query.words.iter().map(move |word| {
-            let (postings, mentions) = match self.stems.find(word.stem.as_bytes()) {
+            let (postings, mentions) = match self.stems.find(starts, word.stem.as_bytes()) {
                 Some(stem) => (self.postings.get(stem), self.mentions.get(stem)),
                 None => Default::default(),
             };

@@ -1,6 +1,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 
 use crate::common_words::commonness;
@@ -38,7 +39,10 @@ impl Query {
         let head = text.floor_char_boundary(MAX_BYTES / 2);
         let tail = text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES / 2));
         let parts = if head < tail { [&text[..head], &text[tail..]] } else { [text, ""] };
-        let (mut words, mut seen, mut position) = (Vec::new(), HashSet::default(), 0.0);
+        // About the number of distinct words, so that neither has to grow.
+        let room = text.len().min(MAX_BYTES) / 6;
+        let mut seen = HashSet::with_capacity_and_hasher(room, RandomState::default());
+        let (mut words, mut position) = (Vec::with_capacity(room), 0.0);
         for part in parts {
             terms::for_each(part, |term, kind| {
                 let Some((stem, commonness)) = look_up(term) else { return };

@@ -46,14 +46,25 @@ impl<T: Copy + Default> Lists<T> {
     pub(super) fn items_mut(&mut self) -> &mut [T] {
         &mut self.items
     }
+}
+
+impl Lists<u8> {
+    /// Each list's first bytes as a number. A search through these stays in the processor's cache.
+    pub(super) fn starts(&self) -> Vec<u64> {
+        (0..self.len()).map(|list| start(self.get(list))).collect()
+    }
 
     /// The number of the list that equals `wanted`, if the lists are in order.
-    pub(super) fn find(&self, wanted: &[T]) -> Option<usize>
-    where
-        T: Ord,
-    {
+    pub(super) fn find(&self, starts: &[u64], wanted: &[u8]) -> Option<usize> {
+        let start = start(wanted);
+        let first = starts.partition_point(|it| *it < start);
+        let alike = starts[first..].partition_point(|it| *it == start);
+        let ends = self.ends.get(first..first + alike)?;
         let number = |end| self.ends.element_offset(end).unwrap_or_default();
-        // Most differ within a few items, which is sooner than `memcmp` could be called.
-        self.ends.binary_search_by(|end| self.get(number(end)).iter().cmp(wanted)).ok()
+        ends.binary_search_by(|end| self.get(number(end)).cmp(wanted)).ok().map(|it| first + it)
     }
+}
+
+fn start(list: &[u8]) -> u64 {
+    u64::from_be_bytes(std::array::from_fn(|it| list.get(it).copied().unwrap_or(0)))
 }
