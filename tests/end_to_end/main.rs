@@ -19,6 +19,8 @@ mod discovery;
 mod embedders;
 mod evaluation;
 mod faults;
+#[cfg(target_os = "linux")]
+mod formats;
 mod host_tools;
 #[cfg(unix)]
 mod install_faults;
@@ -26,6 +28,8 @@ mod install_faults;
 mod installing;
 mod intents;
 mod loading;
+#[cfg(target_os = "linux")]
+mod manual;
 #[cfg(target_os = "linux")]
 mod matrix;
 mod model_loop;
@@ -55,6 +59,8 @@ mod served_registry;
 #[cfg(target_os = "linux")]
 mod serving;
 mod signing;
+#[cfg(target_os = "linux")]
+mod snapshots;
 mod sources;
 mod stored_index;
 mod tenants;

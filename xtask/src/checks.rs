@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 
-use crate::{command, layers, run};
+use crate::{api, command, layers, run};
 
 /// The tests that need another program are listed as ignored, each with that program's name.
 pub(crate) fn test() -> Result<()> {
@@ -13,6 +13,7 @@ pub(crate) fn ci() -> Result<()> {
                        --features hive-tests/embed,hive-tests/cluster";
     run("cargo fmt --all --check")?;
     layers::check()?;
+    api::check()?;
     scripts()?;
     run("cargo fetch --locked")?;
     run("cargo deny --offline check licenses bans sources")?;

@@ -1,8 +1,10 @@
 //! The project's checks and measurements: `cargo xtask TASK`.
 #![expect(clippy::print_stdout, reason = "a task reports to the terminal")]
 
+mod api;
 mod checks;
 mod corpus;
+mod dist;
 mod layers;
 
 use std::hash::{DefaultHasher, Hasher};
@@ -15,6 +17,8 @@ usage: cargo xtask TASK
 
   test          the tests that need only Rust, git, bash and python3
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and the other tests
+  api           write the lists of public items anew, and fail if one has changed
+  dist          the release archive for this platform, in target/dist
   corpus DATA   load the public skills in DATA/skills, compare them with what is expected, and scan them
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
@@ -29,6 +33,8 @@ fn main() -> Result<()> {
     match args.as_slice() {
         ["test"] => checks::test(),
         ["ci"] => checks::ci(),
+        ["api"] => api::check(),
+        ["dist"] => dist::pack(),
         ["bench", parts @ ..] => bench(parts),
         ["experiment"] => experiment(),
         ["corpus", folder] => corpus::check(&data(folder)?.join("skills")),

@@ -86,6 +86,10 @@ pub(crate) enum Command {
     Policy(Policy),
     /// Check the runtimes, confinement, models and configuration on this machine
     Doctor(Engine),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man { folder: PathBuf },
     #[command(flatten)]
     Installing(Installing),
     #[command(flatten)]

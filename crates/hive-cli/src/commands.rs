@@ -7,6 +7,7 @@ mod eval;
 mod exec;
 mod flow;
 mod install;
+mod manual;
 mod policy;
 mod prompt;
 mod run;
@@ -49,6 +50,8 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Serve(args) => Box::pin(serving::serve(&common, &args)).await,
         Command::Token { command, store } => serving::token(&common, &command, &store).await,
         Command::Policy(command) => policy::policy(&common, &command).await,
+        Command::Completions { shell } => Ok(manual::completions(shell)),
+        Command::Man { folder } => manual::man(&folder),
         Command::Doctor(engine) => doctor::doctor(&common, &engine).await,
     }
 }

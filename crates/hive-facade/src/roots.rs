@@ -9,7 +9,7 @@ use hive_registry::{Consent, Project, Root};
 use include_dir::{Dir, include_dir};
 
 const BUNDLED_CACHE: &str = "cache/bundled";
-static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../skills");
+static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/$HIVE_BUNDLED_SKILLS");
 
 /// `HIVE_HOME`, or else `~/.hive-mind`: the user's configuration, skills, caches and runs.
 pub fn default_home() -> PathBuf {

@@ -1,0 +1,84 @@
+//! What version 1 of each stored format looked like. The samples never change; a new version gets
+//! a folder of its own.
+
+use hive_facade::{History, Plan};
+use serde_json::json;
+
+use crate::serving::ADMIN;
+use crate::world::{World, assert_has, column};
+
+const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/1");
+
+/// The databases are kept as their dumps.
+fn restored() -> World {
+    let world = World::new();
+    let restore = "import sqlite3, sys\nfor it in ['flows/journal', 'server/server']:\n    \
+        sqlite3.connect(it + '.sqlite').executescript(open(it + '.sql').read().replace('{work}', sys.argv[1]))";
+    world
+        .write("../restore.py", restore)
+        .shell(".", &format!("cp -r {SAMPLES}/. . && rm hive.yaml && mv home .."));
+    world.shell("../home", &format!("python3 ../restore.py {}", world.shown("../work")));
+    world
+}
+
+#[test]
+fn a_lock_file_an_approval_and_a_configuration_open() {
+    let world = restored();
+    world.hive(&["sync"]).expect(0, "installed  pots@1.0.0").expect(0, "installed  risky");
+    assert_eq!(
+        world.read("hive.lock"),
+        std::fs::read_to_string(format!("{SAMPLES}/hive.lock")).unwrap()
+    );
+    let listed = world.json(&["show", "pots", "--config", &format!("{SAMPLES}/hive.yaml")]);
+    assert_has(listed["path"].as_str().unwrap(), "samples/1/src/pots");
+}
+
+#[test]
+fn a_plan_and_its_journal_open_and_resume() {
+    let world = restored();
+    assert_eq!(Plan::read(world.path("plan.json")).unwrap().as_value()["name"], "Sample");
+    let runs = world.json(&["flow", "list"]);
+    assert_eq!(column(&runs["runs"], "status"), ["escalated"]);
+    world.write("../work/in.txt", "one two three\n").write("../work/late.json", r#"{"a": 5}"#);
+    let report = world.json(&["flow", "resume", crate::plans::id(&runs["runs"][0])]);
+    assert_eq!(
+        (&report["outputs"]["count"]["words"], &report["outputs"]["read"]),
+        (&json!(3), &json!(5))
+    );
+}
+
+#[test]
+fn a_servers_records_tokens_registry_and_policy_open() {
+    let world = restored();
+    let server = world.serve(&[]);
+    assert_eq!(column(&server.get(ADMIN, "/tasks")["tasks"], "status"), ["succeeded"]);
+    assert_eq!(server.get(ADMIN, "/usage")["days"][0]["tasks"], 1);
+    assert_eq!(
+        column(&server.get(ADMIN, "/audit")["entries"], "action").last(),
+        Some(&"create_token")
+    );
+    let index = server.get("dummy-node", "/.well-known/agent-skills/index.json");
+    assert_eq!(column(&index["skills"][0]["versions"], "version"), ["1.0.0", "1.1.0"]);
+    assert_eq!(
+        server.get(ADMIN, "/skills/pots")["body"].as_str().map(str::trim),
+        Some("Fire them.")
+    );
+    assert_eq!(
+        server.get(ADMIN, "/registry/policies")["policies"]["eu"]["deny_skills"],
+        json!(["risky"])
+    );
+}
+
+#[test]
+fn a_conversation_opens() {
+    let history: History = serde_json::from_str(&restored().read("conversation.json")).unwrap();
+    assert_eq!((history.messages.len(), history.messages[3].text()), (4, "Fired."));
+    assert_eq!(history.skills[0].name, "pots");
+}
+
+#[cfg(feature = "cluster")]
+#[test]
+#[ignore = "needs the feature `cluster`"]
+fn a_workflows_history_replays() {
+    restored().hive(&["worker", "--replay", "temporal-history.json"]).expect(0, "replays");
+}
