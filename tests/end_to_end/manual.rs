@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::world::{Ran, World};
 
 /// Most of them name a provider, so they are only compiled.
-#[allow(unused, clippy::pedantic, reason = "they are written to be read")]
+#[allow(unused, clippy::pedantic, clippy::print_stdout, reason = "they are written to be read")]
 mod rust {
     use hive_facade::*;
 
