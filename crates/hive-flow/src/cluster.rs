@@ -4,6 +4,7 @@
 //! orders at their [`Station`]s. All data goes through a store. The submitter feeds the same inputs
 //! to a machine of its own, so its journal, files and events are those of a local run.
 
+mod bench;
 mod exchange;
 mod station;
 

@@ -1,0 +1,154 @@
+use std::fs;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use hive_core::{Error, ErrorKind, Event, Events, Result, Usage};
+use hive_plan::{Attempt, Casting, Exam, Input, Order, Plan};
+use hive_store::Store;
+use tempfile::TempDir;
+use tokio::sync::OnceCell;
+
+use super::{Brief, Exchange, Parcel, Receipt, Ticket};
+use crate::attempt::{Workshop, for_steps};
+use crate::cast::Schemas;
+use crate::files::{Blobs, Layers, Stages};
+use crate::journal::Journal;
+use crate::values::Values;
+use crate::{Crew, lock};
+
+/// An effect cannot be had again, so its result waits for a store that is down.
+const SENDING: (usize, Duration) = (300, Duration::from_secs(2));
+
+/// What a worker holds of one run.
+pub(super) struct Bench {
+    pub(super) plan: Arc<Plan>,
+    outline: Plan,
+    pub(super) brief: Brief,
+    casting: OnceCell<Arc<Casting>>,
+    pub(super) schemas: Schemas,
+    pub(super) exchange: Arc<Exchange>,
+    values: Values,
+    layers: Arc<Layers>,
+    stages: Arc<Stages>,
+    watched: Events,
+    folder: TempDir,
+}
+
+impl Bench {
+    /// It blocks.
+    pub(super) fn new(
+        parent: &Path,
+        store: Store,
+        plan: Arc<Plan>,
+        brief: Brief,
+        watched: Events,
+    ) -> Result<Self> {
+        let folder = tempfile::tempdir_in(parent)
+            .and_then(|it| fs::create_dir(it.path().join("stages")).map(|()| it));
+        let folder = folder.map_err(|cause| Error::io("write in", parent, &cause))?;
+        let place = |name: &str| folder.path().join(name);
+        let log = Journal::scratch(&place("objects.sqlite"))?;
+        let values = Values { log: log.clone(), folder: place("outputs") };
+        let blobs = Blobs { run: "worker".into(), folder: place("blobs"), is_durable: false };
+        Ok(Self {
+            outline: plan.outline()?,
+            plan,
+            casting: OnceCell::new(),
+            schemas: Schemas::default(),
+            exchange: Exchange::new(store, values.clone(), blobs.clone()),
+            values,
+            layers: Arc::new(Layers::new(log)),
+            stages: Arc::new(Stages::new(place("stages"), brief.base.clone(), blobs)),
+            brief,
+            watched,
+            folder,
+        })
+    }
+
+    pub(super) async fn casting(&self, ticket: &Ticket) -> Result<Arc<Casting>> {
+        let read = async || {
+            let digest = ticket.beginning.as_deref().ok_or_else(misfit)?;
+            match Exchange::read::<Parcel>(&self.exchange.store, digest).await?.input? {
+                Input::Begin { casting, .. } if casting.fits(&self.plan) => Ok(casting),
+                _ => Err(misfit()),
+            }
+        };
+        self.casting.get_or_try_init(read).await.cloned()
+    }
+
+    pub(super) async fn attempt(
+        &self,
+        order: &Order,
+        casting: Arc<Casting>,
+        crew: &dyn Crew,
+        events: &Events,
+    ) -> Result<(Attempt, Usage)> {
+        let spent = Arc::new(Mutex::new(Usage::default()));
+        let (meter, host) = (Arc::clone(&spent), events.clone());
+        let events = Events::new(move |event| match event {
+            Event::Spent(usage) => *lock(&meter) += usage,
+            other => host.emit(other),
+        });
+        let workshop = Workshop {
+            plan: Arc::clone(&self.plan),
+            casting,
+            crew,
+            schemas: self.schemas.clone(),
+            values: self.values.clone(),
+            layers: Arc::clone(&self.layers),
+            stages: Arc::clone(&self.stages),
+            scratch: self.folder.path().join("stages"),
+            events: for_steps(events, Arc::clone(&self.plan)),
+            watched: self.watched.clone(),
+            only_effects_of: self.brief.is_in_doubt.then(|| self.brief.approved.clone()),
+        };
+        let attempt = workshop.attempt(order).await?;
+        Ok((attempt, *lock(&spent)))
+    }
+
+    /// Answers an order that a worker has begun before, from the mark that it left.
+    pub(super) async fn recall(&self, order: &Order, mark: Option<Vec<u8>>) -> Result<Receipt> {
+        let parcel = String::from_utf8(mark.unwrap_or_default()).unwrap_or_default();
+        let earlier = async {
+            let input = Exchange::read::<Parcel>(&self.exchange.store, &parcel).await?.input?;
+            if let Some(product) = input.product() {
+                self.exchange.fetch(product).await?;
+            }
+            Ok::<_, Error>(input.outlined(&self.plan, &self.outline))
+        };
+        match earlier.await {
+            Ok(input) => Ok(Receipt { parcel, input: Some(input) }),
+            Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
+            Err(_) => {
+                let attempt = Exam::interrupted(&self.plan, order);
+                self.send(&Parcel::new(Ok(Input::Attempted { step: order.step, attempt }))).await
+            }
+        }
+    }
+
+    pub(super) async fn send(&self, parcel: &Parcel) -> Result<Receipt> {
+        let input = parcel.input.as_ref().ok();
+        if let Some(product) = input.and_then(Input::product) {
+            self.exchange.send(product).await?;
+        }
+        let input = input.map(|it| it.clone().outlined(&self.plan, &self.outline));
+        Ok(Receipt { parcel: self.exchange.post(parcel).await?, input })
+    }
+
+    pub(super) async fn send_patiently(&self, parcel: &Parcel) -> Result<Receipt> {
+        for _ in 0..SENDING.0 {
+            match self.send(parcel).await {
+                Err(error) if error.kind() == ErrorKind::Unavailable => {
+                    tokio::time::sleep(SENDING.1).await;
+                }
+                sent => return sent,
+            }
+        }
+        self.send(parcel).await
+    }
+}
+
+pub(super) fn misfit() -> Error {
+    Error::new(ErrorKind::Refused, "the order does not fit the run's plan")
+}
