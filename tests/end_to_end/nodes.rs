@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 
+use hive_facade::ScriptCall;
 use serde_json::{Value, json};
 
 use crate::serving::{ADMIN, Served};
@@ -246,4 +247,30 @@ fn a_policy_never_widens_and_a_corrupt_object_is_refused() {
     registry.set_policy("esat", "{}").expect(0, "holds for no token");
     place.hive(&["token", "create", "--role", "node"]).expect(2, "needs a --name");
     place.hive(&["token", "list", "--store", "s3:/hive"]).expect(2, "two slashes");
+}
+
+#[tokio::test]
+async fn an_embedded_node_judges_what_its_registry_has_let_through() {
+    let (place, world) = (World::new(), World::new());
+    let store = folder(&place);
+    let registry = Machine::registry(&store);
+    registry.publish("pots", "1.0.0");
+    registry
+        .world
+        .offer("src", "risky", "1.0.0")
+        .write("../src/risky/bad.py", "import sys\neval(sys.argv[1])\n");
+    Ran::from(&mut registry.command(&["publish", "../src/risky", "--approve", "--to"]))
+        .expect(0, "published");
+    let node =
+        world.builder().follow_as(registry.server.url(), secret(&registry.token(&store, "east")));
+    let node = node.build().await.unwrap();
+    assert_eq!(node.following().unwrap().error, None);
+    assert_eq!(
+        node.exec(ScriptCall::new("pots", "run.sh")).await.unwrap().output.stdout,
+        "ran 1.0.0\n"
+    );
+    assert_has(
+        node.exec(ScriptCall::new("risky", "run.sh")).await.unwrap_err().message(),
+        "is denied",
+    );
 }

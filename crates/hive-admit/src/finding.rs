@@ -44,6 +44,7 @@ pub enum Risk {
 /// The confidence of a [`Finding`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Certainty {
     /// It counts one severity lower.
     Low,

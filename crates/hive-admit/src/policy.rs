@@ -21,6 +21,7 @@ pub struct Policy {
 
 /// Where a skill was found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Origin {
     /// In one of the user's own folders, and no installer put it there.
     Own,

@@ -53,7 +53,7 @@ impl VersionRange {
     }
 
     /// Whether a skill that is compatible with the range `earlier` can stand in for this one's start.
-    pub fn accepts_stand_in(&self, earlier: Option<&str>) -> bool {
+    pub(crate) fn accepts_stand_in(&self, earlier: Option<&str>) -> bool {
         let earlier = earlier.and_then(|it| Self::parse(it).ok());
         let mut starts = self.alternatives.iter().filter_map(|it| it.comparators.first());
         starts.any(|it| {

@@ -29,6 +29,7 @@ pub trait Crew: Send + Sync {
 }
 
 /// One piece of work for one agent.
+#[non_exhaustive]
 pub struct Job<'a> {
     /// The skill and the model.
     pub offer: &'a Offer,

@@ -39,6 +39,7 @@ pub struct NewRun {
 
 /// Who carries out a run's steps.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub enum Site<'a> {
     /// This process.
     Here(&'a dyn Crew),

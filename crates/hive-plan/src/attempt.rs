@@ -39,6 +39,7 @@ pub struct Assembly {
 /// Something that reshapes data.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Adapter {
     /// Unwraps, parses and coerces.
     BuiltIn,
@@ -99,6 +100,7 @@ pub enum Verdict {
 
 /// How a check failed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Failure {
     /// The sort of failure.
     pub symptom: Symptom,
@@ -113,6 +115,7 @@ pub struct Failure {
 /// The sort of failure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Symptom {
     /// A value is wrong.
     Check(Class),

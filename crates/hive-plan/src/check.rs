@@ -25,6 +25,7 @@ pub struct Check {
 /// What a check is about.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Kind {
     /// The parameters.
     Pre,
@@ -38,6 +39,7 @@ pub enum Kind {
 /// The sort of fault that a check finds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Class {
     /// The wrong keys or types.
     Shape,

@@ -8,6 +8,7 @@ use crate::Product;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "a field is explained by its variant")]
+#[non_exhaustive]
 pub enum Event {
     /// The run began, or was resumed.
     Began { resumed: bool },
@@ -73,6 +74,7 @@ pub enum Action {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "result", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "a field is explained by its variant")]
+#[non_exhaustive]
 pub enum Outcome {
     /// The failed check passes, and so does every one that had.
     Stands,

@@ -47,6 +47,7 @@ pub struct Machine {
 /// What a machine is told.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "input", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Input {
     /// Start, or go on after an interruption or an escalation.
     Begin {
@@ -75,6 +76,7 @@ impl Input {
 
 /// What a machine answers.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Decisions {
     /// For the journal, before any order is carried out.
     pub events: Vec<Event>,

@@ -17,6 +17,7 @@ pub struct Template {
 
 /// One `$node.path`.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Reference {
     /// Where in the parameters it stands.
     pub site: Path,

@@ -57,7 +57,7 @@ impl Log {
             let values = params![self.run, sequence, time, to_json(event)?];
             execute("INSERT INTO events VALUES (?, ?, ?, ?)", values)?;
         }
-        for Tally { key, passed } in &batch.tallies {
+        for Tally { key, passed, .. } in &batch.tallies {
             execute(
                 "INSERT INTO ladder VALUES (?1, ?2, ?3) \
                  ON CONFLICT DO UPDATE SET streak = min(streak + 1, 1000000) * ?3",

@@ -5,6 +5,7 @@ use crate::{Event, Kind, Offer, Slot, StepId, Verdict};
 
 /// One result, for the history that outlives the run.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Tally {
     /// The skill's digest, the intent and the check.
     pub key: String,

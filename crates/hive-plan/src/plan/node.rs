@@ -47,6 +47,7 @@ pub struct Node {
 
 /// One line of a step's ledger.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub enum Slot {
     /// Its references lead somewhere, and its parameters fit the intent's schema.
     Params,

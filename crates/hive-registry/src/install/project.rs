@@ -37,7 +37,7 @@ impl Project {
     }
 
     /// Its `hive.lock`.
-    pub fn lock_file(&self) -> &Path {
+    pub(crate) fn lock_file(&self) -> &Path {
         &self.lock
     }
 
