@@ -228,6 +228,8 @@ fn a_policy_never_widens_and_a_corrupt_object_is_refused() {
     for (policy, cause) in [
         ("scripts: { timout: 3 }", "scripts.timout: unknown field"),
         ("deny_skills: [a@1]", "hive yank"),
+        ("skills:", "`skills` has no value"),
+        ("version:\u{a0}1\nskills: []", "the line above has a no-break"),
         ("version: 2", "update Hive"),
         ("", "a mapping"),
     ] {

@@ -33,7 +33,6 @@ fn named(value: Option<&str>) -> Option<&str> {
 pub(crate) use self::absent::{submit_to, work};
 
 #[cfg(not(feature = "temporal"))]
-#[expect(clippy::unused_async, reason = "they stand in for functions that wait")]
 mod absent {
     use hive_facade::{Error, ErrorKind, Result, Store};
 

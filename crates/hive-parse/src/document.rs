@@ -29,14 +29,14 @@ pub fn read_document(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
         }
         result => result,
     };
-    let value = value.map_err(|Fault { line, message }| {
-        let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let value = value.map_err(|fault: Fault| {
+        let source = text.lines().nth(fault.line.saturating_sub(1)).unwrap_or_default();
         let cause = match source.trim_start() {
             start if start.starts_with("```") => " (take away the Markdown fence)",
             _ if is_json => cause_in_json(source),
-            _ => unseen_cause(source),
+            _ => fault.unseen_cause(&text),
         };
-        Diagnostic::error(path, message + cause).at(line)
+        Diagnostic::error(path, fault.message + cause).at(fault.line)
     })?;
     match budget.repeated_keys().first() {
         Some(key) => Err(Diagnostic::error(path, format!("the key `{key}` is given twice"))),

@@ -19,9 +19,9 @@ const NODE_COST: usize = 64;
 /// Reads a YAML file into `T`. An unknown key gets a suggestion.
 pub fn from_yaml<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, Diagnostic> {
     let text = decode(path, bytes)?;
-    let report = |Fault { line, message }| {
-        let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-        Diagnostic::error(path, message + unseen_cause(source)).at(line)
+    let report = |fault: Fault| {
+        let cause = fault.unseen_cause(&text);
+        Diagnostic::error(path, fault.message + cause).at(fault.line)
     };
     let budget = Budget::for_text(&text).map_err(report)?;
     let text = if budget.load(&text).map_err(report)?.is_null() { "{}" } else { &text };
@@ -31,11 +31,13 @@ pub fn from_yaml<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, Di
     })
 }
 
+const LOOKALIKES: [char; 3] = ['\u{a0}', '\u{3000}', '：'];
+
 /// What a person cannot see in a line, and the scanner does not name.
 pub(crate) fn unseen_cause(line: &str) -> &'static str {
     if line.trim_start_matches(' ').starts_with('\t') {
         " (the line is indented with a tab; use spaces)"
-    } else if line.contains(['\u{a0}', '\u{3000}', '：']) {
+    } else if line.contains(LOOKALIKES) {
         " (the line has a no-break or full-width space or colon; use the ASCII one)"
     } else {
         ""
@@ -56,6 +58,20 @@ pub(crate) fn with_suggestion(message: &str) -> String {
 pub(crate) struct Fault {
     pub(crate) line: usize,
     pub(crate) message: String,
+}
+
+impl Fault {
+    pub(crate) fn unseen_cause(&self, text: &str) -> &'static str {
+        let line = |back| self.line.checked_sub(back).and_then(|it| text.lines().nth(it));
+        // Such a line reads as the start of a long text, so the scanner stops only at the next key.
+        let is_next_key = self.message.starts_with("mapping values are not allowed");
+        match unseen_cause(line(1).unwrap_or_default()) {
+            "" if is_next_key && line(2).is_some_and(|it| it.contains(LOOKALIKES)) => {
+                " (the line above has a no-break or full-width space or colon; use the ASCII one)"
+            }
+            cause => cause,
+        }
+    }
 }
 
 impl From<&serde_yaml::Error> for Fault {

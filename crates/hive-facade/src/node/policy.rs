@@ -82,6 +82,12 @@ impl Rules {
                 "a policy is a mapping, with keys such as `deny_skills`, and not {found}"
             )));
         }
+        let mut keys =
+            [policy, &policy["scripts"]].into_iter().filter_map(Value::as_object).flatten();
+        if let Some((key, _)) = keys.find(|it| it.1.is_null()) {
+            return Err(invalid(format!("`{key}` has no value"))
+                .with_hint("write [] to allow none, or leave the key out to set no limit"));
+        }
         let rules: Self =
             serde_path_to_error::deserialize(policy).map_err(|it| invalid(it.to_string()))?;
         if let Some(version) = rules.version.filter(|it| *it != VERSION) {
