@@ -111,3 +111,15 @@ fn escape(text: &str, spell: impl Fn(char) -> String) -> Cow<'_, str> {
     }
     text.chars().map(|it| if steers(it) { spell(it) } else { it.into() }).collect()
 }
+
+/// Prints a command's result: the document with `--json`, and otherwise the lines.
+pub(crate) fn print(
+    is_json: bool,
+    document: &impl serde::Serialize,
+    lines: impl FnOnce() -> Vec<String>,
+) {
+    if is_json {
+        return json(document);
+    }
+    lines().iter().map(|it| it.trim_end()).for_each(line);
+}

@@ -61,7 +61,8 @@ impl View {
     /// Leaves out these skills.
     #[must_use]
     pub fn without(mut self, names: Arc<HashSet<String>>) -> Self {
-        self.denied.push(names);
+        // An empty list would only make `merged` copy the catalog.
+        self.denied.extend((!names.is_empty()).then_some(names));
         self
     }
 

@@ -65,12 +65,15 @@ impl App {
         }
     }
 
+    pub(crate) fn stored_tokens(&self) -> Tokens {
+        Tokens::new(&self.store, self.database.clone())
+    }
+
     pub(crate) async fn token(&self, hash: &str) -> Result<Option<Arc<Token>>> {
         /// A store that hangs must not hold up every request. Its late answer still counts.
         const PATIENCE: Duration = Duration::from_millis(250);
         let find = Box::pin(async {
-            let tokens = Tokens::new(&self.store, self.database.clone());
-            let look_up = look_up(tokens, hash.into(), self.last_seen_tokens.clone());
+            let look_up = look_up(self.stored_tokens(), hash.into(), self.last_seen_tokens.clone());
             let Some(last_seen) = self.last_seen_tokens.get(hash).await else {
                 return look_up.await;
             };

@@ -19,9 +19,7 @@ pub(crate) async fn submit_to(
 }
 
 pub(crate) async fn work(common: &Common, args: &Worker) -> Result<Verdict> {
-    let say = |document, line: &str| {
-        if common.json { console::json(&document) } else { console::line(line) }
-    };
+    let say = |document, line: &str| console::print(common.json, &document, || vec![line.into()]);
     if let Some(file) = &args.replay {
         let history = std::fs::read(file).map_err(|cause| Error::io("read", file, &cause))?;
         hive_temporal::replay(&history).await?;

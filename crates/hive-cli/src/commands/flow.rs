@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::run::{name_files, request};
 use crate::args::{ClusterFlags, Common, Engine, Flow, ReportFormat};
-use crate::console::{self, Verdict};
+use crate::console::{self, Verdict, print};
 use crate::files;
 use crate::setup::Setup;
 
@@ -157,13 +157,6 @@ async fn follow<T>(plans: &Plans, run: impl Future<Output = T>) -> T {
     let ended = run.await;
     std::mem::forget(hint);
     ended
-}
-
-fn print(json: bool, document: &impl serde::Serialize, lines: impl FnOnce() -> Vec<String>) {
-    if json {
-        return console::json(document);
-    }
-    lines().iter().map(|it| it.trim_end()).for_each(console::line);
 }
 
 fn save(file: Option<&Path>, text: &str) -> Result<()> {

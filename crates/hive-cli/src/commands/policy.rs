@@ -33,10 +33,6 @@ pub(super) async fn policy(common: &Common, command: &Policy) -> Result<Verdict>
             )
         }
     };
-    if common.json {
-        console::json(&document);
-    } else {
-        lines.iter().for_each(console::line);
-    }
+    console::print(common.json, &document, || lines);
     Ok(Verdict::Success)
 }

@@ -14,7 +14,6 @@ use hive_facade::NodePolicy;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use crate::Tokens;
 use crate::access::Caller;
 use crate::failure::{Answer, Failure};
 use crate::registry::Listing;
@@ -88,7 +87,7 @@ pub(super) async fn set_policy(
 ) -> Answer<Json<Value>> {
     change(&caller, &node, Some(&NodePolicy::from_value(policy)?)).await?;
     let Caller { app, tenant, .. } = &caller;
-    let mut tokens = Tokens::new(&app.store, app.database.clone()).list().await?;
+    let mut tokens = app.stored_tokens().list().await?;
     tokens.retain(|it| it.workspace == tenant.name && (node == EVERY_NODE || it.name == node));
     Ok(Json(json!({ "tokens": tokens.len() })))
 }
