@@ -1,6 +1,8 @@
 //! Nothing is used that the gate has not let in.
 
-use hive_facade::{ErrorKind, Reply, Request, ScriptCall, ScriptedModel};
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::scripts::ScriptCall;
+use hive_facade::{ErrorKind, Request};
 use serde_json::{Value, json};
 
 use crate::world::{Ran, World, assert_has, column};

@@ -14,10 +14,11 @@ fn folders() -> Vec<PathBuf> {
 
 #[test]
 fn each_is_valid_and_has_chinese_tags() {
-    assert_eq!(hive_facade::validate(folders()).unwrap().diagnostics, []);
-    let schema =
-        jsonschema::validator_for(&serde_json::from_str(hive_facade::SKILL_JSON_SCHEMA).unwrap())
-            .unwrap();
+    assert_eq!(hive_facade::skills::validate(folders()).unwrap().diagnostics, []);
+    let schema = jsonschema::validator_for(
+        &serde_json::from_str(hive_facade::skills::SKILL_JSON_SCHEMA).unwrap(),
+    )
+    .unwrap();
     for text in
         folders().iter().filter_map(|it| std::fs::read_to_string(it.join("skill.json")).ok())
     {

@@ -72,7 +72,8 @@ async fn a_projects_file_loosens_nothing_that_the_host_has_set() {
         .build()
         .await
         .unwrap();
-    let refusal = hive.exec(hive_facade::ScriptCall::new("demo", "a.sh")).await.unwrap_err();
+    let refusal =
+        hive.exec(hive_facade::scripts::ScriptCall::new("demo", "a.sh")).await.unwrap_err();
     crate::world::assert_has(refusal.message(), "needs approval");
 }
 

@@ -5,7 +5,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::process::{Command, Stdio};
 
-use hive_facade::ScriptCall;
+use hive_facade::scripts::ScriptCall;
 use serde_json::json;
 
 use crate::world::{Ran, World, assert_has, eventually};
@@ -149,8 +149,9 @@ async fn each_skill_has_a_home_of_its_own() {
             .skill(skill, "d")
             .write(&format!("skills/{skill}/a.sh"), "echo x >> ~/count; wc -l < ~/count");
     }
-    let run =
-        |skill| hive_facade::Reply::call("run_script", json!({ "skill": skill, "script": "a.sh" }));
+    let run = |skill| {
+        hive_facade::models::Reply::call("run_script", json!({ "skill": skill, "script": "a.sh" }))
+    };
     let (outcome, _) = world.converse("$one $two", ["one", "two", "one"].map(run)).await;
     assert_eq!(
         outcome.tool_calls().iter().map(|it| &it.result).collect::<Vec<_>>(),

@@ -3,9 +3,8 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use hive_facade::{
-    Ending, Error, ErrorKind, History, Hive, Outcome, Reply, Request, ScriptedModel,
-};
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::{Ending, Error, ErrorKind, History, Hive, Outcome, Request};
 use serde_json::{Value, json};
 use wiremock::ResponseTemplate;
 

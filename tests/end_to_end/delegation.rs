@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use hive_facade::{
-    Ending, Error, ErrorKind, Event, FnTool, Manifest, Reply, Request, ScriptedModel,
-    SkillDefinition, SkillName, ToolReply, ToolSpec, Usage,
-};
+use hive_facade::models::{Reply, ScriptedModel, Usage};
+use hive_facade::skills::{Manifest, SkillDefinition, SkillName};
+use hive_facade::tools::{FnTool, ToolReply, ToolSpec};
+use hive_facade::{Ending, Error, ErrorKind, Event, Request};
 use serde_json::json;
 
 use crate::models::{calls, model, results, slow_model, speaker};
@@ -34,7 +34,7 @@ async fn calls_are_numbered_cached_and_charged_alike_plain_and_streamed() {
             ("boss", Some(results)) => Reply::say(results),
             _ => Reply::say(format!(
                 "verse {}",
-                prompt.messages.iter().map(hive_facade::Message::text).collect::<String>()
+                prompt.messages.iter().map(hive_facade::models::Message::text).collect::<String>()
             )),
         };
         reply.with_usage(Usage::new(10, 0, 1))

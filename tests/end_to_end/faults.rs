@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hive_facade::{Error, ErrorKind, ModelSpec, Reply};
+use hive_facade::models::{ModelSpec, Reply};
+use hive_facade::{Error, ErrorKind};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use wiremock::{MockServer, ResponseTemplate};

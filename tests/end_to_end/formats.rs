@@ -1,7 +1,8 @@
 //! What version 1 of each stored format looked like. The samples never change; a new version gets
 //! a folder of its own.
 
-use hive_facade::{History, Plan};
+use hive_facade::History;
+use hive_facade::plans::Plan;
 use serde_json::json;
 
 use crate::serving::ADMIN;

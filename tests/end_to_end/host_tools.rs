@@ -3,10 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use hive_facade::{
-    FnTool, Hive, Manifest, McpServer, Reply, ScriptedModel, SkillDefinition, SkillName, ToolCall,
-    ToolReply, ToolSpec,
-};
+use hive_facade::Hive;
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::skills::{Manifest, SkillDefinition, SkillName};
+use hive_facade::tools::{FnTool, McpServer, ToolCall, ToolReply, ToolSpec};
 use serde_json::{Value, json};
 
 use crate::models::recording;

@@ -3,7 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Mutex};
 
-use hive_facade::{Action, Event, Request};
+use hive_facade::sharing::Action;
+use hive_facade::{Event, Request};
 use serde_json::json;
 
 use crate::world::{World, assert_has, column};

@@ -1,6 +1,7 @@
 //! Declared intents and direct mode.
 
-use hive_facade::{Ending, Mode, Reply, Request};
+use hive_facade::models::Reply;
+use hive_facade::{Ending, Mode, Request};
 use serde_json::{Value, json};
 
 use crate::world::{World, assert_has};

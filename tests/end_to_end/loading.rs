@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use hive_facade::{
-    Confidence, Diagnostic, Document, ErrorKind, Hit, Index, Loading, Manifest, Matcher, Parsed,
-    Parser, Reply, Request, ScriptedModel, SkillFiles, SkillName, StandardParser,
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::routing::{Confidence, Document, Hit, Index, Matcher};
+use hive_facade::skills::{
+    Diagnostic, Manifest, Parsed, Parser, SkillFiles, SkillName, StandardParser,
 };
+use hive_facade::{ErrorKind, Loading, Request};
 
 use crate::world::{World, assert_has};
 

@@ -79,7 +79,7 @@ fn the_references_configuration_is_read() {
     assert_eq!(config.fallback("local"), Some("default"));
     world.write("policy.yaml", &blocks("docs/deployment.md", "yaml")[0]);
     assert_eq!(
-        hive_facade::NodePolicy::read(world.path("policy.yaml")).unwrap().as_value()["max_steps"],
+        hive_facade::cluster::NodePolicy::read(world.path("policy.yaml")).unwrap().as_value()["max_steps"],
         10
     );
 }

@@ -1,5 +1,7 @@
 use futures::TryStreamExt;
-use hive_facade::{Ending, Event, Reply, Request, ScriptedModel, Scripts};
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::scripts::Scripts;
+use hive_facade::{Ending, Event, Request};
 use serde_json::{Value, json};
 
 use crate::world::{World, assert_has};
@@ -159,7 +161,8 @@ async fn scripts_are_off_until_the_host_turns_them_on() {
             .iter()
             .all(|tool| tool.name != "run_script")
     );
-    let refusal = hive.exec(hive_facade::ScriptCall::new("demo", "go.sh")).await.unwrap_err();
+    let refusal =
+        hive.exec(hive_facade::scripts::ScriptCall::new("demo", "go.sh")).await.unwrap_err();
     assert_eq!(refusal.message(), "scripts are turned off");
 }
 

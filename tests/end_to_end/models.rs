@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use hive_facade::{Builder, Event, Message, Model, Prompt, Reply, Result, async_trait};
+use hive_facade::models::{Message, Model, Prompt, Reply};
+use hive_facade::{Builder, Event, Result, async_trait};
 use serde_json::json;
 
 pub(crate) struct FnModel(Box<dyn Fn(Prompt) -> BoxFuture<'static, Result<Reply>> + Send + Sync>);

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use hive_facade::ScriptCall;
+use hive_facade::scripts::ScriptCall;
 use serde_json::{Value, json};
 
 use crate::serving::{ADMIN, Served};

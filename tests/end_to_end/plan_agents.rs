@@ -1,6 +1,8 @@
 //! Plans with a model in them: agent nodes, reviews and the planner.
 
-use hive_facade::{Hive, Plan, PlanStatus, RepairAction, Reply, Request, ScriptedModel};
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::plans::{Plan, PlanStatus, RepairAction};
+use hive_facade::{Hive, Request};
 use serde_json::{Value, json};
 
 use crate::world::{World, assert_has};

@@ -5,7 +5,8 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use hive_facade::{Event, Plan, PlanStatus};
+use hive_facade::Event;
+use hive_facade::plans::{Plan, PlanStatus};
 use serde_json::{Value, json};
 
 use crate::plans::id;

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use hive_facade::{Cancel, Ending, Error, ErrorKind, Event, Hive, Reply, Request, ScriptCall};
+use hive_facade::models::Reply;
+use hive_facade::scripts::ScriptCall;
+use hive_facade::{Cancel, Ending, Error, ErrorKind, Event, Hive, Request};
 use serde_json::json;
 use tokio::sync::Notify;
 
@@ -142,7 +144,7 @@ pub(crate) fn counter(world: &World, entry: &str, code: &str) {
 }
 
 #[cfg(target_os = "linux")]
-async fn stays_warm(entry: &str, code: &str, level: hive_facade::Level) {
+async fn stays_warm(entry: &str, code: &str, level: hive_facade::scripts::Level) {
     let world = World::new();
     counter(&world, entry, code);
     let steps = |prompt: &_| {
@@ -173,7 +175,7 @@ async fn stays_warm(entry: &str, code: &str, level: hive_facade::Level) {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_module_stays_warm_for_its_loan_alone() {
-    stays_warm("main.py", COUNTER, hive_facade::Level::Strict).await;
+    stays_warm("main.py", COUNTER, hive_facade::scripts::Level::Strict).await;
 }
 
 #[cfg(target_os = "linux")]
@@ -181,7 +183,7 @@ async fn a_module_stays_warm_for_its_loan_alone() {
 #[ignore = "needs node and bwrap"]
 async fn so_does_one_in_javascript_in_the_sandbox() {
     let code = "let n = 0; exports.count = () => ++n; exports.fail = () => { throw Error('OOPS') }; exports.hang = () => { for (;;); }";
-    stays_warm("main.js", code, hive_facade::Level::Sandbox).await;
+    stays_warm("main.js", code, hive_facade::scripts::Level::Sandbox).await;
 }
 
 #[cfg(target_os = "linux")]
@@ -219,7 +221,7 @@ async fn a_stray_line_is_never_taken_for_an_answer() {
     let hive = world.builder().build().await.unwrap();
     let bench = hive.workbench("/demo").await.unwrap();
     let call = async |name| {
-        bench.call(&hive_facade::ToolCall::new("1", name, json!({}))).await.unwrap().text
+        bench.call(&hive_facade::tools::ToolCall::new("1", name, json!({}))).await.unwrap().text
     };
     assert_has(call("fail").await, "wrote to descriptor 1");
     assert_eq!(call("count").await, "1");
@@ -232,15 +234,15 @@ async fn a_warm_module_has_its_cpu_time_for_each_call_until_it_is_cancelled() {
     let world = World::new();
     let code = "import time\ndef count(*_):\n end = time.process_time() + 0.5\n while time.process_time() < end: pass\n return 1";
     counter(&world, "main.py", code);
-    let limit = |it: hive_facade::Scripts| {
-        it.level(hive_facade::Level::Sandbox).cpu_time(Duration::from_secs(1))
+    let limit = |it: hive_facade::scripts::Scripts| {
+        it.level(hive_facade::scripts::Level::Sandbox).cpu_time(Duration::from_secs(1))
     };
     let (hive, cancel) = (
         world.builder().adjust_scripts(limit).build().await.unwrap(),
         hive_facade::Cancel::default(),
     );
     let bench = hive.workbench(Request::new("/demo").cancel_with(&cancel)).await.unwrap();
-    let call = hive_facade::ToolCall::new("1", "count", json!({}));
+    let call = hive_facade::tools::ToolCall::new("1", "count", json!({}));
     for _ in 0..3 {
         assert_eq!(bench.call(&call).await.unwrap().text, "1");
     }

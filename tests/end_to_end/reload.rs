@@ -4,7 +4,8 @@ use std::fs;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_facade::{Event, Hive, Model, Prompt, Reply, Result, ScriptedModel, async_trait};
+use hive_facade::models::{Model, Prompt, Reply, ScriptedModel};
+use hive_facade::{Event, Hive, Result, async_trait};
 use serde_json::json;
 
 use crate::world::{World, assert_has};
@@ -118,7 +119,8 @@ async fn a_run_in_flight_keeps_the_version_that_it_started_with() {
             .write("lib/a.sh", "")
             .write("skills/common.sh", "");
         assert_eq!(hive.skill("weather").await.unwrap().body(), "NEW-BODY");
-        let later = hive.exec(hive_facade::ScriptCall::new("demo", "run.sh")).await.unwrap();
+        let later =
+            hive.exec(hive_facade::scripts::ScriptCall::new("demo", "run.sh")).await.unwrap();
         assert_has(json!(later).to_string(), "NEW-SCRIPT");
         barrier.wait().await;
     };

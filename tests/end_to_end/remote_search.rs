@@ -1,6 +1,8 @@
 //! Candidates, screening and assembly.
 
-use hive_facade::{ErrorKind, FoundIn, Manifest, Query, SkillDefinition, SkillName};
+use hive_facade::ErrorKind;
+use hive_facade::sharing::{FoundIn, Query};
+use hive_facade::skills::{Manifest, SkillDefinition, SkillName};
 use serde_json::json;
 use wiremock::ResponseTemplate;
 

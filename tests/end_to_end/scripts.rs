@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use hive_facade::{ErrorKind, ScriptCall};
+use hive_facade::ErrorKind;
+use hive_facade::scripts::ScriptCall;
 use serde_json::json;
 
 use crate::world::{Ran, World, assert_has};

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_facade::{Cancel, Ending, ErrorKind, Hive, ModelSpec, Reply, Request};
+use hive_facade::models::{ModelSpec, Reply};
+use hive_facade::{Cancel, Ending, ErrorKind, Hive, Request};
 use serde_json::{Value, json};
 use wiremock::ResponseTemplate;
 

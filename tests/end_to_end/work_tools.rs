@@ -1,7 +1,9 @@
 //! The model's tools for the work folder, and what scripts show while they run.
 
 use futures::TryStreamExt;
-use hive_facade::{Event, Level, Reply, Request, ScriptedModel, Scripts};
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::scripts::{Level, Scripts};
+use hive_facade::{Event, Request};
 use serde_json::json;
 
 use crate::world::{Ran, World, assert_has};
@@ -119,7 +121,8 @@ async fn a_command_gets_the_packages_of_the_skill_whose_script_it_names() {
         command(&format!("python {}", world.shown("skills/two/a.py"))),
         Reply::say("ok"),
     ]);
-    let builder = world.builder().adjust_scripts(|it| it.install(hive_facade::Install::Never));
+    let builder =
+        world.builder().adjust_scripts(|it| it.install(hive_facade::scripts::Install::Never));
     let events: Vec<Event> = builder
         .custom_model("default", model)
         .build()

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use hive_facade::{Builder, Hive, Level, Outcome, Reply, ScriptedModel, Scripts};
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::scripts::{Level, Scripts};
+use hive_facade::{Builder, Hive, Outcome};
 use serde_json::Value;
 use tempfile::TempDir;
 

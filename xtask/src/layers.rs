@@ -45,7 +45,9 @@ pub(crate) fn check() -> Result<()> {
     let packages: Vec<Package> = serde_json::from_value(metadata()?["packages"].take())?;
     let mut faults: Vec<String> = packages
         .iter()
-        .filter(|it| !["hive-tests", "hive-bench", "hive-experiment"].contains(&&*it.name))
+        .filter(|it| {
+            !["hive-tests", "hive-bench", "hive-experiment", "hive-fuzz"].contains(&&*it.name)
+        })
         .flat_map(upward)
         .collect();
     for name in PURE {

@@ -5,6 +5,7 @@ mod api;
 mod checks;
 mod corpus;
 mod dist;
+mod fuzz;
 mod layers;
 
 use std::hash::{DefaultHasher, Hasher};
@@ -20,6 +21,8 @@ usage: cargo xtask TASK
   api           write the lists of public items anew, and fail if one has changed
   dist          the release archive for this platform, in target/dist
   corpus DATA   load the public skills in DATA/skills, compare them with what is expected, and scan them
+  fuzz SECONDS [TARGET...]
+                fuzz the parsers, for so long each
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
                 meaning, tokens, scale, program, engine, confinement, serving, which needs wrk,
@@ -36,6 +39,7 @@ fn main() -> Result<()> {
         ["api"] => api::check(),
         ["dist"] => dist::pack(),
         ["bench", parts @ ..] => bench(parts),
+        ["fuzz", seconds, targets @ ..] => fuzz::run(seconds, targets),
         ["experiment"] => experiment(),
         ["corpus", folder] => corpus::check(&data(folder)?.join("skills")),
         _ => bail!("{USAGE}"),
@@ -43,9 +47,7 @@ fn main() -> Result<()> {
 }
 
 fn bench(parts: &[&str]) -> Result<()> {
-    run(
-        "cargo build --locked --release --package hive-cli --package hive-bench --features hive-bench/bench,hive-cli/s3",
-    )?;
+    run("cargo build --locked --release --package hive-cli --package hive-bench --all-features")?;
     let target = target_folder()?;
     let [hive, bench] = ["hive", "hive-bench"].map(|name| target.join("release").join(name));
     let data =

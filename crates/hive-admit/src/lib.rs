@@ -11,7 +11,7 @@
 //! let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
 //! let judgement = policy.judge(&bundle, policy.scan(&bundle), Origin::Outside, now);
 //! assert_eq!(judgement.verdict(), Verdict::Deny);
-//! # Ok::<(), hive_core::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -25,6 +25,8 @@ mod rules;
 mod sarif;
 mod signature;
 mod verdict;
+
+pub use hive_core;
 
 pub use crate::admitted::{Admitted, Gate};
 pub use crate::bundle::{Bundle, File};

@@ -1,12 +1,13 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hive_admit::{Admitted, Gate};
 use hive_core::{
     ActiveSkill, CarriedSkill, Error, ErrorKind, Event, Events, Result, Skill, SkillName, State,
     Toolbox,
 };
+use parking_lot::Mutex;
 
-use crate::{Agent, Loan, Pool, Task, briefing, lock};
+use crate::{Agent, Loan, Pool, Task, briefing};
 
 /// The skills that are active in one agent, and their loans.
 #[derive(Clone)]
@@ -93,7 +94,7 @@ impl Activation {
 
     /// Borrows all these skills or none, and gives the texts that put them before the model.
     pub(crate) fn activate(&self, opened: Vec<Opened>) -> Result<Vec<String>> {
-        let mut active = lock(&self.active);
+        let mut active = self.active.lock();
         if let Some(Opened { carried, .. }) = opened.get(self.cap.saturating_sub(active.len())) {
             let message =
                 format!("`{}` would pass the cap of {} active skills", carried.name, self.cap);
@@ -120,21 +121,22 @@ impl Activation {
 
     /// The skills that are borrowed.
     pub(crate) fn skills(&self) -> Vec<ActiveSkill> {
-        lock(&self.active)
+        self.active
+            .lock()
             .iter()
             .filter_map(|it| Some(ActiveSkill::clone(&it.borrowed.as_ref()?.skill)))
             .collect()
     }
 
     pub(crate) fn introduces_agents(&self) -> bool {
-        lock(&self.active).iter().any(|it| it.borrowed.is_none())
+        self.active.lock().iter().any(|it| it.borrowed.is_none())
     }
 
     pub(crate) fn carried(&self) -> Vec<CarriedSkill> {
-        lock(&self.active).iter().map(|it| it.carried.clone()).collect()
+        self.active.lock().iter().map(|it| it.carried.clone()).collect()
     }
 
     pub(crate) fn names(&self) -> Vec<SkillName> {
-        lock(&self.active).iter().map(|it| it.carried.name.clone()).collect()
+        self.active.lock().iter().map(|it| it.carried.name.clone()).collect()
     }
 }

@@ -166,7 +166,7 @@ impl Assembly {
         prompt.messages.extend(self.task.history.iter().flat_map(|it| it.messages.iter().cloned()));
         prompt.messages.push(Message::User(self.task.message.clone()));
         prompt.messages.extend(self.task.continued.iter().cloned());
-        prompt.tools = self.specs();
+        prompt.tools = self.tools();
         prompt
     }
 
@@ -183,8 +183,8 @@ impl Assembly {
     }
 
     /// The tools on offer now. Activating a skill adds to them.
-    pub fn specs(&self) -> Vec<ToolSpec> {
-        let own = self.tools().into_iter().map(|tool| tool.spec());
+    pub fn tools(&self) -> Vec<ToolSpec> {
+        let own = self.callable().into_iter().map(|tool| tool.spec());
         own.filter(|it| !self.is_clients(&it.name)).chain(self.task.client_tools.clone()).collect()
     }
 
@@ -194,7 +194,7 @@ impl Assembly {
     }
 
     /// Runs the tool that a call names. A wrong name or wrong arguments are a reply for the model.
-    pub async fn execute(&self, call: &ToolCall) -> Result<ToolReply> {
+    pub async fn call(&self, call: &ToolCall) -> Result<ToolReply> {
         let span = tracing::info_span!(
             "execute_tool",
             otel.name = tracing::field::Empty,
@@ -203,7 +203,7 @@ impl Assembly {
             gen_ai.tool.call.id = call.id,
         );
         self.task.events.emit(Event::ToolStarted(call.clone()));
-        let reply = dispatch(&self.tools(), call).instrument(span).await?;
+        let reply = dispatch(&self.callable(), call).instrument(span).await?;
         self.task.events.emit(Event::ToolFinished(ToolUse::new(call.clone(), reply.clone())));
         Ok(reply)
     }
@@ -214,7 +214,7 @@ impl Assembly {
     }
 
     /// The tools that never change come first, so that a provider's prompt cache holds.
-    pub(crate) fn tools(&self) -> Vec<Arc<dyn Tool>> {
+    pub(crate) fn callable(&self) -> Vec<Arc<dyn Tool>> {
         let active = self.activation.skills();
         let call_skill = CallSkill::offer(self, &active);
         let is_open = self.own_skill.is_none() && !self.caller.tree.agent.bounds.eager;

@@ -1,16 +1,17 @@
 //! `call_skill`: one agent hands a task to another, which is assembled for it.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 use hive_core::{
     ActiveSkill, Delegation, Ending, Error, ErrorKind, Event, Events, Mode, Outcome, Prompt, Reply,
     Result, Skill, SkillName, Tool, ToolReply, ToolSpec, Toolbox, Usage, async_trait,
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{Agent, Assembly, Task, lock, skill_tools};
+use crate::{Agent, Assembly, Task, skill_tools};
 
 const NAME: &str = "call_skill";
 
@@ -59,14 +60,14 @@ impl Tree {
     }
 
     pub(crate) fn usage(&self) -> Usage {
-        lock(&self.spending).0
+        self.spending.lock().0
     }
 
     /// Sets a prompt's tokens aside before it is sent, so that parallel agents share the budget.
     pub(crate) fn reserve(&self, prompt: &Prompt) -> Result<u64, Box<Outcome>> {
         let Some(budget) = self.agent.bounds.max_run_tokens else { return Ok(0) };
         let size = hive_route::prompt_tokens(prompt) as u64;
-        let (_, spent) = &mut *lock(&self.spending);
+        let (_, spent) = &mut *self.spending.lock();
         if spent.saturating_add(size) > budget {
             let text = format!("The next step would pass the budget of {budget} tokens.");
             return Err(Outcome::new(Mode::Model, Ending::OutOfTokens, text).into());
@@ -77,7 +78,7 @@ impl Tree {
 
     /// Where a provider reports no usage, the reservation stands.
     pub(crate) fn settle(&self, reserved: u64, reply: Option<&Reply>) {
-        let (usage, spent) = &mut *lock(&self.spending);
+        let (usage, spent) = &mut *self.spending.lock();
         let cost = reply.map(|it| it.usage).unwrap_or_default();
         *usage += cost;
         if reply.is_none() || cost.total_tokens > 0 {
@@ -189,7 +190,7 @@ impl Tool for CallSkill {
         let restricted = ancestors.iter().filter(|it| it.manifest().is_restricted());
         let policy = restricted.map(|it| it.name().clone()).collect();
         let question = (skill.name().clone(), message.to_owned(), policy);
-        let turn = Arc::clone(lock(asking).entry(question.clone()).or_default());
+        let turn = Arc::clone(asking.lock().entry(question.clone()).or_default());
         let _turn = turn.lock().await;
 
         let (sequence, most) =
@@ -200,7 +201,7 @@ impl Tool for CallSkill {
                 format!("a run may call skills {most} times, and no more"),
             ));
         }
-        let known = lock(&tree.answers).get(&question).cloned();
+        let known = tree.answers.lock().get(&question).cloned();
         let call = Delegation::new(sequence, depth + 1, skill.name().clone(), known.is_some());
         tree.events.emit(Event::SkillCalled(call.clone()));
         let reply = match known {
@@ -208,7 +209,7 @@ impl Tool for CallSkill {
             None => self.delegate(&skill, message, &call, ancestors).await,
         };
         let answer = reply.as_ref().ok().filter(|it| !it.failed);
-        lock(&tree.answers).extend(answer.map(|it| (question, it.text.clone())));
+        tree.answers.lock().extend(answer.map(|it| (question, it.text.clone())));
         tree.events.emit(Event::SkillReturned { call, failed: answer.is_none() });
         reply
     }

@@ -83,7 +83,7 @@ impl Assembly {
         loop {
             match conversation.next() {
                 Next::AskModel => {
-                    let prompt = conversation.prompt(self.specs());
+                    let prompt = conversation.prompt(self.tools());
                     let reserved = match tree.reserve(&prompt) {
                         Ok(reserved) => reserved,
                         Err(out_of_tokens) => return Ok(*out_of_tokens),
@@ -115,7 +115,7 @@ impl Assembly {
 
     /// In order, since a call may need what the one before it wrote. Neighbours that may overlap do.
     async fn run_tools(&self, calls: Vec<ToolCall>, conversation: &mut Conversation) -> Result<()> {
-        let tools = if calls.len() > 1 { self.tools() } else { Vec::new() };
+        let tools = if calls.len() > 1 { self.callable() } else { Vec::new() };
         let parallel: Vec<String> =
             tools.iter().filter(|it| it.is_parallel()).map(|it| it.spec().name).collect();
         let is_parallel = |at: &usize| parallel.contains(&calls[*at].name);
@@ -124,7 +124,7 @@ impl Assembly {
             (0..calls.len()).filter(|at| !self.is_clients(&calls[*at].name)).collect();
         let groups = positions.chunk_by(|a, b| is_parallel(a) && is_parallel(b));
         for group in groups.map(<[_]>::to_vec).collect::<Vec<_>>() {
-            let run = |at: usize| self.execute(&calls[at]).map_ok(move |reply| (at, reply));
+            let run = |at: usize| self.call(&calls[at]).map_ok(move |reply| (at, reply));
             let mut replies = stream::iter(group).map(run).buffer_unordered(width);
             while let Some((at, reply)) = replies.try_next().await? {
                 conversation.tool_replied(at, reply);

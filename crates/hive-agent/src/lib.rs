@@ -1,5 +1,20 @@
 //! The model loop, its providers, the skill pool and delegation. It meets skills and tools only as
 //! `hive-core`'s traits.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use hive_agent::hive_core::{Events, Prompt, Reply};
+//! use hive_agent::{ModelService, Resilience, ScriptedModel};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let model = Arc::new(ScriptedModel::new([Reply::say("Hello")]));
+//!     let service = ModelService::new(model, Resilience::default());
+//!     assert_eq!(service.ask(Prompt::default(), &Events::default(), false).await?.text, "Hello");
+//!     Ok(())
+//! }
+//! ```
 
 mod activation;
 mod agent;
@@ -17,6 +32,8 @@ mod scripted;
 mod skill_tools;
 mod stop;
 
+pub use {hive_admit, hive_core};
+
 pub use crate::agent::{Agent, Bounds, Models, Task};
 pub use crate::assembly::{Assembly, Preview};
 pub use crate::model_service::{ModelService, Resilience};
@@ -25,8 +42,3 @@ pub use crate::provider::{Connections, ModelSpec, Provider, ProviderEmbedder};
 pub use crate::route::Route;
 pub use crate::scripted::ScriptedModel;
 pub use crate::stop::{Cancel, Stop};
-
-/// No holder of these locks leaves its data half changed, so a panic need not spread.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

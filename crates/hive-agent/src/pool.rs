@@ -3,17 +3,17 @@
 mod health;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hive_admit::Admitted;
 use hive_core::{Conduct, Error, ErrorKind, Event, Events, Result, SkillName};
+use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use self::health::Health;
 pub use self::health::Retirement;
-use crate::lock;
 
 /// The loans and the health of one workspace's skills. Clones share them.
 #[derive(Clone, Default)]
@@ -78,7 +78,7 @@ impl Pool {
         skills: impl Iterator<Item = &'a Admitted> + Clone,
     ) -> Result<Vec<Loan>> {
         let skills = skills.map(|skill| skill.name());
-        let mut entries = lock(&self.0.entries);
+        let mut entries = self.0.entries.lock();
         for skill in skills.clone() {
             if let Some(obstacle) = entries.get(skill).and_then(Entry::obstacle) {
                 let message = format!("the skill `{skill}` cannot be borrowed: {obstacle}");
@@ -98,7 +98,7 @@ impl Pool {
 
     /// Whether the skill could be borrowed now.
     pub fn lends(&self, skill: &SkillName) -> bool {
-        lock(&self.0.entries).get(skill).and_then(Entry::obstacle).is_none()
+        self.0.entries.lock().get(skill).and_then(Entry::obstacle).is_none()
     }
 
     /// The events for one run, from which the pool learns before they go on to `events`.
@@ -109,7 +109,7 @@ impl Pool {
             let retired = if let Event::SkillUsed { skill, conduct } = own {
                 // One model that keeps getting its arguments wrong must not retire a skill for all.
                 let is_strike = *conduct != Conduct::Succeeded
-                    && lock(&blamed).insert((skill.clone(), *conduct as u8));
+                    && blamed.lock().insert((skill.clone(), *conduct as u8));
                 pool.record(skill, *conduct, is_strike)
             } else {
                 None
@@ -128,7 +128,7 @@ impl Pool {
             health: entry.health.share(),
             retired: entry.health.retired(Instant::now()).map(str::to_owned),
         };
-        let mut standings: Vec<_> = lock(&self.0.entries).iter().map(standing).collect();
+        let mut standings: Vec<_> = self.0.entries.lock().iter().map(standing).collect();
         standings.sort_by(|a, b| a.skill.cmp(&b.skill));
         standings
     }
@@ -136,7 +136,7 @@ impl Pool {
     /// Refuses new loans of a skill, and waits for those that are out. It also ends a retirement.
     pub async fn unload(&self, skill: &SkillName) -> Result<Unloading> {
         if std::mem::replace(
-            &mut lock(&self.0.entries).entry(skill.clone()).or_default().is_unloading,
+            &mut self.0.entries.lock().entry(skill.clone()).or_default().is_unloading,
             true,
         ) {
             return Err(Error::new(
@@ -157,7 +157,7 @@ impl Pool {
 
     /// A pool that refuses what this one does, and is otherwise new.
     pub(crate) fn rehearsal(&self) -> Self {
-        let entries = lock(&self.0.entries);
+        let entries = self.0.entries.lock();
         let refused = entries
             .iter()
             .filter(|(_, it)| it.obstacle().is_some())
@@ -174,7 +174,7 @@ impl Pool {
     }
 
     fn change<T>(&self, skill: &SkillName, change: impl FnOnce(&mut Entry) -> T) -> T {
-        change(lock(&self.0.entries).entry(skill.clone()).or_default())
+        change(self.0.entries.lock().entry(skill.clone()).or_default())
     }
 }
 

@@ -1,9 +1,8 @@
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Model, Prompt, Reply, Result, async_trait};
-
-use crate::lock;
+use parking_lot::Mutex;
 
 /// A model for tests: it gives prepared replies and records what it is sent. Clones share both.
 #[derive(Debug, Clone)]
@@ -24,14 +23,14 @@ impl ScriptedModel {
 
     /// What it has been sent so far.
     pub fn requests(&self) -> Vec<Prompt> {
-        lock(&self.0).requests.clone()
+        self.0.lock().requests.clone()
     }
 }
 
 #[async_trait]
 impl Model for ScriptedModel {
     async fn complete(&self, prompt: &Prompt) -> Result<Reply> {
-        let mut script = lock(&self.0);
+        let mut script = self.0.lock();
         script.requests.push(prompt.clone());
         let reply = script.replies.pop_front();
         reply.ok_or_else(|| Error::new(ErrorKind::Model, "the scripted model has no reply left"))

@@ -1,6 +1,6 @@
 use std::io::{self, IsTerminal, Write};
 
-use hive_facade::{Approval, Scripts};
+use hive_facade::scripts::{Approval, Scripts};
 use serde_json::json;
 
 use crate::console;

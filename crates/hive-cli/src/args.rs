@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use hive_facade::{Backend, Install, Level};
+use hive_facade::scripts::{Backend, Install, Level};
 
 pub(crate) use self::cluster::{ClusterFlags, Policy, StoreFlag, Worker};
 pub(crate) use self::flow::{Flow, ReportFormat};

@@ -3,7 +3,8 @@
 #[cfg(feature = "temporal")]
 mod temporal;
 
-use hive_facade::{Config, Result, Store};
+use hive_facade::cluster::Store;
+use hive_facade::{Config, Result};
 
 #[cfg(feature = "temporal")]
 pub(crate) use self::temporal::{submit_to, work};
@@ -34,7 +35,8 @@ pub(crate) use self::absent::{submit_to, work};
 
 #[cfg(not(feature = "temporal"))]
 mod absent {
-    use hive_facade::{Error, ErrorKind, Result, Store};
+    use hive_facade::cluster::Store;
+    use hive_facade::{Error, ErrorKind, Result};
 
     use crate::args::{ClusterFlags, Common, Worker};
     use crate::console::Verdict;

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hive_facade::Diagnostic;
+use hive_facade::skills::Diagnostic;
 use serde::Serialize;
 
 static CLOSED: AtomicBool = AtomicBool::new(false);

@@ -1,16 +1,16 @@
 //! A bar for long work, or one line where stderr is no terminal.
 
 use std::io::{self, IsTerminal};
-use std::sync::{Mutex, PoisonError};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 use crate::console;
 
 static CURRENT: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 pub(crate) fn show(step: &str, done: u64, total: u64) {
-    let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut current = CURRENT.lock();
     if let Some(bar) = current.take_if(|bar| done >= total || bar.message() != step) {
         bar.finish_and_clear();
     }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use hive_facade::models::ModelSpec;
+use hive_facade::scripts::Scripts;
 use hive_facade::{
-    Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, ModelSpec, Result,
-    Scripts, default_home,
+    Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, Result, default_home,
 };
 
 use crate::args::{Common, EmbedderFlags, Engine, ModelFlags, ScriptFlags};

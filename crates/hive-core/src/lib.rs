@@ -1,6 +1,17 @@
 //! The types, events and traits that Hive's crates share. It does no I/O.
+//!
+//! ```
+//! use hive_core::{Manifest, SkillName, VersionRange};
+//!
+//! let mut manifest = Manifest::new(SkillName::new("pdf")?, "Fills in PDF forms.");
+//! manifest.version = Some("1.4.0".into());
+//! assert!(VersionRange::parse("^1.2")?.contains(manifest.version.as_deref()));
+//! # Ok::<(), hive_core::Error>(())
+//! ```
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
+#[cfg(feature = "tokio")]
+mod blocking;
 mod catalog;
 mod diagnostic;
 mod embedder;
@@ -26,6 +37,8 @@ mod version;
 
 pub use async_trait::async_trait;
 
+#[cfg(feature = "tokio")]
+pub use crate::blocking::blocking;
 pub use crate::catalog::{Catalog, Skill, State};
 pub use crate::diagnostic::{Diagnostic, Severity};
 pub use crate::embedder::Embedder;

@@ -2,6 +2,7 @@ use std::fmt;
 
 /// One way in which a value does not fit a JSON Schema.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Misfit {
     /// Where, as a JSON pointer.
     pub place: String,
@@ -9,6 +10,13 @@ pub struct Misfit {
     pub message: String,
     /// Whether a key is missing or unknown, whatever the values are.
     pub is_about_keys: bool,
+}
+
+impl Misfit {
+    /// A misfit at this JSON pointer.
+    pub fn new(place: impl Into<String>, message: impl Into<String>, is_about_keys: bool) -> Self {
+        Self { place: place.into(), message: message.into(), is_about_keys }
+    }
 }
 
 impl fmt::Display for Misfit {

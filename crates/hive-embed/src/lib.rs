@@ -1,5 +1,18 @@
 //! A sentence embedding model that runs on this machine's CPU: a BERT in the format of
 //! Sentence Transformers, from a folder or from the Hugging Face hub.
+//!
+//! ```no_run
+//! use hive_embed::LocalEmbedder;
+//! use hive_embed::hive_core::{Embedder, Events};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let name = "sentence-transformers/all-MiniLM-L6-v2";
+//!     let model = LocalEmbedder::from_hub(name, &Events::default()).await?;
+//!     assert_eq!(model.embed(&["Total this invoice".into()]).await?[0].len(), 384);
+//!     Ok(())
+//! }
+//! ```
 
 mod bert;
 mod hub;
@@ -7,7 +20,8 @@ mod hub;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{Embedder, Error, ErrorKind, Events, Result, async_trait};
+pub use hive_core;
+use hive_core::{Embedder, Error, ErrorKind, Events, Result, async_trait, blocking};
 
 use crate::bert::Bert;
 
@@ -38,12 +52,6 @@ impl Embedder for LocalEmbedder {
         let (model, texts) = (Arc::clone(&self.0), texts.to_vec());
         blocking(move || model.embed(texts)).await
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(failed)?
 }
 
 fn failed(cause: impl std::fmt::Display) -> Error {

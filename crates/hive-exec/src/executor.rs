@@ -89,7 +89,7 @@ impl Executor {
             let Scripts { enabled, grants, level, .. } = &machine.scripts;
             Ok(*enabled && !grants.for_skill(skill.manifest(), *level)?.describe().is_empty())
         };
-        crate::blocking::blocking(grants).await
+        hive_core::blocking(grants).await
     }
 
     /// Whether any script may write outside its work folder, or use the network.

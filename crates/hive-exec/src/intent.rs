@@ -1,8 +1,7 @@
 use hive_core::text::{abridge, shorten};
-use hive_core::{ActiveSkill, Error, ErrorKind, Intent, Result, Schema};
+use hive_core::{ActiveSkill, Error, ErrorKind, Intent, Result, Schema, blocking};
 use serde_json::Value;
 
-use crate::blocking::blocking;
 use crate::job::Call;
 use crate::{Session, paths};
 

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Event, Events, Result, SkillName};
+use hive_core::{Error, ErrorKind, Event, Events, Result, SkillName, blocking};
 use hive_sandbox::{Command, Level, Output, Policy, Resident};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 
-use crate::blocking::blocking;
 use crate::dependencies::{Installed, Needs};
 use crate::executor::Machine;
 use crate::job::{Call, Job};
@@ -31,7 +31,7 @@ pub(crate) struct Residents(Arc<Mutex<HashMap<SkillName, Resident>>>);
 
 impl Residents {
     pub(crate) fn lock(&self) -> MutexGuard<'_, HashMap<SkillName, Resident>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

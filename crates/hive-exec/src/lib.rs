@@ -2,9 +2,30 @@
 //!
 //! An [`Executor`] holds the host's [`Scripts`] policy and is shared. Each run opens a [`Session`]
 //! on it, which owns the work folder.
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//!
+//! use hive_exec::hive_core::{ActiveSkill, Events, Manifest, Skill, SkillName};
+//! use hive_exec::{Executor, Scripts, Session, WorkFolder};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let (home, folder) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//!     std::fs::write(folder.path().join("greet.sh"), "echo hello")?;
+//!     let manifest = Manifest::new(SkillName::new("greeter")?, "Greets.");
+//!     let skill = Skill::new(manifest, folder.path().join("SKILL.md"), folder.path());
+//!     let skill = ActiveSkill::new(Arc::new(skill), "").with_files(vec!["greet.sh".into()]);
+//!
+//!     let executor = Arc::new(Executor::new(Scripts::on(), home.path().join("cache"))?);
+//!     let session = Session::new(executor, WorkFolder::under(home.path()), Events::default());
+//!     let report = session.run_script(&skill, "greet.sh", Vec::new(), String::new()).await?;
+//!     assert_eq!(report.output.stdout, "hello\n");
+//!     Ok(())
+//! }
+//! ```
 
 mod approval;
-mod blocking;
 mod ceiling;
 mod dependencies;
 mod environment;
@@ -23,6 +44,8 @@ mod session;
 mod toolchain;
 mod tools;
 mod work_folder;
+
+pub use {hive_core, hive_sandbox};
 
 pub use crate::approval::Approval;
 pub use crate::ceiling::Ceiling;

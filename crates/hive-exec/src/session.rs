@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{ActiveSkill, Conduct, Event, Events, Manifest, Result};
+use hive_core::{ActiveSkill, Conduct, Event, Events, Manifest, Result, blocking};
 use hive_sandbox::Status;
 use tokio::sync::Mutex;
 
-use crate::blocking::blocking;
 use crate::job::{Call, Job};
 use crate::launch::{Launch, Residents};
 use crate::work_folder::OpenFolder;

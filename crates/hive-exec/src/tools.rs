@@ -10,12 +10,11 @@ use std::sync::Arc;
 
 use hive_core::{
     ActiveSkill, Effect, Error, ErrorKind, Events, Result, Tool, ToolReply, ToolSpec, Toolbox,
-    async_trait,
+    async_trait, blocking,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::blocking::blocking;
 use crate::{Runtime, Session, job, preflight};
 
 #[async_trait]

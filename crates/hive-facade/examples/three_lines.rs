@@ -3,7 +3,8 @@
 //! Add `.model("default", "openai:gpt-4o")` to the builder, and a model does.
 #![expect(clippy::print_stdout, reason = "an example shows its result")]
 
-use hive_facade::{Hive, Request, Result, Scripts};
+use hive_facade::scripts::Scripts;
+use hive_facade::{Hive, Request, Result};
 
 #[tokio::main]
 async fn main() -> Result<()> {

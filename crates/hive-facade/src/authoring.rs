@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hive_core::{Diagnostic, Error, ErrorKind, Parser, Result, Schema, SkillFiles};
 use hive_parse::StandardParser;
-use hive_registry::{Root, Scanner};
+use hive_registry::{Finder, Root};
 use serde::Serialize;
 
 /// What [`validate`] found.
@@ -30,8 +30,8 @@ impl Validation {
 pub fn validate(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Validation> {
     let mut validation = Validation::default();
     for path in paths {
-        let scanner = Scanner::new(vec![Root::folder(path.as_ref())], Arc::new(StandardParser));
-        let (skills, faults) = scanner.files()?;
+        let finder = Finder::new(vec![Root::folder(path.as_ref())], Arc::new(StandardParser));
+        let (skills, faults) = finder.files()?;
         if skills.is_empty() && !faults.iter().any(Diagnostic::is_error) {
             validation
                 .diagnostics

@@ -18,9 +18,10 @@ use hive_registry::Options;
 use serde::Deserialize;
 
 use self::machines::Token;
+use crate::Hive;
 use crate::embedder::EmbedderChoice;
-use crate::models::ModelChoice;
-use crate::{Hive, SkillDefinition};
+use crate::model_choice::ModelChoice;
+use crate::skills::SkillDefinition;
 
 /// When skills are read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -216,7 +217,7 @@ impl Builder {
         Self { parser: Arc::new(parser), ..self }
     }
 
-    /// Ranks skills with this in place of [`Bm25`](crate::Bm25).
+    /// Ranks skills with this in place of [`Bm25`](crate::routing::Bm25).
     pub fn matcher(mut self, matcher: impl Matcher + 'static) -> Self {
         self.options.matcher = Arc::new(matcher);
         self

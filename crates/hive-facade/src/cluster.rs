@@ -1,11 +1,13 @@
-//! For those who put plans on a workflow engine, as `hive-temporal` does.
+//! Several machines: their shared store, a node's policy, and what it takes to put plans on a
+//! workflow engine, as `hive-temporal` does.
 
 use hive_core::Result;
 pub use hive_flow::{Cluster, News, Receipt, Submission, Ticket};
 use hive_plan::Order;
-use hive_store::Store;
+pub use hive_store::Store;
 
-use crate::plans::Crew;
+pub use crate::node::{Following, NodePolicy};
+use crate::planning::Crew;
 use crate::{Hive, Request};
 
 /// Carries out a workflow's orders with one engine's skills, models and policy, as they are then.

@@ -42,7 +42,7 @@ impl Config {
     /// The user's file in `home` and then the project's, where they exist.
     ///
     /// The project's may come from a stranger, so it can only name local skills and tighten limits
-    /// until the project is [trusted](crate::trust_project).
+    /// until the project is [trusted](crate::sharing::trust_project).
     pub fn discover(home: &Path, project: &Path, workspace: Option<&str>) -> Result<Self> {
         let (own, found) = (home.join(FILE_NAME), project.join(FILE_NAME));
         let is_own =
@@ -94,7 +94,7 @@ impl Config {
         self.settings.temporal.as_deref()
     }
 
-    /// The address of a [`Store`](crate::Store), for the host to open.
+    /// The address of a [`Store`](crate::cluster::Store), for the host to open.
     pub fn store(&self) -> Option<&str> {
         self.settings.store.as_deref()
     }

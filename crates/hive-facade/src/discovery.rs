@@ -41,7 +41,7 @@ pub struct Candidate {
     pub intents: Vec<String>,
     /// Who put it forward.
     pub found_in: FoundIn,
-    /// What [`Installer::add`](crate::Installer::add) takes, if it is not in the catalog.
+    /// What [`Installer::add`](crate::sharing::Installer::add) takes, if it is not in the catalog.
     pub source: Option<String>,
 }
 

@@ -1,3 +1,5 @@
+//! What [`Hive::doctor`] finds on this machine.
+
 use hive_core::{Error, Result};
 use hive_exec::Runtime;
 use hive_sandbox::{Backend, Level};

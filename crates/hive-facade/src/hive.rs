@@ -13,12 +13,13 @@ use hive_mcp::McpClient;
 use hive_registry::{Admission, Fetcher, Registry, Workspace};
 use tokio::sync::{OnceCell, mpsc};
 
-use crate::models::HostModels;
+use crate::model_choice::HostModels;
 use crate::node::Followed;
 use crate::roots::Places;
 use crate::run::Run;
+use crate::scripts::ScriptCall;
 use crate::toolbox::DefinedTools;
-use crate::{Builder, Loading, Request, ScriptCall};
+use crate::{Builder, Loading, Request};
 
 /// The engine. Clones are cheap and share their skills; each run owns its own state.
 #[derive(Clone)]

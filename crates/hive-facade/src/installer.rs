@@ -113,7 +113,7 @@ impl Installer {
             self.hive.0.registry.approve(name, judgement).await?;
         }
         let changes = match held {
-            Some(held) => self.reloaded(self.inner.release(name, held.digest()).await?).await?,
+            Some(held) => self.reloaded(self.inner.approve(name, held.digest()).await?).await?,
             None => Vec::new(),
         };
         Ok(Approved { lifted, changes })

@@ -21,65 +21,114 @@ mod config;
 mod defined;
 mod direct;
 mod discovery;
-mod doctor;
+pub mod doctor;
 mod document;
 mod embedder;
 mod eval;
 mod hive;
 mod installer;
-mod models;
+mod model_choice;
 mod node;
-mod plans;
+mod planning;
+mod publishing;
 mod request;
 mod roots;
 mod run;
-mod sharing;
 mod toolbox;
 mod workbench;
 mod workspace;
 
-pub use hive_admit::{
-    Bundle, Certainty, Digest, File, Finding, Judgement, PatternRule, Risk, Rule, Trust, Verdict,
-    sarif,
-};
-pub use hive_agent::{Cancel, ModelSpec, Preview, Resilience, Retirement, ScriptedModel, Standing};
+pub use hive_agent::{Cancel, Preview};
 pub use hive_core::{
-    ActiveSkill, CarriedSkill, Catalog, Conduct, Confidence, Delegation, Diagnostic, Document,
-    Effect, Embedder, Ending, Entry, Error, ErrorKind, Event, Events, Explanation, Field, History,
-    Hit, Index, Intent, Manifest, Match, Matcher, Message, Mode, Model, Offer, Outcome, Parsed,
-    Parser, Part, Permissions, PlanEvent, Prompt, Reason, Remote, Reply, Requirements, Result,
-    Settings, Severity, Skill, SkillFiles, SkillName, State, Stream, Tool, ToolCall, ToolReply,
-    ToolSpec, ToolUse, Usage, async_trait, parse_version,
+    CarriedSkill, Delegation, Ending, Error, ErrorKind, Event, Events, History, Mode, Outcome,
+    Result, async_trait,
 };
-pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
-pub use hive_flow::{
-    ActionHealth, CheckResult, DroppedCheck, Escalation, PlanHealth, PlanReport, PlanRun, Repair,
-    RootCause, SkillHealth, StepAttempt, StepReport, StepState,
-};
-pub use hive_mcp::McpServer;
-pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
-pub use hive_plan::{Action as RepairAction, PLAN_SCHEMA, Status as PlanStatus};
-use hive_registry::blocking;
-pub use hive_registry::{Action, Change, Published, Release, Scanned};
-pub use hive_route::{Bm25, Keyword};
-pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
-pub use hive_store::Store;
 
-pub use crate::authoring::{Validation, new_skill, validate};
 pub use crate::builder::{Builder, Loading};
 pub use crate::config::Config;
-pub use crate::defined::{FnTool, SkillDefinition};
-pub use crate::discovery::{Candidate, FoundIn, Query, Score, Screened};
-pub use crate::doctor::{Check, Checkup};
-pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};
 pub use crate::hive::Hive;
-pub use crate::installer::{Approved, Installer};
-pub use crate::node::{Following, NodePolicy};
-pub use crate::plans::{Draft, Plan, PlanRequest, Plans};
-pub use crate::request::{Request, ScriptCall};
+pub use crate::request::Request;
 pub use crate::roots::default_home;
-pub use crate::sharing::{new_key, trust_project};
-pub use crate::workbench::Workbench;
+
+/// Scanning other people's skills, and the verdicts on them.
+pub mod admission {
+    pub use hive_admit::{
+        Bundle, Certainty, Digest, File, Finding, Judgement, PatternRule, Risk, Rule, Trust,
+        Verdict, sarif,
+    };
+    pub use hive_registry::Scanned;
+}
+
+/// Naming a provider's model, or bringing your own.
+pub mod models {
+    pub use hive_agent::{ModelSpec, Resilience, ScriptedModel};
+    pub use hive_core::{Message, Model, Prompt, Reply, Usage};
+}
+
+/// Tasks of several steps, which check themselves and repair the root cause.
+pub mod plans {
+    pub use hive_core::PlanEvent;
+    pub use hive_flow::{
+        ActionHealth, CheckResult, DroppedCheck, Escalation, PlanHealth, PlanReport, PlanRun,
+        Repair, RootCause, SkillHealth, StepAttempt, StepReport, StepState,
+    };
+    pub use hive_plan::{PLAN_SCHEMA, PlanStatus, RepairAction};
+
+    pub use crate::planning::{Draft, Plan, PlanRequest, Plans};
+}
+
+/// Ranking skills for a request, and measuring how well that goes.
+pub mod routing {
+    pub use hive_core::{
+        Confidence, Document, Embedder, Entry, Explanation, Field, Hit, Index, Match, Matcher,
+        Reason,
+    };
+    pub use hive_route::{Bm25, Keyword};
+
+    pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};
+}
+
+/// What scripts may do, and what they did.
+pub mod scripts {
+    pub use hive_core::Stream;
+    pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
+    pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
+
+    pub use crate::request::ScriptCall;
+}
+
+/// Finding, installing, signing and publishing skills.
+pub mod sharing {
+    pub use hive_core::{Offer, Part, Remote};
+    pub use hive_registry::{Action, Change, Published, Release};
+
+    pub use crate::discovery::{Candidate, FoundIn, Query, Score, Screened};
+    pub use crate::installer::{Approved, Installer};
+    pub use crate::publishing::{new_key, trust_project};
+}
+
+/// What a skill declares, how it is read and checked, and how it is doing.
+pub mod skills {
+    pub use hive_agent::{Retirement, Standing};
+    pub use hive_core::{
+        ActiveSkill, Catalog, Conduct, Diagnostic, Effect, Intent, Manifest, Parsed, Parser,
+        Permissions, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State,
+        parse_version,
+    };
+    pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
+
+    pub use crate::authoring::{Validation, new_skill, validate};
+    pub use crate::defined::SkillDefinition;
+}
+
+/// The host's own tools, and those of MCP servers.
+pub mod tools {
+    pub use hive_core::{Tool, ToolCall, ToolReply, ToolSpec, ToolUse};
+    pub use hive_mcp::McpServer;
+
+    pub use crate::defined::FnTool;
+    pub use crate::workbench::Workbench;
+}
 
 /// Decoding, measuring and cutting text.
 pub mod text {

@@ -3,11 +3,12 @@
 mod policy;
 
 use std::path::Path;
-use std::sync::{Arc, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Events, Result};
+use hive_core::{Error, ErrorKind, Events, Result, blocking};
 use hive_registry::{Feed, Registry, Updates};
+use parking_lot::RwLock;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -15,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::policy::NodePolicy;
 pub(crate) use self::policy::Rules;
-use crate::{Hive, blocking};
+use crate::Hive;
 
 /// The name of its [remote](crate::Builder::remote).
 pub(crate) const SOURCE: &str = "the followed registry";
@@ -137,10 +138,7 @@ impl Node {
         let (policies, events) = (self.feed.policies().unwrap_or_default(), self.events.clone());
         let rules = blocking(move || policies.iter().map(|it| Rules::here(it, &events)).collect());
         let state = State { rules: rules.await, error: updates.as_ref().err().cloned() };
-        let before = std::mem::replace(
-            &mut *self.state.write().unwrap_or_else(PoisonError::into_inner),
-            state,
-        );
+        let before = std::mem::replace(&mut *self.state.write(), state);
         let news = match &updates {
             Err(error) if error.kind() == ErrorKind::Refused => {
                 Some(format!("the registry's skills are left out: {error}"))
@@ -154,7 +152,7 @@ impl Node {
         updates.ok()
     }
 
-    fn state(&self) -> std::sync::RwLockReadGuard<'_, State> {
-        self.state.read().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> parking_lot::RwLockReadGuard<'_, State> {
+        self.state.read()
     }
 }

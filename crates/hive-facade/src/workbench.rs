@@ -31,13 +31,13 @@ impl Workbench {
 
     /// The tools on offer now. Ask again for each step, since activating a skill adds to them.
     pub fn tools(&self) -> Vec<ToolSpec> {
-        self.assembly.specs()
+        self.assembly.tools()
     }
 
     /// Runs one of the model's calls. What the model could mend is a reply, and not an error.
     /// Once the request is cancelled or past its deadline, the call ends and is refused.
     pub async fn call(&self, call: &ToolCall) -> Result<ToolReply> {
-        let reply = self.assembly.stop().race(self.assembly.execute(call)).await;
+        let reply = self.assembly.stop().race(self.assembly.call(call)).await;
         reply.map_err(|stopped| {
             Error::new(ErrorKind::Refused, stopped.text().trim_end_matches('.').to_lowercase())
         })?

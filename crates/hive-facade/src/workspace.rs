@@ -10,7 +10,7 @@ use hive_exec::{Executor, Session, WorkFolder};
 use hive_registry::View;
 
 use crate::hive::Shared;
-use crate::models::ModelChoice;
+use crate::model_choice::ModelChoice;
 use crate::node::Rules;
 use crate::run::invalid;
 use crate::{Builder, Hive};

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hive_core::text::shorten;
-use hive_core::{Error, Event, Events, Result};
+use hive_core::{Error, Event, Events, Result, blocking};
 use hive_plan::{
     Adapter, Attempt, Casting, Exam, Kind, Mode, Node, Offer, Order, Plan, Product, StepId,
     Symptom, is_faithful,
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::cast::Schemas;
 use crate::files::{Layers, Stages};
 use crate::values::Values;
-use crate::{Crew, Job, Mishap, Task, blocking, message};
+use crate::{Crew, Job, Mishap, Task, message};
 
 const MAX_ADVICE_CHARACTERS: usize = 2_000;
 
@@ -70,7 +70,8 @@ impl Workshop<'_> {
             let raw = if masked_raw == output { value.clone() } else { values.put(&masked_raw)? };
             Ok::<_, Error>(Product { value, raw, layer })
         };
-        Ok(Attempt { product: Some(blocking(keep).await?), ..attempt })
+        attempt.product = Some(blocking(keep).await?);
+        Ok(attempt)
     }
 
     async fn parameters(&self, order: &Order, exam: &mut Exam<'_>) -> Result<Option<Value>> {

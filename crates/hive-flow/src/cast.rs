@@ -60,14 +60,14 @@ pub(crate) type Compiled = Arc<dyn Fn(&Value) -> Vec<Misfit> + Send + Sync>;
 
 /// Compiles each schema once.
 #[derive(Clone, Default)]
-pub(crate) struct Schemas(Arc<std::sync::Mutex<HashMap<Value, Compiled>>>);
+pub(crate) struct Schemas(Arc<parking_lot::Mutex<HashMap<Value, Compiled>>>);
 
 impl Schemas {
     pub(crate) fn get(&self, schema: Option<&Value>) -> Result<Option<Compiled>> {
         /// Each fault quotes its value, so a vast number of them would cost far more than it tells.
         const MAX_MISFITS: usize = 100_000;
         let Some(schema) = schema else { return Ok(None) };
-        let mut known = crate::lock(&self.0);
+        let mut known = self.0.lock();
         if !known.contains_key(schema) {
             let compiled = Schema::new(schema)?;
             let misfits = move |value: &Value| compiled.misfits(value).take(MAX_MISFITS).collect();

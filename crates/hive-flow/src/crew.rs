@@ -53,6 +53,7 @@ pub enum Task<'a> {
 
 /// Why a job gave no output.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Mishap {
     /// Policy forbids it, so nothing ran.
     Refused(String),

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use hive_core::{Error, ErrorKind, Events, Result};
-use hive_plan::{Event, Input, Machine, Order, Plan, Status};
+use hive_core::{Error, ErrorKind, Events, Result, blocking};
+use hive_plan::{Event, Input, Machine, Order, Plan, PlanStatus};
 
 use crate::attempt::Workshop;
-use crate::blocking;
 use crate::files::{Layers, WorkFolder};
 use crate::journal::{Batch, Log, Recorded, now};
 
@@ -59,7 +58,7 @@ impl Progress {
         Ok(progress)
     }
 
-    pub(crate) fn status(&self) -> Option<Status> {
+    pub(crate) fn status(&self) -> Option<PlanStatus> {
         self.machine.status()
     }
 
@@ -69,7 +68,7 @@ impl Progress {
         begin: Input,
         workshop: &Workshop<'_>,
         events: &Events,
-    ) -> Result<Status> {
+    ) -> Result<PlanStatus> {
         let attempt = async |order: Order| {
             let attempt = workshop.attempt(&order).await?;
             Ok::<_, Error>((Input::Attempted { step: order.step, attempt }, order.has_effect))
@@ -95,7 +94,7 @@ impl Progress {
             inputs =
                 ended.filter_map(|it| it.map_err(|error| failure = Some(error)).ok()).collect();
         }
-        failure.map_or(Ok(self.status().unwrap_or(Status::Failed)), Err)
+        failure.map_or(Ok(self.status().unwrap_or(PlanStatus::Failed)), Err)
     }
 
     /// Each input comes with whether it ends an effect.

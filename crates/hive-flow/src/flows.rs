@@ -6,8 +6,8 @@ mod reading;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::{Error, Events, Result};
-use hive_plan::{Casting, Input, Plan, Status, StepId};
+use hive_core::{Error, Events, Result, blocking};
+use hive_plan::{Casting, Input, Plan, PlanStatus, StepId};
 
 use self::claim::Claim;
 use crate::attempt::{Workshop, for_steps};
@@ -16,7 +16,7 @@ use crate::driver::Progress;
 use crate::files::{Blobs, WorkFolder};
 use crate::journal::Journal;
 use crate::values::Values;
-use crate::{Cluster, Crew, PlanReport, PlanRun, blocking};
+use crate::{Cluster, Crew, PlanReport, PlanRun};
 
 /// The runs of one workspace in one home.
 #[derive(Clone)]
@@ -26,6 +26,7 @@ pub struct Flows {
 }
 
 /// A plan to run.
+#[non_exhaustive]
 pub struct NewRun {
     /// Its id, or else it gets a new one.
     pub id: Option<String>,
@@ -35,6 +36,13 @@ pub struct NewRun {
     pub folder: Option<PathBuf>,
     /// The files to copy there.
     pub inputs: Vec<PathBuf>,
+}
+
+impl NewRun {
+    /// A run with a new id, a new work folder and no inputs.
+    pub fn new(plan: Arc<Plan>) -> Self {
+        Self { id: None, plan, folder: None, inputs: Vec::new() }
+    }
 }
 
 /// Who carries out a run's steps.
@@ -87,7 +95,7 @@ impl Flows {
         let claim = self.blocking(move |it| it.claim(&owned)).await?;
         let approved = approved.iter().map(|it| claim.plan.step(it)).collect::<Result<_>>()?;
         match site {
-            _ if claim.run.status == Status::Succeeded => self.report(id).await,
+            _ if claim.run.status == PlanStatus::Succeeded => self.report(id).await,
             Site::Cluster(cluster) => self.run_on(claim, approved, cluster, events).await,
             Site::Here(_) if claim.run.submitted_at.is_some() => Err(elsewhere::on_a_cluster(id)),
             Site::Here(crew) => {
@@ -132,14 +140,15 @@ impl Flows {
         self.conclude(claim, ending).await
     }
 
-    async fn conclude(&self, claim: Claim, ending: Result<Status>) -> Result<PlanReport> {
-        let (status, error) = ending.map_or_else(|it| (Status::Failed, Some(it)), |it| (it, None));
+    async fn conclude(&self, claim: Claim, ending: Result<PlanStatus>) -> Result<PlanReport> {
+        let (status, error) =
+            ending.map_or_else(|it| (PlanStatus::Failed, Some(it)), |it| (it, None));
         self.blocking(move |it| {
             let (id, log) = (claim.run.id.clone(), it.journal.log(&claim.run));
             let recorded = log.set_status(status, error.as_ref().map(Error::to_string).as_deref());
             recorded
                 .map_err(|fault| error.unwrap_or(fault).context(format_args!("the run `{id}`")))?;
-            let is_over = status == Status::Succeeded;
+            let is_over = status == PlanStatus::Succeeded;
             std::fs::remove_dir_all(if is_over {
                 it.folder(&id).join("scratch")
             } else {
@@ -158,10 +167,10 @@ impl Flows {
             let (log, stages) = (it.journal.log(&run), it.stages(&run.id));
             let mut progress =
                 Progress::restore(&run.id, plan, log.clone(), it.work_folder(&run)?)?;
-            if run.status == Status::Escalated {
+            if run.status == PlanStatus::Escalated {
                 progress.work.forget_pending();
             }
-            log.set_status(Status::Running, None)?;
+            log.set_status(PlanStatus::Running, None)?;
             progress.work.join(&events)?;
             std::fs::remove_dir_all(&stages).ok();
             std::fs::create_dir_all(&stages)

@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, HashMap};
 
-use hive_plan::{Action, Event, Outcome, Status};
+use hive_plan::{Event, Outcome, PlanStatus, RepairAction};
 use serde::Serialize;
 
 /// How the latest runs of plans went.
@@ -8,11 +8,11 @@ use serde::Serialize;
 #[non_exhaustive]
 pub struct PlanHealth {
     /// How many runs have each status.
-    pub runs: BTreeMap<Status, usize>,
+    pub runs: BTreeMap<PlanStatus, usize>,
     /// How each skill did.
     pub skills: BTreeMap<String, SkillHealth>,
     /// How each kind of repair did.
-    pub repairs: BTreeMap<Action, ActionHealth>,
+    pub repairs: BTreeMap<RepairAction, ActionHealth>,
     /// How often a check became a gate.
     pub promotions: usize,
     /// How often a gate failed.
@@ -40,7 +40,7 @@ pub struct ActionHealth {
 }
 
 impl PlanHealth {
-    pub(crate) fn add(&mut self, status: Status, events: impl Iterator<Item = Event>) {
+    pub(crate) fn add(&mut self, status: PlanStatus, events: impl Iterator<Item = Event>) {
         *self.runs.entry(status).or_default() += 1;
         let mut unblemished = HashMap::new();
         for event in events {
@@ -60,7 +60,7 @@ impl PlanHealth {
                     health.stood += usize::from(outcome == Outcome::Stands);
                 }
                 Event::Escalated { .. } => {
-                    self.repairs.entry(Action::HaltEscalate).or_default().tried += 1;
+                    self.repairs.entry(RepairAction::HaltEscalate).or_default().tried += 1;
                 }
                 Event::Promoted { .. } => self.promotions += 1,
                 Event::Demoted { .. } => self.demotions += 1,

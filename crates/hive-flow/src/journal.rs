@@ -4,10 +4,11 @@ mod log;
 mod runs;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use hive_core::{Error, ErrorKind, Result};
+use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -68,7 +69,7 @@ impl Journal {
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        work(&mut crate::lock(&self.connection)).map_err(|fault| failure(&self.file, &fault))
+        work(&mut self.connection.lock()).map_err(|fault| failure(&self.file, &fault))
     }
 }
 

@@ -1,6 +1,16 @@
 //! Runs plans: it carries out what `hive-plan` decides, and keeps the files and the journal.
 //!
 //! It meets skills and models only as a [`Crew`].
+//!
+//! ```
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let home = tempfile::tempdir()?;
+//!     let flows = hive_flow::Flows::open(home.path(), None).await?;
+//!     assert!(flows.list(10).await?.is_empty(), "a new journal has no runs");
+//!     Ok(())
+//! }
+//! ```
 
 mod attempt;
 mod cast;
@@ -18,6 +28,8 @@ mod values;
 
 use sha2::{Digest, Sha256};
 
+pub use {hive_core, hive_plan, hive_store};
+
 pub use crate::cast::check;
 pub use crate::cluster::{Cluster, News, Receipt, Station, Submission, Ticket};
 pub use crate::crew::{Crew, Job, Mishap, Task};
@@ -28,21 +40,6 @@ pub use crate::planner::{DroppedCheck, write_plan};
 pub use crate::report::{
     CheckResult, Escalation, PlanReport, Repair, RootCause, StepAttempt, StepReport, StepState,
 };
-
-/// Runs blocking work off the async threads, and passes on its panic.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and will drop this future.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}
-
-/// No holder of these locks leaves its data half changed, so a panic need not spread.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
 
 fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use hive_core::Result;
-use hive_plan::{Action, Event, Outcome, Plan, Slot};
+use hive_plan::{Event, Outcome, Plan, RepairAction, Slot};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -56,7 +56,7 @@ pub struct Repair {
     /// The step.
     pub node: String,
     /// The action.
-    pub action: Action,
+    pub action: RepairAction,
     /// What it changed, in words.
     pub change: String,
     /// Whether it stands. If not, it was rolled back.
@@ -199,7 +199,7 @@ impl PlanReport {
             Event::Escalated { node, check, evidence, reason, needs_approval } => {
                 self.repairs.push(Repair {
                     node: node.clone(),
-                    action: Action::HaltEscalate,
+                    action: RepairAction::HaltEscalate,
                     change: "stop, and keep what is done".into(),
                     stands: false,
                     result: reason.clone(),

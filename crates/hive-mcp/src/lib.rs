@@ -1,10 +1,25 @@
 //! The tools and skills of MCP servers, over stdio or streamable HTTP, behind `hive-core`'s traits.
+//!
+//! ```no_run
+//! use hive_mcp::{McpClient, McpServer};
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let client = McpClient::new("skills", McpServer::stdio("hive").arg("mcp"));
+//!     let tools = client.tools(None).await?;
+//!     assert!(tools.iter().any(|it| it.spec().name.contains("search")));
+//!     client.close().await;
+//!     Ok(())
+//! }
+//! ```
 
 mod client;
 mod processes;
 mod server;
 mod skills;
 mod tool;
+
+pub use hive_core;
 
 pub use crate::client::McpClient;
 pub use crate::server::McpServer;

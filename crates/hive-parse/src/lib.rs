@@ -3,8 +3,8 @@
 //! [`StandardParser`] is lenient, for loading; [`validate`] holds a skill to the specification.
 //!
 //! ```
-//! use hive_core::{Parser, SkillFiles};
 //! use hive_parse::StandardParser;
+//! use hive_parse::hive_core::{Parser, SkillFiles};
 //!
 //! let text = "---\nname: pdf\ndescription: Use when: a PDF needs filling\n---\nFill it.";
 //! let (skill, diagnostics) = StandardParser.parse(&SkillFiles::new("pdf").with("SKILL.md", text));
@@ -26,6 +26,8 @@ mod skill_json;
 mod skill_md;
 mod validate;
 mod yaml;
+
+pub use hive_core;
 
 pub use crate::document::{MAX_DOCUMENT_BYTES, read_document};
 pub use crate::frontmatter::frontmatter;

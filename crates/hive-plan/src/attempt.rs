@@ -8,6 +8,7 @@ use crate::{Class, Offer, StepId};
 
 /// One attempt to make.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Order {
     /// The step.
     pub step: StepId,
@@ -27,6 +28,7 @@ pub struct Order {
 
 /// What a step is built from. A repair changes this.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Assembly {
     /// The skill and the model.
     pub offer: Arc<Offer>,
@@ -48,6 +50,8 @@ pub enum Adapter {
 }
 
 /// How far an attempt goes. A repair never runs an effectful step, so it needs the last two.
+///
+/// It is exhaustive, since a driver that took a new mode for `Run` could repeat an effect.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
@@ -59,7 +63,7 @@ pub enum Mode {
     Readapt(Product),
 }
 
-/// What an attempt made, by digest. The driver keeps the content.
+/// What an attempt made, by digest. The driver keeps the content, so it must know every part.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Product {
     /// The output.
@@ -72,6 +76,7 @@ pub struct Product {
 
 /// What came of an order.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Attempt {
     /// One for each of the step's slots.
     pub verdicts: Vec<Verdict>,

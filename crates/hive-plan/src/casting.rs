@@ -7,6 +7,7 @@ use crate::{Node, Plan, Slot, StepId};
 
 /// Who may serve each step of a plan.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Casting {
     /// Steps that ask for the same thing share a binding.
     pub bindings: Vec<Binding>,
@@ -18,6 +19,7 @@ pub struct Casting {
 
 /// Who may serve one step.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Binding {
     /// The one that the plan asks for.
     pub own: Arc<Offer>,
@@ -27,6 +29,7 @@ pub struct Binding {
 
 /// One way to serve a step.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Offer {
     /// The skill, as `name` or `name@version`. An agent may have none.
     pub skill: Option<String>,
@@ -49,6 +52,7 @@ pub struct Offer {
 /// How an offer relates to what the plan asks for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Role {
     /// It is that.
     #[default]
@@ -87,7 +91,19 @@ impl Casting {
     }
 }
 
+impl Binding {
+    /// The offer that the plan asks for, and those that a repair may turn to.
+    pub fn new(own: Offer, others: Vec<Arc<Offer>>) -> Self {
+        Self { own: Arc::new(own), others }
+    }
+}
+
 impl Offer {
+    /// An offer of no skill, which is not repeatable.
+    pub fn new(role: Role) -> Self {
+        Self { role, ..Self::default() }
+    }
+
     /// What people call it.
     pub fn label(&self) -> String {
         let skill = self.skill.as_deref().unwrap_or("an agent");

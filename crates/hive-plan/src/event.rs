@@ -36,9 +36,15 @@ pub enum Event {
     /// A step's result was dropped, for a resumed run to make it again.
     Discarded { node: String },
     /// A repair is being tried for `check`, which failed at `node`.
-    Repairing { node: String, check: String, action: Action, change: String },
+    Repairing { node: String, check: String, action: RepairAction, change: String },
     /// It is over. `nodes` are those whose assembly it changed, or whose output it found to change.
-    Repaired { node: String, nodes: Vec<String>, action: Action, change: String, outcome: Outcome },
+    Repaired {
+        node: String,
+        nodes: Vec<String>,
+        action: RepairAction,
+        change: String,
+        outcome: Outcome,
+    },
     /// `node` is the root cause of the failure of `check` at `detected_at`.
     Blamed { node: String, detected_at: String, check: String, evidence: String },
     /// Nothing more can be done about a failed check.
@@ -50,14 +56,14 @@ pub enum Event {
         needs_approval: bool,
     },
     /// The run is over.
-    Finished { status: Status },
+    Finished { status: PlanStatus },
 }
 
 /// What a repair does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Action {
+pub enum RepairAction {
     /// Stops, keeps what is done, and reports the cause.
     HaltEscalate,
     /// Runs the producing step again.
@@ -90,7 +96,7 @@ pub enum Outcome {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Status {
+pub enum PlanStatus {
     /// A process is working on it.
     Running,
     /// Its process ended first. It can be resumed.
@@ -153,7 +159,7 @@ impl fmt::Display for Event {
     }
 }
 
-impl fmt::Display for Action {
+impl fmt::Display for RepairAction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::HaltEscalate => "halt_escalate",
@@ -180,7 +186,7 @@ impl fmt::Display for Outcome {
     }
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for PlanStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Running => "running",

@@ -3,6 +3,15 @@
 //! A driver reads a [`Plan`], finds the skills of its [`Casting`], and feeds a [`Machine`]. For each
 //! [`Order`] that comes back, it runs a step under an [`Exam`] and hands in the [`Attempt`]. The same
 //! inputs always give the same decisions, so a run is resumed by replaying them.
+//!
+//! ```
+//! let plan = hive_plan::Plan::from_value(serde_json::json!({ "nodes": [
+//!     { "id": "table", "intent": "read_table" },
+//!     { "id": "chart", "intent": "draw", "params": { "rows": "$table.rows" } },
+//! ] }))?;
+//! assert_eq!(plan.graph().parents(plan.step("chart")?), [plan.step("table")?]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod adapter;
@@ -21,13 +30,15 @@ mod redaction;
 mod template;
 mod typing;
 
+pub use hive_core;
+
 pub use crate::adapter::is_faithful;
 pub use crate::attempt::{
     Adapter, Assembly, Attempt, Failure, Mode, Order, Product, Symptom, Verdict,
 };
 pub use crate::casting::{Binding, Casting, Offer, Role};
 pub use crate::check::{Check, Class, Kind};
-pub use crate::event::{Action, Event, Outcome, Status};
+pub use crate::event::{Event, Outcome, PlanStatus, RepairAction};
 pub use crate::exam::{Exam, Validator};
 pub use crate::graph::{Graph, StepId};
 pub use crate::machine::{Decisions, Input, Machine, Tally, dispatch};

@@ -19,7 +19,8 @@ pub use self::ladder::Tally;
 pub use self::remedy::dispatch;
 use self::repair::{Halt, Repair};
 use crate::{
-    Action, Assembly, Attempt, Casting, Event, Mode, Order, Plan, Product, Slot, Status, StepId,
+    Assembly, Attempt, Casting, Event, Mode, Order, Plan, PlanStatus, Product, RepairAction, Slot,
+    StepId,
 };
 
 /// The state of one run.
@@ -38,9 +39,9 @@ pub struct Machine {
     watched: BTreeSet<StepId>,
     falsified: BTreeSet<StepId>,
     /// Falsified steps with none above them, by first action and depth, which no name affects.
-    roots: BTreeSet<(Action, usize, StepId)>,
+    roots: BTreeSet<(RepairAction, usize, StepId)>,
     repair: Option<Repair>,
-    status: Option<Status>,
+    status: Option<PlanStatus>,
     decisions: Decisions,
 }
 
@@ -145,7 +146,7 @@ impl Machine {
     }
 
     /// Where the run stands. `None` before it begins.
-    pub fn status(&self) -> Option<Status> {
+    pub fn status(&self) -> Option<PlanStatus> {
         self.status
     }
 
@@ -175,7 +176,7 @@ impl Machine {
     }
 
     fn advance(&mut self) {
-        while self.status == Some(Status::Running) {
+        while self.status == Some(PlanStatus::Running) {
             match self.repair.take() {
                 Some(repair) => self.repair = self.continue_repair(repair),
                 None => self.start_ready(),
@@ -199,7 +200,7 @@ impl Machine {
     fn finish(&mut self) {
         self.escalate_halts();
         let is_done = self.steps.iter().all(|it| it.is_accepted);
-        let status = if is_done { Status::Succeeded } else { Status::Escalated };
+        let status = if is_done { PlanStatus::Succeeded } else { PlanStatus::Escalated };
         self.status = Some(status);
         self.emit(Event::Finished { status });
     }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use hive_admit::Digest;
-use hive_core::{Error, ErrorKind, Events, Offer, Remote, Result, async_trait};
+use hive_core::{Error, ErrorKind, Events, Offer, Remote, Result, async_trait, blocking};
+use parking_lot::{Mutex, MutexGuard};
 use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,7 +18,7 @@ use tokio_util::io::StreamReader;
 use url::Url;
 
 use crate::source::{Http, shown};
-use crate::{blocking, store};
+use crate::store;
 
 const FORMAT: u32 = 1;
 /// Of one message, and of one archive.
@@ -158,7 +158,7 @@ impl Feed {
     }
 
     fn known(&self) -> MutexGuard<'_, Option<Known>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock()
     }
 }
 

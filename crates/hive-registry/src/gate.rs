@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use hive_admit::{Admitted, Bundle, Digest, File, Finding, Judgement, Origin, Risk};
-use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill};
+use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill, blocking};
 
 use crate::footprint::{Footprint, Reach};
 use crate::library::Library;
 use crate::stamp::Seal;
 use crate::versions::Version;
-use crate::{Project, blocking, content};
+use crate::{Project, content};
 
 /// A skill that was admitted, and stays so while none of these paths changes.
 pub(crate) struct Pass {
@@ -43,7 +43,7 @@ impl Library {
         kept: Option<Arc<Version>>,
     ) -> Result<Admitted> {
         let copy = kept.as_ref().map(|it| it.copy.skill().path().to_owned());
-        let key = (skill.path().to_owned(), copy, self.scanner.workspace.clone());
+        let key = (skill.path().to_owned(), copy, self.finder.workspace.clone());
         if let Some(pass) = self.passes.get(&key).await {
             if let Some(admitted) =
                 blocking(move || pass.holds().then(|| pass.admitted.clone())).await
@@ -76,7 +76,7 @@ impl Library {
     }
 
     pub(crate) fn provenance(&self, skill: &Skill) -> Provenance {
-        if self.scanner.is_stored(skill) {
+        if self.finder.is_stored(skill) {
             return Provenance { origin: Origin::Outside, pin: content::pin(skill.folder()) };
         }
         let real = skill.folder().canonicalize().unwrap_or_default();
@@ -87,7 +87,7 @@ impl Library {
             .map(|folder| Project::at(folder, &self.admission.home));
         let installed =
             self.projects.iter().cloned().chain(around).find_map(|it| it.provenance(&real));
-        installed.unwrap_or_else(|| Provenance { origin: self.scanner.origin(skill), pin: None })
+        installed.unwrap_or_else(|| Provenance { origin: self.finder.origin(skill), pin: None })
     }
 
     fn pass(&self, skill: &Skill, kept: Option<&Version>) -> Result<Pass> {
@@ -119,13 +119,13 @@ impl Library {
             )
         };
         let needs_copy =
-            kept.is_none() && origin == Origin::Outside && self.scanner.is_editable(skill);
+            kept.is_none() && origin == Origin::Outside && self.finder.is_editable(skill);
         let version = needs_copy.then(|| self.keep_version(skill, origin)).transpose();
         let version =
             version.map_err(|it| if it.kind() == ErrorKind::Io { unscanned(&it) } else { it })?;
         let active = match kept.or(version.as_ref()) {
-            Some(version) => self.scanner.open_copy(version)?,
-            None => self.scanner.open(skill)?,
+            Some(version) => self.finder.open_copy(version)?,
+            None => self.finder.open(skill)?,
         };
 
         let locks = self.projects.iter().map(Project::lock_file);
@@ -150,7 +150,7 @@ impl Library {
             paths.extend(footprint.paths());
             self.admission.judge(&bundle, findings, origin)
         };
-        let judgement = if self.scanner.is_defined(skill) {
+        let judgement = if self.finder.is_defined(skill) {
             self.admission.judge(
                 &Bundle::new([("SKILL.md".into(), File::plain(active.body()))])?,
                 Vec::new(),

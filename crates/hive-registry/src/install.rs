@@ -14,7 +14,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hive_admit::{Digest, Judgement, Origin};
-use hive_core::{Error, ErrorKind, Manifest, Offer, Part, Result, SkillName, VersionRange};
+use hive_core::{
+    Error, ErrorKind, Manifest, Offer, Part, Result, SkillName, VersionRange, blocking,
+};
 
 pub use self::change::{Action, Change};
 use self::lock::{Entry, Lock};
@@ -22,7 +24,7 @@ pub use self::project::Project;
 use self::settle::{Arrival, Reason};
 use crate::content::folder_name;
 use crate::source::{Package, Place, Stock};
-use crate::{Address, Admission, Fetcher, blocking};
+use crate::{Address, Admission, Fetcher};
 
 /// Installs skills in one project. Each call changes the skills and the lock file wholly or not at all.
 #[derive(Clone)]
@@ -216,7 +218,7 @@ impl Installer {
     }
 
     /// Installs the content with this digest that was held back, as far as it is now allowed.
-    pub async fn release(&self, name: &str, digest: Digest) -> Result<Vec<Change>> {
+    pub async fn approve(&self, name: &str, digest: Digest) -> Result<Vec<Change>> {
         let (installer, name) = (self.clone(), name.to_owned());
         blocking(move || {
             installer.settle(

@@ -2,29 +2,30 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use hive_admit::Origin;
 use hive_core::{Error, Events, Matcher, Result, Skill, State};
 use moka::future::Cache;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use crate::finder::{Records, Survey};
 use crate::footprint::Reach;
 use crate::gate::Pass;
 use crate::record::Record;
-use crate::scanner::{Records, Survey};
 use crate::vectors::Vectors;
 use crate::versions::{self, Version};
 use crate::words::Words;
-use crate::{Admission, Project, Scanner, store};
+use crate::{Admission, Finder, Project, store};
 
 const RECORDS_FILE: &str = "skills";
 const WORDS_FILE: &str = "words";
 
 pub(crate) struct Library {
-    pub(crate) scanner: Scanner,
+    pub(crate) finder: Finder,
     pub(crate) matcher: Arc<dyn Matcher>,
     pub(crate) vectors: Option<Arc<Vectors>>,
     pub(crate) events: Events,
@@ -48,13 +49,12 @@ impl Library {
     pub(crate) fn first_survey(&self) -> Result<Arc<Survey>> {
         let load_words = || Words::load(&self.stored.as_ref()?.join(WORDS_FILE), &*self.matcher);
         let (survey, words) = rayon::join(|| self.survey(&self.load_records(), None), load_words);
-        *self.latest_words.lock().unwrap_or_else(PoisonError::into_inner) = words.map(Arc::new);
+        *self.latest_words.lock() = words.map(Arc::new);
         survey
     }
 
     pub(crate) fn survey(&self, known: &Records, earlier: Option<&Survey>) -> Result<Arc<Survey>> {
-        let mut survey =
-            self.scanner.survey(known, self.keeps_versions || self.stored.is_some())?;
+        let mut survey = self.finder.survey(known, self.keeps_versions || self.stored.is_some())?;
         if self.keeps_versions {
             self.keep_versions(&mut survey, earlier);
         }
@@ -73,7 +73,7 @@ impl Library {
         let skills: Vec<_> =
             routable.filter_map(|it| Some((Arc::clone(it), record(it)?.digest))).collect();
 
-        let mut latest = self.latest_words.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = self.latest_words.lock();
         let words = match latest.clone() {
             Some(words) if words.is_of(&skills) => words,
             earlier => {
@@ -93,7 +93,7 @@ impl Library {
 
     /// Asks each remote source for its listing.
     pub(crate) async fn refresh_mirrors(&self, is_forced: bool) {
-        futures::future::join_all(self.scanner.mirrors().map(|it| it.refresh(is_forced))).await;
+        futures::future::join_all(self.finder.mirrors().map(|it| it.refresh(is_forced))).await;
     }
 
     fn keep_versions(&self, survey: &mut Survey, earlier: Option<&Survey>) {
@@ -112,7 +112,7 @@ impl Library {
         };
         let usable = survey.catalog.all().par_iter().filter(|it| {
             !matches!(it.state(), State::Unavailable(_))
-                && self.scanner.is_editable(it)
+                && self.finder.is_editable(it)
                 && !writes_to_itself(it)
         });
         survey.versions = usable.filter_map(version).collect();
@@ -120,7 +120,7 @@ impl Library {
 
     pub(crate) fn keep_version(&self, skill: &Skill, origin: Origin) -> Result<Version> {
         let began = SystemTime::now();
-        let active = self.scanner.open(skill)?;
+        let active = self.finder.open(skill)?;
         let copies = fs::create_dir_all(&self.copies).and_then(|()| self.copies.canonicalize());
         let copies = copies.map_err(|cause| Error::io("write in", &self.copies, &cause))?;
         store::prune_hourly(&copies, versions::COPY_LIFE);
@@ -129,7 +129,7 @@ impl Library {
     }
 
     fn body(&self, record: &Record) -> Option<String> {
-        let (now, body) = self.scanner.parse(&record.folder);
+        let (now, body) = self.finder.parse(&record.folder);
         (now.digest == record.digest).then_some(body)
     }
 

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hive_admit::Digest;
-use hive_core::{Error, ErrorKind, Offer, Parsed, Part, Remote, Result, VersionRange};
+use hive_core::{Error, ErrorKind, Offer, Parsed, Part, Remote, Result, VersionRange, blocking};
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use crate::content::Store;
 use crate::source::{Place, Repository, Stock};
-use crate::{Address, Fetcher, blocking, store};
+use crate::{Address, Fetcher, store};
 
 /// However often a host reloads its folders, a server is asked no more often than this.
 const MIN_INTERVAL: Duration = Duration::from_mins(1);
@@ -201,7 +202,7 @@ impl Mirror {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 }
 

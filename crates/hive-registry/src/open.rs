@@ -6,9 +6,9 @@ use std::sync::Arc;
 use hive_core::{ActiveSkill, Diagnostic, Error, ErrorKind, Result, Skill};
 
 use crate::versions::Version;
-use crate::{Scanner, availability, links, resources, walk};
+use crate::{Finder, availability, links, resources, walk};
 
-impl Scanner {
+impl Finder {
     /// Opens the skill as it is on disk now, so that its body never meets an older manifest.
     pub(crate) fn open(&self, skill: &Skill) -> Result<ActiveSkill> {
         let (skill, body) = self.read_again(skill)?;

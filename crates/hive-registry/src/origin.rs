@@ -5,11 +5,11 @@ use std::sync::Arc;
 use hive_admit::Origin;
 use hive_core::Skill;
 
-use crate::Scanner;
+use crate::Finder;
 use crate::mirror::Mirror;
 use crate::root::{self, Kind, Root};
 
-impl Scanner {
+impl Finder {
     /// A folder that is a root twice is the user's own if either is.
     pub(crate) fn origin(&self, skill: &Skill) -> Origin {
         if self.roots_of(skill).any(|root| root.1 == Origin::Own) {

@@ -1,17 +1,18 @@
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hive_admit::Judgement;
-use hive_core::{Embedder, Events, Matcher, Result, Skill, SkillSource};
+use hive_core::{Embedder, Events, Matcher, Result, Skill, SkillSource, blocking};
 use hive_route::Bm25;
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
+use parking_lot::RwLock;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::library::Library;
 use crate::vectors::Vectors;
-use crate::{Admission, Project, Root, Scanner, Snapshot, blocking};
+use crate::{Admission, Finder, Project, Root, Snapshot};
 
 /// The skills under some roots, as a series of [`Snapshot`]s.
 pub struct Registry {
@@ -67,7 +68,7 @@ impl Default for Options {
 impl Registry {
     /// A registry that keeps its files under `cache`. It reads no skill yet.
     pub fn new(
-        scanner: Scanner,
+        finder: Finder,
         admission: Admission,
         cache: impl Into<PathBuf>,
         options: Options,
@@ -77,7 +78,7 @@ impl Registry {
         let cache = cache.into();
         let store = store_index.then_some(cache.as_path());
         let library = Library {
-            stored: store.and_then(|cache| Some(cache.join("index").join(scanner.key()?))),
+            stored: store.and_then(|cache| Some(cache.join("index").join(finder.key()?))),
             vectors: embedder.map(|embedder| Arc::new(Vectors::new(embedder, store))),
             copies: cache.join("versions"),
             keeps_versions: reload_every.is_some(),
@@ -89,7 +90,7 @@ impl Registry {
                 .build(),
             latest_words: None.into(),
             has_unsaved_records: false.into(),
-            scanner,
+            finder,
             matcher,
             events,
         };
@@ -100,7 +101,7 @@ impl Registry {
     pub(crate) fn beside(&self, roots: Vec<Root>, workspace: &str) -> Self {
         let shared = &*self.library;
         let library = Library {
-            scanner: Scanner::new(roots, Arc::clone(&shared.scanner.parser))
+            finder: Finder::new(roots, Arc::clone(&shared.finder.parser))
                 .workspace(Some(workspace.into())),
             matcher: Arc::clone(&shared.matcher),
             vectors: shared.vectors.as_ref().map(|it| Arc::new(it.beside())),
@@ -176,8 +177,7 @@ impl Registry {
     pub async fn reload_source(&self, address: &str) -> Result<()> {
         // A first scan that is under way must end, or it could hide the change.
         self.snapshot().await.catalog().await?;
-        for mirror in self.library.scanner.mirrors().filter(|it| it.address.to_string() == address)
-        {
+        for mirror in self.library.finder.mirrors().filter(|it| it.address.to_string() == address) {
             mirror.refresh(true).await;
         }
         self.refresh(self.turn().await).await
@@ -192,7 +192,7 @@ impl Registry {
             let (_turn, now) = (turn, library.survey(&earlier.records, Some(&earlier)));
             let now =
                 now.map(|now| (!now.is_same(&earlier)).then(|| Snapshot::new(library, Some(now))));
-            let mut current = current.write().unwrap_or_else(PoisonError::into_inner);
+            let mut current = current.write();
             current.checked = Instant::now();
             if let Some(snapshot) = now? {
                 current.snapshot = Arc::new(snapshot);
@@ -207,6 +207,6 @@ impl Registry {
     }
 
     fn current(&self) -> Current {
-        self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.current.read().clone()
     }
 }

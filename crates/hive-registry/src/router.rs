@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use hive_core::{Events, Explanation, Hit, Match, Result, Skill};
+use hive_core::{Events, Explanation, Hit, Match, Result, Skill, blocking};
 use hive_route::{Meanings, Vector};
 
-use crate::blocking;
 use crate::vectors::Vectors;
 use crate::words::Words;
 

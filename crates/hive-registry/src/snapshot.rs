@@ -3,14 +3,13 @@ use std::sync::Arc;
 use hive_admit::{Admitted, Gate, Judgement, Origin};
 use hive_core::{
     ActiveSkill, Catalog, Error, ErrorKind, Explanation, Match, Result, Skill, SkillSource,
-    async_trait,
+    async_trait, blocking,
 };
 use tokio::sync::OnceCell;
 
-use crate::blocking;
+use crate::finder::Survey;
 use crate::library::Library;
 use crate::router::Router;
-use crate::scanner::Survey;
 use crate::versions::Version;
 
 /// The skills as they were at one time. The catalog and the index are each made when first needed.
@@ -52,12 +51,12 @@ impl Snapshot {
     }
 
     pub(crate) fn origin(&self, skill: &Skill) -> Origin {
-        self.library.scanner.origin(skill)
+        self.library.finder.origin(skill)
     }
 
     /// Fetches a remote skill, and gives the copy of a local one if this snapshot keeps one.
     async fn locate(&self, skill: &Skill) -> Result<Option<Arc<Version>>> {
-        if let Some(mirror) = self.library.scanner.mirror(skill) {
+        if let Some(mirror) = self.library.finder.mirror(skill) {
             mirror.fetch(skill.folder()).await?;
         }
         Ok(self.survey.get().and_then(|it| it.versions.get(skill.folder().as_os_str())).cloned())
@@ -84,17 +83,17 @@ impl SkillSource for Snapshot {
         let library = Arc::clone(&self.library);
         if self.survey.get().is_none()
             && !name.contains('@')
-            && library.scanner.mirrors().next().is_none()
+            && library.finder.mirrors().next().is_none()
         {
             let name = name.to_owned();
-            return blocking(move || library.scanner.find(&name)).await;
+            return blocking(move || library.finder.find(&name)).await;
         }
         match self.survey().await?.catalog.select(name).cloned() {
             // A listing does not have the settings by which a skill is started.
-            Some(listed) if library.scanner.mirror(&listed).is_some() => {
+            Some(listed) if library.finder.mirror(&listed).is_some() => {
                 self.locate(&listed).await?;
                 let state = listed.state().clone();
-                let (skill, _) = blocking(move || library.scanner.read_again(&listed)).await?;
+                let (skill, _) = blocking(move || library.finder.read_again(&listed)).await?;
                 Ok(Some(Arc::new(Skill::clone(&skill).with_state(state))))
             }
             found => Ok(found),
@@ -109,7 +108,7 @@ impl SkillSource for Snapshot {
         let (library, kept, skill) =
             (Arc::clone(&self.library), self.locate(skill).await?, Arc::clone(skill));
         blocking(move || {
-            kept.map_or_else(|| library.scanner.open(&skill), |it| library.scanner.open_copy(&it))
+            kept.map_or_else(|| library.finder.open(&skill), |it| library.finder.open_copy(&it))
         })
         .await
     }

@@ -15,7 +15,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hive_admit::{Bundle, Digest, File};
 use hive_core::{
     Error, ErrorKind, Event, Events, Manifest, Offer, Parser, Part, Remote, Result, VersionRange,
-    precedence,
+    blocking, precedence,
 };
 use url::Url;
 
@@ -25,9 +25,9 @@ pub(crate) use self::git::Repository;
 pub(crate) use self::http::Http;
 use self::index::Index;
 use self::tree::{Folder, Selection, Tree};
+use crate::archive;
 use crate::footprint::{MAX_BYTES, MAX_ENTRIES};
 use crate::read::read_at_most;
-use crate::{archive, blocking};
 
 const PARALLEL_DOWNLOADS: usize = 8;
 

@@ -5,13 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::{Embedder, Error, ErrorKind, Event, Events, Result};
+use hive_core::{Embedder, Error, ErrorKind, Event, Events, Result, blocking};
 use hive_route::Vector;
 use moka::future::Cache;
 use tokio::sync::Mutex;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use crate::{blocking, store};
+use crate::store;
 
 /// Within Gemini's limit of 100 texts a request, the lowest among the providers. Each batch is
 /// saved as it comes, so an interrupted start loses little.

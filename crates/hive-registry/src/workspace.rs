@@ -1,10 +1,11 @@
 //! A tenant's skills, laid over a registry that many tenants share.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use hive_admit::Origin;
 use hive_core::{Result, SkillSource};
+use parking_lot::Mutex;
 
 use crate::{Registry, Root, Snapshot, View};
 
@@ -60,7 +61,7 @@ impl Workspace {
 
     async fn own(&self, shared: &Arc<Snapshot>) -> Result<Option<Arc<Registry>>> {
         let catalog = shared.catalog().await?;
-        let mut own = self.own.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut own = self.own.lock();
         if own.seen.as_ptr() != Arc::as_ptr(shared) {
             let members = catalog
                 .all()

@@ -3,12 +3,14 @@
 //! ```no_run
 //! use hive_sandbox::{Command, Level, Policy};
 //!
-//! # async fn example() -> hive_core::Result<()> {
-//! let policy = Policy::new(Level::Strict).write("/srv/work");
-//! let output = hive_sandbox::run(Command::new("/bin/ls", "/srv/work").arg("-l"), policy).await?;
-//! assert_eq!(output.exit_code, Some(0));
-//! # Ok(())
-//! # }
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let work = tempfile::tempdir()?;
+//!     let command = Command::new("/bin/sh", work.path()).args(["-c", "echo hello >a; cat a"]);
+//!     let output = hive_sandbox::run(command, Policy::new(Level::Strict).write(work.path())).await?;
+//!     assert_eq!(output.stdout, "hello\n");
+//!     Ok(())
+//! }
 //! ```
 
 mod capture;
@@ -28,6 +30,8 @@ mod process;
 mod resident;
 mod run;
 mod secrets;
+
+pub use hive_core;
 
 pub use crate::command::Command;
 pub use crate::hosts::Host;

@@ -1,17 +1,17 @@
 //! Scripts that wait for a person.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use hive_facade::Approval;
+use hive_facade::scripts::Approval;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
 use tokio::sync::oneshot;
 use utoipa::ToSchema;
 
 use crate::events::EventLog;
-use crate::lock;
 
 /// After this long, nobody is taken to have said yes.
 const PATIENCE: Duration = Duration::from_mins(15);
@@ -65,7 +65,7 @@ impl Approvals {
             grants,
         };
         let (sender, answer) = oneshot::channel();
-        lock(&self.waiting).insert(id.clone(), (question.clone(), sender));
+        self.waiting.lock().insert(id.clone(), (question.clone(), sender));
         let _asking = Asking(&self, &question);
         self.events
             .publish(question.task.as_deref(), json!({ "event": "approval_asked", "id": id }));
@@ -74,14 +74,14 @@ impl Approvals {
 
     /// The oldest first.
     pub(crate) fn pending(&self) -> Vec<Question> {
-        let mut questions: Vec<_> = lock(&self.waiting).values().map(|it| it.0.clone()).collect();
+        let mut questions: Vec<_> = self.waiting.lock().values().map(|it| it.0.clone()).collect();
         questions.sort_by(|a, b| a.asked.cmp(&b.asked));
         questions
     }
 
     /// Dropping the sender is a no.
     pub(crate) fn take(&self, id: &str) -> Option<(Question, oneshot::Sender<bool>)> {
-        lock(&self.waiting).remove(id)
+        self.waiting.lock().remove(id)
     }
 }
 

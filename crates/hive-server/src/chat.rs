@@ -13,7 +13,8 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures::{StreamExt, stream};
-use hive_facade::{Cancel, Ending, Event, Events, History, Message, Outcome};
+use hive_facade::models::Message;
+use hive_facade::{Cancel, Ending, Event, Events, History, Outcome};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 

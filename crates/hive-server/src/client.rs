@@ -1,4 +1,6 @@
-use hive_facade::{Error, ErrorKind, NodePolicy, Release, Result};
+use hive_facade::cluster::NodePolicy;
+use hive_facade::sharing::Release;
+use hive_facade::{Error, ErrorKind, Result};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;

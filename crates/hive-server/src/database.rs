@@ -4,10 +4,12 @@ mod ledger;
 mod tasks;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use hive_facade::{Error, ErrorKind, Result, Store};
+use hive_facade::cluster::Store;
+use hive_facade::{Error, ErrorKind, Result};
+use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 
 pub(crate) use self::ledger::{AuditEntry, DayOfUsage};
@@ -62,10 +64,8 @@ impl Database {
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let Self { connection, folder } = self.clone();
-        crate::blocking(move || {
-            work(&mut crate::lock(&connection)).map_err(|it| failure(&folder, &it))
-        })
-        .await
+        crate::blocking(move || work(&mut connection.lock()).map_err(|it| failure(&folder, &it)))
+            .await
     }
 }
 

@@ -1,13 +1,12 @@
 //! One tenant's recent events. A writer never waits: each reader keeps its own place.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures::{Stream, stream};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
-
-use crate::lock;
 
 const MAX_EVENTS: usize = 20_000;
 const MAX_BYTES: usize = 8 << 20;
@@ -44,7 +43,7 @@ impl EventLog {
         if json.len() > MAX_EVENT_BYTES {
             json = json!({ "event": event["event"], "task": task, "truncated": true }).to_string();
         }
-        let mut recent = lock(&self.recent);
+        let mut recent = self.recent.lock();
         recent.bytes += json.len();
         recent.entries.push_back(Arc::new(Entry { task: task.map(str::to_owned), json }));
         while recent.entries.len() > MAX_EVENTS || recent.bytes > MAX_BYTES {
@@ -61,7 +60,7 @@ impl EventLog {
         after: Option<u64>,
     ) -> impl Stream<Item = (u64, Arc<Entry>)> {
         let last = {
-            let recent = lock(&self.recent);
+            let recent = self.recent.lock();
             recent.first_id + recent.entries.len() as u64 - 1
         };
         let start = (self.added.subscribe(), self, after.unwrap_or(last).min(last));
@@ -76,7 +75,7 @@ impl EventLog {
     }
 
     fn after(&self, id: u64) -> Option<(u64, Arc<Entry>)> {
-        let recent = lock(&self.recent);
+        let recent = self.recent.lock();
         let Some(position) = (id + 1).checked_sub(recent.first_id) else {
             let json = json!({ "event": "gap", "task": null }).to_string();
             return Some((recent.first_id - 1, Arc::new(Entry { task: None, json })));

@@ -46,11 +46,6 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
     }
 }
 
-/// No holder of these locks leaves its data half changed, so a panic need not spread.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 fn random_hex<const BYTES: usize>() -> hive_facade::Result<String> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map(|()| hex::encode(bytes)).map_err(|cause| {

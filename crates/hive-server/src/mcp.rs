@@ -8,7 +8,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::http::request::Parts;
-use hive_facade::{Error, ErrorKind, Hive, Result, ToolReply, Usage};
+use hive_facade::models::Usage;
+use hive_facade::tools::ToolReply;
+use hive_facade::{Error, ErrorKind, Hive, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams,
     GetSkillResult, Implementation, ListSkillsResult, ListToolsResult, PaginatedRequestParams,

@@ -8,9 +8,10 @@ mod listing;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hive_facade::{
-    Digest, Error, ErrorKind, NodePolicy, Offer, Release, Remote, Result, Store, async_trait,
-};
+use hive_facade::admission::Digest;
+use hive_facade::cluster::{NodePolicy, Store};
+use hive_facade::sharing::{Offer, Release, Remote};
+use hive_facade::{Error, ErrorKind, Result, async_trait};
 use serde_json::json;
 use tokio::sync::{Mutex, watch};
 

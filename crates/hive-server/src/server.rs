@@ -3,7 +3,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_facade::{Config, Error, ErrorKind, Hive, Result, Store};
+use hive_facade::cluster::Store;
+use hive_facade::{Config, Error, ErrorKind, Hive, Result};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;

@@ -3,11 +3,13 @@
 mod upkeep;
 mod work;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::http::StatusCode;
-use hive_facade::{Cancel, Event, Events, Outcome, Usage};
+use hive_facade::models::Usage;
+use hive_facade::{Cancel, Event, Events, Outcome};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::JoinHandle;
@@ -19,7 +21,6 @@ use crate::app::App;
 use crate::approvals::TASK;
 use crate::database::{Status, Task};
 use crate::failure::{Answer, Failure};
-use crate::lock;
 use crate::tenant::Tenant;
 
 /// A place among the workspace's tasks, and among the server's.
@@ -93,7 +94,7 @@ struct Claim {
 
 impl Claim {
     fn new(tenant: &Arc<Tenant>, id: &str) -> Answer<Self> {
-        let (mut running, cancel) = (lock(&tenant.running), Cancel::default());
+        let (mut running, cancel) = (tenant.running.lock(), Cancel::default());
         if running.contains_key(id) {
             return Err(Failure::new(StatusCode::CONFLICT, "the task is running"));
         }
@@ -104,7 +105,7 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        lock(&self.tenant.running).remove(&self.id);
+        self.tenant.running.lock().remove(&self.id);
     }
 }
 
@@ -141,7 +142,7 @@ fn launch(
         let ended = ended.map_err(Failure::from).inspect_err(|failure| {
             (task.status, task.error) = (Status::Failed, Some(json!(failure.error)));
         });
-        let usage = *lock(&spent);
+        let usage = *spent.lock();
         let recorded = tokio::join!(app.database.conclude(&task), app.meter(&tenant, usage, began));
         drop((claim, slot));
         announce(&task);
@@ -158,8 +159,8 @@ fn relay(tenant: &Tenant, id: &str, spent: Arc<Mutex<Usage>>, listener: Events) 
     let (log, id) = (Arc::clone(&tenant.events), id.to_owned());
     Events::new(move |event| {
         match &event {
-            Event::Finished(outcome) => *lock(&spent) += outcome.usage(),
-            Event::Spent(usage) => *lock(&spent) += *usage,
+            Event::Finished(outcome) => *spent.lock() += outcome.usage(),
+            Event::Spent(usage) => *spent.lock() += *usage,
             _ => log.publish(Some(&id), json!(event)),
         }
         listener.emit(event);

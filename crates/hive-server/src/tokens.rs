@@ -3,7 +3,9 @@ use std::path::Path;
 use std::str::FromStr;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hive_facade::{Digest, Error, ErrorKind, Result, Store};
+use hive_facade::admission::Digest;
+use hive_facade::cluster::Store;
+use hive_facade::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -1,4 +1,15 @@
 //! A folder or a bucket that several machines share.
+//!
+//! ```
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let folder = tempfile::tempdir()?;
+//!     let store = hive_store::Store::folder(folder.path()).await?;
+//!     assert!(store.create("pdf/1.0.0", "first").await?);
+//!     assert!(!store.create("pdf/1.0.0", "second").await?, "only one writer wins");
+//!     Ok(())
+//! }
+//! ```
 
 mod address;
 
@@ -6,6 +17,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+pub use hive_core;
 use hive_core::{Error, ErrorKind, Result};
 use object_store::buffered::BufWriter;
 use object_store::path::Path as Key;

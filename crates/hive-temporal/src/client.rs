@@ -2,8 +2,9 @@ use std::time::{Duration, SystemTime};
 
 use futures::stream::BoxStream;
 use futures::{StreamExt, future};
+use hive_facade::cluster::Store;
 use hive_facade::cluster::{Cluster, News, Submission};
-use hive_facade::{Error, ErrorKind, Result, Store, async_trait};
+use hive_facade::{Error, ErrorKind, Result, async_trait};
 use temporalio_client::errors::{ClientConnectError, WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{Code, Request, Status};

@@ -2,7 +2,7 @@
 //!
 //! ```no_run
 //! # async fn example(stop: impl Future<Output = ()>) -> hive_facade::Result<()> {
-//! use hive_facade::{Hive, Plan, Scripts, Store};
+//! use hive_facade::{Hive, cluster::Store, plans::Plan, scripts::Scripts};
 //! use hive_temporal::{Temporal, Worker};
 //!
 //! let temporal = Temporal::connect("127.0.0.1:7233", Store::open("s3://hive").await?).await?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use hive_facade::{Case, Metrics};
+use hive_facade::routing::{Case, Metrics};
 
 use crate::data::{Data, Entry, Skills, sample};
 use crate::table::Row;

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hive_facade::{Builder, Case, Hive, Scripts};
+use hive_facade::routing::Case;
+use hive_facade::scripts::Scripts;
+use hive_facade::{Builder, Hive};
 use serde::Deserialize;
 use serde_json::json;
 use tempfile::TempDir;

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use hive_facade::{Model, Prompt, Reply, async_trait};
+use hive_facade::async_trait;
+use hive_facade::models::{Model, Prompt, Reply};
 
 use crate::data::{Data, Skills, sample};
 use crate::table::{Row, Target, median};

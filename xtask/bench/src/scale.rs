@@ -4,7 +4,8 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::Result;
-use hive_facade::{Bm25, Case, Document, Manifest, Matcher, SkillName};
+use hive_facade::routing::{Bm25, Case, Document, Matcher};
+use hive_facade::skills::{Manifest, SkillName};
 use tantivy::collector::TopDocs;
 use tantivy::directory::RamDirectory;
 use tantivy::query::BooleanQuery;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use hive_facade::Case;
+use hive_facade::routing::Case;
 use serde_json::{Value, json};
 
 use crate::data::{Data, Entry, Skills};

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
-use hive_facade::{Hive, Scripts};
+use hive_facade::Hive;
+use hive_facade::scripts::Scripts;
 
 use crate::task::Task;
 use crate::trial::{ARMS, Record, Trial};
@@ -21,7 +22,7 @@ const TRIALS_AT_ONCE: usize = 10;
 const TIMEOUT: Duration = Duration::from_secs(3);
 
 fn main() -> Result<()> {
-    hive_facade::enable_helper();
+    hive_facade::scripts::enable_helper();
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(run())
 }
 

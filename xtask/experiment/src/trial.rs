@@ -5,7 +5,8 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use hive_facade::{Hive, Plan, PlanEvent, PlanReport, PlanStatus, RepairAction};
+use hive_facade::Hive;
+use hive_facade::plans::{Plan, PlanEvent, PlanReport, PlanStatus, RepairAction};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -1,13 +1,13 @@
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures::future::BoxFuture;
 use hive_core::{Error, ErrorKind, Reply, Result};
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tower::{Service, ServiceExt};
 
 use super::{Resilience, Turn};
-use crate::lock;
 
 /// Spares a provider that is down, and its callers the wait.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl<S> Breaker<S> {
     }
 
     fn admit(&self) -> Result<()> {
-        let Circuit { failures, open_since: Some(since) } = &mut *lock(&self.circuit) else {
+        let Circuit { failures, open_since: Some(since) } = &mut *self.circuit.lock() else {
             return Ok(());
         };
         let Some(left) = self.resilience.breaker_pause.checked_sub(since.elapsed()) else {
@@ -46,7 +46,7 @@ impl<S> Breaker<S> {
 
     /// A wrong key or request says nothing against the provider.
     fn note(&self, result: &Result<Reply>) {
-        let mut circuit = lock(&self.circuit);
+        let mut circuit = self.circuit.lock();
         let is_down = result.as_ref().is_err_and(|error| error.retry_after().is_some());
         circuit.failures = if is_down { circuit.failures.saturating_add(1) } else { 0 };
         circuit.open_since =

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use hive_facade::Digest;
+use hive_facade::admission::Digest;
 
 #[derive(Subcommand)]
 pub(crate) enum Installing {

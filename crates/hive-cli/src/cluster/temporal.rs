@@ -1,4 +1,5 @@
-use hive_facade::{Config, Error, ErrorKind, Result, Store};
+use hive_facade::cluster::Store;
+use hive_facade::{Config, Error, ErrorKind, Result};
 use hive_temporal::Temporal;
 use serde_json::json;
 

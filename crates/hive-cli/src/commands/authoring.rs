@@ -8,7 +8,7 @@ use crate::console::{self, Verdict};
 
 pub(super) fn new(common: &Common, name: &str) -> Result<Verdict> {
     let root = common.skills.first().map_or(Path::new("skills"), PathBuf::as_path);
-    let path = hive_facade::new_skill(name, root)?;
+    let path = hive_facade::skills::new_skill(name, root)?;
     if common.json {
         console::json(&json!({ "name": name, "path": path.to_string_lossy(), "diagnostics": [] }));
     } else {
@@ -21,7 +21,7 @@ pub(super) fn new(common: &Common, name: &str) -> Result<Verdict> {
 }
 
 pub(super) fn validate(common: &Common, paths: &[PathBuf]) -> Result<Verdict> {
-    let validation = hive_facade::validate(paths)?;
+    let validation = hive_facade::skills::validate(paths)?;
     if common.json {
         console::json(&json!(validation));
     } else {

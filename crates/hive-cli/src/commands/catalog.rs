@@ -1,8 +1,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use hive_facade::Result;
+use hive_facade::skills::{Diagnostic, Intent, Skill};
 use hive_facade::text::{one_line, shorten};
-use hive_facade::{Diagnostic, Intent, Result, Skill};
 use serde::Serialize;
 use serde_json::json;
 
@@ -52,7 +53,7 @@ pub(super) async fn show(common: &Common, name: &str) -> Result<Verdict> {
     }
     let permissions = match &manifest.permissions {
         None => "none declared, so its scripts get the host's grants".to_owned(),
-        Some(asked) if *asked == hive_facade::Permissions::default() => {
+        Some(asked) if *asked == hive_facade::skills::Permissions::default() => {
             "only its own folder and the work folder".to_owned()
         }
         Some(asked) => json!(asked).to_string(),

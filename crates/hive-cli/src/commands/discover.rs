@@ -1,5 +1,6 @@
+use hive_facade::Result;
+use hive_facade::sharing::{Query, Score, Screened};
 use hive_facade::text::{one_line, shorten};
-use hive_facade::{Query, Result, Score, Screened};
 use serde_json::json;
 
 use crate::args::{Common, Search};

@@ -1,4 +1,6 @@
-use hive_facade::{Check, Following, Result, default_home};
+use hive_facade::cluster::Following;
+use hive_facade::doctor::Check;
+use hive_facade::{Result, default_home};
 use serde_json::json;
 
 use crate::args::{Common, Engine};

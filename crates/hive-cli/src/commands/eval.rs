@@ -1,5 +1,6 @@
+use hive_facade::Result;
+use hive_facade::routing::{Case, Confusion, Metrics};
 use hive_facade::text::{one_line, shorten};
-use hive_facade::{Case, Confusion, Metrics, Result};
 use serde_json::json;
 
 use crate::args::{Common, Eval, Thresholds};
@@ -68,7 +69,7 @@ fn report(metrics: &Metrics, confusions: &[Confusion]) {
     console::line("\nWorst confusions");
     for Confusion { expected, got, count, example, .. } in confusions {
         let (expected, got) =
-            (expected.as_deref(), got.as_ref().map(hive_facade::SkillName::as_str));
+            (expected.as_deref(), got.as_ref().map(hive_facade::skills::SkillName::as_str));
         let [expected, got] = [expected, got].map(|name| name.unwrap_or("no skill"));
         let example = one_line(&shorten(example, 80));
         console::line(format_args!("{count:4}× wanted {expected}, got {got}\n      {example}"));

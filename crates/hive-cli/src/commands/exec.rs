@@ -1,6 +1,8 @@
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use hive_facade::{Error, ErrorKind, Event, Result, ScriptCall, Stream};
+use hive_facade::scripts::{ScriptCall, Stream};
+use hive_facade::{Error, ErrorKind, Event, Result};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
 
@@ -77,7 +79,7 @@ impl Echo {
     }
 
     fn show<'a>(&self, stream: Stream, next: impl FnOnce(&str) -> &'a str) {
-        let shown = &mut self.shown.lock().unwrap_or_else(PoisonError::into_inner)[stream as usize];
+        let shown = &mut self.shown.lock()[stream as usize];
         let text = next(shown);
         shown.push_str(text);
         match stream {

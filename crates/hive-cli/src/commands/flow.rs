@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use hive_facade::text::{one_line, shorten};
-use hive_facade::{
-    Error, ErrorKind, Event, Hive, PLAN_SCHEMA, Plan, PlanEvent, PlanHealth, PlanReport,
-    PlanRequest, PlanStatus, Plans, Result,
+use hive_facade::plans::{
+    PLAN_SCHEMA, Plan, PlanEvent, PlanHealth, PlanReport, PlanRequest, PlanStatus, Plans,
 };
+use hive_facade::text::{one_line, shorten};
+use hive_facade::{Error, ErrorKind, Event, Hive, Result};
 use serde_json::json;
 
 use super::run::{name_files, request};
@@ -106,7 +106,7 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
         }
         Flow::List { top } => {
             let runs = plans.list(*top).await?;
-            let line = |it: &hive_facade::PlanRun| {
+            let line = |it: &hive_facade::plans::PlanRun| {
                 format!(
                     "{}  {:11}  {}  {}",
                     it.id,

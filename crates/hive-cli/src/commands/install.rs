@@ -1,4 +1,5 @@
-use hive_facade::{Action, Change, Hive, Installer, Result};
+use hive_facade::sharing::{Action, Change, Installer};
+use hive_facade::{Hive, Result};
 use serde_json::json;
 
 use super::sharing::show_findings;

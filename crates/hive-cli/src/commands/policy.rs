@@ -1,4 +1,5 @@
-use hive_facade::{NodePolicy, Result};
+use hive_facade::Result;
+use hive_facade::cluster::NodePolicy;
 use hive_server::Role;
 use serde_json::json;
 

@@ -2,7 +2,8 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use futures::TryStreamExt;
-use hive_facade::{Ending, Event, Hive, Mode, Outcome, Request, Result, Stream};
+use hive_facade::scripts::Stream;
+use hive_facade::{Ending, Event, Hive, Mode, Outcome, Request, Result};
 
 use crate::args::{Common, Engine, Run, ScriptFlags, TurnFlags};
 use crate::console::{self, Verdict};

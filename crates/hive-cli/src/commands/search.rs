@@ -1,5 +1,6 @@
+use hive_facade::Result;
+use hive_facade::routing::{Confidence, Explanation, Match, Reason};
 use hive_facade::text::{one_line, shorten};
-use hive_facade::{Confidence, Explanation, Match, Reason, Result};
 use serde_json::{Value, json};
 
 use super::catalog::{brief, name_width};
@@ -39,7 +40,8 @@ pub(super) async fn search(common: &Common, args: &Search) -> Result<Verdict> {
     for name in &args.named {
         if !rows.iter().any(|row| is_named(row, name)) {
             let skill = hive.skill(name).await?.skill().clone();
-            let found = Match::new(skill, hive_facade::Hit::new(0, 0.0, Confidence::Faint));
+            let found =
+                Match::new(skill, hive_facade::routing::Hit::new(0, 0.0, Confidence::Faint));
             rows.push(Row { found, rank: None, explanation: None });
         }
     }

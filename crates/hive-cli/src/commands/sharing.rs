@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
+use hive_facade::admission::{Finding, Scanned};
 use hive_facade::text::one_line;
-use hive_facade::{Error, ErrorKind, Finding, Hive, Result, Scanned, default_home};
+use hive_facade::{Error, ErrorKind, Hive, Result, default_home};
 use serde_json::{Value, json};
 
 use crate::args::{Common, Sharing};
@@ -12,7 +13,8 @@ pub(super) async fn share(common: &Common, command: &Sharing) -> Result<Verdict>
     let setup = || Setup::new(common).map(Setup::lazy);
     let (document, text): (Value, String) = match command {
         Sharing::Trust { revoke } => {
-            let project = hive_facade::trust_project(&default_home(), Path::new("."), !revoke)?;
+            let project =
+                hive_facade::sharing::trust_project(&default_home(), Path::new("."), !revoke)?;
             let state = if *revoke { "no longer count" } else { "now count" };
             (
                 json!({ "project": project, "trusted": !revoke }),
@@ -30,7 +32,7 @@ pub(super) async fn share(common: &Common, command: &Sharing) -> Result<Verdict>
             )
         }
         Sharing::Keygen { file } => {
-            let public = hive_facade::new_key(file)?;
+            let public = hive_facade::sharing::new_key(file)?;
             let text = format!(
                 "Keep {} secret, and give {} to those who verify.",
                 file.display(),
@@ -102,7 +104,7 @@ fn report(skills: &[Scanned], sarif: bool, json: bool) -> Verdict {
         let findings = skills.iter().flat_map(|skill| {
             skill.judgement.findings().iter().map(|it| (skill.path.as_path(), it))
         });
-        console::json(&hive_facade::sarif(findings));
+        console::json(&hive_facade::admission::sarif(findings));
     } else if json {
         console::json(&json!({ "skills": skills }));
     } else {

@@ -12,14 +12,20 @@ pub(super) struct Python {
     pub(super) requires_python: Option<String>,
 }
 
-/// The `script` block of PEP 723. It ends at the last `# ///` of its run of comments.
+/// The `script` block of PEP 723. It ends at the last `# ///` of its run of comments, and one that
+/// never ends is no block.
 pub(super) fn inline(script: &str) -> Result<Option<Python>, String> {
-    let lines =
-        script.lines().map(str::trim_end).skip_while(|line| *line != "# /// script").skip(1);
-    let content: Vec<&str> =
-        lines.map_while(|it| it.strip_prefix("# ").or((it == "#").then_some(""))).collect();
-    let Some(end) = content.iter().rposition(|line| *line == "///") else { return Ok(None) };
-    toml::from_str(&content[..end].join("\n")).map(Some).map_err(|fault| fault.message().to_owned())
+    let (mut lines, mut found) = (script.lines().map(str::trim_end), None);
+    while lines.any(|line| line == "# /// script") {
+        let comments =
+            lines.by_ref().map_while(|it| it.strip_prefix("# ").or((it == "#").then_some("")));
+        let content: Vec<&str> = comments.collect();
+        let Some(end) = content.iter().rposition(|line| *line == "///") else { continue };
+        if found.replace(content[..end].join("\n")).is_some() {
+            return Err("there are two such blocks; keep one".into());
+        }
+    }
+    found.map(|it| toml::from_str(&it).map_err(|fault| fault.message().to_owned())).transpose()
 }
 
 pub(super) fn pyproject(text: &str) -> Result<Python, String> {
@@ -121,6 +127,10 @@ mod tests {
     fn an_unclosed_block_is_none_and_a_broken_one_an_error() {
         assert_eq!(inline("# /// script\n# dependencies = ['a']\nprint()\n# ///"), Ok(None));
         assert!(inline("# /// script\n# dependencies = [\n# ///").is_err());
+        let block = "# /// script\n# dependencies = ['a']\n# ///\n";
+        let later = inline(&format!("# /// script\nprint()\n{block}"));
+        assert_eq!(later.unwrap().unwrap().dependencies, ["a"]);
+        assert!(inline(&format!("{block}\n{block}")).unwrap_err().contains("two"));
     }
 
     proptest! {

@@ -2,11 +2,10 @@ use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hive_core::{Error, Event, Result};
+use hive_core::{Error, Event, Result, blocking};
 
 use super::step::Step;
 use crate::Interpreter;
-use crate::blocking::blocking;
 use crate::launch::Launch;
 
 impl Launch {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Event, Result};
+use hive_core::{Error, ErrorKind, Event, Result, blocking};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -13,7 +13,6 @@ use tokio::time::{sleep, timeout};
 
 use super::step::Step;
 use super::{Install, Installed, Needs, installer};
-use crate::blocking::blocking;
 use crate::launch::Launch;
 use crate::{Interpreter, Runtime};
 

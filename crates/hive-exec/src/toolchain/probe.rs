@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use hive_core::blocking;
 use hive_sandbox::{Command, Level, Policy};
 use url::Url;
 
 use super::{Interpreter, windows};
-use crate::blocking::blocking;
 
 // Each of these prints the version, the executable and the prefixes, a line each.
 const PYTHON: &[&str] = &[

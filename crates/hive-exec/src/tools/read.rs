@@ -1,12 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use hive_core::text::{decode, shorten};
-use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec};
+use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec, blocking};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Action, Scope, object};
-use crate::blocking::blocking;
 use crate::{environment, paths};
 
 const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;

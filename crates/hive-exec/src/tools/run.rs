@@ -1,9 +1,8 @@
-use hive_core::{Result, ToolReply, ToolSpec};
+use hive_core::{Result, ToolReply, ToolSpec, blocking};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Action, Scope, object};
-use crate::blocking::blocking;
 use crate::{ScriptReport, environment};
 
 /// A script that unpacks an archive can make thousands.

@@ -2,13 +2,12 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec};
+use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec, blocking};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::read::read_bytes;
 use super::{Action, Scope, object};
-use crate::blocking::blocking;
 use crate::paths;
 
 pub(super) struct WriteFile;

@@ -8,7 +8,7 @@ use hive_core::{Model, Tool};
 use hive_mcp::McpServer;
 
 use super::Builder;
-use crate::models::ModelChoice;
+use crate::model_choice::ModelChoice;
 
 impl Builder {
     /// Names a provider's model. Requests go to the alias `default` unless they name another.

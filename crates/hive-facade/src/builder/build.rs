@@ -6,18 +6,17 @@ use std::sync::Arc;
 
 use hive_admit::{Gate, Origin, Policy};
 use hive_agent::Pool;
-use hive_core::{Error, ErrorKind, Result, SkillSource, ToolSpec};
+use hive_core::{Error, ErrorKind, Result, SkillSource, ToolSpec, blocking};
 use hive_exec::Executor;
 use hive_mcp::McpClient;
-use hive_registry::{Address, Admission, Fetcher, Registry, Root, Scanner, Workspace};
+use hive_registry::{Address, Admission, Fetcher, Finder, Registry, Root, Workspace};
 
 use super::{Builder, Loading, Source};
-use crate::blocking;
 use crate::hive::{Hive, Shared};
-use crate::models::HostModels;
+use crate::model_choice::HostModels;
 use crate::node::Node;
+use crate::publishing::read_trusted_key;
 use crate::roots::{self, Places};
-use crate::sharing::read_trusted_key;
 
 impl Builder {
     /// Checks the settings, and reads as much as the [`Loading`] asks for.
@@ -162,9 +161,8 @@ impl Builder {
             options.cache_size = u64::MAX;
         }
         options.events = self.events.clone();
-        let scanner =
-            Scanner::new(roots, Arc::clone(&self.parser)).workspace(self.workspace.clone());
-        Ok(Registry::new(scanner, admission, places.home.join("cache"), options))
+        let finder = Finder::new(roots, Arc::clone(&self.parser)).workspace(self.workspace.clone());
+        Ok(Registry::new(finder, admission, places.home.join("cache"), options))
     }
 }
 

@@ -15,7 +15,7 @@ pub(super) struct Token(Option<String>);
 impl Builder {
     /// Makes the engine a node of the registry at a `hive serve`, with the token in `HIVE_NODE_TOKEN`.
     ///
-    /// It gets the registry's skills, below its own, and is held to the [policies](crate::NodePolicy)
+    /// It gets the registry's skills, below its own, and is held to the [policies](crate::cluster::NodePolicy)
     /// for that token. Changes reach it as they happen. Its workspaces share all this.
     pub fn follow(self, url: impl Into<String>) -> Self {
         Self { followed: Some((url.into(), Token(None))), ..self }

@@ -1,12 +1,12 @@
 use std::collections::HashMap;
 
 use hive_admit::{Judgement, Trust, Verdict};
-use hive_core::{Document, Manifest, Matcher, Result, SkillName, SkillSource};
+use hive_core::{Document, Manifest, Matcher, Result, SkillName, SkillSource, blocking};
 use hive_route::Bm25;
 use serde::Serialize;
 
 use super::{Candidate, Query};
-use crate::{Hive, blocking};
+use crate::Hive;
 
 /// The most that each part gives. Relevance outweighs standing, so a good stranger can be found.
 const WEIGHTS: Score = Score { name: 0.3, tags: 0.15, text: 0.35, trust: 0.1, health: 0.1 };

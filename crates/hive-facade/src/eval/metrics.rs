@@ -8,7 +8,7 @@ use super::Routed;
 
 const MAX_CONFUSIONS: usize = 10;
 
-/// The figures of an [`Evaluation`](crate::Evaluation). Shares run from 0 to 1, and a figure is
+/// The figures of an [`Evaluation`](crate::routing::Evaluation). Shares run from 0 to 1, and a figure is
 /// `None` where no case bears on it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]

@@ -1,21 +1,22 @@
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Event, Events, Result, Usage};
 use hive_plan::{Attempt, Casting, Exam, Input, Order, Plan};
 use hive_store::Store;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::{Brief, Exchange, Parcel, Receipt, Ticket};
+use crate::Crew;
 use crate::attempt::{Workshop, for_steps};
 use crate::cast::Schemas;
 use crate::files::{Blobs, Layers, Stages};
 use crate::journal::Journal;
 use crate::values::Values;
-use crate::{Crew, lock};
 
 /// An effect cannot be had again, so its result waits for a store that is down.
 const SENDING: (usize, Duration) = (300, Duration::from_secs(2));
@@ -87,7 +88,7 @@ impl Bench {
         let spent = Arc::new(Mutex::new(Usage::default()));
         let (meter, host) = (Arc::clone(&spent), events.clone());
         let events = Events::new(move |event| match event {
-            Event::Spent(usage) => *lock(&meter) += usage,
+            Event::Spent(usage) => *meter.lock() += usage,
             other => host.emit(other),
         });
         let workshop = Workshop {
@@ -104,7 +105,7 @@ impl Bench {
             only_effects_of: self.brief.is_in_doubt.then(|| self.brief.approved.clone()),
         };
         let attempt = workshop.attempt(order).await?;
-        Ok((attempt, *lock(&spent)))
+        Ok((attempt, *spent.lock()))
     }
 
     /// Answers an order that a worker has begun before, from the mark that it left.

@@ -1,19 +1,19 @@
 //! Moves a run's outputs and files through the store. Each is known by its digest, and checked.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Result, blocking};
 use hive_plan::Product;
 use hive_store::Store;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::files::{Blobs, Entry, Layer, Tree, is_contained};
 use crate::values::Values;
-use crate::{blocking, lock};
 
 const FORMAT: u32 = 1;
 const FILES_AT_ONCE: usize = 16;
@@ -129,9 +129,9 @@ impl Exchange {
         key: String,
         text: impl Future<Output = Result<String>>,
     ) -> Result<()> {
-        if !lock(&self.sent).contains(&key) {
+        if !self.sent.lock().contains(&key) {
             self.store.put(&key, text.await?).await?;
-            lock(&self.sent).insert(key);
+            self.sent.lock().insert(key);
         }
         Ok(())
     }
@@ -139,9 +139,9 @@ impl Exchange {
     async fn send_files(&self, digests: BTreeSet<String>) -> Result<()> {
         let send = |digest: String| async move {
             let key = key("files", &digest)?;
-            if !lock(&self.sent).contains(&key) {
+            if !self.sent.lock().contains(&key) {
                 self.store.upload(&key, &self.blobs.folder.join(digest)).await?;
-                lock(&self.sent).insert(key);
+                self.sent.lock().insert(key);
             }
             Ok(())
         };

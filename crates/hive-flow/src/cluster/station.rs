@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Events, Result, Usage};
+use hive_core::{Error, ErrorKind, Events, Result, Usage, blocking};
 use hive_plan::{Adapter, Assembly, Exam, Input, Node, Order, Plan, Symptom};
 use hive_store::Store;
 use moka::future::Cache;
@@ -13,9 +13,9 @@ use tempfile::TempDir;
 
 use super::bench::{Bench, misfit};
 use super::{Brief, Exchange, Parcel, Receipt, Ticket};
+use crate::Crew;
 use crate::attempt::for_steps;
 use crate::cast::cast;
-use crate::{Crew, blocking};
 
 const MAX_RUNS: u64 = 128;
 const KEPT_IDLE: Duration = Duration::from_mins(10);
@@ -138,7 +138,7 @@ impl Station {
 async fn confirm(
     crew: &dyn Crew,
     node: &Node,
-    Assembly { offer, input, output }: &mut Assembly,
+    Assembly { offer, input, output, .. }: &mut Assembly,
 ) -> Result<()> {
     *offer = Arc::new(crew.confirm(offer, node.intent.is_none().then_some(node)).await?);
     for adapter in [input, output] {

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use hive_core::Result;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::tree::Entry;
 use crate::journal::Log;
-use crate::lock;
 
 const MAX_CACHED: usize = 64;
 
@@ -52,7 +52,7 @@ impl Layers {
     }
 
     pub(crate) fn flatten(&self, layers: &[String]) -> Result<Arc<Overlay>> {
-        let cached = |digest: &str| lock(&self.recent).get(digest).cloned();
+        let cached = |digest: &str| self.recent.lock().get(digest).cloned();
         if let [only] = layers
             && let Some(overlay) = cached(only)
         {
@@ -89,7 +89,7 @@ impl Layers {
         let layer = Layer { own, under };
         let digest = layer.digest();
         self.log.put(&digest, &layer)?;
-        let mut recent = lock(&self.recent);
+        let mut recent = self.recent.lock();
         if recent.len() == MAX_CACHED {
             recent.clear();
         }

@@ -2,15 +2,14 @@ use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::layers::Overlay;
 use super::tree::{self, Entry, Tree};
 use super::{Blobs, Rank};
-use crate::lock;
 
 /// The folders that attempts work in. One is used again and again, so a file is copied in only
 /// when it differs.
@@ -37,7 +36,7 @@ impl Stages {
 
     /// A stage that holds the base under this overlay, and nothing else.
     pub(crate) fn fill(&self, overlay: &Overlay) -> io::Result<Stage> {
-        let used = lock(&self.idle).pop();
+        let used = self.idle.lock().pop();
         // A script may have left one in a state that cannot be changed.
         if let Some(stage) = used.and_then(|it| self.refill(it, overlay).ok()) {
             return Ok(stage);
@@ -92,13 +91,13 @@ impl Stages {
             stage.holds.insert(path, held);
         }
         changes.extend(before.into_keys().map(|gone| (gone, (rank, None))));
-        lock(&self.idle).push(stage);
+        self.idle.lock().push(stage);
         Ok(changes)
     }
 
     /// Frees a stage in which nothing has run.
     pub(crate) fn give_back(&self, stage: Stage) {
-        lock(&self.idle).push(stage);
+        self.idle.lock().push(stage);
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Result};
-use hive_plan::{Plan, Status};
+use hive_plan::{Plan, PlanStatus};
 
 use super::{Flows, NewRun};
 use crate::PlanRun;
@@ -77,12 +77,13 @@ impl Flows {
 
     /// A run whose lock is free has lost its process, unless it is on a cluster.
     pub(super) fn as_of_now(&self, mut run: PlanRun) -> PlanRun {
-        let is_here = |run: &PlanRun| run.status == Status::Running && run.submitted_at.is_none();
+        let is_here =
+            |run: &PlanRun| run.status == PlanStatus::Running && run.submitted_at.is_none();
         if is_here(&run) && !self.is_claimed(&run.id) {
             // It may have ended just now.
             run = self.journal.run(&run.id).unwrap_or(run);
             if is_here(&run) {
-                run.status = Status::Interrupted;
+                run.status = PlanStatus::Interrupted;
             }
         }
         run

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use hive_core::{Error, ErrorKind, Events, Result};
-use hive_plan::{Status, StepId};
+use hive_plan::{PlanStatus, StepId};
 
 use super::Flows;
 use super::claim::Claim;
@@ -66,9 +66,9 @@ impl Flows {
             async { Follower::new(self, &claim, cluster, events).await?.run(approved).await };
         match Box::pin(work).await {
             Ok(Ending::Refused(refusal)) => {
-                let was_escalated = claim.run.status == Status::Escalated;
+                let was_escalated = claim.run.status == PlanStatus::Escalated;
                 let status =
-                    if was_escalated { Ok(Status::Escalated) } else { Err(refusal.clone()) };
+                    if was_escalated { Ok(PlanStatus::Escalated) } else { Err(refusal.clone()) };
                 self.conclude(claim, status).await.and(Err(refusal))
             }
             ending => self.conclude(claim, ending.and_then(Ending::status)).await,

@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use hive_core::{Error, ErrorKind, Event, Events, Result, Usage};
-use hive_plan::{Input, Plan, Status, StepId};
+use hive_core::{Error, ErrorKind, Event, Events, Result, Usage, blocking};
+use hive_plan::{Input, Plan, PlanStatus, StepId};
 
 use super::Flows;
 use super::claim::Claim;
 use crate::cluster::{Brief, Exchange, Parcel};
 use crate::driver::Progress;
 use crate::journal::{Log, time};
-use crate::{Cluster, News, PlanRun, Submission, Ticket, blocking};
+use crate::{Cluster, News, PlanRun, Submission, Ticket};
 
 /// Temporal ends a history at 51,200 events, and an attempt takes up to seven.
 const MAX_NODES: usize = 2_000;
@@ -24,7 +24,7 @@ const LONELY: Duration = Duration::from_secs(10);
 
 /// How following a run ended.
 pub(super) enum Ending {
-    At(Status),
+    At(PlanStatus),
     /// The workers could not go on.
     Failed(Error),
     /// The workers would not begin it.
@@ -34,11 +34,11 @@ pub(super) enum Ending {
 }
 
 impl Ending {
-    pub(super) fn status(self) -> Result<Status> {
+    pub(super) fn status(self) -> Result<PlanStatus> {
         match self {
             Self::At(status) => Ok(status),
             Self::Failed(error) | Self::Refused(error) => Err(error),
-            Self::Lost => Ok(Status::Interrupted),
+            Self::Lost => Ok(PlanStatus::Interrupted),
         }
     }
 }
@@ -95,8 +95,8 @@ impl<'a> Follower<'a> {
         if let Some(since) = self.claim.run.submitted_at {
             match self.follow_patiently(since, false).await {
                 Ok(None) => return self.follow_to_end(since).await,
-                Ok(Some(ended @ Ending::At(Status::Succeeded))) => return Ok(ended),
-                Ok(Some(ended @ Ending::At(Status::Escalated))) if approved.is_empty() => {
+                Ok(Some(ended @ Ending::At(PlanStatus::Succeeded))) => return Ok(ended),
+                Ok(Some(ended @ Ending::At(PlanStatus::Escalated))) if approved.is_empty() => {
                     return Ok(ended);
                 }
                 Ok(Some(Ending::Lost)) => is_in_doubt = true,
@@ -154,11 +154,11 @@ impl<'a> Follower<'a> {
                     taken += 1;
                 }
                 Some(News::Finished) => {
-                    let status = self.progress()?.status().filter(|it| *it != Status::Running);
+                    let status = self.progress()?.status().filter(|it| *it != PlanStatus::Running);
                     break refusal
-                        .map_or(Ending::At(status.unwrap_or(Status::Failed)), Ending::Refused);
+                        .map_or(Ending::At(status.unwrap_or(PlanStatus::Failed)), Ending::Refused);
                 }
-                Some(News::Stopped) => break Ending::At(Status::Interrupted),
+                Some(News::Stopped) => break Ending::At(PlanStatus::Interrupted),
                 Some(News::Failed(reason)) => {
                     break Ending::Failed(Error::new(ErrorKind::Io, reason));
                 }

@@ -1,5 +1,5 @@
 use hive_core::{PlanEvent, Result};
-use hive_plan::{Event, Input, Plan, Status, Tally};
+use hive_plan::{Event, Input, Plan, PlanStatus, Tally};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -90,7 +90,7 @@ impl Log {
         self.journal.with(|it| it.prepare(query)?.query_map(values, event)?.collect())
     }
 
-    pub(crate) fn set_status(&self, status: Status, error: Option<&str>) -> Result<()> {
+    pub(crate) fn set_status(&self, status: PlanStatus, error: Option<&str>) -> Result<()> {
         let statement = "UPDATE runs SET status = ?, error = ? WHERE number = ?";
         self.journal
             .with(|it| it.execute(statement, params![to_json(&status)?, error, self.run]))?;

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hive_core::{Error, ErrorKind, Result};
-use hive_plan::{Plan, Status};
+use hive_plan::{Plan, PlanStatus};
 use rusqlite::{OptionalExtension, Row, TransactionBehavior, params};
 use serde::Serialize;
 
@@ -17,14 +17,14 @@ pub struct PlanRun {
     /// What `resume` and `report` take.
     pub id: String,
     /// Where it stands.
-    pub status: Status,
+    pub status: PlanStatus,
     /// The plan's name, if it has one.
     pub name: Option<String>,
     /// When it began, in RFC 3339.
     pub started: String,
     /// Its work folder.
     pub folder: PathBuf,
-    /// Why it [failed](Status::Failed), if it did.
+    /// Why it [failed](PlanStatus::Failed), if it did.
     pub error: Option<String>,
     #[serde(skip)]
     number: i64,
@@ -45,7 +45,7 @@ impl Journal {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction.execute(
                 "INSERT INTO runs (id, workspace, name, status, started, folder) VALUES (?, ?, ?, ?, ?, ?)",
-                params![id, &*self.workspace, name, to_json(&Status::Running)?, now(), folder],
+                params![id, &*self.workspace, name, to_json(&PlanStatus::Running)?, now(), folder],
             )?;
             let values = params![transaction.last_insert_rowid(), to_json(plan.source())?];
             transaction.execute("INSERT INTO plans VALUES (?, ?)", values)?;

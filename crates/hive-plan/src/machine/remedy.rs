@@ -4,31 +4,31 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Machine;
-use crate::{Action, Adapter, Assembly, Class, Failure, Kind, Role, StepId, Symptom};
+use crate::{Adapter, Assembly, Class, Failure, Kind, RepairAction, Role, StepId, Symptom};
 
 /// The first action for a failure.
-pub fn dispatch(kind: Kind, symptom: Symptom) -> Action {
+pub fn dispatch(kind: Kind, symptom: Symptom) -> RepairAction {
     let class = match symptom {
         Symptom::Check(class) => class,
-        Symptom::Crash => return Action::ReObserve,
-        Symptom::Refusal | Symptom::Interrupted => return Action::HaltEscalate,
+        Symptom::Crash => return RepairAction::ReObserve,
+        Symptom::Refusal | Symptom::Interrupted => return RepairAction::HaltEscalate,
     };
     match (kind, class) {
-        (Kind::Pre, Class::Shape | Class::Threshold) => Action::SwapAdapter,
+        (Kind::Pre, Class::Shape | Class::Threshold) => RepairAction::SwapAdapter,
         (Kind::Pre, Class::Value | Class::Existence) | (Kind::Post, Class::Value) => {
-            Action::ReObserve
+            RepairAction::ReObserve
         }
-        (Kind::Post, Class::Shape | Class::Existence) => Action::ReAssemble,
-        (Kind::Post, Class::Threshold) => Action::SwapSkill,
+        (Kind::Post, Class::Shape | Class::Existence) => RepairAction::ReAssemble,
+        (Kind::Post, Class::Threshold) => RepairAction::SwapSkill,
         (Kind::Invariant, Class::Shape | Class::Threshold | Class::Value | Class::Existence) => {
-            Action::HaltEscalate
+            RepairAction::HaltEscalate
         }
     }
 }
 
 /// One change to try.
 pub(super) struct Remedy {
-    pub(super) action: Action,
+    pub(super) action: RepairAction,
     pub(super) purpose: Purpose,
     /// In words.
     pub(super) change: String,
@@ -60,40 +60,45 @@ pub(super) enum Line {
 
 impl Machine {
     /// The check to repair first: one that halts, or else the earliest.
-    pub(super) fn first_failure(&self, step: StepId) -> Option<(usize, &Failure, Action)> {
+    pub(super) fn first_failure(&self, step: StepId) -> Option<(usize, &Failure, RepairAction)> {
         let failures = self.attempt(step)?.failures().map(|(slot, failure)| {
             (slot, failure, dispatch(self.slots(step)[slot].kind(), failure.symptom))
         });
-        failures.min_by_key(|(slot, _, action)| (*action != Action::HaltEscalate, *slot))
+        failures.min_by_key(|(slot, _, action)| (*action != RepairAction::HaltEscalate, *slot))
     }
 
-    pub(super) fn first_action(&self, step: StepId) -> Option<Action> {
+    pub(super) fn first_action(&self, step: StepId) -> Option<RepairAction> {
         self.first_failure(step).filter(|_| self.steps[step].halt.is_none()).map(|it| it.2)
     }
 
-    pub(super) fn lines(&self, step: StepId, failure: &Failure, first: Action) -> VecDeque<Line> {
+    pub(super) fn lines(
+        &self,
+        step: StepId,
+        failure: &Failure,
+        first: RepairAction,
+    ) -> VecDeque<Line> {
         use Line::{BuiltInAdapter, CrossCheck, Observe, Probe, SkillAdapters};
         let (swaps, variants) = (Line::Offers(Role::Substitute), Line::Offers(Role::Variant));
         let adapter = failure.adaptable.then_some(BuiltInAdapter);
         let mut lines = VecDeque::new();
         match first {
-            Action::HaltEscalate => {}
+            RepairAction::HaltEscalate => {}
             _ if self.has_acted(step) => {
                 let is_shape = failure.symptom == Symptom::Check(Class::Shape);
                 lines.extend(adapter.into_iter().chain(is_shape.then_some(SkillAdapters)));
             }
-            Action::ReObserve => {
+            RepairAction::ReObserve => {
                 lines.extend([Observe].into_iter().chain(adapter));
                 lines.extend([Probe, swaps, variants, CrossCheck]);
             }
-            Action::SwapSkill => {
+            RepairAction::SwapSkill => {
                 lines.extend([swaps].into_iter().chain(adapter));
                 lines.extend([Observe, Probe, variants, CrossCheck]);
             }
-            Action::ReAssemble => {
+            RepairAction::ReAssemble => {
                 lines.extend([BuiltInAdapter, Probe, SkillAdapters, variants, swaps, CrossCheck]);
             }
-            Action::SwapAdapter => {
+            RepairAction::SwapAdapter => {
                 lines.extend([BuiltInAdapter, Observe, Probe, SkillAdapters]);
                 lines.extend([swaps, variants, CrossCheck]);
             }
@@ -120,16 +125,21 @@ impl Machine {
         let mut remedies = match line {
             Line::Observe => {
                 let targets = suspects.iter().copied().map(as_it_is).collect();
-                remedy(Action::ReObserve, Purpose::Repeat, "run it again", targets)
+                remedy(RepairAction::ReObserve, Purpose::Repeat, "run it again", targets)
             }
             Line::Probe => {
                 let change = "run the steps above again, and compare";
-                remedy(Action::ReObserve, Purpose::Probe, change, above().map(as_it_is).collect())
+                remedy(
+                    RepairAction::ReObserve,
+                    Purpose::Probe,
+                    change,
+                    above().map(as_it_is).collect(),
+                )
             }
             Line::CrossCheck => {
                 let targets = above().filter_map(|it| self.others(it, Role::Substitute).next());
                 let change = "give the steps above other skills, and compare";
-                remedy(Action::SwapSkill, Purpose::CrossCheck, change, targets.collect())
+                remedy(RepairAction::SwapSkill, Purpose::CrossCheck, change, targets.collect())
             }
             Line::BuiltInAdapter => vec![self.adapt(step, kind, Adapter::BuiltIn)],
             Line::SkillAdapters => {
@@ -137,8 +147,11 @@ impl Machine {
                 adapters.map(|it| self.adapt(step, kind, it)).collect()
             }
             Line::Offers(role) => {
-                let action =
-                    if role == Role::Variant { Action::ReAssemble } else { Action::SwapSkill };
+                let action = if role == Role::Variant {
+                    RepairAction::ReAssemble
+                } else {
+                    RepairAction::SwapSkill
+                };
                 let others = suspects.iter().flat_map(|it| self.others(*it, role));
                 let use_it = |target: (StepId, Assembly)| {
                     let change = format!("use {}", target.1.offer.label());
@@ -161,8 +174,10 @@ impl Machine {
         };
         let mut assembly = self.assembly(step);
         let (action, side, place) = match kind {
-            Kind::Pre => (Action::SwapAdapter, "input", &mut assembly.input),
-            Kind::Post | Kind::Invariant => (Action::ReAssemble, "output", &mut assembly.output),
+            Kind::Pre => (RepairAction::SwapAdapter, "input", &mut assembly.input),
+            Kind::Post | Kind::Invariant => {
+                (RepairAction::ReAssemble, "output", &mut assembly.output)
+            }
         };
         *place = Some(adapter);
         let change = format!("build it anew, with {name} on its {side}");

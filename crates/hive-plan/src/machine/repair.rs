@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::remedy::{Line, Purpose, Remedy};
 use super::trial::Trial;
 use super::{Held, Machine};
-use crate::{Action, Event, Failure, Kind, Mode, Outcome, StepId, Symptom};
+use crate::{Event, Failure, Kind, Mode, Outcome, RepairAction, StepId, Symptom};
 
 pub(super) struct Repair {
     step: StepId,
@@ -41,7 +41,7 @@ impl Machine {
         suspects.retain(|it| self.is_repeatable(*it));
         // A rehearsal shows nothing about an effectful step but whether its parameters fit.
         let is_beyond_trial = !is_input && suspects.is_empty() && !self.has_acted(step);
-        let action = if is_beyond_trial { Action::HaltEscalate } else { action };
+        let action = if is_beyond_trial { RepairAction::HaltEscalate } else { action };
         Some(Repair {
             step,
             slot,

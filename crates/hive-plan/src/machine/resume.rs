@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Machine, Step};
-use crate::{Casting, Event, Exam, Role, Status, StepId};
+use crate::{Casting, Event, Exam, PlanStatus, Role, StepId};
 
 impl Machine {
     pub(super) fn begin(
@@ -14,14 +14,14 @@ impl Machine {
         approved: &[StepId],
     ) {
         (self.casting, self.streaks) = (casting, streaks);
-        let before = self.status.replace(Status::Running);
+        let before = self.status.replace(PlanStatus::Running);
         self.emit(Event::Began { resumed: before.is_some() });
         for (step, state) in self.steps.iter_mut().enumerate() {
             if let Some(it) = state.assembly.as_mut().filter(|it| it.offer.role == Role::Own) {
                 it.offer = Arc::clone(&self.casting.of(step).own);
             }
         }
-        if before == Some(Status::Running) {
+        if before == Some(PlanStatus::Running) {
             return self.take_up_in_flight(approved);
         }
         for step in std::mem::take(&mut self.falsified) {

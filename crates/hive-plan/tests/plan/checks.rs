@@ -1,8 +1,6 @@
-use std::sync::Arc;
-
 use hive_core::Schema;
 use hive_plan::{
-    Action, Adapter, Assembly, Check, Class, Exam, Kind, Mode, Order, Plan, Symptom, dispatch,
+    Adapter, Check, Class, Exam, Kind, Offer, Order, Plan, RepairAction, Symptom, dispatch,
     is_faithful,
 };
 use serde_json::{Value, json};
@@ -13,18 +11,13 @@ fn examine(check: &Value, returns: &Value, output: Value, adapts: bool) -> Resul
     let plan =
         Plan::from_value(json!({ "nodes": [{ "id": "a", "intent": "i", "checks": checks }] }))
             .unwrap();
-    let assembly =
-        Assembly { offer: Arc::default(), input: None, output: adapts.then_some(Adapter::BuiltIn) };
-    let gates = vec![true; plan.nodes()[0].slots().len()];
-    let order = Order {
-        step: 0,
-        number: 1,
-        assembly,
-        mode: Mode::Run,
-        gates,
-        inputs: vec![],
-        has_effect: false,
-    };
+    let output_adapter = adapts.then_some(Adapter::BuiltIn);
+    let order = json!({
+        "step": 0, "number": 1, "mode": "run", "inputs": [], "has_effect": false,
+        "assembly": { "offer": Offer::default(), "output": output_adapter },
+        "gates": vec![true; plan.nodes()[0].slots().len()],
+    });
+    let order: Order = serde_json::from_value(order).unwrap();
     let (mut exam, schema) = (Exam::new(&plan, &order), Schema::new(returns).unwrap());
     let output = exam.after(output, Some(&|it| schema.misfits(it).collect()));
     match exam.attempt.verdicts.iter().find_map(|it| it.failure()).map(|it| it.symptom) {
@@ -183,7 +176,7 @@ fn an_adapter_skill_is_held_to_the_same() {
 
 #[test]
 fn the_table_gives_the_first_action() {
-    use Action::{HaltEscalate, ReAssemble, ReObserve, SwapAdapter, SwapSkill};
+    use RepairAction::{HaltEscalate, ReAssemble, ReObserve, SwapAdapter, SwapSkill};
     let classes = [Class::Shape, Class::Threshold, Class::Value, Class::Existence];
     let row = |kind| classes.map(|it| dispatch(kind, Symptom::Check(it)));
     assert_eq!(row(Kind::Pre), [SwapAdapter, SwapAdapter, ReObserve, ReObserve]);

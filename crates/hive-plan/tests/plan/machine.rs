@@ -1,6 +1,6 @@
 use std::collections::{BTreeSet, HashSet};
 
-use hive_plan::{Event, Status};
+use hive_plan::{Event, PlanStatus};
 use proptest::prelude::*;
 
 use crate::simulation::{Fault, Step, honest, simulate};
@@ -43,8 +43,8 @@ proptest! {
     fn repair_ends_and_no_effect_happens_twice(steps in graph(0.3, 0.25), seed: u64, kills: bool) {
         let run = simulate(&steps, seed, kills);
         let has_escalation = run.events.iter().any(|it| matches!(it, Event::Escalated { .. }));
-        prop_assert_eq!(run.status, if has_escalation { Status::Escalated } else { Status::Succeeded });
-        prop_assert_eq!(run.status == Status::Succeeded, run.outputs.len() == steps.len());
+        prop_assert_eq!(run.status, if has_escalation { PlanStatus::Escalated } else { PlanStatus::Succeeded });
+        prop_assert_eq!(run.status == PlanStatus::Succeeded, run.outputs.len() == steps.len());
         for (step, launches) in steps.iter().zip(&run.launches).filter(|it| it.0.is_effectful) {
             prop_assert!(*launches <= 1);
             prop_assert!(*launches == 0 || step.parents.iter().all(|it| run.outputs.contains_key(it)));
@@ -91,7 +91,7 @@ proptest! {
             cone.extend(step.parents.iter().any(|it| cone.contains(it)).then_some(position));
         }
         let is_seen = kind != Fault::Pollution || cone.iter().any(|it| steps[*it].is_vigilant);
-        prop_assert_eq!(run.status, Status::Succeeded);
+        prop_assert_eq!(run.status, PlanStatus::Succeeded);
         prop_assert_eq!(run.blamed, is_seen.then_some(at).into_iter().collect());
         if kind != Fault::Pollution && !lasts {
             prop_assert!((0..steps.len()).all(|it| cone.contains(&it) || run.launches[it] == 1));
@@ -118,5 +118,5 @@ fn a_vast_plan_takes_work_in_proportion_and_little_stack() {
     };
     let found =
         std::thread::Builder::new().stack_size(256 * 1024).spawn(work).unwrap().join().unwrap();
-    assert_eq!(found, [2 * SIZE + 1, SIZE, 2 * SIZE].map(|it| (Status::Succeeded, it)));
+    assert_eq!(found, [2 * SIZE + 1, SIZE, 2 * SIZE].map(|it| (PlanStatus::Succeeded, it)));
 }

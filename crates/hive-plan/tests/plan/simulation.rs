@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use hive_plan::{
-    Attempt, Binding, Casting, Event, Exam, Input, Machine, Mode, Offer, Order, Plan, Product,
-    Role, Status, Symptom,
+    Attempt, Binding, Casting, Event, Exam, Input, Machine, Mode, Offer, Order, Plan, PlanStatus,
+    Product, Role, Symptom,
 };
 use serde_json::{Value, json};
 
@@ -31,7 +31,7 @@ pub(crate) struct Step {
 }
 
 pub(crate) struct Run {
-    pub(crate) status: Status,
+    pub(crate) status: PlanStatus,
     pub(crate) events: Vec<Event>,
     /// These three are by position in the steps given, whatever the plan's order and names.
     pub(crate) launches: Vec<usize>,
@@ -123,16 +123,17 @@ fn build(steps: &[Step], listed: &[usize], names: &[String]) -> (Arc<Plan>, Arc<
         let step = &steps[*position];
         let offer = |role| {
             let digest = format!("{position} {role:?}");
-            Arc::new(Offer { digest, role, repeatable: !step.is_effectful, ..Offer::default() })
+            let mut offer = Offer::new(role);
+            (offer.digest, offer.repeatable) = (digest, !step.is_effectful);
+            offer
         };
         let others = (step.has_substitute && !step.is_effectful).then(|| offer(Role::Substitute));
-        Binding { own: offer(Role::Own), others: others.into_iter().collect() }
+        Binding::new(offer(Role::Own), others.into_iter().map(Arc::new).collect())
     };
-    let bindings = listed.iter().map(binding).collect();
-    (
-        Arc::new(plan),
-        Arc::new(Casting { bindings, steps: (0..steps.len()).collect(), adapters: vec![] }),
-    )
+    let mut casting = Casting::default();
+    casting.bindings = listed.iter().map(binding).collect();
+    casting.steps = (0..steps.len()).collect();
+    (Arc::new(plan), Arc::new(casting))
 }
 
 fn attempt(plan: &Plan, order: &Order, step: &Step, launches: &mut usize) -> Attempt {
@@ -163,5 +164,6 @@ fn attempt(plan: &Plan, order: &Order, step: &Step, launches: &mut usize) -> Att
         }
     }
     let value = exam.after(raw.clone(), None).to_string();
-    Attempt { product: Some(Product { value, raw: raw.to_string(), layer: None }), ..exam.attempt }
+    exam.attempt.product = Some(Product { value, raw: raw.to_string(), layer: None });
+    exam.attempt
 }

@@ -234,9 +234,16 @@ pub(crate) fn without_password(text: &str) -> String {
         .map_or_else(|()| text.into(), |()| url.into())
 }
 
-/// For a message, which must not hold a key from the query either.
+/// For a message, which must hold no key from the query either, and no password of a mistyped URL.
 pub(crate) fn shown(text: &str) -> String {
-    without_password(text).split('?').next().unwrap_or_default().into()
+    let mut text = without_password(text);
+    if let Some(start) = text.find("://").map(|it| it + 3)
+        && let Some(at) = text.rfind('@').filter(|it| *it > start)
+        && Url::parse(&text).ok().is_none_or(|it| it.password().is_some())
+    {
+        text.replace_range(start..=at, "");
+    }
+    text.split('?').next().unwrap_or_default().into()
 }
 
 impl fmt::Display for Address {
@@ -278,6 +285,17 @@ mod tests {
             without_password("https://me:pw@h/a.zip?dl=1&private_token=t&X-Amz-Signature=s");
         assert_eq!(stored, "https://h/a.zip?dl=1");
         assert_eq!(without_password("https://h/a.zip?token=t"), "https://h/a.zip");
+    }
+
+    #[test]
+    fn no_message_has_the_password_of_a_mistyped_url() {
+        for text in ["https://me:pw@h:port/a", "https://me:pw/1?@h", "ftp://me:pw@h", "http://pw@"]
+        {
+            let said = read(text).unwrap_err().to_string();
+            assert!(!said.contains("pw"), "{said}");
+        }
+        assert_eq!(read("ssh://me:pw@h/r").unwrap(), "git ssh://h/r *");
+        assert_eq!(read("ssh://git@h/r").unwrap(), "git ssh://git@h/r *");
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hive_core::{
-    Error, ErrorKind, Manifest, Offer, Part, Remote, Result, SkillName, async_trait, text,
+    Error, ErrorKind, Manifest, Offer, Part, Remote, Result, SkillName, async_trait, blocking, text,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,9 +12,9 @@ use url::Url;
 use super::address::names_archive;
 use super::http::{Http, unavailable};
 use super::shown;
+use crate::document;
 use crate::footprint::MAX_BYTES;
 use crate::read::read_at_most;
-use crate::{blocking, document};
 
 pub(crate) const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
 /// The newer first.

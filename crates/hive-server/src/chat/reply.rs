@@ -1,6 +1,7 @@
 //! From Hive's outcome to OpenAI's completion, or its chunks.
 
-use hive_facade::{Ending, Outcome, ToolCall};
+use hive_facade::tools::ToolCall;
+use hive_facade::{Ending, Outcome};
 use serde_json::{Value, json};
 
 /// What all the parts of one answer share.

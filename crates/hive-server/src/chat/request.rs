@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use hive_facade::{Hive, Message, Reply, Request, ToolCall, ToolReply, ToolSpec};
+use hive_facade::models::{Message, Reply};
+use hive_facade::tools::{ToolCall, ToolReply, ToolSpec};
+use hive_facade::{Hive, Request};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;

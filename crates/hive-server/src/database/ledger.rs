@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use hive_facade::{Result, Usage};
+use hive_facade::Result;
+use hive_facade::models::Usage;
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use utoipa::ToSchema;

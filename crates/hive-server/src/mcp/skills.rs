@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hive_facade::{Bundle, Hive, Result, text};
+use hive_facade::admission::Bundle;
+use hive_facade::{Hive, Result, text};
 use moka::future::Cache;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::model::{ResourceContents, SKILL_MD, Skill, SkillResource, SkillResources};

@@ -3,7 +3,8 @@
 use std::io::Read;
 use std::path::PathBuf;
 
-use hive_facade::{Error, ErrorKind, Hive, Request, Result, ToolCall, ToolReply, ToolSpec, text};
+use hive_facade::tools::{ToolCall, ToolReply, ToolSpec};
+use hive_facade::{Error, ErrorKind, Hive, Request, Result, text};
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Map, Value, json};
 

@@ -6,10 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use axum::body::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use hive_facade::{
-    Digest, Error, ErrorKind, Intent, Manifest, Offer, Part, Result, SkillName, Store,
-    parse_version,
-};
+use hive_facade::admission::Digest;
+use hive_facade::cluster::Store;
+use hive_facade::sharing::{Offer, Part};
+use hive_facade::skills::{Intent, Manifest, SkillName, parse_version};
+use hive_facade::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -10,7 +10,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures::{StreamExt, stream};
-use hive_facade::NodePolicy;
+use hive_facade::cluster::NodePolicy;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 

@@ -37,7 +37,7 @@ pub(super) async fn health() -> Json<Health> {
 pub(super) async fn status(
     Extension(Caller { tenant, role, .. }): Extension<Caller>,
 ) -> Answer<Json<Value>> {
-    let (hive, running) = (&tenant.hive, crate::lock(&tenant.running).len());
+    let (hive, running) = (&tenant.hive, tenant.running.lock().len());
     let (skills, plans) = (hive.catalog().await?.skills().len(), hive.plans().health().await?);
     let listing = tenant.registry.latest.borrow().clone();
     Ok(Json(json!({

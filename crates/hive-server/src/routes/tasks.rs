@@ -82,8 +82,7 @@ pub(super) async fn cancel(
     let task = caller.task(&id).await?;
     caller.audit("cancel", &id).await?;
     caller.app.database.abandon(id.clone()).await?;
-    let is_running =
-        crate::lock(&caller.tenant.running).get(&id).inspect(|it| it.cancel()).is_some();
+    let is_running = caller.tenant.running.lock().get(&id).inspect(|it| it.cancel()).is_some();
     if !is_running {
         // An earlier cancel may not have reached the cluster.
         crate::tasks::cancel_on_cluster(&caller.tenant, &id).await?;

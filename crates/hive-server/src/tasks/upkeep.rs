@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use hive_facade::{ErrorKind, Events, PlanStatus, Result};
+use hive_facade::plans::PlanStatus;
+use hive_facade::{ErrorKind, Events, Result};
 use serde_json::json;
 
 use super::{Claim, Job, Work, launch};

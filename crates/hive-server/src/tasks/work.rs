@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use futures::TryStreamExt;
-use hive_facade::{
-    Cancel, Ending, Error, ErrorKind, Event, Events, Outcome, Plan, PlanReport, PlanRequest,
-    PlanStatus, Request, Result,
-};
+use hive_facade::plans::{Plan, PlanReport, PlanRequest, PlanStatus};
+use hive_facade::{Cancel, Ending, Error, ErrorKind, Event, Events, Outcome, Request, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;

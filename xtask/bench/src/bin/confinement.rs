@@ -8,7 +8,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
-use hive_facade::{Event, Hive, Level, Reply, ScriptCall, ScriptedModel, Scripts};
+use hive_facade::models::{Reply, ScriptedModel};
+use hive_facade::scripts::{Level, ScriptCall, Scripts};
+use hive_facade::{Event, Hive};
 use serde_json::json;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -21,7 +23,7 @@ const FLOOD: &str = "import sys\nprint('HEAD')\nfor _ in range(1024): sys.stdout
 fn main() -> Result<()> {
     let host = std::env::args().nth(1).unwrap_or_default();
     if !["small", "large"].contains(&host.as_str()) {
-        hive_facade::enable_helper();
+        hive_facade::scripts::enable_helper();
     }
     if host.is_empty() {
         // Whether the helper is on holds for a whole process, so each host is one.

@@ -90,7 +90,8 @@ impl Plans {
     /// [cluster](crate::Builder::cluster) the run goes on, until it is [cancelled](Self::cancel).
     pub async fn run(&self, request: impl Into<PlanRequest>) -> Result<PlanReport> {
         let (PlanRequest { plan, id, place }, crew) = (request.into(), self.crew().await?);
-        let new = NewRun { id, plan: plan.0, folder: place.workdir, inputs: place.files };
+        let mut new = NewRun::new(plan.0);
+        (new.id, new.folder, new.inputs) = (id, place.workdir, place.files);
         Box::pin(self.flows().await?.start(new, self.site(&crew), &self.events)).await
     }
 

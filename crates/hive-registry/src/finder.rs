@@ -18,7 +18,7 @@ use crate::versions::Version;
 use crate::walk::{self, Found, Walk};
 
 /// Reads skills from their roots. Every call blocks; [`Registry`](crate::Registry) does not.
-pub struct Scanner {
+pub struct Finder {
     pub(crate) roots: Vec<Root>,
     pub(crate) parser: Arc<dyn Parser>,
     pub(crate) workspace: Option<String>,
@@ -52,8 +52,8 @@ impl Survey {
     }
 }
 
-impl Scanner {
-    /// A scanner of these roots, the strongest first. It reads nothing yet.
+impl Finder {
+    /// A finder of these roots, the strongest first. It reads nothing yet.
     pub fn new(roots: Vec<Root>, parser: Arc<dyn Parser>) -> Self {
         Self { roots, parser, workspace: None }
     }
@@ -138,7 +138,7 @@ impl Scanner {
         })
     }
 
-    /// A name for what this scanner finds. `None` if its parser's results may not be stored.
+    /// A name for what this finder finds. `None` if its parser's results may not be stored.
     pub(crate) fn key(&self) -> Option<String> {
         let mut hasher = Xxh3Default::new();
         (self.parser.version()?, self.parser.files(), &self.workspace).hash(&mut hasher);

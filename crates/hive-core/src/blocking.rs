@@ -1,5 +1,5 @@
-/// Runs file work off the runtime's workers.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+/// Runs `work` off tokio's workers, and passes on its panic.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let task = tokio::task::spawn_blocking(work);
     match task.await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(value) => value,

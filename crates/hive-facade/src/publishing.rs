@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use hive_admit::{Bundle, Digest, Gate, Judgement, SigningKey, TrustedKey};
-use hive_core::{Error, ErrorKind, Result, SkillSource, text};
+use hive_core::{Error, ErrorKind, Result, SkillSource, blocking, text};
 use hive_registry::{Consent, Published, Release, Scanned};
 
+use crate::Hive;
 use crate::hive::Shared;
-use crate::{Hive, blocking};
 
 impl Hive {
     /// Judges each skill under these folders, or in these archives, as one from outside.

@@ -30,8 +30,8 @@ impl Crew<'_> {
             None => self.best(name, &offering).await?,
         };
         let effect = node.effect.unwrap_or(intent_of(own.skill(), name)?.effect);
-        let offer = intent_offer(asked, &own, name, Role::Own)?;
-        let own_offer = Arc::new(Offer { repeatable: effect != Effect::Effectful, ..offer });
+        let mut own_offer = intent_offer(asked, &own, name, Role::Own)?;
+        own_offer.repeatable = effect != Effect::Effectful;
 
         let mut others = Vec::new();
         if own_offer.repeatable {
@@ -48,7 +48,7 @@ impl Crew<'_> {
                 self.offers(substitutes, name, Role::Substitute, MAX_SUBSTITUTES, is_vouched).await,
             );
         }
-        Ok(Binding { own: own_offer, others })
+        Ok(Binding::new(own_offer, others))
     }
 
     pub(super) async fn bind_agent(&self, node: &Node) -> Result<Binding> {
@@ -67,17 +67,17 @@ impl Crew<'_> {
 
         let own = self.agent_offer(node, skill, Role::Own).await?;
         let mut others = Vec::new();
-        others.extend(fallback.map(|it| Offer {
-            model: Some(it),
-            role: Role::Variant,
-            ..own.clone()
-        }));
+        if fallback.is_some() {
+            let mut variant = own.clone();
+            (variant.model, variant.role) = (fallback, Role::Variant);
+            others.push(variant);
+        }
         for listed in self.listed(node).await?.unwrap_or_default() {
             others.extend(self.agent_offer(node, Some(listed), Role::Substitute).await.ok());
         }
         let others =
             others.into_iter().filter(|it| it.repeatable && own.repeatable).map(Arc::new).collect();
-        Ok(Binding { own: Arc::new(own), others })
+        Ok(Binding::new(own, others))
     }
 
     pub(super) async fn find_adapters(&self) -> Result<Vec<Arc<Offer>>> {
@@ -107,7 +107,8 @@ impl Crew<'_> {
             }
             skill = Some((asked, found));
         }
-        let here = Offer { skill: skill.as_ref().map(|it| it.0.clone()), ..offer.clone() };
+        let mut here = offer.clone();
+        here.skill = skill.as_ref().map(|it| it.0.clone());
         if let Some(node) = agent
             && offer.repeatable
             && !self.agent_offer(node, skill, offer.role).await?.repeatable
@@ -125,7 +126,7 @@ impl Crew<'_> {
         skill: Option<Candidate>,
         role: Role,
     ) -> Result<Offer> {
-        let (shared, mut offer) = (self.shared, Offer { role, ..Offer::default() });
+        let (shared, mut offer) = (self.shared, Offer::new(role));
         let mut reaches_out = !shared.settings.tools.is_empty() || !shared.mcp.is_empty();
         if let Some((asked, skill)) = skill {
             let admitted = self.skills.admit(&skill).await?;
@@ -232,8 +233,10 @@ impl Crew<'_> {
         for (asked, skill) in candidates {
             let offer =
                 self.admit(&skill).await.and_then(|it| intent_offer(asked, &it, intent, role));
-            let offer = offer.ok().filter(|it| it.repeatable || is_vouched);
-            offers.extend(offer.map(|it| Arc::new(Offer { repeatable: true, ..it })));
+            if let Some(mut offer) = offer.ok().filter(|it| it.repeatable || is_vouched) {
+                offer.repeatable = true;
+                offers.push(Arc::new(offer));
+            }
             if offers.len() == most {
                 break;
             }
@@ -248,16 +251,12 @@ fn named(skill: &Arc<Skill>) -> Candidate {
 
 fn intent_offer(asked: String, skill: &Admitted, intent: &str, role: Role) -> Result<Offer> {
     let intent = intent_of(skill.skill(), intent)?;
-    Ok(Offer {
-        skill: Some(asked),
-        digest: skill.digest().hex(),
-        version: skill.skill().manifest().version.clone(),
-        model: None,
-        repeatable: intent.effect != Effect::Effectful,
-        params: Some(intent.params.clone()),
-        returns: intent.returns.clone(),
-        role,
-    })
+    let mut offer = Offer::new(role);
+    (offer.skill, offer.digest) = (Some(asked), skill.digest().hex());
+    offer.version.clone_from(&skill.skill().manifest().version);
+    offer.repeatable = intent.effect != Effect::Effectful;
+    (offer.params, offer.returns) = (Some(intent.params.clone()), intent.returns.clone());
+    Ok(offer)
 }
 
 pub(super) fn intent_of<'a>(skill: &'a Skill, name: &str) -> Result<&'a Intent> {

@@ -9,7 +9,7 @@ use crate::request::Place;
 
 /// A task as a graph of steps, with no cycle, no dangling reference and no check that cannot fail.
 ///
-/// [`PLAN_SCHEMA`](crate::PLAN_SCHEMA) describes its form. Clones are cheap.
+/// [`PLAN_SCHEMA`](crate::plans::PLAN_SCHEMA) describes its form. Clones are cheap.
 #[derive(Debug, Clone)]
 pub struct Plan(pub(super) Arc<hive_plan::Plan>);
 
