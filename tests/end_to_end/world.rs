@@ -74,7 +74,7 @@ impl World {
         self.write(&format!("skills/demo/{name}"), text)
     }
 
-    /// The program, with none of this process's variables but the PATH.
+    /// The program, with none of this process's variables but the PATH and the one for coverage.
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hive-under-test"));
         command
@@ -83,6 +83,7 @@ impl World {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.path("../user")).env("HIVE_HOME", self.path("../home"));
+        command.envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"));
         command
     }
 

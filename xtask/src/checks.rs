@@ -8,9 +8,10 @@ pub(crate) fn test() -> Result<()> {
 }
 
 /// Each choice of packages and features compiles most dependencies anew, so there are only two.
+pub(crate) const FULL: &str = "--locked --package hive-tests --package hive-embed \
+    --package hive-temporal --features hive-tests/embed,hive-tests/cluster";
+
 pub(crate) fn ci() -> Result<()> {
-    const ALL: &str = "--locked --package hive-tests --package hive-embed --package hive-temporal \
-                       --features hive-tests/embed,hive-tests/cluster";
     run("cargo fmt --all --check")?;
     layers::check()?;
     api::check()?;
@@ -24,9 +25,9 @@ pub(crate) fn ci() -> Result<()> {
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;
     examples()?;
-    run(&format!("cargo test {ALL} --test end-to-end -- --ignored"))?;
-    run(&format!("cargo test {ALL} --test end-to-end -- embedders"))?;
-    run(&format!("cargo test {ALL} --doc"))
+    run(&format!("cargo test {FULL} --test end-to-end -- --ignored"))?;
+    run(&format!("cargo test {FULL} --test end-to-end -- embedders"))?;
+    run(&format!("cargo test {FULL} --doc"))
 }
 
 fn scripts() -> Result<()> {

@@ -1,6 +1,7 @@
 //! Packs the program for this machine's platform, with every feature.
 
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -9,7 +10,8 @@ use crate::{command, run, target_folder, workspace};
 const COMPLETIONS: [(&str, &str); 4] =
     [("bash", "hive.bash"), ("zsh", "_hive"), ("fish", "hive.fish"), ("powershell", "_hive.ps1")];
 
-pub(crate) fn pack() -> Result<()> {
+/// Gives the archive.
+pub(crate) fn pack() -> Result<PathBuf> {
     run("cargo build --locked --release --package hive-cli --all-features")?;
     let platform = command("rustc --print host-tuple").read()?;
     let (target, name) =
@@ -33,6 +35,5 @@ pub(crate) fn pack() -> Result<()> {
     duct::cmd!(&hive, "man", top.join("man")).run()?;
     let archive = format!("{name}.tar.gz");
     duct::cmd!("tar", "czf", &archive, name).dir(&dist).run().context("cannot run tar")?;
-    println!("The archive is {}", dist.join(archive).display());
-    Ok(())
+    Ok(dist.join(archive))
 }

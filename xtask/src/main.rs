@@ -4,8 +4,10 @@
 mod api;
 mod checks;
 mod corpus;
+mod coverage;
 mod dist;
 mod fuzz;
+mod installs;
 mod layers;
 
 use std::hash::{DefaultHasher, Hasher};
@@ -20,6 +22,10 @@ usage: cargo xtask TASK
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and the other tests
   api           write the lists of public items anew, and fail if one has changed
   dist          the release archive for this platform, in target/dist
+  installs [PART...]
+                install Hive and depend on it from outside. The parts are git, archive, packages,
+                projects and features
+  coverage      the share of lines that all tests run, which must be 90%; needs cargo-llvm-cov
   corpus DATA   load the public skills in DATA/skills, compare them with what is expected, and scan them
   fuzz SECONDS [TARGET...]
                 fuzz the parsers, for so long each
@@ -37,7 +43,9 @@ fn main() -> Result<()> {
         ["test"] => checks::test(),
         ["ci"] => checks::ci(),
         ["api"] => api::check(),
-        ["dist"] => dist::pack(),
+        ["dist"] => dist::pack().map(|it| println!("The archive is {}", it.display())),
+        ["installs", parts @ ..] => installs::check(parts),
+        ["coverage"] => coverage::measure(),
         ["bench", parts @ ..] => bench(parts),
         ["fuzz", seconds, targets @ ..] => fuzz::run(seconds, targets),
         ["experiment"] => experiment(),
