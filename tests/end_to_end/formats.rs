@@ -35,6 +35,19 @@ fn a_lock_file_an_approval_and_a_configuration_open() {
 }
 
 #[test]
+fn what_an_install_left_in_the_home_opens() {
+    let world = restored();
+    // The files are named for the project's path.
+    let place = "rm hive.lock ../home/trust.json; mkdir -p ../home/installs .agents/skills; cp -r src/pots .agents/skills
+        key=$(python3 -c 'import hashlib, os; print(hashlib.sha256(os.getcwdb()).hexdigest()[:32])')
+        for it in held placed journal; do cp installs/$it.json ../home/installs/$key-$it.json; done";
+    world.shell(".", place);
+    world.hive(&["approve", "risky"]).expect(0, "installed  risky");
+    assert!(!world.shell("../home", "ls installs").contains("journal"));
+    world.hive(&["sync"]).expect(0, "removed    pots");
+}
+
+#[test]
 fn a_plan_and_its_journal_open_and_resume() {
     let world = restored();
     assert_eq!(Plan::read(world.path("plan.json")).unwrap().as_value()["name"], "Sample");
