@@ -169,3 +169,28 @@ async fn chat_reads_lines_and_resumes_from_its_file() {
         (&json!("6"), &json!(["summarizer"]))
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_written_file_replaces_no_pipe_and_no_link() {
+    use std::os::unix::fs::FileTypeExt;
+
+    let world = World::new();
+    world.write("kept/talk.json", "").link("talk.json", "kept/talk.json").shell(".", "mkfifo pipe");
+    let chat = |file| {
+        world.hive(&[
+            "chat",
+            "--history",
+            file,
+            "--model",
+            "openai:m",
+            "--base-url",
+            "http://127.0.0.1:9",
+        ])
+    };
+    chat("pipe").expect(1, "not a regular file");
+    assert!(world.path("pipe").metadata().unwrap().file_type().is_fifo());
+    chat("talk.json").expect(0, "");
+    assert!(world.path("talk.json").is_symlink());
+    assert_has(world.read("kept/talk.json"), "\"version\":1");
+}

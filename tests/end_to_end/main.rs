@@ -27,6 +27,8 @@ mod install_faults;
 #[cfg(unix)]
 mod installing;
 mod intents;
+#[cfg(target_os = "linux")]
+mod limits;
 mod loading;
 #[cfg(target_os = "linux")]
 mod manual;

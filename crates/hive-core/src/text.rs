@@ -1,12 +1,30 @@
-//! Decoding, cutting and comparing text.
+//! Reading, decoding, cutting and comparing text.
 
 use std::borrow::Cow;
+use std::io::{self, Read};
 use std::path::Path;
 
 use memchr::memchr;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::Diagnostic;
+
+/// All of `source`, or an error once it passes `limit` bytes. A pipe or a device may never end.
+pub fn read_at_most(source: impl Read, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)? > limit {
+        let size = if limit.is_multiple_of(1 << 20) {
+            format!("{} MiB", limit >> 20)
+        } else {
+            format!("{limit} bytes")
+        };
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it is larger than {size}"),
+        ));
+    }
+    Ok(bytes)
+}
 
 /// Decodes a text file: UTF-8, or what its byte-order mark says. Lines end in `\n` afterwards.
 pub fn decode(path: &Path, bytes: &[u8]) -> Result<String, Diagnostic> {

@@ -130,9 +130,9 @@ pub mod tools {
     pub use crate::workbench::Workbench;
 }
 
-/// Decoding, measuring and cutting text.
+/// Reading, decoding, measuring and cutting text.
 pub mod text {
-    pub use hive_core::text::{decode, one_line, shorten};
+    pub use hive_core::text::{decode, one_line, read_at_most, shorten};
     pub use hive_parse::frontmatter;
     pub use hive_route::count_tokens;
 }

@@ -22,7 +22,7 @@ const RUNS_IN_HEALTH: usize = 100;
 ///
 /// ```no_run
 /// # async fn example(hive: hive_facade::Hive) -> hive_facade::Result<()> {
-/// use hive_facade::{Plan, PlanRequest, PlanStatus};
+/// use hive_facade::plans::{Plan, PlanRequest, PlanStatus};
 ///
 /// let report = hive.plans().run(PlanRequest::new(Plan::read("plan.yaml")?).file("in.csv")).await?;
 /// if report.run.status != PlanStatus::Succeeded {

@@ -128,7 +128,7 @@ pub(crate) fn read_trusted_key(file: &Path) -> Result<TrustedKey> {
 
 fn read_key<K>(file: &Path, parse: impl FnOnce(&str) -> Result<K>) -> Result<K> {
     let bytes = hive_registry::read_bounded(file)
-        .map_err(|cause| Error::io("read the key", file, &cause))?;
+        .map_err(|cause| crate::run::invalid(Error::io("read the key", file, &cause).message()))?;
     parse(&text::decode_lossy(&bytes).0)
         .map_err(|it| it.context(format_args!("cannot use the key {}", file.display())))
 }

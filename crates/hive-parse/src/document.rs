@@ -7,11 +7,12 @@ use hive_core::text::decode;
 use serde::de::DeserializeSeed;
 use serde_json::Value;
 
-use crate::yaml::{Budget, Fault, unseen_cause};
+use crate::yaml::{Budget, Fault, TOO_DEEP, unseen_cause};
 
 /// The largest such file.
 pub const MAX_DOCUMENT_BYTES: usize = 32 * 1024 * 1024;
-const MAX_DEPTH: usize = 100;
+/// As in the JSON and YAML readers.
+const MAX_DEPTH: usize = 128;
 
 /// Reads JSON if the name ends in `.json`, and otherwise YAML. A repeated key is an error.
 pub fn read_document(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
@@ -47,10 +48,7 @@ pub fn read_document(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
 fn json(text: &str, budget: &Budget) -> Result<Value, Fault> {
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = budget.data().deserialize(&mut reader).and_then(|it| reader.end().map(|()| it));
-    value.map_err(|fault| Fault {
-        line: fault.line().max(1),
-        message: fault.to_string().split(" at line ").next().unwrap_or_default().to_owned(),
-    })
+    value.map_err(|fault| Fault::from_reader(fault.line().max(1), &fault.to_string()))
 }
 
 fn cause_in_json(line: &str) -> &'static str {
@@ -85,8 +83,7 @@ fn check_depth(text: &str) -> Result<(), Fault> {
             _ => {}
         }
         if depth > MAX_DEPTH {
-            let message = format!("it is nested more than {MAX_DEPTH} deep");
-            return Err(Fault { line: span.start.line(), message });
+            return Err(Fault { line: span.start.line(), message: TOO_DEEP.into() });
         }
     }
     Ok(())

@@ -31,6 +31,8 @@ pub fn from_yaml<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, Di
     })
 }
 
+pub(crate) const TOO_DEEP: &str = "it is nested 128 deep or more";
+const TOO_MANY_VALUES: &str = "the YAML has too many values, counting those of its aliases";
 const LOOKALIKES: [char; 3] = ['\u{a0}', '\u{3000}', '：'];
 
 /// What a person cannot see in a line, and the scanner does not name.
@@ -61,6 +63,16 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
+    /// The JSON and YAML readers add the place to their messages, and word their limits as jargon.
+    pub(crate) fn from_reader(line: usize, said: &str) -> Self {
+        let message = match said.split(" at line ").next().unwrap_or_default() {
+            it if it.ends_with("recursion limit exceeded") => TOO_DEEP,
+            it if it.ends_with("repetition limit exceeded") => TOO_MANY_VALUES,
+            it => it,
+        };
+        Self { line, message: message.to_owned() }
+    }
+
     pub(crate) fn unseen_cause(&self, text: &str) -> &'static str {
         let line = |back| self.line.checked_sub(back).and_then(|it| text.lines().nth(it));
         // Such a line reads as the start of a long text, so the scanner stops only at the next key.
@@ -76,9 +88,7 @@ impl Fault {
 
 impl From<&serde_yaml::Error> for Fault {
     fn from(error: &serde_yaml::Error) -> Self {
-        let text = error.to_string();
-        let message = text.split(" at line ").next().unwrap_or_default().to_owned();
-        Self { line: error.location().map_or(1, |at| at.line()), message }
+        Self::from_reader(error.location().map_or(1, |at| at.line()), &error.to_string())
     }
 }
 
@@ -140,7 +150,7 @@ impl Budget {
     fn spend<E: de::Error>(&self, bytes: usize) -> Result<(), E> {
         self.left.set(self.left.get().saturating_sub(NODE_COST + bytes));
         if self.is_spent() {
-            return Err(E::custom("the YAML has too many values, counting those of its aliases"));
+            return Err(E::custom(TOO_MANY_VALUES));
         }
         Ok(())
     }

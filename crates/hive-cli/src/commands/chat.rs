@@ -1,4 +1,4 @@
-use std::io::{self, IsTerminal};
+use std::io::{self, BufRead, IsTerminal, Read};
 
 use hive_facade::{Error, ErrorKind, History, Hive, Outcome, Result};
 use serde_json::json;
@@ -60,7 +60,12 @@ async fn next_message() -> Result<Option<String>> {
         if io::stdin().is_terminal() {
             console::note_part("> ");
         }
-        let Some(line) = io::stdin().lines().next().transpose()? else { return Ok(None) };
+        let mut line = String::new();
+        match io::stdin().lock().take(files::MAX_BYTES as u64).read_line(&mut line)? {
+            0 => return Ok(None),
+            files::MAX_BYTES => return Err(io::Error::other("the line is larger than 64 MiB")),
+            _ => {}
+        }
         match line.trim().trim_start_matches('\u{feff}') {
             "" => {}
             "/exit" | "/quit" => return Ok(None),

@@ -1,7 +1,8 @@
+use std::io;
 use std::sync::Arc;
 
 use hive_facade::scripts::{ScriptCall, Stream};
-use hive_facade::{Error, ErrorKind, Event, Result};
+use hive_facade::{Error, ErrorKind, Event, Result, text};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -9,6 +10,7 @@ use tokio::sync::Notify;
 use super::run::name_files;
 use crate::args::{Common, Exec};
 use crate::console::{self, Verdict};
+use crate::files;
 use crate::setup::Setup;
 
 pub(super) async fn exec(common: &Common, args: Exec) -> Result<Verdict> {
@@ -49,9 +51,13 @@ pub(super) async fn exec(common: &Common, args: Exec) -> Result<Verdict> {
 }
 
 async fn read_stdin() -> Result<String> {
-    let text = tokio::task::spawn_blocking(|| std::io::read_to_string(std::io::stdin())).await;
+    let read = || {
+        String::from_utf8(text::read_at_most(io::stdin(), files::MAX_BYTES)?)
+            .map_err(io::Error::other)
+    };
+    let text = tokio::task::spawn_blocking(read).await;
     let failed = |cause| Error::new(ErrorKind::InvalidInput, format!("cannot read stdin: {cause}"));
-    text.map_err(std::io::Error::from).flatten().map_err(failed)
+    text.map_err(io::Error::from).flatten().map_err(failed)
 }
 
 /// Shows the start of a script's output as it comes, and then the rest of what was kept.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use hive_core::text::decode;
+use hive_core::text::{decode, read_at_most};
 use hive_core::{ActiveSkill, Error, ErrorKind, Result};
 use pep440_rs::VersionSpecifiers;
 
@@ -12,7 +12,7 @@ use super::{Install, declared};
 use crate::job::Job;
 use crate::{Runtime, Scripts, paths};
 
-const MAX_FILE_BYTES: u64 = 1024 * 1024;
+const MAX_FILE_BYTES: usize = 1024 * 1024;
 const MAX_INCLUDE_DEPTH: usize = 4;
 
 #[derive(Default)]
@@ -243,16 +243,14 @@ fn starts(source: &str, programs: &[&str], is_shell: bool) -> bool {
 fn start_of(script: &Path) -> String {
     let mut bytes = Vec::new();
     std::fs::File::open(script)
-        .and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_FILE_BYTES as u64).read_to_end(&mut bytes))
         .ok();
     String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
 }
 
 fn read(file: &Path) -> Result<String> {
-    if file.metadata().is_ok_and(|it| it.len() > MAX_FILE_BYTES) {
-        return Err(unreadable(file, "it is larger than 1 MiB"));
-    }
-    let bytes = std::fs::read(file).map_err(|cause| unreadable(file, &cause.to_string()))?;
+    let bytes = std::fs::File::open(file).and_then(|it| read_at_most(it, MAX_FILE_BYTES));
+    let bytes = bytes.map_err(|cause| unreadable(file, &cause.to_string()))?;
     decode(file, &bytes).map_err(|fault| unreadable(file, &fault.message))
 }
 

@@ -1,6 +1,7 @@
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use hive_core::text::{decode, shorten};
+use hive_core::text::{decode, read_at_most, shorten};
 use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec, blocking};
 use serde::Deserialize;
 use serde_json::json;
@@ -8,7 +9,7 @@ use serde_json::json;
 use super::{Action, Scope, object};
 use crate::{environment, paths};
 
-const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
+const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
 
 pub(super) struct ListSkillFiles;
 
@@ -123,8 +124,5 @@ fn read_text(path: &Path) -> Result<String, String> {
 }
 
 pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
-    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
-        return Err(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20));
-    }
-    std::fs::read(path).map_err(|cause| cause.to_string())
+    File::open(path).and_then(|it| read_at_most(it, MAX_FILE_BYTES)).map_err(|it| it.to_string())
 }

@@ -1,12 +1,11 @@
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use hive_core::text::decode;
+use hive_core::text::{decode, read_at_most};
 use hive_core::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-const MAX_BYTES: u64 = 64 * 1024 * 1024;
+const MAX_BYTES: usize = 64 * 1024 * 1024;
 const SHAPE: &str =
     r#"write each line as {"query": "...", "expect": ["skill-name"]}, with [] for no skill"#;
 
@@ -28,18 +27,11 @@ impl Case {
 
     /// Reads a file with one JSON object on each line. It blocks.
     pub fn read(file: impl AsRef<Path>) -> Result<Vec<Self>> {
-        let (file, mut bytes) = (file.as_ref(), Vec::new());
+        let file = file.as_ref();
         let invalid = |message| Error::new(ErrorKind::InvalidInput, message);
-        File::open(file)
-            .and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        let bytes = File::open(file)
+            .and_then(|it| read_at_most(it, MAX_BYTES))
             .map_err(|cause| invalid(format!("cannot read {}: {cause}", file.display())))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(invalid(format!(
-                "{} is larger than {} MiB",
-                file.display(),
-                MAX_BYTES >> 20
-            )));
-        }
         let text = decode(file, &bytes).map_err(|fault| invalid(fault.to_string()))?;
         let mut cases = Vec::new();
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
