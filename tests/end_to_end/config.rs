@@ -99,3 +99,24 @@ fn the_users_file_names_models_and_workspaces() {
     );
     world.hive(&["list", "--workspace", "backnd"]).expect(2, "did you mean `backend`?");
 }
+
+#[test]
+fn what_a_paste_leaves_in_a_file_is_named() {
+    let world = World::new();
+    world.skill("demo", "Demonstrates.");
+    for (text, cause) in [
+        ("```json\n{}\n```\n", "Markdown fence"),
+        ("// Mine\n{}\n", "no comments"),
+        ("{\"a\": 1，\"b\": 2}", "full-width comma"),
+        ("{“a”: 1}", "curly quotes"),
+    ] {
+        world.write("skills/demo/skill.json", text).hive(&["validate", "skills"]).expect(1, cause);
+        world.write("plan.json", text).hive(&["flow", "run", "plan.json"]).expect(2, cause);
+        world.write("cases.jsonl", text).hive(&["eval", "cases.jsonl"]).expect(2, cause);
+    }
+    world.write("skills/demo/skill.json", "").hive(&["validate", "skills"]).expect(1, "is empty");
+    world.write("plan.yaml", "\n").hive(&["flow", "run", "plan.yaml"]).expect(2, "is empty");
+    let list = |text| world.write("own.yaml", text).hive(&["list", "--config", "own.yaml"]);
+    list("```yaml\nversion: 1\n```\n").expect(2, "Markdown fence");
+    list("version: '1'\n").expect(0, "text-analyzer");
+}

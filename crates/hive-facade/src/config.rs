@@ -167,7 +167,8 @@ fn read_layer(file: &Path) -> Result<Layer> {
         .map_err(|cause| wrong(format!("cannot read {}: {cause}", file.display())))?;
     // The version comes first, so that a newer file is not reported by its new keys.
     if let Ok(values) = hive_parse::from_yaml::<serde_json::Value>(file, &bytes)
-        && let Some(version) = values.get("version").filter(|version| **version != VERSION)
+        && let Some(version) = values.get("version")
+        && version.to_string().trim_matches('"') != VERSION.to_string()
     {
         let message =
             format!("{} has version {version}, and this Hive reads {VERSION}", file.display());

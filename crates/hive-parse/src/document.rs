@@ -21,6 +21,9 @@ pub fn read_document(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
         return Err(Diagnostic::error(path, message));
     }
     let text = decode(path, bytes)?;
+    if text.trim().is_empty() {
+        return Err(Diagnostic::error(path, "the file is empty"));
+    }
     let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
     let mut budget = Budget::for_document(&text);
     let value = match json(&text, &budget) {
@@ -31,12 +34,8 @@ pub fn read_document(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
         result => result,
     };
     let value = value.map_err(|fault: Fault| {
-        let source = text.lines().nth(fault.line.saturating_sub(1)).unwrap_or_default();
-        let cause = match source.trim_start() {
-            start if start.starts_with("```") => " (take away the Markdown fence)",
-            _ if is_json => cause_in_json(source),
-            _ => fault.unseen_cause(&text),
-        };
+        let cause =
+            if is_json { cause_in_json(&text, fault.line) } else { fault.unseen_cause(&text) };
         Diagnostic::error(path, fault.message + cause).at(fault.line)
     })?;
     match budget.repeated_keys().first() {
@@ -51,13 +50,15 @@ fn json(text: &str, budget: &Budget) -> Result<Value, Fault> {
     value.map_err(|fault| Fault::from_reader(fault.line().max(1), &fault.to_string()))
 }
 
-fn cause_in_json(line: &str) -> &'static str {
-    match line.trim_start() {
-        _ if line.contains(['“', '”']) => " (the line has curly quotes; use straight ones)",
-        _ if line.contains("/*") || line.replace("://", "").contains("//") => {
-            " (JSON has no comments; YAML does)"
+/// What the reader does not say of the line at which it stopped.
+pub(crate) fn cause_in_json(text: &str, line: usize) -> &'static str {
+    match text.lines().nth(line.saturating_sub(1)).unwrap_or_default().trim_start() {
+        line if line.contains(['“', '”']) => " (the line has curly quotes; use straight ones)",
+        line if line.contains("/*") || line.replace("://", "").contains("//") => {
+            " (JSON has no comments)"
         }
-        start => unseen_cause(start),
+        line if line.contains('，') => " (the line has a full-width comma; use the ASCII one)",
+        line => unseen_cause(line),
     }
 }
 

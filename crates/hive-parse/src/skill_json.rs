@@ -5,14 +5,19 @@ use std::path::Path;
 use hive_core::{Diagnostic, Manifest, Permissions};
 use serde_json::Value;
 
+use crate::document::cause_in_json;
 use crate::fields::{Fields, items};
+use crate::yaml::Fault;
 use crate::{intents, settings};
 
 const API_VERSION: &str = "1";
 
 pub(crate) fn load<'a>(path: &'a Path, text: &'a str) -> Result<Fields<'a>, Diagnostic> {
     let map = serde_json::from_str(text).map_err(|fault| {
-        Diagnostic::error(path, format!("this is not a JSON object: {fault}")).at(fault.line())
+        let Fault { line, message } = Fault::from_reader(fault.line(), &fault.to_string());
+        let cause =
+            if text.trim().is_empty() { " (the file is empty)" } else { cause_in_json(text, line) };
+        Diagnostic::error(path, format!("this is not a JSON object: {message}{cause}")).at(line)
     })?;
     Ok(Fields::new(path, text, map))
 }

@@ -37,7 +37,9 @@ const LOOKALIKES: [char; 3] = ['\u{a0}', '\u{3000}', '：'];
 
 /// What a person cannot see in a line, and the scanner does not name.
 pub(crate) fn unseen_cause(line: &str) -> &'static str {
-    if line.trim_start_matches(' ').starts_with('\t') {
+    if line.trim_start().starts_with("```") {
+        " (take away the Markdown fence)"
+    } else if line.trim_start_matches(' ').starts_with('\t') {
         " (the line is indented with a tab; use spaces)"
     } else if line.contains(LOOKALIKES) {
         " (the line has a no-break or full-width space or colon; use the ASCII one)"

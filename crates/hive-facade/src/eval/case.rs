@@ -46,18 +46,14 @@ impl Case {
     }
 
     fn parse(line: &str) -> Result<Self, String> {
-        if !line.trim_start().starts_with('{') {
-            return Err("this line is not a JSON object".into());
+        if line.trim_start().starts_with('[') {
+            return Err(
+                "this is a list; give each case a line, with no brackets around them".into()
+            );
         }
-        let Self { query, expect } = serde_json::from_str(line.trim()).map_err(|fault| {
-            let hides_cause = fault.is_syntax() && line.contains(['“', '”', '：', '，', '\u{a0}']);
-            let unseen = if hides_cause {
-                " (curly quotes and full-width marks are not JSON's)"
-            } else {
-                ""
-            };
-            fault.to_string().replace(" at line 1 column", " at column") + unseen
-        })?;
+        let value = hive_parse::read_document(Path::new("line.json"), line.trim().as_bytes());
+        let Self { query, expect } =
+            serde_json::from_value(value.map_err(|it| it.message)?).map_err(|it| it.to_string())?;
         Ok(Self::new(query, expect.iter().map(|name| name.trim())))
     }
 }
