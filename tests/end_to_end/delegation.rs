@@ -201,7 +201,7 @@ async fn a_budget_covers_the_whole_tree() {
             .with_usage(Usage::new(900, 0, 100))
     });
     let hive = world.builder().custom_model("default", answer).build().await.unwrap();
-    let outcome = hive.run(Request::new("/boss go").max_tokens(2100)).await.unwrap();
+    let outcome = hive.run(Request::new("/boss go").max_run_tokens(2100)).await.unwrap();
     assert_eq!((outcome.ending(), outcome.usage().total_tokens), (Ending::OutOfTokens, 2000));
 }
 
@@ -302,6 +302,7 @@ async fn a_deadline_keeps_the_calls_that_had_finished() {
         Ok(Reply::say("quick"))
     });
     let hive = world.builder().custom_model("default", answer).build().await.unwrap();
-    let outcome = hive.run(Request::new("/boss go").timeout(Duration::from_secs(9))).await.unwrap();
+    let outcome =
+        hive.run(Request::new("/boss go").run_timeout(Duration::from_secs(9))).await.unwrap();
     assert_eq!((outcome.ending(), &*outcome.tool_calls()[0].result), (Ending::TimedOut, "quick"));
 }

@@ -1,12 +1,13 @@
 //! What version 1 of each stored format looked like. The samples never change; a new version gets
 //! a folder of its own.
 
-use hive_facade::History;
+use hive_facade::admission::Digest;
 use hive_facade::plans::Plan;
-use serde_json::json;
+use hive_facade::{Config, History};
+use serde_json::{Value, json};
 
 use crate::serving::ADMIN;
-use crate::world::{World, assert_has, column};
+use crate::world::{Ran, World, assert_has, column};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/1");
 
@@ -32,6 +33,48 @@ fn a_lock_file_an_approval_and_a_configuration_open() {
     );
     let listed = world.json(&["show", "pots", "--config", &format!("{SAMPLES}/hive.yaml")]);
     assert_has(listed["path"].as_str().unwrap(), "samples/1/src/pots");
+}
+
+#[test]
+fn a_lock_file_with_remote_sources_is_written_back_whole() {
+    let world = restored();
+    world.shell(".", "cp remote.lock hive.lock");
+    world.hive(&["add", "./src/risky"]).expect(0, "installed  risky");
+    world.hive(&["remove", "risky"]).expect(0, "removed");
+    assert_eq!(world.read("hive.lock"), world.read("remote.lock"));
+}
+
+#[test]
+fn a_configuration_with_every_key_opens() {
+    let config = Config::read(format!("{SAMPLES}/every-key.yaml"), Some("backend")).unwrap();
+    assert_eq!(config.fallback("local"), Some("default"));
+}
+
+#[test]
+fn a_skill_json_opens() {
+    let world = World::new();
+    let sample = std::fs::read_to_string(format!("{SAMPLES}/skill.json")).unwrap();
+    world.write("skills/kiln/skill.json", &sample);
+    world.write("skills/kiln/main.py", "").write("skills/kiln/fire.py", "");
+    assert_eq!(world.json(&["list", "--skills", "skills"])["diagnostics"], json!([]));
+    let (shown, sample) = (world.json(&["show", "kiln"]), sample.parse::<Value>().unwrap());
+    for key in ["version", "license", "tags", "permissions", "entry", "cleanup", "dependencies"] {
+        assert_eq!(shown[key], sample[key], "{key}");
+    }
+    assert_eq!(column(&shown["intents"], "name"), ["fire"]);
+    assert_eq!(shown["settings"]["timeout_ms"], 120_000);
+}
+
+#[test]
+fn what_a_node_knew_of_its_registry_opens() {
+    let world = restored();
+    // It answers 404, so all that the node lists is from the file.
+    let gone = world.serve(&[]);
+    let url = format!("{}/gone/", gone.url());
+    let name = Digest::of(format!("{url} dummy-node").as_bytes()).hex();
+    world.write(&format!("../home/followed/{name}"), world.read("followed.json"));
+    let mut list = world.command(&["list", "--follow", &url]);
+    Ran::from(list.env("HIVE_NODE_TOKEN", "dummy-node")).expect(0, "Fires pots in a kiln.");
 }
 
 #[test]

@@ -3,10 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use hive_facade::Hive;
 use hive_facade::models::{Reply, ScriptedModel};
 use hive_facade::skills::{Manifest, SkillDefinition, SkillName};
 use hive_facade::tools::{FnTool, McpServer, ToolCall, ToolReply, ToolSpec};
+use hive_facade::{Ending, Hive};
 use serde_json::{Value, json};
 
 use crate::models::recording;
@@ -160,7 +160,7 @@ async fn a_server_that_hangs_spares_a_deadline_and_does_not_outlive_a_signal() {
         .build()
         .await
         .unwrap();
-    let request = hive_facade::Request::new("hello").timeout(std::time::Duration::from_secs(4));
+    let request = hive_facade::Request::new("hello").run_timeout(std::time::Duration::from_secs(4));
     assert!(hive.run(request).await.unwrap().is_answered());
     hive.close().await;
     eventually(|| world.processes() == 0);
@@ -176,4 +176,54 @@ async fn a_server_that_hangs_spares_a_deadline_and_does_not_outlive_a_signal() {
     Command::new("sh").args(["-c", &format!("kill {}", child.id())]).status().unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     eventually(|| world.processes() == 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_hosts_tools_overlap_only_if_marked_and_a_workspace_can_go_without() {
+    use std::time::Duration;
+
+    let world = World::new();
+    let nap = || {
+        FnTool::new(ToolSpec::new("nap", "Sleeps.", json!({ "type": "object" })), |_| async {
+            tokio::time::sleep(Duration::from_secs(60)).await;
+            Ok(ToolReply::success("rested"))
+        })
+    };
+    for (tool, ending) in [(nap(), Ending::TimedOut), (nap().parallel(), Ending::Answered)] {
+        let twice = Reply::call("nap", json!({})).and_call("nap", json!({}));
+        let builder = world.builder().tool(tool).run_timeout(Duration::from_secs(90));
+        let model = ScriptedModel::new([twice, Reply::say("done")]);
+        let hive = builder.custom_model("default", model).build().await.unwrap();
+        assert_eq!(hive.run("hello").await.unwrap().ending(), ending);
+
+        let bare = hive.workspace("bare").without_tools().build().await.unwrap();
+        for (hive, has_tool) in [(hive, true), (bare, false)] {
+            let tools = hive.workbench("hello").await.unwrap().tools();
+            assert_eq!(tools.iter().any(|it| it.name == "nap"), has_tool);
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_hosts_own_embedder_routes_by_meaning() {
+    struct Topics;
+
+    #[hive_facade::async_trait]
+    impl hive_facade::routing::Embedder for Topics {
+        fn id(&self) -> &'static str {
+            "topics"
+        }
+
+        async fn embed(&self, texts: &[String]) -> hive_facade::Result<Vec<Vec<f32>>> {
+            let is_weather = |text: &str| text.contains("rain") || text.contains("umbrella");
+            let vector = |it| if is_weather(it) { vec![1.0, 0.0] } else { vec![0.0, 1.0] };
+            Ok(texts.iter().map(|it| vector(it)).collect())
+        }
+    }
+
+    let world = World::new();
+    world.skill("ledger", "Audits ledgers.").skill("weather", "Forecasts rain.");
+    assert!(world.builder().build().await.unwrap().search("umbrella", 1).await.unwrap().is_empty());
+    let hive = world.builder().custom_embedder(Topics).build().await.unwrap();
+    assert_eq!(hive.search("umbrella", 1).await.unwrap()[0].skill.name().as_str(), "weather");
 }

@@ -80,7 +80,10 @@ fn a_skills_own_files_are_bounded() {
         world.capped("validate skills/demo").expect(1, cause);
     }
     let named = format!("---\nname: {}\ndescription: Demonstrates.\n---\n", "n".repeat(201));
-    world.write("skills/demo/SKILL.md", named).capped("validate skills/demo").expect(1, "200");
+    world
+        .write("skills/demo/SKILL.md", named)
+        .capped("validate skills/demo")
+        .expect(1, "200 characters");
 }
 
 #[test]
@@ -140,9 +143,12 @@ fn a_plan_and_its_folder_are_bounded() {
     let world = World::new();
     let node = |id: usize| json!({ "id": format!("n{id}"), "intent": "analyze_text", "params": { "file": "data" } });
     let plans = [
-        (json!({ "nodes": (0..100_001).map(node).collect::<Vec<_>>() }).to_string(), "100"),
+        (
+            json!({ "nodes": (0..100_001).map(node).collect::<Vec<_>>() }).to_string(),
+            "100000 nodes",
+        ),
         (format!("{{\"nodes\": {}", "[".repeat(1_000_000)), "deep"),
-        (json!({ "nodes": [{ "id": "n".repeat(129), "intent": "a" }] }).to_string(), "128"),
+        (json!({ "nodes": [{ "id": "n".repeat(129), "intent": "a" }] }).to_string(), "128 letters"),
     ];
     for (plan, cause) in plans {
         world.write("plan.json", plan).capped("flow run plan.json").expect(2, cause);
@@ -167,7 +173,7 @@ fn an_intents_schema_dependencies_and_result_are_bounded() {
     world
         .script("a.py", "while True: print('1' * 65536)")
         .script("skill.json", &intent(bomb).to_string());
-    world.capped("validate skills/demo").expect(1, "50");
+    world.capped("validate skills/demo").expect(1, "50000 values");
 
     world
         .script("skill.json", &intent(json!({})).to_string())

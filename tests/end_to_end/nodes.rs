@@ -231,7 +231,8 @@ fn a_policy_never_widens_and_a_corrupt_object_is_refused() {
         ("skills:", "`skills` has no value"),
         ("version:\u{a0}1\nskills: []", "the line above has a no-break"),
         ("version: 2", "update Hive"),
-        ("", "a mapping"),
+        ("", "the file is empty"),
+        ("- version", "a mapping"),
     ] {
         registry.set_policy("all", policy).expect(2, cause);
     }

@@ -152,7 +152,7 @@ fn what_is_redacted_reaches_no_step_no_journal_and_no_report() {
         report["outputs"]["echo"]["got"],
         json!({ "token": "[redacted]", "note": "use [redacted]" })
     );
-    let page = world.hive(&["flow", "report", id(&report), "--html"]).stdout;
+    let page = world.hive(&["flow", "report", id(&report), "--format=html"]).stdout;
     world.write("../home/seen", [ran.stdout, ran.stderr, page].concat());
     let found = Command::new("grep")
         .args(["-rlE", "hunter2|abc123", &world.shown("../home")])

@@ -53,7 +53,8 @@ async fn a_loan_returns_however_its_run_ends() {
     );
     assert_eq!(outcome.unwrap().ending(), Ending::Cancelled);
     assert_eq!(loans(&hive), (0, 5));
-    let late = hive.run(Request::new("/a hang").timeout(Duration::from_millis(20))).await.unwrap();
+    let late =
+        hive.run(Request::new("/a hang").run_timeout(Duration::from_millis(20))).await.unwrap();
     assert_eq!((late.ending(), loans(&hive).0), (Ending::TimedOut, 0));
 }
 

@@ -43,7 +43,7 @@ fn a_version_is_admitted_never_changes_and_can_be_yanked() {
         json!({ "skills": [] })
     );
 
-    other.hive(&["add", &server.url()]).expect(1, "401");
+    other.hive(&["add", &server.url()]).expect(1, "401").expect(1, "TOKEN@host");
     let private = format!("http://{publisher}@{}", server.address);
     other
         .write("../home/hive.yaml", format!("registries: ['{private}']"))

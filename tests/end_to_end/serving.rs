@@ -330,3 +330,23 @@ fn a_script_waits_for_an_admins_answer() {
         server.ends(&runner, &task, status);
     }
 }
+
+#[test]
+fn a_stored_token_in_the_servers_environment_keeps_its_role_and_can_be_revoked() {
+    let world = World::new();
+    let token = world.skill("pots", "Fires pots.").token("default", "read");
+    let server = world.serve_as(&token, &[]);
+    server.get(&token, "/skills");
+    server.expect(403, &token, "GET /audit", &Value::Null);
+    drop(server);
+
+    let listed = world.json(&["token", "list"]);
+    world.hive(&["token", "revoke", column(&listed["tokens"], "id")[0]]).expect(0, "");
+    let server = world.serve_as(&token, &[]);
+    server.expect(401, &token, "GET /skills", &Value::Null);
+
+    // The one that a server made for itself may be given back to it.
+    let own = server.link.split_once("#token=").unwrap().1.to_owned();
+    drop(server);
+    world.serve_as(&own, &[]).get(&own, "/audit");
+}

@@ -48,6 +48,7 @@ fn a_policy_can_require_a_trusted_keys_signature() {
         .expect(1, "installed  pots@1.0.0, signed by")
         .expect(1, "held       tiles");
     world.hive(&["verify", ".agents/skills/pots"]).expect(0, "is signed by");
+    world.hive(&["keygen", "../new/folder/key"]).expect(0, "key.pub");
     world.hive(&["keygen", "../other"]).expect(0, "");
     world.hive(&["verify", "../src/pots", "--key", "../other.pub"]).expect(1, "no trusted key");
     world

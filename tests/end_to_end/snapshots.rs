@@ -46,3 +46,24 @@ fn bash_completes_commands_and_each_has_a_man_page() {
     world.hive(&["man", "man"]).expect(0, "");
     assert_has(world.read("man/hive-flow-run.1"), "dry\\-run");
 }
+
+#[test]
+fn the_mcp_tools_are_as_recorded() {
+    let world = World::new();
+    let (accept, list) = (
+        "Accept: application/json, text/event-stream\r\n",
+        br#"{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}"#,
+    );
+    let answer = world.serve(&[]).send(crate::serving::ADMIN, "POST /mcp", accept, list).1;
+    let answer: serde_json::Value = answer.parse().unwrap();
+    check("mcp-tools.json", &format!("{:#}\n", answer["result"]["tools"]));
+}
+
+/// The lists of public items do not show these traits, which one private field can take away.
+const _: () = {
+    use hive_facade::{Builder, Config, Error, Event, Hive, Outcome, Request, plans};
+
+    const fn crosses_threads<T: Send + Sync>() {}
+    crosses_threads::<(Builder, Config, Error, Event, Hive, Outcome, Request)>();
+    crosses_threads::<(plans::Plan, plans::Plans, plans::PlanReport, plans::PlanRequest)>();
+};

@@ -210,3 +210,36 @@ fn a_person_at_the_terminal_is_asked() {
         .expect(0, "it-ran");
     assert!(!answer("").expect(1, "was not approved").stdout.contains("it-ran"));
 }
+
+/// The thread does what a script that is still running could.
+#[cfg(unix)]
+#[tokio::test]
+async fn a_link_that_appears_during_a_call_leads_no_tool_outside() {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    static IS_OVER: AtomicBool = AtomicBool::new(false);
+    let world = World::new();
+    world.script("a.sh", "").write("../outside/a", "SECRET").write("work/real/a", "mine");
+    world.link("work/link", &world.shown("../outside"));
+    let [real, link, named] = ["work/real", "work/link", "work/d"].map(|it| world.path(it));
+    let swapper = std::thread::spawn(move || {
+        for it in [real, link].iter().cycle().take_while(|_| !IS_OVER.load(Relaxed)) {
+            std::fs::rename(it, &named).and_then(|()| std::fs::rename(&named, it)).ok();
+        }
+    });
+    let hive = world.builder().build().await.unwrap();
+    let request = Request::new("/demo").workdir(world.path("work"));
+    let bench = hive.workbench(request).await.unwrap();
+    let call = async |name, arguments| {
+        bench.call(&hive_facade::tools::ToolCall::new("1", name, arguments)).await.unwrap().text
+    };
+    let mut seen = std::collections::BTreeSet::new();
+    for _ in 0..1500 {
+        seen.insert(call("read_file", json!({ "path": "d/a" })).await);
+        call("edit_file", json!({ "path": "d/a", "old_string": "SECRET", "new_string": "" })).await;
+    }
+    IS_OVER.store(true, Relaxed);
+    swapper.join().unwrap();
+    assert!(seen.contains("mine") && !seen.contains("SECRET"), "{seen:?}");
+    assert_eq!(world.read("../outside/a"), "SECRET");
+}

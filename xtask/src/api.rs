@@ -15,7 +15,8 @@ pub(crate) fn check() -> Result<()> {
     let (root, mut changed) = (crate::workspace(), Vec::new());
     for folder in std::fs::read_dir(root.join("crates"))? {
         let folder = folder?;
-        let list = public_items(read_items(&folder.path().join("src"))?);
+        let list =
+            public_items(read_items(&folder.path().join("src"))?) + &features(&folder.path())?;
         let file = root.join("tests/snapshots/api").join(folder.file_name()).with_extension("txt");
         if std::fs::read_to_string(&file).ok().as_ref() != Some(&list) {
             std::fs::write(&file, list)?;
@@ -28,6 +29,12 @@ pub(crate) fn check() -> Result<()> {
         changed.join(", ")
     );
     Ok(())
+}
+
+fn features(folder: &Path) -> Result<String> {
+    let manifest = std::fs::read_to_string(folder.join("Cargo.toml"))?;
+    let table = manifest.lines().skip_while(|it| *it != "[features]");
+    Ok(table.filter(|it| it.contains(" = ")).flat_map(|it| ["feature ", it, "\n"]).collect())
 }
 
 fn read_items(folder: &Path) -> Result<Vec<Item>> {
@@ -52,21 +59,27 @@ fn public_items(items: Vec<Item>) -> String {
     };
     let types: Vec<_> = items.iter().filter_map(name).collect();
     let is_ours = |it: &Type| matches!(it, Type::Path(it) if it.path.segments.last().is_some_and(|it| types.contains(&it.ident)));
+    let converts_ours = |it: &syn::ItemImpl| {
+        it.trait_.iter().any(|it| types.iter().any(|ours| text(&it.1) == format!("From<{ours}>")))
+    };
     let mut entries = BTreeSet::new();
     for item in items {
         match item {
-            Item::Impl(mut block) if is_ours(&block.self_ty) => {
+            Item::Impl(mut block) if is_ours(&block.self_ty) || converts_ours(&block) => {
                 let members = std::mem::take(&mut block.items);
                 let owner = text(&block.self_ty);
-                entries
-                    .extend(block.trait_.iter().map(|it| format!("{owner}: impl {}", text(&it.1))));
+                let bounds = text(&block.generics);
+                entries.extend(
+                    block.trait_.iter().map(|it| format!("{owner}: impl{bounds} {}", text(&it.1))),
+                );
                 entries.extend(members.into_iter().filter_map(|member| match member {
                     ImplItem::Fn(it) if is_public(&it.vis) => {
-                        Some(format!("{owner}: {}", text(&it.sig)))
+                        Some(format!("{owner}: {}{}", text(&it.sig), promises(&it.attrs)))
                     }
                     ImplItem::Const(it) if is_public(&it.vis) => {
                         Some(format!("{owner}: const {}: {}", it.ident, text(&it.ty)))
                     }
+                    ImplItem::Type(it) => Some(format!("{owner}: {}", text(&it))),
                     _ => None,
                 }));
             }
@@ -79,19 +92,20 @@ fn public_items(items: Vec<Item>) -> String {
 fn describe(item: &Item) -> Vec<String> {
     let (name, head, members): (_, _, Vec<String>) = match item {
         Item::Struct(it) if is_public(&it.vis) => {
+            let privacy = if it.fields.iter().all(|it| is_public(&it.vis)) { "" } else { " {..}" };
             let public = it.fields.iter().filter(|it| is_public(&it.vis));
             (
                 &it.ident,
-                format!("struct{}{}", text(&it.generics), promises(&it.attrs)),
+                format!("struct{}{privacy}{}", text(&it.generics), promises(&it.attrs)),
                 public.map(field).collect(),
             )
         }
         Item::Enum(it) if is_public(&it.vis) => {
             let fields = |all: &Fields| all.iter().map(field).collect::<Vec<_>>().join(", ");
-            let variants = it
-                .variants
-                .iter()
-                .map(|it| format!("{}({}){}", it.ident, fields(&it.fields), promises(&it.attrs)));
+            // Their order is what a derived `Ord` goes by.
+            let variants = it.variants.iter().zip(1..).map(|(it, place)| {
+                format!("{place:02} {}({}){}", it.ident, fields(&it.fields), promises(&it.attrs))
+            });
             (
                 &it.ident,
                 format!("enum{}{}", text(&it.generics), promises(&it.attrs)),
@@ -124,10 +138,7 @@ fn describe(item: &Item) -> Vec<String> {
             it.content.iter().flat_map(|it| &it.1).flat_map(describe).collect(),
         ),
         Item::Use(it) if is_public(&it.vis) => {
-            // What it takes from its own modules is listed already.
-            let path = text(&it.tree);
-            let is_own = path.starts_with("crate") || path.starts_with("self");
-            return Vec::from_iter((!is_own).then(|| format!("use {path}")));
+            return vec![format!("use {}{}", text(&it.tree), promises(&it.attrs))];
         }
         _ => return Vec::new(),
     };
@@ -146,7 +157,8 @@ fn field(field: &syn::Field) -> String {
 /// The attributes that users can rely on.
 fn promises(attributes: &[Attribute]) -> String {
     let is_promise = |it: &&Attribute| {
-        ["derive", "non_exhaustive", "serde"].iter().any(|name| it.path().is_ident(name))
+        let names = ["cfg", "default", "derive", "non_exhaustive", "serde"];
+        names.iter().any(|name| it.path().is_ident(name)) || text(&it.meta) == "doc(hidden)"
     };
     attributes.iter().filter(is_promise).flat_map(|it| [" ".into(), text(&it.meta)]).collect()
 }
@@ -185,7 +197,7 @@ mod tests {
             impl Clone for A {} impl Clone for B {}";
         assert_eq!(
             public_items(syn::parse_file(source).unwrap().items),
-            "A: fn f(self)\nA: fn g(&mut self)\nA: impl Clone\nA: struct non_exhaustive\nA: x: Vec<u8>\n"
+            "A: fn f(self)\nA: fn g(&mut self)\nA: impl Clone\nA: struct {..} non_exhaustive\nA: x: Vec<u8>\n"
         );
     }
 }

@@ -230,10 +230,10 @@ pub(crate) struct TurnFlags {
     pub(crate) system: Option<String>,
     /// Give up on an answer after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    pub(crate) deadline: Option<Duration>,
+    pub(crate) run_timeout: Option<Duration>,
     /// Give up before an answer costs more tokens than this, delegates included
     #[arg(long, value_name = "N")]
-    pub(crate) max_tokens: Option<u64>,
+    pub(crate) max_run_tokens: Option<u64>,
 }
 
 #[derive(Args)]

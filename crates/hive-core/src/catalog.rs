@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Diagnostic, Error, ErrorKind, Manifest, SkillName, VersionRange, parse_version};
+use crate::{Diagnostic, Error, ErrorKind, Manifest, SkillName, Version, VersionRange};
 
 /// The metadata of every known skill, and what was wrong with the ones that are missing.
 #[derive(Debug, Default)]
@@ -59,7 +59,7 @@ impl Catalog {
             usable
                 .rev()
                 .filter(|it| fits(&it.manifest))
-                .max_by_key(|it| it.manifest.version.as_deref().and_then(parse_version))
+                .max_by_key(|it| it.manifest.version.as_deref().and_then(Version::parse))
         };
         newest(&|it| range.contains(it.version.as_deref()))
             .or_else(|| newest(&|it| range.accepts_stand_in(it.stands_in_for.as_deref())))

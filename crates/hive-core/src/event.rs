@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{Outcome, SkillName, ToolCall, ToolUse, Usage};
 
-/// Something that happened in a run.
+/// Something that happened in a run. Variants may be added, but none gains a field.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -43,7 +43,7 @@ pub enum Event {
         /// The script's skill.
         skill: SkillName,
         /// Where it printed.
-        stream: Stream,
+        stream: OutputStream,
         /// The new part, with the granted secrets masked.
         text: String,
     },
@@ -168,7 +168,7 @@ pub enum Conduct {
 /// One of a program's two outputs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stream {
+pub enum OutputStream {
     /// Its results.
     Stdout,
     /// Its errors and progress.

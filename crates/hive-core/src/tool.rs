@@ -57,7 +57,7 @@ pub struct ToolSpec {
 
 impl ToolSpec {
     /// The names of Hive's own tools, which no other may take.
-    pub const RESERVED: [&str; 10] = [
+    pub const RESERVED: &[&str] = &[
         "activate_skill",
         "call_skill",
         "edit_file",

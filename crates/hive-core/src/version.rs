@@ -1,18 +1,43 @@
 use std::fmt;
 
-use semver::{Version, VersionReq};
+use semver::VersionReq;
 
 use crate::{Error, ErrorKind, Result};
 
-/// A version as people type it: with a `v` in front, or without its last numbers.
-pub fn parse_version(typed: &str) -> Option<Version> {
-    let typed = typed.trim().trim_start_matches('v');
-    ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{typed}{padding}")).ok())
+/// A skill's version, ordered as Semantic Versioning says.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(semver::Version);
+
+impl Version {
+    /// Reads one as people type it: with a `v` in front, or without its last numbers.
+    pub fn parse(typed: &str) -> Option<Self> {
+        let typed = typed.trim().trim_start_matches('v');
+        let padded = |padding| semver::Version::parse(&format!("{typed}{padding}")).ok();
+        ["", ".0", ".0.0"].into_iter().find_map(padded).map(Self)
+    }
+
+    /// What orders versions when none is asked for: the newest is greatest, but a release beats a
+    /// pre-release.
+    pub fn precedence(typed: Option<&str>) -> impl Ord + use<> {
+        typed.and_then(Self::parse).map(|it| (!it.is_prerelease(), it))
+    }
+
+    /// Whether it is like `1.0.0-rc.1`.
+    pub fn is_prerelease(&self) -> bool {
+        !self.0.pre.is_empty()
+    }
+
+    /// The same without what follows a `+`.
+    #[must_use]
+    pub fn without_build(self) -> Self {
+        Self(semver::Version { build: semver::BuildMetadata::EMPTY, ..self.0 })
+    }
 }
 
-/// What orders versions when none is asked for: the newest is greatest, but a release beats a pre-release.
-pub fn precedence(typed: Option<&str>) -> Option<(bool, Version)> {
-    typed.and_then(parse_version).map(|it| (it.pre.is_empty(), it))
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }
 
 /// A range of versions as npm writes it, such as `1.2.0`, `^1.2` or `>=1 <3`.
@@ -48,8 +73,8 @@ impl VersionRange {
     /// Whether a skill of this version is in the range.
     pub fn contains(&self, version: Option<&str>) -> bool {
         version
-            .and_then(parse_version)
-            .is_some_and(|it| self.alternatives.iter().any(|range| range.matches(&it)))
+            .and_then(Version::parse)
+            .is_some_and(|it| self.alternatives.iter().any(|range| range.matches(&it.0)))
     }
 
     /// Whether a skill that is compatible with the range `earlier` can stand in for this one's start.
@@ -58,7 +83,8 @@ impl VersionRange {
         let mut starts = self.alternatives.iter().filter_map(|it| it.comparators.first());
         starts.any(|it| {
             let start =
-                Version::new(it.major, it.minor.unwrap_or(0), it.patch.unwrap_or(0)).to_string();
+                semver::Version::new(it.major, it.minor.unwrap_or(0), it.patch.unwrap_or(0))
+                    .to_string();
             self.contains(Some(&start))
                 && earlier.as_ref().is_some_and(|it| it.contains(Some(&start)))
         })

@@ -3,6 +3,7 @@
 mod intents;
 mod read;
 mod run;
+mod work_file;
 mod write;
 
 use std::path::Path;

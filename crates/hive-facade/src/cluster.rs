@@ -3,6 +3,7 @@
 
 use hive_core::Result;
 pub use hive_flow::{Cluster, News, Receipt, Submission, Ticket};
+pub use hive_plan;
 use hive_plan::Order;
 pub use hive_store::Store;
 

@@ -9,7 +9,7 @@ use hive_admit::Gate;
 use hive_core::{ActiveSkill, Error, ErrorKind, Manifest, Result, Skill, SkillName, SkillSource};
 use serde::Serialize;
 
-pub use self::screening::{Score, Screened};
+pub use self::screening::{ScoreParts, Screened};
 use crate::Hive;
 
 /// The most local skills that the router puts forward for a text.

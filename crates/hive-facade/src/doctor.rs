@@ -64,7 +64,8 @@ impl Hive {
             let found = found.map(|it| format!("{} at {}", it.version, it.program.display()));
             checkup.runtimes.push(Check::new(runtime, false, found));
         }
-        let levels = Level::ALL.map(|level| (level.to_string(), level, Backend::Bubblewrap));
+        let levels =
+            Level::ALL.iter().map(|&level| (level.to_string(), level, Backend::Bubblewrap));
         for (name, level, backend) in
             levels.into_iter().chain([("gvisor".into(), Level::Sandbox, Backend::Gvisor)])
         {

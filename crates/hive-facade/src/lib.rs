@@ -90,7 +90,7 @@ pub mod routing {
 
 /// What scripts may do, and what they did.
 pub mod scripts {
-    pub use hive_core::Stream;
+    pub use hive_core::OutputStream;
     pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
     pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
 
@@ -102,7 +102,7 @@ pub mod sharing {
     pub use hive_core::{Offer, Part, Remote};
     pub use hive_registry::{Action, Change, Published, Release};
 
-    pub use crate::discovery::{Candidate, FoundIn, Query, Score, Screened};
+    pub use crate::discovery::{Candidate, FoundIn, Query, ScoreParts, Screened};
     pub use crate::installer::{Approved, Installer};
     pub use crate::publishing::{new_key, trust_project};
 }
@@ -113,7 +113,7 @@ pub mod skills {
     pub use hive_core::{
         ActiveSkill, Catalog, Conduct, Diagnostic, Effect, Intent, Manifest, Parsed, Parser,
         Permissions, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State,
-        parse_version,
+        Version,
     };
     pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
 

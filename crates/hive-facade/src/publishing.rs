@@ -111,8 +111,9 @@ pub fn new_key(file: &Path) -> Result<PathBuf> {
     }
     // A temporary file is for its owner's eyes alone.
     let write = |path: &Path, text: String| {
-        let mut draft =
-            tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+        let folder = std::path::absolute(path)?.with_file_name("");
+        std::fs::create_dir_all(&folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
         draft.write_all(text.as_bytes())?;
         draft.persist_noclobber(path).map(drop).map_err(std::io::Error::from)
     };

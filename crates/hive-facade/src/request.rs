@@ -29,8 +29,8 @@ pub struct Request {
     pub(crate) events: Option<Events>,
     pub(crate) output: Option<Value>,
     pub(crate) cancel: Option<Cancel>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) max_tokens: Option<u64>,
+    pub(crate) run_timeout: Option<Duration>,
+    pub(crate) max_run_tokens: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -119,13 +119,13 @@ impl Request {
     }
 
     /// Ends the run after this long, or at the host's limit if that is sooner.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
+    pub fn run_timeout(self, timeout: Duration) -> Self {
+        Self { run_timeout: Some(timeout), ..self }
     }
 
     /// Ends the run before a step that would take it past this many tokens, or the host's limit.
-    pub fn max_tokens(self, tokens: u64) -> Self {
-        Self { max_tokens: Some(tokens), ..self }
+    pub fn max_run_tokens(self, tokens: u64) -> Self {
+        Self { max_run_tokens: Some(tokens), ..self }
     }
 
     /// Calls this intent with no model, from a named skill or else the best one that offers it.

@@ -70,14 +70,15 @@ impl<'a> Run<'a> {
         task.continued = std::mem::take(&mut request.continued);
         task.client_tools = std::mem::take(&mut request.client_tools);
         task.system = request.system.take().or_else(|| settings.system_prompt.clone());
-        let time = request.timeout.into_iter().chain(settings.run_timeout).min();
+        let time = request.run_timeout.into_iter().chain(settings.run_timeout).min();
         let deadline = time.and_then(|time| Instant::now().checked_add(time));
         (task.stop.cancel, task.stop.deadline) = (request.cancel.take(), deadline);
         (task.attachments, task.history, task.output, task.events) =
             (attachments, history, request.output.take(), events);
 
         let mut bounds = shared.bounds();
-        bounds.max_run_tokens = request.max_tokens.into_iter().chain(bounds.max_run_tokens).min();
+        bounds.max_run_tokens =
+            request.max_run_tokens.into_iter().chain(bounds.max_run_tokens).min();
         let models = shared.models.for_request(&request)?;
         let has_model = models.main.is_some() && request.intent.is_none();
         let agent = Agent::new(Arc::clone(&skills), shared.pool.clone(), models, bounds);

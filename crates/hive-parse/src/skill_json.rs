@@ -44,6 +44,12 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
     intents::read(fields, manifest);
     settings::read(fields, &mut manifest.settings);
     settings::read_section(fields, &mut manifest.settings);
+    // The manual speaks of intents and examples, so people guess these keys.
+    for key in ["intents", "examples"] {
+        if fields.take(key).is_some() {
+            fields.warn(key, format!("`{key}` is ignored; in skill.json they stand in `triggers`"));
+        }
+    }
     fields.warn_of_slips(&["permissions", "triggers", "dependencies", "workspace", "maxSteps"]);
 }
 

@@ -255,6 +255,14 @@ fn skill_json_stands_alone_and_declares_intents() {
 }
 
 #[test]
+fn a_guessed_key_for_triggers_is_named() {
+    for key in ["intents", "examples"] {
+        let diagnostics = parse(&with_json(&json!({ key: ["total"] }))).1;
+        assert!(diagnostics[0].message.contains("stand in `triggers`"), "{diagnostics:?}");
+    }
+}
+
+#[test]
 fn permissions_that_cannot_be_read_ask_for_nothing() {
     let permissions = manifest(&with_json(&json!({ "permissions": ["network"] }))).permissions;
     assert_eq!(permissions, Some(hive_core::Permissions::default()));

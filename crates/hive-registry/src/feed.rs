@@ -11,8 +11,8 @@ use hive_admit::Digest;
 use hive_core::{Error, ErrorKind, Events, Offer, Remote, Result, async_trait, blocking};
 use parking_lot::{Mutex, MutexGuard};
 use reqwest::StatusCode;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 use url::Url;
@@ -40,19 +40,42 @@ pub struct Updates {
     known: Known,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 struct Known {
     /// By `name@version`.
     offers: BTreeMap<String, Offer>,
     policies: Vec<Value>,
 }
 
+/// A message of the server. What a node knows is kept as one too.
 #[derive(Deserialize)]
 struct Update {
     format: u32,
     added: BTreeMap<String, Offer>,
     removed: Vec<String>,
     policies: Vec<Value>,
+}
+
+impl Update {
+    fn read(json: &[u8]) -> Option<Self> {
+        serde_json::from_slice(json).ok().filter(|it: &Self| it.format == FORMAT)
+    }
+}
+
+impl Known {
+    fn load(file: &Path) -> Option<Self> {
+        let Update { added, policies, .. } = Update::read(&std::fs::read(file).ok()?)?;
+        Some(Self { offers: added, policies })
+    }
+
+    /// A node works on without the file, so a failure is only logged.
+    fn save(&self, file: &Path) {
+        let Self { offers, policies } = self;
+        let all = json!({ "format": FORMAT, "added": offers, "removed": [], "policies": policies });
+        if let Err(cause) = store::write_atomically(file, &[all.to_string().as_bytes()]) {
+            tracing::warn!(file = %file.display(), %cause, "cannot keep what the registry said");
+        }
+    }
 }
 
 impl Feed {
@@ -65,7 +88,7 @@ impl Feed {
         let token = token.trim().to_owned();
         let file = folder.join(Digest::of(format!("{url} {token}").as_bytes()).hex());
         let kept = file.clone();
-        let known = blocking(move || store::load(&kept, |it, _| Some(it))).await;
+        let known = blocking(move || Known::load(&kept)).await;
         Ok(Self { url, token, http: Http::new(events), file, known: Mutex::new(known) })
     }
 
@@ -124,7 +147,7 @@ impl Feed {
                 .await?
                 .ok_or_else(|| self.failure("it closed the connection"))?;
             if let Some(data) = line.strip_prefix("data:") {
-                break serde_json::from_str(data).ok().filter(|it: &Update| it.format == FORMAT);
+                break Update::read(data.as_bytes());
             }
         };
         let Update { added, removed, policies, .. } =
@@ -142,7 +165,7 @@ impl Feed {
     async fn keep(&self, known: Known) {
         let file = self.file.clone();
         let known = blocking(move || {
-            store::save(&file, &known, &[]);
+            known.save(&file);
             known
         });
         let known = known.await;

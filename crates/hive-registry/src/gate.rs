@@ -144,7 +144,7 @@ impl Library {
             }
             if pin.is_some_and(|pin| pin != bundle.digest()) {
                 let message = "the skill has changed from what hive.lock pins, perhaps only in its \
-                               line endings; `hive sync` restores it";
+                               line endings; `hive sync --force` restores it";
                 findings.push(Finding::new("pin", Risk::Medium, "SKILL.md", 1, message));
             }
             paths.extend(footprint.paths());

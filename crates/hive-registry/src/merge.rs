@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use hive_core::{Catalog, Diagnostic, Skill, SkillName, State, precedence};
+use hive_core::{Catalog, Diagnostic, Skill, SkillName, State, Version};
 
 pub(crate) struct Candidate {
     pub(crate) skill: Skill,
@@ -17,7 +17,7 @@ pub(crate) struct Candidate {
 /// The strongest root wins, then the newest version, then the first found.
 pub(crate) fn merge(mut candidates: Vec<Candidate>, mut diagnostics: Vec<Diagnostic>) -> Catalog {
     candidates.sort_by_cached_key(|it| {
-        (it.root, Reverse(precedence(it.skill.manifest().version.as_deref())))
+        (it.root, Reverse(Version::precedence(it.skill.manifest().version.as_deref())))
     });
     let mut winners: HashMap<SkillName, (usize, u64)> = HashMap::default();
     let mut skills: Vec<Skill> = Vec::with_capacity(candidates.len());

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hive_admit::{Digest, Judgement, Origin};
-use hive_core::{Error, ErrorKind, Manifest, Parser, Result, SkillName, parse_version};
+use hive_core::{Error, ErrorKind, Manifest, Parser, Result, SkillName, Version};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -122,7 +122,7 @@ fn check(Package { manifest, bundle, .. }: &Package) -> Result<()> {
     if bundle.get("SKILL.md").is_none() {
         return wrong("an index takes only skills with a SKILL.md");
     }
-    if manifest.version.as_deref().is_some_and(|it| parse_version(it).is_none()) {
+    if manifest.version.as_deref().is_some_and(|it| Version::parse(it).is_none()) {
         return wrong("its version is not like 1.2.0");
     }
     sharing::check_fit_to_share(bundle)
@@ -133,7 +133,7 @@ fn add_version(
     Package { manifest, .. }: &Package,
     published: &Published,
 ) -> Result<()> {
-    let version_of = |it: &Value| it["version"].as_str().and_then(parse_version);
+    let version_of = |it: &Value| it["version"].as_str().and_then(Version::parse);
     let own = json!({ "version": published.version, "url": published.url, "digest": published.digest, "yanked": false });
     let mut versions: Vec<Value> = entry["versions"]
         .as_array()
@@ -162,7 +162,7 @@ fn add_version(
     }
     versions.sort_by_key(|it| std::cmp::Reverse(version_of(it)));
     let is_stable =
-        |it: &&Value| it["yanked"] != true && version_of(it).is_none_or(|it| it.pre.is_empty());
+        |it: &&Value| it["yanked"] != true && version_of(it).is_none_or(|it| !it.is_prerelease());
     if versions.iter().find(is_stable).or(versions.first()) == Some(&own) {
         let intents: Vec<&str> = manifest.intents.iter().map(|it| it.name.as_str()).collect();
         let description = hive_core::text::shorten(&manifest.description, 1024);

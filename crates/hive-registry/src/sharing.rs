@@ -135,7 +135,7 @@ pub fn pack(
     let version = manifest
         .version
         .as_deref()
-        .and_then(hive_core::parse_version)
+        .and_then(hive_core::Version::parse)
         .map(|it| format!("-{it}"))
         .unwrap_or_default();
     let usual = PathBuf::from(format!("{name}{version}.tar.gz"));

@@ -14,8 +14,8 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use hive_admit::{Bundle, Digest, File};
 use hive_core::{
-    Error, ErrorKind, Event, Events, Manifest, Offer, Parser, Part, Remote, Result, VersionRange,
-    blocking, precedence,
+    Error, ErrorKind, Event, Events, Manifest, Offer, Parser, Part, Remote, Result, Version,
+    VersionRange, blocking,
 };
 use url::Url;
 
@@ -316,7 +316,7 @@ pub(crate) fn choose<'a>(offers: &'a [Offer], wanted: &[String]) -> Result<Vec<&
     for offer in offers.iter().filter(|it| !it.is_yanked) {
         by_name.entry(offer.manifest.name.as_str()).or_default().push(offer);
     }
-    let age = |offer: &&Offer| precedence(offer.manifest.version.as_deref());
+    let age = |offer: &&Offer| Version::precedence(offer.manifest.version.as_deref());
     if wanted.is_empty() {
         return Ok(by_name
             .into_values()

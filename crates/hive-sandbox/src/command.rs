@@ -3,11 +3,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::Stream;
+use hive_core::OutputStream;
 
 use crate::Secrets;
 
-pub(crate) type Listener = Arc<dyn Fn(Stream, String) + Send + Sync>;
+pub(crate) type Listener = Arc<dyn Fn(OutputStream, String) + Send + Sync>;
 
 /// A program to run. Its arguments pass through no shell.
 #[derive(Clone)]
@@ -61,7 +61,10 @@ impl Command {
     }
 
     /// Hands over the first 256 KiB of each stream as they are printed. `listener` must not block.
-    pub fn on_output(self, listener: impl Fn(Stream, String) + Send + Sync + 'static) -> Self {
+    pub fn on_output(
+        self,
+        listener: impl Fn(OutputStream, String) + Send + Sync + 'static,
+    ) -> Self {
         Self { listener: Some(Arc::new(listener)), ..self }
     }
 

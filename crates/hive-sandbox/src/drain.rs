@@ -1,7 +1,7 @@
 //! Reads one of a command's outputs: masks it, tells the listener, and keeps its two ends.
 
 use encoding_rs::{Decoder, UTF_8};
-use hive_core::Stream;
+use hive_core::OutputStream;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::capture::Capture;
@@ -17,14 +17,14 @@ pub(crate) struct Drain {
     /// Bytes that may be the start of a secret.
     undecided: Vec<u8>,
     capture: Capture,
-    stream: Stream,
+    stream: OutputStream,
     listener: Option<Listener>,
     decoder: Decoder,
     stream_budget: usize,
 }
 
 impl Drain {
-    pub(crate) fn new(command: &Command, stream: Stream, max_characters: usize) -> Self {
+    pub(crate) fn new(command: &Command, stream: OutputStream, max_characters: usize) -> Self {
         Self {
             secrets: command.secrets.clone(),
             undecided: Vec::new(),
@@ -93,7 +93,7 @@ mod tests {
             let (secrets, heard) = (Secrets::new(["abab".into(), "密钥".into()]), Arc::new(Mutex::new(String::new())));
             let ear = Arc::clone(&heard);
             let command = Command::new("", "").secrets(secrets).on_output(move |_, text| ear.lock().unwrap().push_str(&text));
-            let mut drain = Drain::new(&command, Stream::Stdout, 1000);
+            let mut drain = Drain::new(&command, OutputStream::Stdout, 1000);
             for bytes in text.as_bytes().chunks(chunk) {
                 drain.undecided.extend(bytes);
                 drain.pass_on(drain.secrets.settled(&drain.undecided));

@@ -24,7 +24,7 @@ pub enum Level {
 
 impl Level {
     /// Every level, the loosest first.
-    pub const ALL: [Self; 3] = [Self::Basic, Self::Strict, Self::Sandbox];
+    pub const ALL: &[Self] = &[Self::Basic, Self::Strict, Self::Sandbox];
 
     fn name(self) -> &'static str {
         match self {
@@ -45,8 +45,8 @@ impl FromStr for Level {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let level = Self::ALL.into_iter().find(|level| level.name() == name);
-        level.ok_or_else(|| Error::unknown("level", name, Self::ALL.map(Self::name)))
+        let level = Self::ALL.iter().copied().find(|level| level.name() == name);
+        level.ok_or_else(|| Error::unknown("level", name, Self::ALL.iter().map(|it| it.name())))
     }
 }
 

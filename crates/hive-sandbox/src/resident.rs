@@ -1,7 +1,7 @@
 use std::io;
 use std::time::Duration;
 
-use hive_core::{Result, Stream};
+use hive_core::{OutputStream, Result};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
@@ -46,7 +46,7 @@ impl Resident {
 
     /// The answer, as if the program had then exited with 0 or 1, and the program if it still runs.
     pub async fn ask(mut self, line: &str) -> Result<(Output, Option<Self>)> {
-        let [mut stdout, mut stderr] = [Stream::Stdout, Stream::Stderr]
+        let [mut stdout, mut stderr] = [OutputStream::Stdout, OutputStream::Stderr]
             .map(|stream| Drain::new(&self.command, stream, self.limits.max_output));
         self.process.group.restart_cpu_time();
         let start = tokio::time::Instant::now();

@@ -2,7 +2,7 @@ use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Result, Stream};
+use hive_core::{Error, ErrorKind, OutputStream, Result};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
@@ -22,7 +22,7 @@ const NAMESPACES_HINT: &str = "it needs unprivileged namespaces, which container
 /// A level that this machine cannot enforce is an error, and nothing is run.
 pub async fn run(mut command: Command, policy: Policy) -> Result<Output> {
     let limits = policy.limits;
-    let [mut stdout, mut stderr] = [Stream::Stdout, Stream::Stderr]
+    let [mut stdout, mut stderr] = [OutputStream::Stdout, OutputStream::Stderr]
         .map(|stream| Drain::new(&command, stream, limits.max_output));
     let input = std::mem::take(&mut command.stdin);
     let (stdio, pipes) =

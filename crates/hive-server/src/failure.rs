@@ -19,7 +19,10 @@ pub(crate) struct Failure {
 pub(crate) struct Reason {
     /// The status in words, such as `not_found`.
     #[serde(rename = "type")]
-    kind: String,
+    status: String,
+    /// The engine's own word for it, as the program prints it. It is null if the server refused.
+    #[schema(value_type = Option<String>)]
+    kind: Option<ErrorKind>,
     pub(crate) message: String,
     /// What to do next.
     hint: Option<String>,
@@ -27,10 +30,10 @@ pub(crate) struct Reason {
 
 impl Failure {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        let kind = status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
+        let words = status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
         Self {
             status: status.as_u16(),
-            error: Reason { kind, message: message.into(), hint: None },
+            error: Reason { status: words, kind: None, message: message.into(), hint: None },
         }
     }
 
@@ -56,6 +59,7 @@ impl From<Error> for Failure {
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         let mut failure = Self::new(status, error.message());
+        failure.error.kind = Some(error.kind());
         failure.error.hint = error.hint().map(str::to_owned);
         failure
     }

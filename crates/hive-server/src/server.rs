@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::app::App;
 use crate::database::Database;
-use crate::tokens::hash;
+use crate::tokens::{has_stored_form, hash};
 use crate::{DEFAULT_WORKSPACE, Tokens, connections, routes, tasks};
 
 /// The settings of an HTTP server. Each tenant is a [workspace](Hive::workspace) of its engine.
@@ -66,8 +66,11 @@ impl Server {
     }
 
     /// Takes this secret as an admin of the default workspace, beside the stored [`Tokens`].
+    ///
+    /// A secret that [`Tokens::create`] made is ignored here: it keeps its role, and can be revoked.
     pub fn admin_token(self, secret: &str) -> Self {
-        Self { admin_hash: Some(hash(secret.trim())), ..self }
+        let secret = Some(secret.trim()).filter(|it| !has_stored_form(it));
+        Self { admin_hash: secret.map(hash), ..self }
     }
 
     /// Answers to this name too, beside `localhost` and any IP address.
@@ -104,8 +107,10 @@ impl Server {
         let store = database.store_or(self.store.take()).await?;
         let has_token = self.admin_hash.is_some()
             || !Tokens::new(&store, database.clone()).list().await?.is_empty();
-        let new_token =
-            (!has_token).then(crate::random_hex::<32>).transpose()?.map(|it| format!("hive_{it}"));
+        let new_token = (!has_token)
+            .then(crate::random_hex::<32>)
+            .transpose()?
+            .map(|it| format!("hive_admin_{it}"));
         self.admin_hash = self.admin_hash.or(new_token.as_deref().map(hash));
         let app = Arc::new(App::new(self, database, store));
         app.tenant(DEFAULT_WORKSPACE).await?;

@@ -12,6 +12,8 @@ use serde_json::json;
 use crate::database::Database;
 
 const FORMAT: u32 = 1;
+const PREFIX: &str = "hive_";
+const SECRET_BYTES: usize = 32;
 const ROLES: [(&str, Role); 5] = [
     ("node", Role::Node),
     ("read", Role::Read),
@@ -87,8 +89,10 @@ impl Tokens {
                 it.context("a node's token needs a --name, which picks its policy")
             })?;
         }
-        let (id, secret) =
-            (crate::random_hex::<4>()?, format!("hive_{}", crate::random_hex::<32>()?));
+        let (id, secret) = (
+            crate::random_hex::<4>()?,
+            format!("{PREFIX}{}", crate::random_hex::<SECRET_BYTES>()?),
+        );
         self.audit.audit([workspace, "operator", "create_token", &format!("{id} {role}")]).await?;
         let token = Token {
             id,
@@ -145,6 +149,12 @@ impl Tokens {
 
 pub(crate) fn hash(secret: &str) -> String {
     Digest::of(secret.as_bytes()).hex()
+}
+
+/// The store cannot tell, since it forgets a token that is revoked.
+pub(crate) fn has_stored_form(secret: &str) -> bool {
+    let bytes = secret.strip_prefix(PREFIX).and_then(|it| hex::decode(it).ok());
+    bytes.is_some_and(|it| it.len() == SECRET_BYTES)
 }
 
 impl FromStr for Role {

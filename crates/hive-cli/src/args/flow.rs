@@ -23,8 +23,8 @@ pub(crate) enum Flow {
         #[arg(long = "skill", value_name = "NAME")]
         named: Vec<String>,
         /// Write the plan to this file
-        #[arg(short, long, visible_alias = "output", value_name = "FILE")]
-        out: Option<PathBuf>,
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
         /// Replace that file if it exists
         #[arg(long)]
         force: bool,
@@ -51,15 +51,12 @@ pub(crate) enum Flow {
     /// Show a run's graph, checks, causes and repairs
     Report {
         id: String,
-        /// The form of the report [default: html for an --out that ends in .html, or else markdown]
+        /// The form of the report [default: html for an --output that ends in .html, or else markdown]
         #[arg(long)]
         format: Option<ReportFormat>,
-        /// The same as --format html
-        #[arg(long, conflicts_with = "format")]
-        html: bool,
         /// Write the report to this file
-        #[arg(short, long, visible_alias = "output", value_name = "FILE")]
-        out: Option<PathBuf>,
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
     },
     /// Replay a run's events
     Events {
@@ -76,7 +73,6 @@ pub(crate) enum Flow {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum ReportFormat {
-    #[value(alias = "md")]
     Markdown,
     Html,
 }

@@ -1,5 +1,5 @@
 use hive_facade::Result;
-use hive_facade::sharing::{Query, Score, Screened};
+use hive_facade::sharing::{Query, ScoreParts, Screened};
 use hive_facade::text::{one_line, shorten};
 use serde_json::json;
 
@@ -32,7 +32,7 @@ pub(super) async fn discover(common: &Common, args: &Search) -> Result<Verdict> 
             candidate.name,
             one_line(&shorten(&candidate.description, 72))
         ));
-        let Score { name, tags, text, trust, health, .. } = parts;
+        let ScoreParts { name, tags, text, trust, health, .. } = parts;
         console::line(format_args!(
             "      name {name:.2} + tags {tags:.2} + text {text:.2} + trust {trust:.2} + health {health:.2}"
         ));

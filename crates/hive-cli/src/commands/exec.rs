@@ -1,7 +1,7 @@
 use std::io;
 use std::sync::Arc;
 
-use hive_facade::scripts::{ScriptCall, Stream};
+use hive_facade::scripts::{OutputStream, ScriptCall};
 use hive_facade::{Error, ErrorKind, Event, Result, text};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -34,8 +34,8 @@ pub(super) async fn exec(common: &Common, args: Exec) -> Result<Verdict> {
         console::json(&json!(report));
         return Ok(verdict);
     }
-    echo.at_the_end(Stream::Stdout, &report.output.stdout);
-    echo.at_the_end(Stream::Stderr, &report.output.stderr);
+    echo.at_the_end(OutputStream::Stdout, &report.output.stdout);
+    echo.at_the_end(OutputStream::Stderr, &report.output.stderr);
     if !report.output.stderr.is_empty() && !report.output.stderr.ends_with('\n') {
         console::note("");
     }
@@ -71,26 +71,26 @@ impl Echo {
     /// Within the head that the default `max_output` keeps.
     const LIVE_BYTES: usize = 14_000;
 
-    fn while_running(&self, stream: Stream, text: &str) {
+    fn while_running(&self, stream: OutputStream, text: &str) {
         self.show(stream, |shown| {
             &text[..text.ceil_char_boundary(Self::LIVE_BYTES.saturating_sub(shown.len()))]
         });
     }
 
-    fn at_the_end(&self, stream: Stream, kept: &str) {
+    fn at_the_end(&self, stream: OutputStream, kept: &str) {
         self.show(stream, |shown| {
             let same = shown.bytes().zip(kept.bytes()).take_while(|(a, b)| a == b).count();
             &kept[kept.floor_char_boundary(same)..]
         });
     }
 
-    fn show<'a>(&self, stream: Stream, next: impl FnOnce(&str) -> &'a str) {
+    fn show<'a>(&self, stream: OutputStream, next: impl FnOnce(&str) -> &'a str) {
         let shown = &mut self.shown.lock()[stream as usize];
         let text = next(shown);
         shown.push_str(text);
         match stream {
-            Stream::Stdout => console::script_output(text),
-            Stream::Stderr => console::note_part(text),
+            OutputStream::Stdout => console::script_output(text),
+            OutputStream::Stderr => console::note_part(text),
         }
         if console::is_closed() {
             self.reader_left.notify_one();

@@ -73,13 +73,13 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
             let approved: Vec<&str> = approve.iter().map(String::as_str).collect();
             return Ok(conclude(&follow(&plans, plans.resume(id, &approved)).await?, json));
         }
-        Flow::Plan { out: Some(out), force: false, .. } if out.exists() => {
-            let message = format!("{} exists, and may hold your edits", out.display());
+        Flow::Plan { output: Some(output), force: false, .. } if output.exists() => {
+            let message = format!("{} exists, and may hold your edits", output.display());
             return Err(
                 Error::new(ErrorKind::InvalidInput, message).with_hint("replace it with --force")
             );
         }
-        Flow::Plan { message, named, out, engine: Engine { scripts, .. }, .. } => {
+        Flow::Plan { message, named, output, engine: Engine { scripts, .. }, .. } => {
             let draft = plans.write(request(message, named, &scripts.files, scripts)).await?;
             for it in &draft.dropped {
                 console::note(format_args!(
@@ -87,8 +87,8 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
                     it.node, it.reason
                 ));
             }
-            save(out.as_deref(), &format!("{:#}\n", draft.plan.as_value()))?;
-            if json || out.is_none() {
+            save(output.as_deref(), &format!("{:#}\n", draft.plan.as_value()))?;
+            if json || output.is_none() {
                 console::json(draft.plan.as_value());
             }
         }
@@ -117,16 +117,16 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
             };
             print(json, &json!({ "runs": runs }), || runs.iter().map(line).collect());
         }
-        Flow::Report { id, format, html, out } => {
+        Flow::Report { id, format, output } => {
             let report = plans.report(id).await?;
-            let names_a_page = out
+            let names_a_page = output
                 .as_deref()
                 .and_then(Path::extension)
                 .is_some_and(|it| it == "html" || it == "htm");
-            let is_html = format.map_or(*html || names_a_page, |it| it == ReportFormat::Html);
+            let is_html = format.map_or(names_a_page, |it| it == ReportFormat::Html);
             let text = if is_html { report.to_html() } else { report.to_markdown() };
-            save(out.as_deref(), &text)?;
-            print(json, &report, || out.is_none().then_some(text).into_iter().collect());
+            save(output.as_deref(), &text)?;
+            print(json, &report, || output.is_none().then_some(text).into_iter().collect());
         }
         Flow::Events { id, after } => {
             let events = plans.events(id, *after).await?;
@@ -222,7 +222,7 @@ fn conclude(report: &PlanReport, json: bool) -> Verdict {
         let effectful = report.escalations.iter().filter(|it| it.needs_approval);
         let approvals: Vec<_> = effectful.map(|it| format!(" --approve={}", it.node)).collect();
         console::note(format_args!(
-            "hint: see `hive flow report {id}`, mend the cause, and run `hive flow resume {id}{}`",
+            "hint: see `hive flow report {id}`, mend the cause, and run `hive flow resume {id}{}`; an edited plan needs a new run",
             approvals.concat()
         ));
     }

@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use futures::TryStreamExt;
-use hive_facade::scripts::Stream;
+use hive_facade::scripts::OutputStream;
 use hive_facade::{Ending, Event, Hive, Mode, Outcome, Request, Result};
 
 use crate::args::{Common, Engine, Run, ScriptFlags, TurnFlags};
@@ -37,7 +37,7 @@ pub(super) async fn run(common: &Common, args: Run) -> Result<Verdict> {
 pub(super) async fn engine(common: &Common, flags: &Engine) -> Result<Hive> {
     let shows_scripts = std::io::stderr().is_terminal() && console::shows_content();
     let setup = Setup::new(common)?.engine(flags)?.listen(move |event| match event {
-        Event::ScriptOutput { stream: Stream::Stderr, text, .. } if shows_scripts => {
+        Event::ScriptOutput { stream: OutputStream::Stderr, text, .. } if shows_scripts => {
             console::note_part(text);
         }
         _ => {}
@@ -54,8 +54,8 @@ pub(super) async fn answer(
     may_stream: bool,
 ) -> Result<Option<Outcome>> {
     let request = flags.system.iter().fold(request, Request::system_prompt);
-    let request = flags.deadline.into_iter().fold(request, Request::timeout);
-    let request = flags.max_tokens.into_iter().fold(request, Request::max_tokens);
+    let request = flags.run_timeout.into_iter().fold(request, Request::run_timeout);
+    let request = flags.max_run_tokens.into_iter().fold(request, Request::max_run_tokens);
     let is_watched = std::io::stdout().is_terminal() && !common.json;
     let streams = flags.stream || is_watched && !flags.no_stream;
     let prints = may_stream && !common.json;

@@ -1,11 +1,12 @@
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::io;
 
 use hive_core::text::{decode, read_at_most, shorten};
 use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec, blocking};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::work_file::WorkFile;
 use super::{Action, Scope, object};
 use crate::{environment, paths};
 
@@ -55,7 +56,7 @@ impl Action for ReadResource {
 
     async fn act(&self, scope: &Scope, Resource { skill, range }: Resource) -> Result<ToolReply> {
         let skill = scope.skill(&skill)?.clone();
-        range.read(scope, move |path| paths::in_skill(&skill, path)).await
+        range.read(scope, move |path| paths::in_skill(&skill, path).map(File::open)).await
     }
 }
 
@@ -71,7 +72,11 @@ impl Action for ReadFile {
 
     async fn act(&self, scope: &Scope, range: Range) -> Result<ToolReply> {
         let folder = scope.session.folder().await?.path.clone();
-        range.read(scope, move |path| paths::resolve(&folder, &[], path, "the work folder")).await
+        let open = move |path: &str| {
+            let real = paths::resolve(&folder, &[], path, "the work folder")?;
+            Ok(WorkFile::new(&folder, &real).and_then(|it| it.open()))
+        };
+        range.read(scope, open).await
     }
 }
 
@@ -95,13 +100,13 @@ impl Range {
     async fn read(
         self,
         scope: &Scope,
-        locate: impl FnOnce(&str) -> Result<PathBuf> + Send + 'static,
+        open: impl FnOnce(&str) -> Result<io::Result<File>> + Send + 'static,
     ) -> Result<ToolReply> {
         let start = self.offset.unwrap_or(0);
         let limit = self.limit.unwrap_or(usize::MAX).min(scope.max_output());
         let secrets = environment::secrets(&scope.session.scripts().grants);
         blocking(move || {
-            let text = read_text(&locate(&self.path)?).map_err(|cause| {
+            let text = read_text(open(&self.path)?).map_err(|cause| {
                 Error::new(ErrorKind::InvalidInput, format!("cannot read `{}`: {cause}", self.path))
             })?;
             let text = secrets.mask(&text);
@@ -119,10 +124,10 @@ impl Range {
     }
 }
 
-fn read_text(path: &Path) -> Result<String, String> {
-    decode(path, &read_bytes(path)?).map_err(|_| "it is not UTF-8 text".into())
+fn read_text(file: io::Result<File>) -> Result<String, String> {
+    decode("".as_ref(), &read_bytes(file)?).map_err(|_| "it is not UTF-8 text".into())
 }
 
-pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
-    File::open(path).and_then(|it| read_at_most(it, MAX_FILE_BYTES)).map_err(|it| it.to_string())
+pub(super) fn read_bytes(file: io::Result<File>) -> Result<Vec<u8>, String> {
+    file.and_then(|it| read_at_most(it, MAX_FILE_BYTES)).map_err(|it| it.to_string())
 }

@@ -1,12 +1,9 @@
-use std::fs;
-use std::io;
-use std::path::Path;
-
 use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec, blocking};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::read::read_bytes;
+use super::work_file::WorkFile;
 use super::{Action, Scope, object};
 use crate::paths;
 
@@ -31,7 +28,9 @@ impl Action for WriteFile {
         let folder = scope.session.folder().await?;
         blocking(move || {
             let file = paths::locate(&folder.path, &[], &path, "the work folder")?;
-            replace(&file, &content).map_err(|cause| mistake(&path, &cause))?;
+            WorkFile::new(&folder.path, &file)
+                .and_then(|it| it.replace(&content))
+                .map_err(|cause| mistake(&path, &cause))?;
             Ok(ToolReply::success(format!("Wrote {path}.")))
         })
         .await
@@ -65,8 +64,9 @@ impl Action for EditFile {
         let folder = scope.session.folder().await?;
         blocking(move || {
             let file = paths::resolve(&folder.path, &[], &edit.path, "the work folder")?;
+            let file = WorkFile::new(&folder.path, &file).map_err(|it| mistake(&edit.path, &it))?;
             let text = edit.apply(&file).map_err(|cause| mistake(&edit.path, &cause))?;
-            replace(&file, &text).map_err(|cause| mistake(&edit.path, &cause))?;
+            file.replace(&text).map_err(|cause| mistake(&edit.path, &cause))?;
             Ok(ToolReply::success(format!("Edited {}.", edit.path)))
         })
         .await
@@ -74,8 +74,9 @@ impl Action for EditFile {
 }
 
 impl Edit {
-    fn apply(&self, file: &Path) -> Result<String, String> {
-        let text = String::from_utf8(read_bytes(file)?).map_err(|_| "it is not UTF-8 text")?;
+    fn apply(&self, file: &WorkFile) -> Result<String, String> {
+        let text =
+            String::from_utf8(read_bytes(file.open())?).map_err(|_| "it is not UTF-8 text")?;
         // `read_file` shows every line ending as `\n`, and the file keeps its own.
         let is_crlf =
             text.contains("\r\n") && text.matches("\r\n").count() == text.matches('\n').count();
@@ -94,19 +95,6 @@ impl Edit {
             }
         }
     }
-}
-
-/// A reader sees the old file or the new one, and the file keeps its mode.
-fn replace(file: &Path, text: &str) -> io::Result<()> {
-    let folder = file.parent().filter(|_| !file.is_dir()).ok_or(io::ErrorKind::IsADirectory)?;
-    fs::create_dir_all(folder)?;
-    let draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    io::Write::write_all(&mut draft.as_file(), text.as_bytes())?;
-    if let Ok(existing) = file.metadata() {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    draft.persist(file)?;
-    Ok(())
 }
 
 fn mistake(path: &str, cause: &dyn std::fmt::Display) -> Error {

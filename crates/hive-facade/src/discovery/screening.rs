@@ -9,7 +9,8 @@ use super::{Candidate, Query};
 use crate::Hive;
 
 /// The most that each part gives. Relevance outweighs standing, so a good stranger can be found.
-const WEIGHTS: Score = Score { name: 0.3, tags: 0.15, text: 0.35, trust: 0.1, health: 0.1 };
+const WEIGHTS: ScoreParts =
+    ScoreParts { name: 0.3, tags: 0.15, text: 0.35, trust: 0.1, health: 0.1 };
 
 /// A [`Candidate`] that has passed the filters.
 #[derive(Debug, Clone, Serialize)]
@@ -21,7 +22,7 @@ pub struct Screened {
     /// The sum of the parts, from 0 to 1.
     pub score: f64,
     /// Where that comes from.
-    pub parts: Score,
+    pub parts: ScoreParts,
     /// On its content, if that is on this machine.
     pub verdict: Option<Verdict>,
 }
@@ -29,7 +30,7 @@ pub struct Screened {
 /// The parts of a [`Screened`] candidate's score.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Score {
+pub struct ScoreParts {
     /// How well its name fits the text, beside the best name: up to 0.3.
     pub name: f64,
     /// The same for its tags and intents: up to 0.15.
@@ -42,7 +43,7 @@ pub struct Score {
     pub health: f64,
 }
 
-impl Score {
+impl ScoreParts {
     fn total(self) -> f64 {
         rounded(self.name + self.tags + self.text + self.trust + self.health)
     }
@@ -130,7 +131,7 @@ fn relevance(text: &str, candidates: Vec<Candidate>) -> Vec<Screened> {
     let text = shares(WEIGHTS.text, |it| it.description.clone());
     let screened = |(at, candidate): (usize, Candidate)| {
         let parts =
-            Score { name: name[at], tags: tags[at], text: text[at], trust: 0.0, health: 0.0 };
+            ScoreParts { name: name[at], tags: tags[at], text: text[at], trust: 0.0, health: 0.0 };
         Screened { candidate, score: parts.total(), parts, verdict: None }
     };
     candidates.into_iter().enumerate().map(screened).collect()

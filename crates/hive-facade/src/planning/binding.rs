@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hive_admit::{Admitted, Gate};
 use hive_core::{
-    Confidence, Effect, Error, ErrorKind, Intent, Result, Skill, SkillSource, State, parse_version,
+    Confidence, Effect, Error, ErrorKind, Intent, Result, Skill, SkillSource, State, Version,
 };
 use hive_plan::{Binding, Node, Offer, Role};
 
@@ -204,7 +204,7 @@ impl Crew<'_> {
 
     /// The other versions of a skill, the newest first.
     async fn versions(&self, own: &Skill) -> Result<Vec<Candidate>> {
-        let version = |it: &Skill| it.manifest().version.as_deref().and_then(parse_version);
+        let version = |it: &Skill| it.manifest().version.as_deref().and_then(Version::parse);
         let catalog = self.skills.catalog().await?;
         let usable = catalog
             .all()

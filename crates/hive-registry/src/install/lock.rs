@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Component, Path, PathBuf};
 
 use hive_admit::Digest;
-use hive_core::{Result, SkillName, precedence};
+use hive_core::{Result, SkillName, Version};
 use serde::{Deserialize, Serialize};
 
 use crate::content::folder_name;
@@ -100,8 +100,8 @@ impl Entry {
         self.order() == other.order()
     }
 
-    fn order(&self) -> (String, Reverse<Option<(bool, semver::Version)>>) {
-        (self.folder(), Reverse(precedence(self.version.as_deref())))
+    fn order(&self) -> impl Ord + use<> {
+        (self.folder(), Reverse(Version::precedence(self.version.as_deref())))
     }
 }
 

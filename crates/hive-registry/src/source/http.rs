@@ -33,6 +33,10 @@ impl Http {
             (status, bytes) if status.is_success() => Ok(Some(bytes)),
             // S3 and its like answer 403 for a missing file.
             (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN | StatusCode::GONE, _) => Ok(None),
+            (status @ StatusCode::UNAUTHORIZED, _) => {
+                Err(unavailable(url, &format!("HTTP {status}"))
+                    .with_hint("put a token in the URL, as in https://TOKEN@host"))
+            }
             (status, _) => Err(unavailable(url, &format!("HTTP {status}"))),
         }
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hive_admit::{Bundle, File};
-use hive_core::{Error, ErrorKind, Events, Parsed, Parser, Result, VersionRange, precedence};
+use hive_core::{Error, ErrorKind, Events, Parsed, Parser, Result, Version, VersionRange};
 use serde_json::Value;
 use walkdir::WalkDir;
 
@@ -300,7 +300,9 @@ fn choose<'a>(
     wanted: &[String],
     events: &Events,
 ) -> Result<Vec<(Prefix<'a>, Parsed)>> {
-    found.sort_by_cached_key(|it| std::cmp::Reverse(precedence(it.1.manifest.version.as_deref())));
+    found.sort_by_cached_key(|it| {
+        std::cmp::Reverse(Version::precedence(it.1.manifest.version.as_deref()))
+    });
     if wanted.is_empty() {
         let mut first = BTreeMap::new();
         for (folder, parsed) in found {

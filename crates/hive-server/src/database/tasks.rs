@@ -24,7 +24,7 @@ pub(crate) struct Task {
     #[schema(value_type = Option<Object>)]
     pub(crate) result: Option<Value>,
     /// Why there is no result.
-    #[schema(value_type = Option<Object>)]
+    #[schema(value_type = Option<crate::failure::Reason>)]
     pub(crate) error: Option<Value>,
 }
 

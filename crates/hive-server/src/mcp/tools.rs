@@ -1,17 +1,13 @@
 //! The same few tools for any catalog. Each names its skill, so no call depends on an earlier one.
 
-use std::io::Read;
 use std::path::PathBuf;
 
 use hive_facade::tools::{ToolCall, ToolReply, ToolSpec};
-use hive_facade::{Error, ErrorKind, Hive, Request, Result, text};
+use hive_facade::{Error, ErrorKind, Hive, Request, Result};
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Map, Value, json};
 
 use crate::folder;
-
-const MAX_FILE_BYTES: u64 = 64 << 20;
-const MAX_CHARACTERS: usize = 30_000;
 
 /// A name, whether it runs or writes, its parameters, and what it does.
 const TOOLS: [(&str, bool, &str, &str); 9] = [
@@ -42,7 +38,7 @@ const TOOLS: [(&str, bool, &str, &str); 9] = [
         "skill command",
         "Run a shell line that a skill asks for in the work folder, confined.",
     ),
-    ("read_file", false, "path offset?", "Read a text file in the work folder."),
+    ("read_file", false, "path offset? limit?", "Read a text file in the work folder."),
     ("write_file", true, "path content", "Write a text file in the work folder."),
 ];
 
@@ -77,15 +73,14 @@ pub(super) async fn call(
     name: &str,
     arguments: Value,
 ) -> Result<ToolReply> {
-    if matches!(name, "read_file" | "write_file") {
-        let writes = name == "write_file";
-        return crate::blocking(move || use_file(&folder, &arguments, writes)).await;
+    if name == "write_file" {
+        return crate::blocking(move || write_file(&folder, &arguments)).await;
     }
     let bench = hive.workbench(Request::default().workdir(folder)).await?;
     let call = async |name: &str, arguments: Value| {
         bench.call(&ToolCall::new("mcp", name, arguments)).await
     };
-    if name == "search_skills" {
+    if matches!(name, "search_skills" | "read_file") {
         return call(name, arguments).await;
     }
     let skill = required(&arguments, "skill")?;
@@ -122,33 +117,16 @@ pub(super) async fn call(
     reply
 }
 
-fn use_file(work: &std::path::Path, arguments: &Value, writes: bool) -> Result<ToolReply> {
+/// The engine offers its own only beside a skill that could use the file.
+fn write_file(work: &std::path::Path, arguments: &Value) -> Result<ToolReply> {
     let path = required(arguments, "path")?;
-    let failed = |cause: std::io::Error| {
+    folder::write(work, path, required(arguments, "content")?.as_bytes()).map_err(|cause| {
         Error::new(
             ErrorKind::InvalidInput,
-            format!("cannot use `{path}` in the work folder: {cause}"),
+            format!("cannot write `{path}` in the work folder: {cause}"),
         )
-    };
-    if writes {
-        folder::write(work, path, required(arguments, "content")?.as_bytes()).map_err(failed)?;
-        return Ok(ToolReply::success("Written."));
-    }
-    let mut bytes = Vec::new();
-    folder::open(work, path)
-        .and_then(|it| it.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
-        .map_err(failed)?;
-    let whole = text::decode(path.as_ref(), &bytes)
-        .map_err(|it| failed(std::io::Error::other(it.message)))?;
-    let start = arguments["offset"].as_u64().and_then(|it| usize::try_from(it).ok()).unwrap_or(0);
-    let mut characters = whole.chars().skip(start);
-    let mut part: String = characters.by_ref().take(MAX_CHARACTERS).collect();
-    part.extend(
-        characters
-            .next()
-            .map(|_| format!("\n[There is more; go on with offset {}.]", start + MAX_CHARACTERS)),
-    );
-    Ok(ToolReply::success(part))
+    })?;
+    Ok(ToolReply::success("Written."))
 }
 
 fn required<'a>(arguments: &'a Value, name: &str) -> Result<&'a str> {

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use hive_facade::admission::Digest;
 use hive_facade::cluster::Store;
 use hive_facade::sharing::{Offer, Part};
-use hive_facade::skills::{Intent, Manifest, SkillName, parse_version};
+use hive_facade::skills::{Intent, Manifest, SkillName, Version};
 use hive_facade::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -81,7 +81,7 @@ impl Listing {
         corrupt.sort_unstable();
         let mut versions: Vec<Listed> = versions.into_iter().flatten().collect();
         versions.sort_by_cached_key(|it| {
-            let precedence = parse_version(&it.record.version).map(|it| (it.pre.is_empty(), it));
+            let precedence = Version::precedence(Some(&it.record.version));
             (it.record.name.clone(), it.is_yanked, Reverse(precedence))
         });
         let policy = |node: String| async move {
@@ -180,7 +180,6 @@ impl Record {
 
 /// `1.2`, `v1.2.0` and `1.2.0+build` are one version.
 pub(super) fn version_key(name: &str, version: &str) -> Option<String> {
-    let version =
-        semver::Version { build: semver::BuildMetadata::EMPTY, ..parse_version(version)? };
+    let version = Version::parse(version)?.without_build();
     Some(version.to_string()).filter(|it| it.len() <= 100).map(|it| format!("{name}/{it}"))
 }
