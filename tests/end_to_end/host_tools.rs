@@ -185,7 +185,7 @@ async fn the_hosts_tools_overlap_only_if_marked_and_a_workspace_can_go_without()
     let world = World::new();
     let nap = || {
         FnTool::new(ToolSpec::new("nap", "Sleeps.", json!({ "type": "object" })), |_| async {
-            tokio::time::sleep(Duration::from_secs(60)).await;
+            tokio::time::sleep(Duration::from_mins(1)).await;
             Ok(ToolReply::success("rested"))
         })
     };
