@@ -190,3 +190,34 @@ fn corrupt(key: &str) -> Error {
     Error::new(ErrorKind::Refused, format!("the run's {key} in the store is corrupt or missing"))
         .with_hint("a resume sends the run's data again")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::{Brief, Parcel};
+
+    const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/samples/1/run");
+    const BRIEF: &str = "9439df659caf1959287f8801c06e5ea2033c99a8d7dfe09bef62f8990f3b6ec6";
+    const BEGINNING: &str = "04c9d04046e91735719738ed5f12b93af114ec9e4db4c8400aae883ec19782c2";
+    const WRITER: &str = "42c99e6c1ffa49d6e88b0cfd4897ff4b29b3b7cbf70ae6d51b6df7d10d873e0a";
+
+    #[tokio::test]
+    async fn what_version_1_kept_of_a_run_opens() {
+        let store = Store::folder(SAMPLE.as_ref()).await.unwrap();
+        let object = async |kind, digest: &str| {
+            store.get(&key(kind, digest).unwrap()).await.unwrap().unwrap()
+        };
+        let input = async |digest| Exchange::read::<Parcel>(&store, digest).await.unwrap().input;
+
+        let brief: Brief = Exchange::read(&store, BRIEF).await.unwrap();
+        assert_eq!(brief.plan["name"], "Sample");
+        let given = files(brief.base.values()).pop_first().unwrap();
+        assert_eq!(object("files", &given).await, b"one two three\n");
+        assert!(matches!(input(BEGINNING).await, Ok(hive_plan::Input::Begin { .. })));
+
+        let digest = input(WRITER).await.unwrap().product().unwrap().layer.clone().unwrap();
+        let layer: Layer = serde_json::from_slice(&object("layers", &digest).await).unwrap();
+        assert_eq!(layer.digest(), digest);
+        assert_eq!(object("files", &files(layer.entries()).pop_first().unwrap()).await, b"Fired.");
+    }
+}
