@@ -1,15 +1,25 @@
 //! The share of the crates' lines that the full suite runs.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::checks::FULL;
-use crate::run;
+use crate::{command, workspace};
 
 pub(crate) fn measure() -> Result<()> {
-    run("cargo llvm-cov clean --workspace")?;
-    run("cargo llvm-cov --no-report --locked --no-fail-fast")?;
+    llvm_cov("clean --workspace")?;
+    llvm_cov("--no-report --locked --no-fail-fast")?;
     for tests in ["--ignored", "embedders"] {
-        run(&format!("cargo llvm-cov --no-report {FULL} --test end-to-end -- {tests}"))?;
+        llvm_cov(&format!("--no-report {FULL} --test end-to-end -- {tests}"))?;
     }
-    run("cargo llvm-cov report --ignore-filename-regex xtask/ --fail-under-lines 90")
+    llvm_cov("report --ignore-filename-regex xtask/ --fail-under-lines 90")
+}
+
+/// The tests kill their servers, so counts are written as they are made (`%c`), and not at exit.
+fn llvm_cov(args: &str) -> Result<()> {
+    let line = format!("cargo llvm-cov {args}");
+    println!("$ {line}");
+    let wrapper = workspace().join("xtask/count_live.sh");
+    let counted = command(&line).env("RUSTC_WORKSPACE_WRAPPER", wrapper);
+    let counted = counted.env("LLVM_PROFILE_FILE_NAME", "hive-%c%m.profraw");
+    counted.run().map(drop).with_context(|| format!("`{line}` failed"))
 }
