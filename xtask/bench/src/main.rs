@@ -44,6 +44,7 @@ fn main() -> Result<()> {
         bail!("there is no part `{unknown}`; use {}", PARTS.join(", "));
     }
 
+    let own = std::env::current_exe()?;
     let (runtime, mut rows) = (tokio::runtime::Runtime::new()?, Vec::new());
     for part in
         PARTS.into_iter().filter(|it| asked.is_empty() || asked.iter().any(|asked| asked == it))
@@ -52,18 +53,16 @@ fn main() -> Result<()> {
             "words" => runtime.block_on(accuracy::by_words(&data))?,
             "meaning" => runtime.block_on(accuracy::by_meaning(&data, &out))?,
             "tokens" => runtime.block_on(savings::measure(&data))?,
-            "engine" => runtime.block_on(engine::measure(&data))?,
+            "engine" if asked == ["engine"] => runtime.block_on(engine::measure(&data))?,
+            // Memory that an earlier part has freed would hide its growth.
+            "engine" => apart(Command::new(&own).args([&hive, &data.0, &out]).arg(part))?,
             "scale" => scale::measure(&data)?,
             "scan" => scan::measure(&hive)?,
             "serving" => serving::measure(&hive, &data)?,
             "nodes" => nodes::measure(&hive)?,
             "program" => program::measure(&hive, &data)?,
-            _ => {
-                // A program of its own, since it compares hosts with and without the helper.
-                let program = std::env::current_exe()?.with_file_name("confinement");
-                ensure!(Command::new(program).status()?.success(), "the part `{part}` failed");
-                Vec::new()
-            }
+            // It compares hosts with and without the helper.
+            _ => apart(&mut Command::new(own.with_file_name("confinement")))?,
         };
         table::print(&measured);
         rows.extend(measured);
@@ -74,4 +73,10 @@ fn main() -> Result<()> {
         println!("The chart is {}", file.display());
     }
     Ok(())
+}
+
+/// Runs a part in a process of its own, which prints its own rows.
+fn apart(program: &mut Command) -> Result<Vec<Row>> {
+    ensure!(program.status()?.success(), "{program:?} failed");
+    Ok(Vec::new())
 }
