@@ -111,6 +111,11 @@ impl Address {
     }
 
     pub(crate) fn checked(self) -> Result<Self> {
+        // These come decoded from a URL, or from a lock file.
+        if self.reference.iter().chain(&self.path).any(|it| it.contains(char::is_control)) {
+            let fault = "its branch or folder holds a control character";
+            return Err(Error::new(ErrorKind::InvalidInput, fault));
+        }
         let is_wrong = |it: &String| {
             it.is_empty() || it.starts_with(['-', '+']) || it.contains([':', '*', ' '])
         };
@@ -296,6 +301,14 @@ mod tests {
         }
         assert_eq!(read("ssh://me:pw@h/r").unwrap(), "git ssh://h/r *");
         assert_eq!(read("ssh://git@h/r").unwrap(), "git ssh://git@h/r *");
+    }
+
+    #[test]
+    fn an_encoded_control_character_is_refused() {
+        for inside in ["main/%1B[2J/SKILL.md", "ma%0Ain/a", "main/%C2%9B"] {
+            let error = read(&format!("https://github.com/a/b/tree/{inside}")).unwrap_err();
+            assert!(error.to_string().contains("holds a control character"), "{error}");
+        }
     }
 
     #[test]
