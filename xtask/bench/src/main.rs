@@ -20,6 +20,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::data::Data;
+use crate::table::Row;
 
 const PARTS: [&str; 10] = [
     "words",
