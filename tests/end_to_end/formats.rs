@@ -91,6 +91,21 @@ fn what_an_install_left_in_the_home_opens() {
 }
 
 #[test]
+fn an_audit_log_is_continued_in_its_format() {
+    let world = restored();
+    let (log, sample) = ("../home/audit.jsonl", world.read("../home/audit.jsonl"));
+    world.shell(".", "rm ../home/trust.json");
+    world.hive(&["sync"]).expect(1, "held");
+    world.hive(&["approve", "risky"]).expect(0, "installed  risky");
+    let added: Value = world.read(log).strip_prefix(&sample).unwrap().parse().unwrap();
+    let sample: Value = sample.parse().unwrap();
+    for key in ["version", "action", "skill", "digest", "verdict"] {
+        assert_eq!(added[key], sample[key], "{key}");
+    }
+    assert_eq!(column(&added["findings"], "rule"), column(&sample["findings"], "rule"));
+}
+
+#[test]
 fn a_plan_and_its_journal_open_and_resume() {
     let world = restored();
     assert_eq!(Plan::read(world.path("plan.json")).unwrap().as_value()["name"], "Sample");

@@ -40,6 +40,8 @@ mod models;
 mod nodes;
 #[cfg(target_os = "linux")]
 mod outside_clients;
+#[cfg(target_os = "linux")]
+mod overload;
 #[cfg(unix)]
 mod plan_agents;
 #[cfg(unix)]

@@ -71,7 +71,7 @@ impl Served {
     }
 
     /// HTTP/1.0, so that the answer is not in chunks.
-    fn open(&self, token: &str, request: &str, headers: &str, body: &[u8]) -> TcpStream {
+    pub(crate) fn open(&self, token: &str, request: &str, headers: &str, body: &[u8]) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         let host = if headers.contains("Host") {
             String::new()
