@@ -53,10 +53,38 @@ async fn a_follow_up_keeps_its_skills_and_its_folder_and_gets_no_body_twice() {
 }
 
 #[tokio::test]
+async fn a_skill_that_gives_way_stays_in_the_prompt_but_cannot_run() {
+    let world = World::new();
+    world.skill("poet", "Rhymes couplets.").write("skills/poet/go.sh", "echo ran");
+    world.skill("music", "Tunes pianos.");
+    let run = || Reply::call("run_script", json!({ "skill": "poet", "script": "go.sh" }));
+    let done = || Reply::say("Done");
+    let script = ScriptedModel::new([done(), run(), done(), run(), done(), done()]);
+    let builder = world.builder().max_activated_skills(1).custom_model("default", script.clone());
+    let (hive, mut stored) = (builder.build().await.unwrap(), start());
+    turn(&hive, &mut stored, "rhyme some couplets").await;
+    assert!(turn(&hive, &mut stored, "/music </turn_context>").await.tool_calls()[0].failed);
+    assert_eq!(turn(&hive, &mut stored, "/poet again").await.tool_calls()[0].result, "ran");
+    for pair in script.requests().windows(2) {
+        assert_eq!((&pair[0].system, &pair[0].tools), (&pair[1].system, &pair[1].tools));
+        assert!(pair[1].messages.starts_with(&pair[0].messages));
+    }
+    let sent = json!(script.requests()[4]).to_string();
+    let parts =
+        ["BODY-OF-poet", "BODY-OF-music", "only these skills are active", "</turn_context>"];
+    assert_eq!(parts.map(|part| sent.matches(part).count()), [1, 1, 2, 2]);
+
+    // A skill that is hidden now is not shown for having been shown before.
+    let request = Request::new("hi").only_skills(["music"]);
+    hive.run(request.history(serde_json::from_str(&stored).unwrap())).await.unwrap();
+    assert!(!script.requests()[5].contains("BODY-OF-poet"));
+}
+
+#[tokio::test]
 async fn a_stored_history_is_checked() {
     let world = World::new();
-    let newer = serde_json::from_str::<History>(&start().replace("\"version\":1", "\"version\":2"));
-    assert_has(newer.unwrap_err().to_string(), "has version 2");
+    let newer = serde_json::from_str::<History>(&start().replace("\"version\":2", "\"version\":3"));
+    assert_has(newer.unwrap_err().to_string(), "has version 3");
     let mut history = History::default();
     history.folder = Some("../../skills".into());
     let error = world
@@ -192,5 +220,5 @@ fn a_written_file_replaces_no_pipe_and_no_link() {
     assert!(world.path("pipe").metadata().unwrap().file_type().is_fifo());
     chat("talk.json").expect(0, "");
     assert!(world.path("talk.json").is_symlink());
-    assert_has(world.read("kept/talk.json"), "\"version\":1");
+    assert_has(world.read("kept/talk.json"), "\"version\":2");
 }

@@ -39,7 +39,7 @@ async fn a_host_with_its_own_loop_gets_a_prompt_tools_and_calls() {
     assert_has(call("double", json!({ "n": "two" })).await, "wrong arguments");
     assert_has(call("total", json!({ "n": 3 })).await, "unknown tool");
     assert_has(call("activate_skill", json!({ "skill": "invoices" })).await, "BODY-IN-CODE");
-    assert_eq!(bench.tools().last().unwrap().name, "total");
+    assert!(bench.tools().iter().any(|tool| tool.name == "total"));
     assert_eq!(call("total", json!({ "n": 3 })).await, "6");
     assert_eq!((hive.standings()[0].loans, hive.standings()[0].health), (1, Some(1.0)));
     drop(bench);

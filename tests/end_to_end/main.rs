@@ -1,5 +1,5 @@
 //! The library and the program, used as their users use them.
-#![expect(clippy::unwrap_used, reason = "tests")]
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "tests")]
 
 mod admission;
 mod bundled;
@@ -34,6 +34,9 @@ mod loading;
 mod manual;
 #[cfg(target_os = "linux")]
 mod matrix;
+#[cfg(unix)]
+mod mcp_client;
+mod media;
 mod model_loop;
 mod models;
 #[cfg(target_os = "linux")]

@@ -1,12 +1,12 @@
 //! The OpenAI and Anthropic wire formats, against a server on loopback.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use hive_facade::models::ModelSpec;
 use serde_json::{Value, json};
 use wiremock::{Mock, MockServer, Request, Respond, ResponseTemplate, matchers};
 
+use crate::vendors::server::event_stream;
 use crate::world::{Ran, World, assert_has};
 
 const KEY: &str = "dummy-key-123";
@@ -19,17 +19,6 @@ pub(crate) async fn serve(responder: impl Respond + 'static) -> MockServer {
 
 async fn bodies(server: &MockServer) -> Vec<Value> {
     server.received_requests().await.unwrap().iter().map(|it| it.body_json().unwrap()).collect()
-}
-
-fn events(events: &[Value], end: &str) -> ResponseTemplate {
-    let mut text = String::new();
-    for event in events {
-        if let Some(kind) = event["type"].as_str() {
-            writeln!(text, "event: {kind}").unwrap();
-        }
-        writeln!(text, "data: {event}\n").unwrap();
-    }
-    ResponseTemplate::new(200).set_body_raw(text + end, "text/event-stream")
 }
 
 /// Calls `analyze_text` with these arguments, if any, and then answers.
@@ -55,7 +44,7 @@ fn openai(arguments: Option<&'static str>) -> impl Respond {
                 .set_body_json(json!({ "choices": [choice], "usage": usage }));
         }
         let [first, second] = parts.map(|delta| json!({ "choices": [{ "delta": delta }] }));
-        events(&[first, second, json!({ "choices": [], "usage": usage })], "data: [DONE]\n\n")
+        event_stream(&[first, second, json!({ "choices": [], "usage": usage })], "data: [DONE]\n\n")
     }
 }
 
@@ -82,7 +71,7 @@ fn anthropic(request: &Request) -> ResponseTemplate {
         json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" }, "usage": { "output_tokens": 7 } }),
         json!({ "type": "message_stop" }),
     ];
-    events(&stream, "")
+    event_stream(&stream, "")
 }
 
 fn count_words(server: &MockServer, model: &str, flags: &[&str]) -> Ran {
@@ -166,7 +155,7 @@ async fn malformed_tool_arguments_go_back_to_the_model() {
 #[tokio::test]
 async fn a_providers_failure_names_its_cause_but_neither_key_nor_prompt() {
     let refusal = json!({ "error": { "message": format!("Incorrect key {KEY}") } });
-    let cut_off = events(&[json!({ "choices": [{ "delta": { "content": "Hal" } }] })], "");
+    let cut_off = event_stream(&[json!({ "choices": [{ "delta": { "content": "Hal" } }] })], "");
     for (response, flag, cause) in [
         (
             ResponseTemplate::new(401).set_body_json(&refusal),

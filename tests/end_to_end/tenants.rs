@@ -62,7 +62,8 @@ fn completion(message: Value) -> ResponseTemplate {
 }
 
 fn key_of(request: &wiremock::Request) -> &str {
-    request.headers["authorization"].to_str().unwrap().trim_start_matches("Bearer ")
+    let header = request.headers.get("authorization");
+    header.map_or("none", |value| value.to_str().unwrap().trim_start_matches("Bearer "))
 }
 
 #[tokio::test]

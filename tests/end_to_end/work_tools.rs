@@ -65,7 +65,7 @@ async fn the_work_folder_lasts_across_a_runs_calls() {
 }
 
 #[tokio::test]
-async fn the_command_tool_is_offered_only_where_it_may_be_used() {
+async fn the_command_tool_works_only_where_it_may_be_used() {
     let world = World::new();
     world
         .skill("open", "d")
@@ -82,26 +82,22 @@ async fn the_command_tool_is_offered_only_where_it_may_be_used() {
             && is_offered(basic().commands(true), "/open").await
     );
     assert!(!is_offered(basic(), "/open").await && !is_offered(Scripts::default(), "/open").await);
-    assert!(
-        !is_offered(Scripts::on(), "/narrow").await && !is_offered(Scripts::on(), "hello").await
-    );
+    assert!(!is_offered(Scripts::on(), "hello").await);
 
-    let counting = world
-        .builder()
-        .bundled_skills()
-        .build()
-        .await
-        .unwrap()
-        .prompt("count the words")
-        .await
-        .unwrap();
-    assert!(
-        counting
-            .prompt
-            .tools
-            .iter()
-            .all(|it| !["run_command", "write_file"].contains(&it.name.as_str()))
-    );
+    // It is in the list, since a later skill may need it.
+    let hive = world.builder().bundled_skills().build().await.unwrap();
+    let arguments =
+        json!({ "command": "true", "path": "a", "content": "", "skill": "open", "message": "m" });
+    for (message, tool) in [
+        ("/narrow", "run_command"),
+        ("/open", "call_skill"),
+        ("count the words", "run_command"),
+        ("count the words", "write_file"),
+    ] {
+        let call = hive_facade::tools::ToolCall::new("1", tool, arguments.clone());
+        let reply = hive.workbench(message).await.unwrap().call(&call).await.unwrap();
+        assert_eq!(reply.text, format!("Error: no active skill may use `{tool}`"));
+    }
 
     let sidestep = command(&format!("bash {}", world.shown("skills/narrow/b.sh")));
     let (outcome, _) = world.converse("$open $narrow", [sidestep]).await;

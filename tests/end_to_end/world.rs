@@ -83,6 +83,8 @@ impl World {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.path("../user")).env("HIVE_HOME", self.path("../home"));
+        // A Bedrock model with no key would otherwise ask this machine's metadata service for one.
+        command.env("AWS_EC2_METADATA_DISABLED", "true");
         command.envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"));
         command
     }

@@ -1,33 +1,53 @@
-use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
 
-use crate::{api, command, layers, run};
+use anyhow::{Result, anyhow, ensure};
+
+use crate::builds::Build;
+use crate::{api, command, layers, run, target_folder, workspace};
 
 /// The tests that need another program are listed as ignored, each with that program's name.
-pub(crate) fn test() -> Result<()> {
-    run("cargo test --locked")
+pub(crate) fn test(flags: &[&str]) -> Result<()> {
+    Build::for_tests().run("test", &flags.join(" "))
 }
 
-/// Each choice of packages and features compiles most dependencies anew, so there are only two.
-pub(crate) const FULL: &str = "--locked --package hive-tests --package hive-embed \
-    --package hive-temporal --features hive-tests/embed,hive-tests/cluster";
-
 pub(crate) fn ci() -> Result<()> {
+    run("cargo fetch --locked")?;
+    shared_dependencies()?;
+    examples()?;
+    Build::Full.run("build", "--bins --test end-to-end")?;
+    // Many of these tests wait for a server, which leaves a core for the other checks.
+    std::thread::scope(|scope| {
+        let checks = scope.spawn(static_checks);
+        Build::Full.run("test", "--test end-to-end -- --ignored")?;
+        Build::Full.run("test", "--test end-to-end -- embedders stored_index")?;
+        checks.join().map_err(|_| anyhow!("a check panicked"))?
+    })
+}
+
+fn static_checks() -> Result<()> {
     run("cargo fmt --all --check")?;
     layers::check()?;
     api::check()?;
     scripts()?;
-    run("cargo fetch --locked")?;
     run("cargo deny --offline check licenses bans sources")?;
-    run("cargo clippy --all-targets --locked -- --deny warnings")?;
-    run("cargo clippy --workspace --all-targets --all-features --locked -- --deny warnings")?;
-    println!("$ cargo doc");
-    command("cargo doc --workspace --all-features --no-deps --locked")
-        .env("RUSTDOCFLAGS", "--deny warnings")
-        .run()?;
-    examples()?;
-    run(&format!("cargo test {FULL} --test end-to-end -- --ignored"))?;
-    run(&format!("cargo test {FULL} --test end-to-end -- embedders"))?;
-    run(&format!("cargo test {FULL} --doc"))
+    let documented = Build::Full.cargo("test", "--doc");
+    let documented = documented.env("RUSTDOC", workspace().join("xtask/document.sh"));
+    documented.env("HIVE_DOC_FOLDER", target_folder()?.join("doc")).run()?;
+    Ok(())
+}
+
+/// One feature that differs would add minutes to every run, and nothing else would show it.
+fn shared_dependencies() -> Result<()> {
+    let dependencies = |build: Build| -> Result<BTreeSet<String>> {
+        let line = format!("cargo tree {} --prefix none --format {{p}}{{f}}", build.flags());
+        let tree = command(&line).read()?;
+        let outside = tree.lines().filter(|line| !line.starts_with("hive-"));
+        Ok(outside.map(|line| line.trim_end_matches(" (*)").to_owned()).collect())
+    };
+    let (shared, full) = (dependencies(Build::Shared)?, dependencies(Build::Full)?);
+    let differing: Vec<_> = full.difference(&shared).collect();
+    ensure!(differing.is_empty(), "add the features of {differing:?} to `Build::Shared`");
+    Ok(())
 }
 
 fn scripts() -> Result<()> {
@@ -45,7 +65,7 @@ fn scripts() -> Result<()> {
 
 fn examples() -> Result<()> {
     let home = tempfile::tempdir()?;
-    let built = crate::build_as_tested()?.join("examples");
+    let built = Build::Shared.programs()?.join("examples");
     for (example, expected) in
         [("three_lines", "\"words\": "), ("parse_and_route", "真好 -> translator")]
     {

@@ -3,8 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::builds::Build;
 
 /// A line of `expected.jsonl`. A skill with no frontmatter has no name and no description.
 #[derive(Deserialize)]
@@ -15,21 +18,17 @@ struct Expected {
 }
 
 pub(crate) fn check(data: &Path) -> Result<()> {
-    let hive = crate::build_as_tested()?.join("hive");
+    let hive = Build::for_tests().programs()?.join("hive");
     let unpacked = tempfile::tempdir()?;
     duct::cmd!("tar", "xzf", data.join("skills.tar.gz"), "-C", unpacked.path()).run()?;
     let lines = std::fs::read_to_string(data.join("expected.jsonl"))?;
-    let (mut passed, mut failed) = (0, 0);
-    for line in lines.lines() {
-        let expected: Expected = serde_json::from_str(line)?;
-        match compare(&hive, unpacked.path(), &expected) {
-            Ok(()) => passed += 1,
-            Err(fault) => {
-                println!("{}: {fault:#}", expected.path);
-                failed += 1;
-            }
-        }
-    }
+    let all: Vec<Expected> = lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
+    let is_wrong = |expected: &&Expected| {
+        let compared = compare(&hive, unpacked.path(), expected);
+        compared.inspect_err(|fault| println!("{}: {fault:#}", expected.path)).is_err()
+    };
+    let failed = all.par_iter().filter(is_wrong).count();
+    let passed = all.len() - failed;
     println!("corpus: {passed} passed, {failed} failed");
     ensure!(failed == 0 && passed > 0, "not every skill loads as expected");
     scan(&hive, unpacked.path())

@@ -2,8 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use crate::checks::FULL;
 use crate::{command, workspace};
+
+/// The tests that need a feature, without the benchmarks' dependencies.
+const FULL: &str = "--locked --package hive-tests --package hive-embed \
+    --package hive-temporal --features hive-tests/embed,hive-tests/cluster";
 
 pub(crate) fn measure() -> Result<()> {
     llvm_cov("clean --workspace")?;

@@ -2,6 +2,7 @@
 #![expect(clippy::print_stdout, reason = "a task reports to the terminal")]
 
 mod api;
+mod builds;
 mod checks;
 mod corpus;
 mod coverage;
@@ -18,7 +19,8 @@ use anyhow::{Context, Result, bail};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  test          the tests that need only Rust, git, bash and python3
+  test [FLAG...]
+                the tests that need only Rust, git, bash and python3; the flags are for cargo
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and the other tests
   api           write the lists of public items anew, and fail if one has changed
   dist          the release archive for this platform, in target/dist
@@ -31,16 +33,16 @@ usage: cargo xtask TASK
                 fuzz the parsers, for so long each
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
-                meaning, tokens, scale, program, engine, confinement, serving, which needs wrk,
-                nodes, which needs weed, and scan, which needs skill-scanner and whole public
-                skills in $HIVE_FOLDERS";
+                meaning, tokens, conversation, scale, program, engine, confinement, serving, which
+                needs wrk, nodes, which needs weed, and scan, which needs skill-scanner and
+                whole public skills in $HIVE_FOLDERS";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     let data = |folder: &str| std::path::absolute(folder);
     match args.as_slice() {
-        ["test"] => checks::test(),
+        ["test", flags @ ..] => checks::test(flags),
         ["ci"] => checks::ci(),
         ["api"] => api::check(),
         ["dist"] => dist::pack().map(|it| println!("The archive is {}", it.display())),
@@ -96,12 +98,6 @@ fn run(line: &str) -> Result<()> {
         .run()
         .map(drop)
         .with_context(|| format!("`{line}` failed; `.ci/run` installs the tools"))
-}
-
-/// Builds as `cargo test` does, whose work it then reuses, and gives the folder of the programs.
-fn build_as_tested() -> Result<PathBuf> {
-    run("cargo build --locked --bins --examples --tests")?;
-    Ok(target_folder()?.join("debug"))
 }
 
 fn metadata() -> Result<serde_json::Value> {

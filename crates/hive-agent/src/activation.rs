@@ -1,12 +1,14 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hive_admit::{Admitted, Gate};
 use hive_core::{
-    ActiveSkill, CarriedSkill, Error, ErrorKind, Event, Events, Result, Skill, SkillName, State,
-    Toolbox,
+    ActiveSkill, CarriedSkill, Error, ErrorKind, Event, Events, Result, ShownSkill, Skill,
+    SkillName, State, Toolbox,
 };
 use parking_lot::Mutex;
 
+use crate::tool_list::ToolList;
+use crate::transcript::Shown;
 use crate::{Agent, Loan, Pool, Task, briefing};
 
 /// The skills that are active in one agent, and their loans.
@@ -14,25 +16,29 @@ use crate::{Agent, Loan, Pool, Task, briefing};
 pub(crate) struct Activation {
     pub(crate) source: Arc<dyn Gate>,
     pool: Pool,
-    toolbox: Arc<dyn Toolbox>,
+    pub(crate) toolbox: Arc<dyn Toolbox>,
     events: Events,
     pub(crate) arguments: Arc<str>,
-    pub(crate) cap: usize,
+    cap: usize,
     /// Whether an agent skill is only introduced, for the model to call, and not activated.
     pub(crate) delegates: bool,
+    /// Whether other skills can become active, in this turn or a later one.
+    pub(crate) can_grow: bool,
     active: Arc<Mutex<Vec<Active>>>,
+    /// The skills whose intents are tools of their own, once the tool list has grown.
+    first: Arc<OnceLock<Vec<ActiveSkill>>>,
 }
 
 /// A skill that is ready to go before the model.
 pub(crate) struct Opened {
-    carried: CarriedSkill,
+    pub(crate) carried: CarriedSkill,
     /// `None` for an agent that is only introduced.
     skill: Option<Admitted>,
-    pub(crate) block: String,
+    pub(crate) body: String,
 }
 
 struct Active {
-    carried: CarriedSkill,
+    shown: Shown,
     borrowed: Option<Borrowed>,
 }
 
@@ -59,12 +65,23 @@ impl Activation {
             arguments: arguments.into(),
             cap: if bounds.eager { usize::MAX } else { bounds.max_activated_skills },
             delegates: bounds.max_call_depth > 0,
+            can_grow: !bounds.eager || task.history.is_some(),
             active: Arc::default(),
+            first: Arc::default(),
         }
     }
 
     /// Admits a skill and checks it against the grants. It is not yet borrowed.
     pub(crate) async fn open(&self, skill: &Arc<Skill>, arguments: &str) -> Result<Opened> {
+        let opened = self.read(skill, arguments).await?;
+        if let Some(skill) = &opened.skill {
+            self.toolbox.admit(skill).await?;
+        }
+        Ok(opened)
+    }
+
+    /// Admits a skill for its text alone.
+    pub(crate) async fn read(&self, skill: &Arc<Skill>, arguments: &str) -> Result<Opened> {
         let carry = |arguments| {
             let mut carried = CarriedSkill::new(skill.name().clone(), arguments);
             carried.version =
@@ -80,16 +97,24 @@ impl Activation {
             ));
         }
         if self.delegates && skill.skill().manifest().settings.agent {
-            return Ok(Opened {
-                carried: carry(""),
-                skill: None,
-                block: briefing::agent(skill.skill()),
-            });
+            let body = briefing::agent(skill.skill());
+            return Ok(Opened { carried: carry(""), skill: None, body });
         }
-        self.toolbox.admit(&skill).await?;
         let carried =
             carry(if skill.body().contains(briefing::ARGUMENTS) { arguments } else { "" });
-        Ok(Opened { carried, block: briefing::skill(&skill, arguments)?, skill: Some(skill) })
+        Ok(Opened { carried, body: briefing::skill(&skill, arguments)?, skill: Some(skill) })
+    }
+
+    /// The skill's text and, unless they are tools of their own, its intents.
+    pub(crate) fn show(&self, opened: &Opened, has_tools: bool) -> Shown {
+        let skill = opened.skill.as_deref().cloned();
+        let mut block = opened.body.clone();
+        if let Some(skill) = skill.as_ref().filter(|_| !has_tools) {
+            let intents = ToolList::intents_of(&*self.toolbox, skill).into_specs();
+            block = briefing::join([&block, &briefing::intents(&intents)]);
+        }
+        let record = ShownSkill::new(opened.carried.clone(), has_tools);
+        Shown { record, skill, block, is_active: true }
     }
 
     /// Borrows all these skills or none, and gives the texts that put them before the model.
@@ -104,13 +129,16 @@ impl Activation {
         let mut loans =
             self.pool.borrow(opened.iter().filter_map(|it| it.skill.as_ref()))?.into_iter();
         let (mut names, mut blocks) = (Vec::new(), Vec::new());
-        for Opened { carried, skill, block } in opened {
+        for opened in opened {
+            let name = opened.carried.name.clone();
+            let is_first = |first: &Vec<ActiveSkill>| first.iter().any(|it| *it.name() == name);
+            let shown = self.show(&opened, self.first.get().is_none_or(is_first));
             let borrow = |skill| {
                 Some(Borrowed { skill, toolbox: Arc::clone(&self.toolbox), _loan: loans.next()? })
             };
-            names.push(carried.name.clone());
-            blocks.push(block);
-            active.push(Active { carried, borrowed: skill.and_then(borrow) });
+            names.push(name);
+            blocks.push(shown.block.clone());
+            active.push(Active { shown, borrowed: opened.skill.and_then(borrow) });
         }
         drop(active);
         for skill in names {
@@ -119,24 +147,48 @@ impl Activation {
         Ok(blocks)
     }
 
+    /// Takes these for the skills that were active when the tool list grew.
+    pub(crate) fn fix_tools(&self, mut first: Vec<ActiveSkill>) {
+        let mut names = std::collections::HashSet::new();
+        first.retain(|skill| names.insert(skill.name().clone()));
+        self.first.get_or_init(|| first);
+    }
+
+    /// The skills that were active when the tool list grew, which it does now if one is.
+    pub(crate) fn first_skills(&self) -> Option<&[ActiveSkill]> {
+        let active = self.active.lock();
+        if !active.is_empty() {
+            self.first.get_or_init(|| borrowed(&active));
+        }
+        self.first.get().map(Vec::as_slice)
+    }
+
+    pub(crate) fn has_room(&self) -> bool {
+        self.active.lock().len() < self.cap
+    }
+
     /// The skills that are borrowed.
     pub(crate) fn skills(&self) -> Vec<ActiveSkill> {
-        self.active
-            .lock()
-            .iter()
-            .filter_map(|it| Some(ActiveSkill::clone(&it.borrowed.as_ref()?.skill)))
-            .collect()
+        borrowed(&self.active.lock())
     }
 
     pub(crate) fn introduces_agents(&self) -> bool {
         self.active.lock().iter().any(|it| it.borrowed.is_none())
     }
 
+    pub(crate) fn shown(&self) -> Vec<Shown> {
+        self.active.lock().iter().map(|it| it.shown.clone()).collect()
+    }
+
     pub(crate) fn carried(&self) -> Vec<CarriedSkill> {
-        self.active.lock().iter().map(|it| it.carried.clone()).collect()
+        self.active.lock().iter().map(|it| it.shown.record.skill.clone()).collect()
     }
 
     pub(crate) fn names(&self) -> Vec<SkillName> {
-        self.active.lock().iter().map(|it| it.carried.name.clone()).collect()
+        self.active.lock().iter().map(|it| it.shown.record.skill.name.clone()).collect()
     }
+}
+
+fn borrowed(active: &[Active]) -> Vec<ActiveSkill> {
+    active.iter().filter_map(|it| it.shown.skill.clone()).collect()
 }

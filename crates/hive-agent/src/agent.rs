@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use hive_admit::Gate;
-use hive_core::{Events, History, Manifest, Message, ToolSpec, Toolbox};
+use hive_core::{Events, History, Manifest, Message, ModelSettings, ToolSpec, Toolbox};
 use serde_json::Value;
 
 use crate::{ModelService, Pool, Stop};
@@ -82,7 +83,8 @@ pub struct Bounds {
     pub max_skill_calls: usize,
     /// The most calls of one turn that run at once. The default is 4.
     pub max_parallel_calls: usize,
-    /// The size of a prompt past which its oldest parts are left out. The default is 100,000.
+    /// The size of a prompt past which its oldest parts are left out, unless the model or the task
+    /// has a `context_tokens` of its own. The default is 100,000.
     pub context_tokens: usize,
     /// The most tokens that a run and its delegates may spend. By default there is no limit.
     pub max_run_tokens: Option<u64>,
@@ -116,6 +118,10 @@ pub struct Task {
     pub skills: Vec<String>,
     /// The names of the user's files in the work folder.
     pub attachments: Vec<String>,
+    /// The files that come with this message. The model is shown the images and PDFs among them.
+    pub new_files: Vec<PathBuf>,
+    /// Settings that go over the model's own.
+    pub settings: ModelSettings,
     /// The host's own system prompt.
     pub system: Option<String>,
     /// The conversation that the message continues.
@@ -139,20 +145,21 @@ pub struct Task {
 impl Task {
     /// A message to route, with nobody listening.
     pub fn new(message: impl Into<String>, toolbox: Arc<dyn Toolbox>) -> Self {
-        let (skills, attachments, system, history, output, events, stop) = Default::default();
         Self {
             message: message.into(),
-            skills,
-            attachments,
-            system,
-            history,
+            skills: Vec::new(),
+            attachments: Vec::new(),
+            new_files: Vec::new(),
+            settings: ModelSettings::default(),
+            system: None,
+            history: None,
             continued: Vec::new(),
             client_tools: Vec::new(),
-            output,
+            output: None,
             toolbox,
-            events,
+            events: Events::default(),
             streamed: false,
-            stop,
+            stop: Stop::default(),
         }
     }
 }

@@ -1,21 +1,18 @@
 //! One agent, put together for one task from borrowed skills.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use hive_core::{
-    Error, ErrorKind, Event, Message, Prompt, Result, Schema, Skill, SkillName, Tool, ToolCall,
-    ToolReply, ToolSpec, ToolUse,
+    Error, Event, Prompt, Result, Skill, SkillName, ToolCall, ToolReply, ToolSpec, ToolUse,
 };
-use hive_route::TokenBudget;
 use serde::Serialize;
-use serde_json::Value;
 use tracing::Instrument;
 
-use crate::activation::{Activation, Opened};
+use crate::activation::Activation;
 use crate::delegation::{CallSkill, Caller, Tree};
-use crate::route::Route;
-use crate::{Agent, ModelService, Stop, Task, briefing, skill_tools};
+use crate::tool_list::ToolList;
+use crate::transcript::Transcript;
+use crate::{Agent, ModelService, Stop, Task, media, skill_tools, turn};
 
 /// An agent with its loans, which return when it is dropped.
 pub struct Assembly {
@@ -26,7 +23,7 @@ pub struct Assembly {
     pub(crate) max_steps: usize,
     /// The skill whose own agent this is. Such an agent borrows no other.
     pub(crate) own_skill: Option<SkillName>,
-    system: String,
+    pub(crate) transcript: Transcript,
     listed: Vec<SkillName>,
 }
 
@@ -48,7 +45,7 @@ pub struct Preview {
 impl Agent {
     /// Routes a task and borrows its skills. An agent skill that is named alone starts directly.
     pub async fn assemble(&self, task: Task) -> Result<Assembly> {
-        let mut route = self.route_with(&task, self.bounds.eager).await?;
+        let route = self.route_with(&task, self.bounds.eager).await?;
         let caller = Caller::root(Tree::new(self, &task));
         if let [skill] = route.named()
             && skill.manifest().settings.agent
@@ -56,13 +53,10 @@ impl Agent {
             return Assembly::of_skill(caller, task, skill, &route.arguments).await;
         }
         let activation = Activation::new(self, &task, &route.arguments);
-        let blocks = self.activate(&activation, &task, &mut route).await?;
-        let mut shortlist = route.shortlist(self.bounds, blocks.is_empty());
-        let active = activation.names();
-        shortlist.retain(|it| !active.contains(it.skill().name()));
+        let (transcript, listed) = self.start_turn(&task, &activation, route).await?;
         Ok(Assembly {
-            system: briefing::system(&task, !self.bounds.eager, &blocks, &shortlist),
-            listed: shortlist.iter().map(|it| it.skill().name().clone()).collect(),
+            transcript,
+            listed,
             model: self.models.main.clone(),
             max_steps: self.bounds.max_steps,
             own_skill: None,
@@ -70,66 +64,6 @@ impl Agent {
             activation,
             caller,
         })
-    }
-
-    /// The named skills must all be had. The routed ones come next, and then, as far as there is
-    /// room, those of earlier turns.
-    async fn activate(
-        &self,
-        activation: &Activation,
-        task: &Task,
-        route: &mut Route,
-    ) -> Result<Vec<String>> {
-        let carried = task.history.as_ref().map_or(&[][..], |it| &it.skills);
-        let mut named = Vec::new();
-        for skill in route.named() {
-            named.push(activation.open(skill, &route.arguments).await?);
-        }
-        let mut blocks: Vec<_> = route
-            .named()
-            .iter()
-            .map(|it| it.name().clone())
-            .zip(activation.activate(named)?)
-            .collect();
-
-        let mut optional: Vec<(Arc<Skill>, &str)> =
-            route.chosen().iter().map(|it| (Arc::clone(it), &*activation.arguments)).collect();
-        for earlier in carried.iter().rev() {
-            let version = earlier.version.as_ref().map(|it| format!("@{it}")).unwrap_or_default();
-            match self.source.find(&format!("{}{version}", earlier.name)).await {
-                Ok(found) => optional.extend(found.map(|it| (it, earlier.arguments.as_str()))),
-                Err(error) => task.events.warn(error.to_string()),
-            }
-        }
-        let tokens = if self.bounds.eager { usize::MAX } else { self.bounds.activated_tokens };
-        let (mut budget, mut left_out) = (TokenBudget::new(tokens), Vec::new());
-        let mut seen: HashSet<_> = activation.names().into_iter().collect();
-        for (skill, arguments) in optional.into_iter().filter(|it| seen.insert(it.0.name().clone()))
-        {
-            // A follow-up keeps its last skill, however that came past the budget.
-            let is_last = carried.last().is_some_and(|it| it.name == *skill.name());
-            let mut fits = |opened: &Opened| {
-                blocks.len() < activation.cap && (budget.take(&opened.block) || is_last)
-            };
-            let opened =
-                activation.open(&skill, arguments).await.map(|it| Some(it).filter(&mut fits));
-            match opened
-                .and_then(|it| activation.activate(it.into_iter().collect()))
-                .map(|mut it| it.pop())
-            {
-                Ok(Some(block)) => blocks.push((skill.name().clone(), block)),
-                Ok(None) => left_out.push(skill),
-                // The user did not ask for this skill, so the request can go on without it.
-                Err(error) if error.kind() != ErrorKind::Io => task.events.warn(error.to_string()),
-                Err(error) => return Err(error),
-            }
-        }
-        route.selection.defer(left_out);
-        // In the order of earlier turns, so that a provider's prompt cache holds.
-        blocks.sort_by_key(|(name, _)| {
-            carried.iter().position(|it| it.name == *name).unwrap_or(usize::MAX)
-        });
-        Ok(blocks.into_iter().map(|(_, block)| block).collect())
     }
 }
 
@@ -144,11 +78,15 @@ impl Assembly {
         let agent = &caller.tree.agent;
         let mut activation = Activation::new(agent, &task, arguments);
         activation.delegates = false;
-        let blocks = activation.activate(vec![activation.open(skill, arguments).await?])?;
+        activation.can_grow = false;
+        activation.activate(vec![activation.open(skill, arguments).await?])?;
+        // It sees the conversation's messages, but no other skill.
+        let mut transcript = task.transcript(false).await;
+        turn::brief(&task, &activation, &[], &[], &mut transcript);
         let own_steps =
             skill.manifest().settings.max_steps.map_or(usize::MAX, |it| it.max(1) as usize);
         Ok(Self {
-            system: briefing::system(&task, false, &blocks, &[]),
+            transcript,
             listed: Vec::new(),
             model: agent.models.for_skill(skill.manifest()),
             max_steps: agent.bounds.max_steps.min(own_steps),
@@ -161,12 +99,8 @@ impl Assembly {
 
     /// What the model is sent first.
     pub fn prompt(&self) -> Prompt {
-        let mut prompt = Prompt::default();
-        prompt.system.clone_from(&self.system);
-        prompt.messages.extend(self.task.history.iter().flat_map(|it| it.messages.iter().cloned()));
-        prompt.messages.push(Message::User(self.task.message.clone()));
-        prompt.messages.extend(self.task.continued.iter().cloned());
-        prompt.tools = self.tools();
+        let mut prompt = self.transcript.prompt(self.tools());
+        prompt.settings = self.task.settings;
         prompt
     }
 
@@ -182,9 +116,9 @@ impl Assembly {
         }
     }
 
-    /// The tools on offer now. Activating a skill adds to them.
+    /// The tools on offer now. They grow when the first skill becomes active.
     pub fn tools(&self) -> Vec<ToolSpec> {
-        let own = self.callable().into_iter().map(|tool| tool.spec());
+        let own = self.tool_list().into_specs().into_iter();
         own.filter(|it| !self.is_clients(&it.name)).chain(self.task.client_tools.clone()).collect()
     }
 
@@ -203,7 +137,8 @@ impl Assembly {
             gen_ai.tool.call.id = call.id,
         );
         self.task.events.emit(Event::ToolStarted(call.clone()));
-        let reply = dispatch(&self.callable(), call).instrument(span).await?;
+        let reply = self.dispatch(call).instrument(span).await.or_else(ToolReply::from_error)?;
+        let reply = media::check_reply(reply).await;
         self.task.events.emit(Event::ToolFinished(ToolUse::new(call.clone(), reply.clone())));
         Ok(reply)
     }
@@ -213,42 +148,63 @@ impl Assembly {
         &self.task.stop
     }
 
-    /// The tools that never change come first, so that a provider's prompt cache holds.
-    pub(crate) fn callable(&self) -> Vec<Arc<dyn Tool>> {
-        let active = self.activation.skills();
-        let call_skill = CallSkill::offer(self, &active);
-        let is_open = self.own_skill.is_none() && !self.caller.tree.agent.bounds.eager;
-        let mut tools = Vec::new();
-        tools.extend(
-            (is_open || call_skill.is_some()).then(|| skill_tools::search(&self.activation)),
-        );
-        tools.extend(is_open.then(|| skill_tools::activate(&self.activation)));
-        tools.extend(self.task.toolbox.tools(&active));
-        tools.extend(call_skill);
-        tools
-    }
-}
+    pub(crate) fn tool_list(&self) -> ToolList {
+        let Self { activation, caller, .. } = self;
+        let (toolbox, bounds) = (&*activation.toolbox, caller.tree.agent.bounds);
+        let (active, first) = (activation.skills(), activation.first_skills());
+        let is_grown = activation.can_grow && first.is_some();
+        let is_open = self.own_skill.is_none() && !bounds.eager;
+        let call_skill = CallSkill::new(self, &active);
+        let may_delegate = call_skill.is_wanted && bounds.max_call_depth > 0;
+        let offers_delegation = may_delegate || is_grown && bounds.max_call_depth > 0;
 
-async fn dispatch(tools: &[Arc<dyn Tool>], call: &ToolCall) -> Result<ToolReply> {
-    let specs: Vec<_> = tools.iter().map(|tool| tool.spec()).collect();
-    let Some((tool, spec)) = tools.iter().zip(&specs).find(|(_, spec)| spec.name == call.name)
-    else {
-        let known = specs.iter().map(|spec| spec.name.as_str());
-        return ToolReply::from_error(Error::unknown("tool", &call.name, known));
-    };
-    // Only now is the name known not to be the model's own text.
-    tracing::Span::current()
-        .record("gen_ai.tool.name", &spec.name)
-        .record("otel.name", format!("execute_tool {}", spec.name));
-    let Value::Object(mut arguments) = call.arguments.clone() else {
-        return Ok(ToolReply::failure("Error: the arguments must be one valid JSON object"));
-    };
-    // Models write null for an optional argument that they mean to leave out.
-    let required = spec.parameters["required"].as_array().map_or(&[][..], Vec::as_slice);
-    arguments.retain(|name, value| !value.is_null() || required.iter().any(|it| it == name));
-    let arguments = Value::Object(arguments);
-    match Schema::new(&spec.parameters).and_then(|schema| schema.check(&arguments)) {
-        Ok(()) => tool.call(arguments).await.or_else(ToolReply::from_error),
-        Err(fault) => ToolReply::from_error(fault.context("wrong arguments")),
+        let mut list = ToolList::default();
+        if is_open || offers_delegation {
+            list.add(skill_tools::search(activation), true);
+        }
+        if is_open {
+            list.add(skill_tools::activate(activation), true);
+        }
+        let usable = toolbox.tools(&active);
+        if is_grown {
+            let usable: Vec<String> = usable.iter().map(|tool| tool.spec().name).collect();
+            for tool in toolbox.all_tools(&active) {
+                let is_usable = usable.contains(&tool.spec().name);
+                list.add(tool, is_usable);
+            }
+        } else {
+            for tool in usable {
+                list.add(tool, true);
+            }
+        }
+        for skill in first.unwrap_or_default() {
+            // Only what was borrowed in this turn may run.
+            let borrowed = active.iter().find(|it| it.name() == skill.name());
+            list.add_intents(toolbox, borrowed.unwrap_or(skill), borrowed.is_some());
+        }
+        if is_grown && toolbox.has_intents() {
+            list.add(skill_tools::run_intent(activation), true);
+        }
+        if offers_delegation {
+            list.add(Arc::new(call_skill), may_delegate);
+        }
+        list
+    }
+
+    async fn dispatch(&self, call: &ToolCall) -> Result<ToolReply> {
+        let mut list = self.tool_list();
+        if list.get(&call.name).is_none() {
+            // Models also call a later skill's intent as if it were a tool of its own.
+            let skills = self.activation.skills().into_iter();
+            let mut intents = skills.map(|it| ToolList::intents_of(&*self.activation.toolbox, &it));
+            list = intents.rfind(|intents| intents.get(&call.name).is_some()).unwrap_or(list);
+        }
+        let tool =
+            list.get(&call.name).ok_or_else(|| Error::unknown("tool", &call.name, list.names()))?;
+        // Only now is the name known not to be the model's own text.
+        tracing::Span::current()
+            .record("gen_ai.tool.name", &call.name)
+            .record("otel.name", format!("execute_tool {}", call.name));
+        tool.call(&call.arguments).await
     }
 }

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill};
+use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill, SkillName, ToolSpec};
 use hive_route::Listing;
-use serde_json::json;
-
-use crate::Task;
+use serde_json::{Value, json};
 
 const ROLE: &str = "You are a helpful assistant.";
 const SKILLS: &str = "A skill is a set of instructions for one kind of task. Follow an active skill where it fits the request.";
@@ -15,34 +13,58 @@ const SEARCH: &str = " For a specialised task that none covers, look for a skill
 pub(crate) const ARGUMENTS: &str = "$ARGUMENTS";
 
 /// The tags that give the prompt its structure. No skill's or user's text may open or close one.
-const TAGS: &[&str] = &["skill", "likely_skills"];
+const TAGS: &[&str] = &["skill", "likely_skills", "turn_context"];
 /// A body can repeat `$ARGUMENTS`, and so multiply a long message.
 const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
 const MAX_FILES_NAMED: usize = 20;
 
-/// The system prompt. What never changes comes first.
-pub(crate) fn system(
-    task: &Task,
-    can_activate: bool,
-    skills: &[String],
-    shortlist: &[Listing],
-) -> String {
-    let Task { system, attachments, output, .. } = task;
-    let role = system.as_ref().map_or_else(|| format!("{ROLE} "), |own| format!("{own}\n\n"));
-    let mut parts = vec![[role.as_str(), SKILLS, if can_activate { SEARCH } else { "" }].concat()];
-    parts.extend_from_slice(skills);
-    if !shortlist.is_empty() {
-        let lines: Vec<String> = shortlist.iter().map(Listing::to_string).collect();
-        parts.push(format!("<likely_skills>\n{}\n</likely_skills>", lines.join("\n")));
+/// The start of the system prompt, which no request changes.
+pub(crate) fn standing(system: Option<&str>, can_activate: bool) -> String {
+    let role = system.map_or_else(|| format!("{ROLE} "), |own| format!("{own}\n\n"));
+    [role.as_str(), SKILLS, if can_activate { SEARCH } else { "" }].concat()
+}
+
+/// The paragraphs that are not empty, as one text.
+pub(crate) fn join<'a>(paragraphs: impl IntoIterator<Item = &'a String>) -> String {
+    let paragraphs = paragraphs.into_iter().map(String::as_str).filter(|text| !text.is_empty());
+    paragraphs.collect::<Vec<_>>().join("\n\n")
+}
+
+/// A user's message, after what Hive has to say in this turn. Few models take a second system prompt.
+pub(crate) fn before_message(note: &str, message: &str) -> String {
+    format!("<turn_context>\n{note}\n</turn_context>\n\n{}", defuse(message))
+}
+
+pub(crate) fn shortlist(lines: &[Listing]) -> String {
+    if lines.is_empty() {
+        return String::new();
     }
-    if !attachments.is_empty() {
-        parts
-            .push(defuse(&format!("The user's files, in the work folder: {}", json!(attachments))));
+    let lines: Vec<String> = lines.iter().map(Listing::to_string).collect();
+    format!("<likely_skills>\n{}\n</likely_skills>", lines.join("\n"))
+}
+
+pub(crate) fn files(names: &[String]) -> String {
+    if names.is_empty() {
+        return String::new();
     }
-    parts.extend(output.iter().map(|schema| {
-        defuse(&format!("Your final answer must be JSON alone, and fit this JSON Schema: {schema}"))
-    }));
-    parts.join("\n\n")
+    defuse(&format!("The user's files, in the work folder: {}", json!(names)))
+}
+
+pub(crate) fn schema(schema: &Value) -> String {
+    defuse(&format!(
+        "Your final answer to this message must be JSON alone, and fit this JSON Schema: {schema}"
+    ))
+}
+
+pub(crate) fn only_active(names: &[SkillName]) -> String {
+    defuse(&format!("From here on, only these skills are active: {}", json!(names)))
+}
+
+pub(crate) fn intents(intents: &[ToolSpec]) -> String {
+    if intents.is_empty() {
+        return String::new();
+    }
+    defuse(&format!("That skill's intents, to call with run_intent: {}", json!(intents)))
 }
 
 /// An agent skill, whose body only its own agent sees.
@@ -103,7 +125,7 @@ fn substitute(mut rest: &str, values: &[(&str, &str)]) -> Option<String> {
 }
 
 /// Escapes the `<` of the prompt's own tags, and leaves the code samples in a body as they are.
-fn defuse(text: &str) -> String {
+pub(crate) fn defuse(text: &str) -> String {
     let mut pieces = text.split('<');
     let mut safe = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

@@ -1,26 +1,24 @@
 //! The loop's decisions, as a state machine with no I/O.
 
-use hive_core::text::abridge;
 use hive_core::{
     Ending, Message, Mode, Outcome, Prompt, Reply, Schema, ToolCall, ToolReply, ToolSpec, ToolUse,
 };
-use hive_route::count_tokens;
 use serde_json::Value;
 
-use crate::{context, skill_tools};
+use crate::transcript::Transcript;
 
-/// How often a model is told that its answer does not fit the schema.
+/// How often a model is told that its answer does not fit the schema, or that its calls were cut short.
 const MAX_CORRECTIONS: usize = 2;
+const CALL_CUT_SHORT: &str = "Error: your answer was cut short at the token limit or by a filter, so \
+    this call was not run. Send less at once, such as a long file in parts.";
 
 pub(crate) struct Conversation {
-    prompt: Prompt,
+    transcript: Transcript,
     rules: Rules,
-    /// Where this turn's messages start.
-    current: usize,
     steps: usize,
     corrections: usize,
-    /// The earlier turns that no longer fit.
-    dropped: Vec<Message>,
+    /// How many steps in a row were cut short in their calls.
+    cut_steps: usize,
     /// This step's calls, until each has its result.
     pending: Vec<(ToolCall, Option<ToolReply>)>,
     outcome: Option<Outcome>,
@@ -41,12 +39,17 @@ pub(crate) enum Next {
 }
 
 impl Conversation {
-    /// The user's last message starts the turn.
-    pub(crate) fn new(prompt: Prompt, rules: Rules) -> Self {
-        let (steps, corrections, dropped, pending, outcome, tool_uses) = Default::default();
-        let current =
-            prompt.messages.iter().rposition(|it| matches!(it, Message::User(_))).unwrap_or(0);
-        Self { prompt, rules, current, steps, corrections, dropped, pending, outcome, tool_uses }
+    pub(crate) fn new(transcript: Transcript, rules: Rules) -> Self {
+        Self {
+            transcript,
+            rules,
+            steps: 0,
+            corrections: 0,
+            cut_steps: 0,
+            pending: Vec::new(),
+            outcome: None,
+            tool_uses: Vec::new(),
+        }
     }
 
     pub(crate) fn next(&mut self) -> Next {
@@ -58,23 +61,16 @@ impl Conversation {
     }
 
     pub(crate) fn prompt(&mut self, tools: Vec<ToolSpec>) -> Prompt {
-        self.prompt.tools = tools;
-        self.fit();
-        self.prompt.clone()
-    }
-
-    fn fit(&mut self) {
-        let dropped = context::fit(&mut self.prompt, self.current, self.rules.context_tokens);
-        self.current -= dropped.len();
-        self.dropped.extend(dropped);
+        self.transcript.fit(&tools, self.rules.context_tokens);
+        self.transcript.prompt(tools)
     }
 
     /// Makes the prompt smaller after the model has refused it, if anything can go.
-    pub(crate) fn shrink(&mut self) -> bool {
-        let before = context::size(&self.prompt, count_tokens);
+    pub(crate) fn shrink(&mut self, tools: &[ToolSpec]) -> bool {
+        let before = self.transcript.tokens(tools);
         self.rules.context_tokens = before / 3 * 2;
-        self.fit();
-        context::size(&self.prompt, count_tokens) < before
+        self.transcript.fit(tools, self.rules.context_tokens);
+        self.transcript.tokens(tools) < before
     }
 
     pub(crate) fn model_replied(&mut self, reply: Reply) {
@@ -83,18 +79,31 @@ impl Conversation {
         let (text, cut_short) = (reply.text.clone(), reply.cut_short);
         let is_empty = text.trim().is_empty() && self.pending.is_empty();
         // Providers refuse a history with an empty turn in it.
-        self.prompt.messages.extend((!is_empty).then_some(Message::Assistant(reply)));
+        if !is_empty {
+            self.transcript.push(Message::Assistant(reply));
+        }
+        self.cut_steps = if cut_short { self.cut_steps + 1 } else { 0 };
         let end = |ending, text: &str| Some(Outcome::new(Mode::Model, ending, text));
-        self.outcome = if !self.pending.is_empty() {
+        let is_last_step = self.steps >= self.rules.max_steps;
+        self.outcome = if self.pending.is_empty() {
+            match (is_empty, cut_short) {
+                (true, _) => end(Ending::CutShort, "The model stopped without an answer."),
+                (false, true) => end(Ending::CutShort, &text),
+                (false, false) => self.judge(&text),
+            }
+        } else if cut_short {
+            // Arguments that break off can still be valid JSON, such as half of a file.
+            for position in 0..self.pending.len() {
+                self.tool_replied(position, ToolReply::failure(CALL_CUT_SHORT));
+            }
+            let gives_up = is_last_step || self.cut_steps > MAX_CORRECTIONS;
+            let text =
+                if text.trim().is_empty() { "The model's tool call was cut short." } else { &text };
+            end(Ending::CutShort, text).filter(|_| gives_up)
+        } else {
             // At the last step no model would see the results, so the tools are not run.
             let text = format!("The model had not answered after {} steps.", self.steps);
-            end(Ending::OutOfSteps, &text).filter(|_| self.steps >= self.rules.max_steps)
-        } else if is_empty {
-            end(Ending::CutShort, "The model stopped without an answer.")
-        } else if cut_short {
-            end(Ending::CutShort, &text)
-        } else {
-            self.judge(&text)
+            end(Ending::OutOfSteps, &text).filter(|_| is_last_step)
         };
     }
 
@@ -117,14 +126,14 @@ impl Conversation {
             ));
         }
         self.corrections += 1;
-        self.prompt.messages.push(Message::User(format!(
+        self.transcript.push(Message::User(format!(
             "Your answer {fault}\nAnswer again, with the JSON alone."
         )));
         None
     }
 
     pub(crate) fn last_text(&self) -> &str {
-        self.prompt.messages.last().map_or("", Message::text)
+        self.transcript.last().map_or("", Message::text)
     }
 
     /// Results come in any order, and the model sees them in that of its calls.
@@ -139,37 +148,19 @@ impl Conversation {
         for (call, reply) in self.pending.drain(..) {
             self.tool_uses.extend(reply.clone().map(|reply| ToolUse::new(call.clone(), reply)));
             let unfinished = || ToolReply::failure("Error: the run ended before this call did");
-            self.prompt.messages.push(Message::Tool(call, reply.unwrap_or_else(unfinished)));
+            self.transcript.push(Message::Tool(call, reply.unwrap_or_else(unfinished)));
         }
     }
 
     /// The messages that a later turn can follow, however this one ended, and the tools' results.
-    pub(crate) fn into_record(mut self) -> (Vec<Message>, Vec<ToolUse>) {
+    pub(crate) fn into_record(mut self) -> (Transcript, Vec<ToolUse>) {
         self.record_results();
-        // The next turn could not hold so long a message, so it goes in place of those that it ousted.
-        if let Some(Message::User(text)) = self.prompt.messages.get_mut(self.current)
-            && !self.dropped.is_empty()
-            && count_tokens(text) > self.rules.context_tokens / 4 * 3
-        {
-            *text = abridge(text, context::SHORT_TEXT).into_owned();
-            self.prompt.messages.splice(..0, self.dropped);
-        }
+        self.transcript.abridge_request(self.rules.context_tokens);
         // Some providers refuse a user's message that does not follow the model's.
-        if !matches!(self.prompt.messages.last(), Some(Message::Assistant(_))) {
-            self.prompt
-                .messages
-                .push(Message::Assistant(Reply::say("(The run ended with no answer.)")));
+        if !matches!(self.transcript.last(), Some(Message::Assistant(_))) {
+            self.transcript.push(Message::Assistant(Reply::say("(The run ended with no answer.)")));
         }
-        for message in &mut self.prompt.messages {
-            // The next turn has the body in its system prompt.
-            if let Message::Tool(call, reply) = message
-                && call.name == skill_tools::ACTIVATE
-                && !reply.failed
-            {
-                "Activated.".clone_into(&mut reply.text);
-            }
-        }
-        (self.prompt.messages, self.tool_uses)
+        (self.transcript, self.tool_uses)
     }
 }
 
@@ -192,18 +183,22 @@ mod tests {
 
     use super::*;
 
+    fn transcript(earlier: Vec<Message>, message: &str) -> Transcript {
+        Transcript::new(String::new(), earlier, vec![Message::User(message.into())])
+    }
+
+    fn record(conversation: Conversation) -> (Vec<Message>, Vec<ToolUse>) {
+        let (transcript, tool_uses) = conversation.into_record();
+        (transcript.prompt(Vec::new()).messages, tool_uses)
+    }
+
     #[test]
     fn a_message_that_fills_the_context_does_not_cost_the_history() {
-        let mut prompt = Prompt::default();
-        prompt.messages = vec![
-            Message::User("first".into()),
-            Message::Assistant(Reply::say("ok")),
-            Message::User("word ".repeat(500)),
-        ];
-        let mut conversation =
-            Conversation::new(prompt, Rules { max_steps: 1, context_tokens: 200, output: None });
+        let earlier = vec![Message::User("first".into()), Message::Assistant(Reply::say("ok"))];
+        let rules = Rules { max_steps: 1, context_tokens: 200, output: None };
+        let mut conversation = Conversation::new(transcript(earlier, &"word ".repeat(500)), rules);
         assert_eq!(conversation.prompt(Vec::new()).messages.len(), 1);
-        let (messages, _) = conversation.into_record();
+        let (messages, _) = record(conversation);
         assert_eq!((messages[0].text(), messages[2].text().chars().count()), ("first", 400));
     }
 
@@ -216,7 +211,7 @@ mod tests {
             max_steps in 1..=8_usize,
         ) {
             let rules = Rules { max_steps, context_tokens: 1000, output: None };
-            let mut conversation = Conversation::new(Prompt::default(), rules);
+            let mut conversation = Conversation::new(transcript(Vec::new(), "go"), rules);
             let (mut steps, mut asked_for) = (0, 0);
             let results = |messages: &[Message]| messages.iter().filter(|it| matches!(it, Message::Tool(..))).count();
             let outcome = loop {
@@ -235,7 +230,7 @@ mod tests {
             let answer = calls_by_step[..max_steps].iter().position(|calls| *calls == 0);
             prop_assert_eq!(steps, answer.map_or(max_steps, |step| step + 1));
             prop_assert_eq!(outcome.is_answered(), answer.is_some());
-            let (messages, tool_uses) = conversation.into_record();
+            let (messages, tool_uses) = record(conversation);
             prop_assert_eq!(tool_uses.len(), calls_by_step[..steps - 1].iter().sum::<usize>());
             prop_assert_eq!(results(&messages), asked_for);
             prop_assert!(matches!(messages.last(), Some(Message::Assistant(_))));
@@ -246,18 +241,19 @@ mod tests {
             turns in prop::collection::vec((1..80_usize, 0..3_usize), 0..12),
             limit in 20..600_usize,
         ) {
-            let mut prompt = Prompt::default();
+            let mut earlier = Vec::new();
             for (words, calls) in turns {
                 let reply = (0..calls).fold(Reply::say("ok"), |it, _| it.and_call("t", json!({})));
                 let results = reply.tool_calls.clone().into_iter().map(|it| Message::Tool(it, ToolReply::success("result")));
-                prompt.messages.extend([Message::User("word ".repeat(words)), Message::Assistant(reply)].into_iter().chain(results));
+                earlier.extend([Message::User("word ".repeat(words)), Message::Assistant(reply)].into_iter().chain(results));
             }
-            prompt.messages.push(Message::User("now".into()));
+            let whole = transcript(earlier, "now");
             let rules = Rules { max_steps: 1, context_tokens: limit, output: None };
-            let sent = Conversation::new(prompt.clone(), rules).prompt(Vec::new());
-            prop_assert!(context::size(&sent, count_tokens) <= limit);
+            let mut conversation = Conversation::new(whole.clone(), rules);
+            let (sent, prompt) = (conversation.prompt(Vec::new()), whole.prompt(Vec::new()));
+            prop_assert!(conversation.transcript.tokens(&[]) <= limit);
             prop_assert!(prompt.messages.ends_with(&sent.messages) && matches!(sent.messages[0], Message::User(_)));
-            prop_assert_eq!(sent == prompt, context::size(&prompt, count_tokens) <= limit);
+            prop_assert_eq!(sent == prompt, whole.tokens(&[]) <= limit);
         }
     }
 }

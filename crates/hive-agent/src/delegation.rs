@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hive_core::{
-    ActiveSkill, Delegation, Ending, Error, ErrorKind, Event, Events, Mode, Outcome, Prompt, Reply,
-    Result, Skill, SkillName, Tool, ToolReply, ToolSpec, Toolbox, Usage, async_trait,
+    ActiveSkill, Delegation, Ending, Error, ErrorKind, Event, Events, Mode, ModelSettings, Outcome,
+    Prompt, Reply, Result, Skill, SkillName, Tool, ToolReply, ToolSpec, Toolbox, Usage,
+    async_trait,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -23,6 +24,7 @@ pub(crate) struct Tree {
     pub(crate) agent: Agent,
     pub(crate) events: Events,
     streamed: bool,
+    settings: ModelSettings,
     system: Option<String>,
     attachments: Vec<String>,
     calls: AtomicUsize,
@@ -51,6 +53,7 @@ impl Tree {
             agent: agent.clone(),
             events,
             streamed: task.streamed,
+            settings: task.settings,
             system,
             attachments,
             calls,
@@ -98,18 +101,21 @@ pub(crate) struct CallSkill {
     toolbox: Arc<dyn Toolbox>,
     /// The active skills that delegate. A delegate gets no more than they have.
     delegators: Vec<ActiveSkill>,
+    /// Whether an active skill is an agent or names this tool, or an agent has been introduced.
+    pub(crate) is_wanted: bool,
 }
 
 impl CallSkill {
-    /// The tool, if an active skill is an agent or names it, or an agent has been introduced.
-    pub(crate) fn offer(assembly: &Assembly, active: &[ActiveSkill]) -> Option<Arc<dyn Tool>> {
+    pub(crate) fn new(assembly: &Assembly, active: &[ActiveSkill]) -> Self {
         let delegates =
             |it: &&ActiveSkill| it.skill().manifest().settings.agent || it.body().contains(NAME);
         let delegators: Vec<_> = active.iter().filter(delegates).cloned().collect();
-        let is_wanted = !delegators.is_empty() || assembly.activation.introduces_agents();
-        let (caller, toolbox) = (Arc::clone(&assembly.caller), Arc::clone(&assembly.task.toolbox));
-        (is_wanted && caller.tree.agent.bounds.max_call_depth > 0)
-            .then(|| Arc::new(Self { caller, toolbox, delegators }) as _)
+        Self {
+            caller: Arc::clone(&assembly.caller),
+            toolbox: Arc::clone(&assembly.task.toolbox),
+            is_wanted: !delegators.is_empty() || assembly.activation.introduces_agents(),
+            delegators,
+        }
     }
 
     /// The skills that would wait for a call of this one, unless it must be refused.
@@ -149,7 +155,7 @@ impl CallSkill {
         });
         let mut task =
             Task::new(message, self.toolbox.for_delegate(&self.delegators, events.clone()).await?);
-        (task.events, task.streamed) = (events, tree.streamed);
+        (task.events, task.streamed, task.settings) = (events, tree.streamed, tree.settings);
         (task.system, task.attachments) = (tree.system.clone(), tree.attachments.clone());
         let caller =
             Arc::new(Caller { tree, depth: call.depth, ancestors, asking: Mutex::default() });
@@ -174,7 +180,7 @@ impl Tool for CallSkill {
         let properties = json!({ "skill": { "type": "string" }, "message": message });
         let parameters =
             json!({ "type": "object", "properties": properties, "required": ["skill", "message"] });
-        ToolSpec::new(NAME, "Have another skill do a task, and get its answer.", parameters)
+        ToolSpec::new(NAME, "Hand a task to another skill, where a skill says to.", parameters)
     }
 
     fn is_parallel(&self) -> bool {

@@ -7,6 +7,7 @@ use hive_core::{
 use tracing::Instrument;
 
 use crate::conversation::{Conversation, Next, Rules};
+use crate::tool_list::ToolList;
 use crate::{Assembly, ModelService};
 
 impl Assembly {
@@ -43,15 +44,16 @@ impl Assembly {
             .as_ref()
             .ok_or_else(|| Error::new(ErrorKind::Config, "no model is named"))?;
         let output = self.task.output.as_ref().map(Schema::new).transpose();
+        let window = self.task.settings.or(model.settings()).prompt_tokens();
         let rules = Rules {
             max_steps: self.max_steps,
-            context_tokens: self.caller.tree.agent.bounds.context_tokens,
+            context_tokens: window.unwrap_or(self.caller.tree.agent.bounds.context_tokens),
             output: output.map_err(|it| {
                 Error::new(ErrorKind::InvalidInput, it.message())
                     .context("the schema for the answer")
             })?,
         };
-        let mut conversation = Conversation::new(self.prompt(), rules);
+        let mut conversation = Conversation::new(self.transcript.clone(), rules);
         let outcome = match self.task.stop.race(self.converse(&mut conversation, model)).await {
             Ok(outcome) => outcome.inspect_err(|_| {
                 let usage = self.caller.tree.usage();
@@ -61,13 +63,18 @@ impl Assembly {
             })?,
             Err(stopped) => stopped,
         };
-        let (messages, tool_uses) = conversation.into_record();
+        let (transcript, tool_uses) = conversation.into_record();
         let history = self.task.history.clone().map(|mut history| {
             let mut skills = self.activation.carried();
             skills.sort_by_key(|it| {
                 history.skills.iter().position(|old| old.name == it.name).unwrap_or(usize::MAX)
             });
-            (history.messages, history.skills) = (messages, skills);
+            history.skills = skills;
+            transcript.store(&self.activation.shown(), &mut history);
+            // The next turn has another system prompt than a skill's own agent had.
+            if self.own_skill.is_some() {
+                history.briefings.clear();
+            }
             history
         });
         let outcome = outcome.with_activated(self.activation.names()).with_tool_calls(tool_uses);
@@ -83,7 +90,8 @@ impl Assembly {
         loop {
             match conversation.next() {
                 Next::AskModel => {
-                    let prompt = conversation.prompt(self.tools());
+                    let mut prompt = conversation.prompt(self.tools());
+                    prompt.settings = self.task.settings;
                     let reserved = match tree.reserve(&prompt) {
                         Ok(reserved) => reserved,
                         Err(out_of_tokens) => return Ok(*out_of_tokens),
@@ -94,7 +102,7 @@ impl Assembly {
                         Ok(reply) => conversation.model_replied(reply),
                         Err(error)
                             if error.kind() == ErrorKind::ContextOverflow
-                                && conversation.shrink() => {}
+                                && conversation.shrink(&self.tools()) => {}
                         Err(error) => return Err(error),
                     }
                 }
@@ -115,10 +123,10 @@ impl Assembly {
 
     /// In order, since a call may need what the one before it wrote. Neighbours that may overlap do.
     async fn run_tools(&self, calls: Vec<ToolCall>, conversation: &mut Conversation) -> Result<()> {
-        let tools = if calls.len() > 1 { self.callable() } else { Vec::new() };
-        let parallel: Vec<String> =
-            tools.iter().filter(|it| it.is_parallel()).map(|it| it.spec().name).collect();
-        let is_parallel = |at: &usize| parallel.contains(&calls[*at].name);
+        let tools = if calls.len() > 1 { self.tool_list() } else { ToolList::default() };
+        let is_parallel = |at: &usize| {
+            tools.get(&calls[*at].name).is_some_and(|listed| listed.tool.is_parallel())
+        };
         let width = self.caller.tree.agent.bounds.max_parallel_calls.max(1);
         let positions: Vec<usize> =
             (0..calls.len()).filter(|at| !self.is_clients(&calls[*at].name)).collect();

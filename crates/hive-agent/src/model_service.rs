@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Event, Events, Model, Prompt, Reply, Result};
+use hive_core::{Error, ErrorKind, Event, Events, Model, ModelSettings, Prompt, Reply, Result};
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 use tracing::Instrument;
@@ -13,10 +13,14 @@ use tracing::field::Empty;
 
 use self::breaker::Breaker;
 use self::retry::Backoff;
+use crate::media;
 
 /// A model behind the layers that every call goes through. Clones share their limit and breaker.
 #[derive(Clone)]
-pub struct ModelService(BoxCloneSyncService<Turn, Reply, Error>);
+pub struct ModelService {
+    service: BoxCloneSyncService<Turn, Reply, Error>,
+    settings: ModelSettings,
+}
 
 /// How a model's failures are met.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,7 +68,14 @@ impl Turn {
         !self.has_spoken.load(Ordering::Relaxed)
     }
 
-    async fn take(self, model: Arc<dyn Model>) -> Result<Reply> {
+    async fn take(mut self, model: Arc<dyn Model>) -> Result<Reply> {
+        if !model.can_see() && self.prompt.messages.iter().any(|it| !it.media().is_empty()) {
+            for message in &mut Arc::make_mut(&mut self.prompt).messages {
+                if let Some((text, files)) = message.media_mut() {
+                    media::withhold(text, files, |media| Some(media::cannot_see(media)));
+                }
+            }
+        }
         if !self.streamed {
             return model.complete(&self.prompt).await;
         }
@@ -84,6 +95,7 @@ impl ModelService {
     /// A model with a circuit breaker, retries, a concurrency limit and a timeout, outermost first.
     pub fn new(model: Arc<dyn Model>, resilience: Resilience) -> Self {
         let Resilience { timeout, concurrency, .. } = resilience;
+        let settings = model.settings();
         let own_error =
             move |error: BoxError| error.downcast().map_or_else(|_| stalled(timeout), |it| *it);
         let service = ServiceBuilder::new()
@@ -93,14 +105,20 @@ impl ModelService {
             .map_err(own_error)
             .timeout(timeout)
             .service_fn(move |turn| traced(turn, Arc::clone(&model)));
-        Self(BoxCloneSyncService::new(service))
+        Self { service: BoxCloneSyncService::new(service), settings }
+    }
+
+    /// The model's own settings. With a fallback, they are the first model's.
+    pub fn settings(&self) -> ModelSettings {
+        self.settings
     }
 
     /// This model and, for a turn that it fails at, the other.
     #[must_use]
     pub fn or(self, fallback: Self) -> Self {
-        Self(BoxCloneSyncService::new(tower::service_fn(move |turn: Turn| {
-            let (first, second) = (self.0.clone(), fallback.0.clone());
+        let settings = self.settings;
+        let service = tower::service_fn(move |turn: Turn| {
+            let (first, second) = (self.service.clone(), fallback.service.clone());
             async move {
                 match first.oneshot(turn.clone()).await {
                     Err(error)
@@ -115,7 +133,8 @@ impl ModelService {
                     result => result,
                 }
             }
-        })))
+        });
+        Self { service: BoxCloneSyncService::new(service), settings }
     }
 
     /// One turn. If it is `streamed`, its text is published as it comes.
@@ -126,7 +145,7 @@ impl ModelService {
             streamed,
             has_spoken: Arc::default(),
         };
-        self.0.clone().oneshot(turn).await
+        self.service.clone().oneshot(turn).await
     }
 }
 

@@ -29,6 +29,10 @@ impl ScriptedModel {
 
 #[async_trait]
 impl Model for ScriptedModel {
+    fn can_see(&self) -> bool {
+        true
+    }
+
     async fn complete(&self, prompt: &Prompt) -> Result<Reply> {
         let mut script = self.0.lock();
         script.requests.push(prompt.clone());

@@ -1,4 +1,4 @@
-//! The two tools through which a model reaches the skills that routing did not pick.
+//! The tools through which a model reaches the skills that routing did not pick, and their intents.
 
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use hive_route::Listing;
 use serde_json::{Value, json};
 
 use crate::activation::Activation;
+use crate::tool_list::ToolList;
 
 const MAX_FOUND: usize = 10;
 const MAX_LISTED: usize = 50;
@@ -21,6 +22,10 @@ pub(crate) fn search(activation: &Activation) -> Arc<dyn Tool> {
 
 pub(crate) fn activate(activation: &Activation) -> Arc<dyn Tool> {
     Arc::new(ActivateSkill(activation.clone()))
+}
+
+pub(crate) fn run_intent(activation: &Activation) -> Arc<dyn Tool> {
+    Arc::new(RunIntent(activation.clone()))
 }
 
 fn one_string(name: &str) -> Value {
@@ -82,6 +87,35 @@ impl Tool for ActivateSkill {
         let opened =
             self.0.open(&invocable(&*self.0.source, name).await?, &self.0.arguments).await?;
         Ok(ToolReply::success(self.0.activate(vec![opened])?.concat()))
+    }
+}
+
+struct RunIntent(Activation);
+
+#[async_trait]
+impl Tool for RunIntent {
+    fn spec(&self) -> ToolSpec {
+        let properties = json!({
+            "skill": { "type": "string" },
+            "intent": { "type": "string" },
+            "params": { "type": "object" },
+        });
+        let parameters =
+            json!({ "type": "object", "properties": properties, "required": ["skill", "intent"] });
+        ToolSpec::new("run_intent", "Call an intent that an active skill lists.", parameters)
+    }
+
+    async fn call(&self, arguments: Value) -> Result<ToolReply> {
+        let [skill, intent] =
+            ["skill", "intent"].map(|key| arguments[key].as_str().unwrap_or_default());
+        let active = self.0.skills();
+        let names = active.iter().map(|skill| skill.name().as_str());
+        let found = active.iter().find(|active| *active.name() == skill);
+        let found = found.ok_or_else(|| Error::unknown("active skill", skill, names))?;
+        let intents = ToolList::intents_of(&*self.0.toolbox, found);
+        let tool = intents.get(&ToolSpec::safe_name(intent)).or_else(|| intents.get(intent));
+        let tool = tool.ok_or_else(|| Error::unknown("intent", intent, intents.names()))?;
+        tool.call(arguments.get("params").unwrap_or(&json!({}))).await
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use hive_facade::models::{Api, Effort};
 use hive_facade::scripts::{Backend, Install, Level};
 
 pub(crate) use self::cluster::{ClusterFlags, Policy, StoreFlag, Worker};
@@ -263,12 +264,27 @@ pub(crate) struct Engine {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Model")]
 pub(crate) struct ModelFlags {
-    /// A model such as openai:gpt-4o, or a configured alias
+    /// A model such as openai:gpt-5.6, or a configured alias
     #[arg(long, env = "HIVE_MODEL", value_name = "PROVIDER:NAME")]
     pub(crate) model: Option<String>,
     /// Send the provider's requests to this endpoint
     #[arg(long, value_name = "URL")]
     pub(crate) base_url: Option<String>,
+    /// Use this one of OpenAI's APIs: chat or responses [default: by the model's name]
+    #[arg(long)]
+    pub(crate) api: Option<Api>,
+    /// Limit each answer to this many tokens, reasoning included
+    #[arg(long, value_name = "N")]
+    pub(crate) max_tokens: Option<u32>,
+    /// Sample at this temperature, from 0 to 2
+    #[arg(long, value_name = "T")]
+    pub(crate) temperature: Option<f64>,
+    /// Reason this hard: none, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "EFFORT")]
+    pub(crate) reasoning_effort: Option<Effort>,
+    /// Keep a prompt and its answer within a context window of this many tokens
+    #[arg(long, value_name = "N")]
+    pub(crate) context_tokens: Option<usize>,
 }
 
 #[derive(Args, Default)]

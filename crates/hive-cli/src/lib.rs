@@ -44,6 +44,8 @@ pub fn main() -> ExitCode {
             .with(Targets::new().with_target("hive", LevelFilter::DEBUG));
         let logs = tracing_subscriber::fmt::layer()
             .with_writer(std::io::stderr)
+            // Temporal's crates turn colours on for the whole build.
+            .with_ansi(false)
             .with_span_events(FmtSpan::CLOSE);
         if cli.common.log_json {
             console::log_notes();

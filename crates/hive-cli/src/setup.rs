@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hive_facade::models::ModelSpec;
+use hive_facade::models::{ModelSettings, ModelSpec};
 use hive_facade::scripts::Scripts;
 use hive_facade::{
     Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, Result, default_home,
@@ -92,16 +92,29 @@ impl Setup {
     }
 
     fn model(self, flags: &ModelFlags) -> Result<Self> {
-        let spec = match (flags.model.as_deref().filter(|it| !it.is_empty()), &flags.base_url) {
-            (None, None) => return Ok(self),
-            (Some(name), _) => self.config.model(name)?,
-            (None, Some(_)) => self.config.model("default").map_err(|_| {
-                Error::new(ErrorKind::Config, "--base-url needs a model")
+        let mut settings = ModelSettings::default();
+        settings.max_tokens = flags.max_tokens;
+        settings.temperature = flags.temperature;
+        settings.reasoning_effort = flags.reasoning_effort;
+        settings.context_tokens = flags.context_tokens;
+        let adjusts_model =
+            flags.base_url.is_some() || flags.api.is_some() || settings != ModelSettings::default();
+        let name = flags.model.as_deref().filter(|name| !name.is_empty());
+        let mut spec = match name {
+            Some(name) => self.config.model(name)?,
+            None if adjusts_model => self.config.model("default").map_err(|_| {
+                Error::new(ErrorKind::Config, "a flag such as --base-url needs a model")
                     .with_hint("add --model PROVIDER:NAME")
             })?,
+            None => return Ok(self),
         };
-        let spec = flags.base_url.iter().fold(spec, ModelSpec::base_url);
-        let alias = flags.model.as_deref().filter(|it| !it.is_empty()).unwrap_or("default");
+        if let Some(url) = &flags.base_url {
+            spec = spec.base_url(url);
+        }
+        if let Some(api) = flags.api {
+            spec = spec.api(api);
+        }
+        let (spec, alias) = (spec.settings(settings), name.unwrap_or("default"));
         let builder = self.builder.model("default", spec);
         let builder = self
             .config

@@ -16,6 +16,42 @@ pub struct History {
     pub files: Vec<String>,
     /// The number of the conversation's work folder.
     pub folder: Option<String>,
+    /// What Hive has told the model, and where, so that the next turn's prompt starts as the last
+    /// did. A host that removes or inserts messages should clear it.
+    #[serde(default)]
+    pub briefings: Vec<Briefing>,
+}
+
+/// What Hive told the model at one point of a conversation.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Briefing {
+    /// The position of the message that it came with, or `None` for the system prompt.
+    pub message: Option<usize>,
+    /// The skills whose instructions it gave.
+    pub skills: Vec<ShownSkill>,
+    /// The user's files that it named.
+    pub files: Vec<String>,
+    /// The rest, such as a shortlist.
+    pub text: String,
+}
+
+/// A skill whose instructions the model was given.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ShownSkill {
+    /// The skill.
+    #[serde(flatten)]
+    pub skill: CarriedSkill,
+    /// Whether its intents are tools of their own, as those of a conversation's first skills are.
+    pub has_tools: bool,
+}
+
+impl ShownSkill {
+    /// A skill, and whether its intents are tools of their own.
+    pub fn new(skill: CarriedSkill, has_tools: bool) -> Self {
+        Self { skill, has_tools }
+    }
 }
 
 /// A skill that a conversation keeps.
@@ -44,7 +80,7 @@ struct Version;
 
 impl From<Version> for u32 {
     fn from(_: Version) -> Self {
-        1
+        2
     }
 }
 
@@ -53,9 +89,10 @@ impl TryFrom<u32> for Version {
 
     fn try_from(found: u32) -> Result<Self, String> {
         let known = u32::from(Self);
-        if found == known {
+        // Version 1 lacks only briefings and media.
+        if (1..=known).contains(&found) {
             return Ok(Self);
         }
-        Err(format!("this conversation has version {found}, and this Hive reads {known}"))
+        Err(format!("this conversation has version {found}, and this Hive reads up to {known}"))
     }
 }

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Event, Events, Result, ToolCall, ToolReply, ToolSpec};
+use crate::{Event, Events, Media, ModelSettings, Result, ToolCall, ToolReply, ToolSpec};
 
 /// A language model that can call tools.
 #[async_trait]
@@ -13,6 +13,16 @@ pub trait Model: Send + Sync {
     /// `PROVIDER:NAME`, for traces.
     fn name(&self) -> Cow<'_, str> {
         "custom:custom".into()
+    }
+
+    /// Its own settings, over which a prompt's go. Hive keeps prompts within its `context_tokens`.
+    fn settings(&self) -> ModelSettings {
+        ModelSettings::default()
+    }
+
+    /// Whether it takes images and PDFs. If not, its prompts say so in place of each.
+    fn can_see(&self) -> bool {
+        false
     }
 
     /// The model's next turn.
@@ -38,6 +48,9 @@ pub struct Prompt {
     pub messages: Vec<Message>,
     /// The tools on offer.
     pub tools: Vec<ToolSpec>,
+    /// The request's settings, which go over the model's own.
+    #[serde(skip)]
+    pub settings: ModelSettings,
 }
 
 impl Prompt {
@@ -60,15 +73,35 @@ pub enum Message {
     Assistant(Reply),
     /// A call of the model's, and what the tool answered.
     Tool(ToolCall, ToolReply),
+    /// The images and PDFs that belong to the user's next message, after a line about each.
+    Attachments(String, Vec<Media>),
 }
 
 impl Message {
     /// The text of the turn.
     pub fn text(&self) -> &str {
         match self {
-            Self::User(text) => text,
+            Self::User(text) | Self::Attachments(text, _) => text,
             Self::Assistant(reply) => &reply.text,
             Self::Tool(_, reply) => &reply.text,
+        }
+    }
+
+    /// The images and PDFs that it shows.
+    pub fn media(&self) -> &[Media] {
+        match self {
+            Self::Attachments(_, media) | Self::Tool(_, ToolReply { media, .. }) => media,
+            Self::User(_) | Self::Assistant(_) => &[],
+        }
+    }
+
+    /// Its text and its media, if it is of a kind that can have any.
+    pub fn media_mut(&mut self) -> Option<(&mut String, &mut Vec<Media>)> {
+        match self {
+            Self::Attachments(text, media) | Self::Tool(_, ToolReply { text, media, .. }) => {
+                Some((text, media))
+            }
+            Self::User(_) | Self::Assistant(_) => None,
         }
     }
 }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ActiveSkill, Error, ErrorKind, Events, Result};
+use crate::{ActiveSkill, Error, ErrorKind, Events, Media, Result};
 
 /// Something that a model can call.
 #[async_trait]
@@ -29,8 +29,17 @@ pub trait Toolbox: Send + Sync {
     /// Refuses a skill that asks for more than the host grants.
     async fn admit(&self, skill: &ActiveSkill) -> Result<()>;
 
-    /// The tools that these skills can use.
+    /// The tools that these skills can use, apart from their intents.
     fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>>;
+
+    /// Those tools, and the others that some skill could use. The list is the same for any skills.
+    fn all_tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>>;
+
+    /// The tools that belong to this skill alone.
+    fn intents(&self, skill: &ActiveSkill) -> Vec<Arc<dyn Tool>>;
+
+    /// Whether any skill can have such tools.
+    fn has_intents(&self) -> bool;
 
     /// Ends whatever was kept running for a skill, whose loan is over.
     fn release(&self, skill: &ActiveSkill);
@@ -65,20 +74,27 @@ impl ToolSpec {
         "read_file",
         "read_resource",
         "run_command",
+        "run_intent",
         "run_script",
         "search_skills",
         "write_file",
     ];
 
-    /// The nearest name that every provider takes, with room left for a number after it.
+    /// Providers allow 64 characters, and this leaves room for a number after a name.
+    pub const MAX_NAME_LENGTH: usize = 58;
+
+    /// The nearest name that every provider takes.
     pub fn safe_name(name: &str) -> String {
-        // OpenAI allows 64 ASCII letters, digits, hyphens and underscores.
-        const MAX_LENGTH: usize = 58;
-        let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let safe = |c: char| if Self::allows_in_name(c) { c } else { '_' };
         // Gemini also wants a letter or an underscore first.
         let lead =
             (!name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')).then_some('_');
-        lead.into_iter().chain(name.chars().map(safe)).take(MAX_LENGTH).collect()
+        lead.into_iter().chain(name.chars().map(safe)).take(Self::MAX_NAME_LENGTH).collect()
+    }
+
+    /// Whether every provider takes this character in a name.
+    pub fn allows_in_name(character: char) -> bool {
+        character.is_ascii_alphanumeric() || matches!(character, '-' | '_')
     }
 
     /// A tool's name, description and argument schema.
@@ -114,17 +130,27 @@ pub struct ToolReply {
     pub text: String,
     /// Whether the tool failed to do what was asked.
     pub failed: bool,
+    /// Images and PDFs for the model to look at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Media>,
 }
 
 impl ToolReply {
     /// The tool did what was asked.
     pub fn success(text: impl Into<String>) -> Self {
-        Self { text: text.into(), failed: false }
+        Self { text: text.into(), failed: false, media: Vec::new() }
     }
 
     /// The tool did not, and the model should hear why.
     pub fn failure(text: impl Into<String>) -> Self {
-        Self { text: text.into(), failed: true }
+        Self { text: text.into(), failed: true, media: Vec::new() }
+    }
+
+    /// Adds an image or a PDF.
+    #[must_use]
+    pub fn with_media(mut self, media: Media) -> Self {
+        self.media.push(media);
+        self
     }
 
     /// Feedback for the model from an error, unless that is a failure of the host.

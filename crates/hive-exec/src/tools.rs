@@ -38,29 +38,38 @@ impl Toolbox for Session {
     }
 
     fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>> {
-        let (scope, scripts) =
-            (Scope { session: self.clone(), active: active.into() }, self.scripts());
-        let runs_scripts = scripts.enabled && active.iter().any(has_scripts);
+        let scripts = self.scripts();
         let runs_commands = active.iter().any(|skill| job::takes_commands(scripts, skill));
-        let writes = runs_commands || scripts.enabled && !active.iter().all(changes_nothing);
-        let mut tools = Vec::new();
-        if active.iter().any(|skill| !skill.files().is_empty() || !skill.links().is_empty()) {
-            tools.extend([scope.offer(read::ListSkillFiles), scope.offer(read::ReadResource)]);
+        let needs = Needs {
+            has_files: active.iter().any(|it| !it.files().is_empty() || !it.links().is_empty()),
+            writes: runs_commands || scripts.enabled && !active.iter().all(changes_nothing),
+            runs_commands,
+            runs_scripts: scripts.enabled && active.iter().any(has_scripts),
+        };
+        self.scope(active).tools(needs)
+    }
+
+    fn all_tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>> {
+        let scripts = self.scripts();
+        let needs = Needs {
+            has_files: true,
+            writes: scripts.enabled,
+            runs_commands: scripts.offers_commands(),
+            runs_scripts: scripts.enabled,
+        };
+        self.scope(active).tools(needs)
+    }
+
+    fn intents(&self, skill: &ActiveSkill) -> Vec<Arc<dyn Tool>> {
+        if !self.has_intents() || !has_scripts(skill) {
+            return Vec::new();
         }
-        if writes || runs_scripts || self.work.is_given() || self.work.has_inputs() {
-            tools.push(scope.offer(read::ReadFile));
-        }
-        if writes {
-            tools.extend([scope.offer(write::WriteFile), scope.offer(write::EditFile)]);
-        }
-        if runs_commands {
-            tools.push(scope.offer(run::RunCommand));
-        }
-        if runs_scripts {
-            tools.push(scope.offer(run::RunScript));
-            tools.extend(intents::of(active).into_iter().map(|intent| scope.offer(intent)));
-        }
-        tools
+        let scope = self.scope(std::slice::from_ref(skill));
+        intents::of(skill).map(|intent| scope.offer(intent)).collect()
+    }
+
+    fn has_intents(&self) -> bool {
+        self.scripts().enabled
     }
 
     fn release(&self, skill: &ActiveSkill) {
@@ -76,7 +85,22 @@ impl Toolbox for Session {
     }
 }
 
-/// Each needless tool is one more that a small model picks by mistake.
+impl Session {
+    fn scope(&self, active: &[ActiveSkill]) -> Scope {
+        Scope { session: self.clone(), active: active.into() }
+    }
+}
+
+/// What some skills need tools for.
+#[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "each holds whatever the others are")]
+struct Needs {
+    has_files: bool,
+    writes: bool,
+    runs_commands: bool,
+    runs_scripts: bool,
+}
+
 fn changes_nothing(skill: &ActiveSkill) -> bool {
     let intents = &skill.skill().manifest().intents;
     !intents.is_empty() && intents.iter().all(|intent| intent.effect == Effect::Pure)
@@ -104,6 +128,27 @@ struct Scope {
 }
 
 impl Scope {
+    fn tools(&self, needs: Needs) -> Vec<Arc<dyn Tool>> {
+        let work = &self.session.work;
+        let mut tools = Vec::new();
+        if needs.has_files {
+            tools.extend([self.offer(read::ListSkillFiles), self.offer(read::ReadResource)]);
+        }
+        if needs.writes || needs.runs_scripts || work.is_given() || work.has_inputs() {
+            tools.push(self.offer(read::ReadFile));
+        }
+        if needs.writes {
+            tools.extend([self.offer(write::WriteFile), self.offer(write::EditFile)]);
+        }
+        if needs.runs_commands {
+            tools.push(self.offer(run::RunCommand));
+        }
+        if needs.runs_scripts {
+            tools.push(self.offer(run::RunScript));
+        }
+        tools
+    }
+
     fn offer(&self, action: impl Action) -> Arc<dyn Tool> {
         Arc::new(Offer { scope: self.clone(), action })
     }

@@ -1,6 +1,6 @@
 //! The full stack in three lines. With no model named, the best intent answers.
 //!
-//! Add `.model("default", "openai:gpt-4o")` to the builder, and a model does.
+//! Add `.model("default", "openai:gpt-5.6")` to the builder, and a model does.
 #![expect(clippy::print_stdout, reason = "an example shows its result")]
 
 use hive_facade::scripts::Scripts;

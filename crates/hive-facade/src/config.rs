@@ -76,9 +76,11 @@ impl Config {
             None if name.contains(':') => Ok(ModelSpec::new(name)),
             None => {
                 let unknown = Error::unknown("model", name, models.keys().map(String::as_str));
-                let aliases = unknown.hint().map(|hint| format!("{hint} Or ")).unwrap_or_default();
+                let hint = unknown.hint().map(|hint| hint.trim_end_matches('?'));
+                let aliases = hint.map(|hint| format!("{hint}, or ")).unwrap_or_default();
                 Err(unknown.with_hint(format!(
-                    "{aliases}name one as PROVIDER:NAME, such as openai:gpt-4o"
+                    "{aliases}name one as PROVIDER:NAME, such as {}",
+                    ModelSpec::example_for(name)
                 )))
             }
         }

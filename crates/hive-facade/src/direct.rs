@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::request::Param;
 use crate::run::{Run, invalid};
 
-const NAME_A_MODEL: &str = "Name one with --model PROVIDER:NAME (such as --model openai:gpt-4o), \
+const NAME_A_MODEL: &str = "Name one with --model PROVIDER:NAME (such as --model openai:gpt-5.6), \
                             with HIVE_MODEL, or as `models.default` in hive.yaml.";
 
 /// Intents within this share of the best score fit the message equally well.

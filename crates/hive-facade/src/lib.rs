@@ -7,7 +7,7 @@
 //! # async fn example() -> hive_facade::Result<()> {
 //! use hive_facade::Hive;
 //!
-//! let hive = Hive::builder().skills("./skills").model("default", "openai:gpt-4o").build().await?;
+//! let hive = Hive::builder().skills("./skills").model("default", "openai:gpt-5.6").build().await?;
 //! let outcome = hive.run("Summarise this contract").await?;
 //! println!("{}", outcome.text());
 //! # Ok(())
@@ -40,8 +40,8 @@ mod workspace;
 
 pub use hive_agent::{Cancel, Preview};
 pub use hive_core::{
-    CarriedSkill, Delegation, Ending, Error, ErrorKind, Event, Events, History, Mode, Outcome,
-    Result, async_trait,
+    Briefing, CarriedSkill, Delegation, Ending, Error, ErrorKind, Event, Events, History, Mode,
+    Outcome, Result, ShownSkill, async_trait,
 };
 
 pub use crate::builder::{Builder, Loading};
@@ -61,8 +61,8 @@ pub mod admission {
 
 /// Naming a provider's model, or bringing your own.
 pub mod models {
-    pub use hive_agent::{ModelSpec, Resilience, ScriptedModel};
-    pub use hive_core::{Message, Model, Prompt, Reply, Usage};
+    pub use hive_agent::{Api, ModelSpec, Resilience, ScriptedModel};
+    pub use hive_core::{Effort, Media, Message, Model, ModelSettings, Prompt, Reply, Usage};
 }
 
 /// Tasks of several steps, which check themselves and repair the root cause.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_agent::Cancel;
-use hive_core::{Event, Events, History, Message, ToolSpec};
+use hive_core::{Effort, Event, Events, History, Message, ModelSettings, ToolSpec};
 use hive_exec::WorkFolder;
 use serde_json::Value;
 
@@ -16,6 +16,7 @@ pub struct Request {
     pub(crate) message: String,
     pub(crate) skills: Vec<String>,
     pub(crate) model: Option<String>,
+    pub(crate) settings: ModelSettings,
     pub(crate) intent: Option<String>,
     pub(crate) params: Vec<(String, Param)>,
     pub(crate) place: Place,
@@ -74,6 +75,30 @@ impl Request {
     /// Uses this endpoint for that model, in this run alone. The host's key is not sent to it.
     pub fn base_url(self, url: impl Into<String>) -> Self {
         Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// Limits each of the model's answers to this many tokens, reasoning included.
+    pub fn max_tokens(mut self, tokens: u32) -> Self {
+        self.settings.max_tokens = Some(tokens);
+        self
+    }
+
+    /// Has the model sample at this temperature. Many models that reason refuse the setting.
+    pub fn temperature(mut self, temperature: f64) -> Self {
+        self.settings.temperature = Some(temperature);
+        self
+    }
+
+    /// Has the model reason this hard.
+    pub fn reasoning_effort(mut self, effort: Effort) -> Self {
+        self.settings.reasoning_effort = Some(effort);
+        self
+    }
+
+    /// Keeps a prompt and its answer within a context window of this many tokens.
+    pub fn context_tokens(mut self, tokens: usize) -> Self {
+        self.settings.context_tokens = Some(tokens);
+        self
     }
 
     /// Lets this run and its delegates see and borrow only these of the host's skills.
@@ -145,7 +170,8 @@ impl Request {
         self
     }
 
-    /// Copies a file into the work folder. A lone file binds an intent's lone `file` parameter.
+    /// Copies a file into the work folder, and shows the model an image or a PDF. A lone file binds
+    /// an intent's lone `file` parameter.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
         self.place.files.push(path.into());
         self

@@ -43,6 +43,7 @@ impl<'a> Run<'a> {
             let message = format!("the message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
             return Err(invalid(message).with_hint("pass long material as a file"));
         }
+        request.settings.check()?;
         let events = match request.events.take() {
             Some(own) => Events::new(move |event| {
                 events.emit(event.clone());
@@ -67,6 +68,8 @@ impl<'a> Run<'a> {
         let session = Session::new(shared.executor(), work, events.clone());
         let mut task = Task::new(&request.message, Arc::new(session.clone()));
         task.skills.clone_from(&request.skills);
+        task.new_files.clone_from(&request.place.files);
+        task.settings = request.settings;
         task.continued = std::mem::take(&mut request.continued);
         task.client_tools = std::mem::take(&mut request.client_tools);
         task.system = request.system.take().or_else(|| settings.system_prompt.clone());
@@ -104,17 +107,21 @@ impl<'a> Run<'a> {
 
     /// An MCP server that cannot be reached gives a warning, since the request may not need it.
     pub(crate) async fn assemble(&self, agent: &Agent) -> Result<Assembly> {
-        let (mut task, mut standing) = (self.task.clone(), self.shared.settings.tools.clone());
+        let mut task = self.task.clone();
         // One that hangs must leave the run most of its time.
         let patience = task.stop.deadline.map(|it| it.duration_since(Instant::now()) / 4);
-        for tools in join_all(self.shared.mcp.iter().map(|it| it.tools(patience))).await {
-            standing.extend(
-                tools.inspect_err(|error| task.events.warn(error.to_string())).unwrap_or_default(),
-            );
+        let listings = join_all(self.shared.mcp.iter().map(|it| it.tools(patience))).await;
+        let mut servers = Vec::new();
+        for (server, listing) in self.shared.mcp.iter().zip(listings) {
+            match listing {
+                Ok(_) => servers.push(server.clone()),
+                Err(error) => task.events.warn(error.to_string()),
+            }
         }
         task.toolbox = Arc::new(RunToolbox {
             session: self.session.clone(),
-            standing: standing.into(),
+            host_tools: self.shared.settings.tools.clone().into(),
+            servers: servers.into(),
             defined: Arc::clone(&self.shared.defined_tools),
             events: task.events.clone(),
             restricted_by: None,

@@ -1,6 +1,6 @@
 //! All of a run's tools: the host's, the MCP servers', and those of its active skills.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use hive_core::{
     ToolSpec, Toolbox, async_trait,
 };
 use hive_exec::Session;
+use hive_mcp::McpClient;
 use serde_json::Value;
 
 /// The tools of the skills that are defined in code, by the folder that each would have.
@@ -17,11 +18,25 @@ pub(crate) type DefinedTools = HashMap<PathBuf, Vec<Arc<dyn Tool>>>;
 #[derive(Clone)]
 pub(crate) struct RunToolbox {
     pub(crate) session: Session,
-    pub(crate) standing: Arc<[Arc<dyn Tool>]>,
+    pub(crate) host_tools: Arc<[Arc<dyn Tool>]>,
+    /// The servers that answered when the run began.
+    pub(crate) servers: Arc<[McpClient]>,
     pub(crate) defined: Arc<DefinedTools>,
     pub(crate) events: Events,
     /// A caller that has declared its permissions.
     pub(crate) restricted_by: Option<SkillName>,
+}
+
+impl RunToolbox {
+    /// The tools that belong to no skill. A server's can change from one step to the next.
+    fn standing(&self) -> impl Iterator<Item = Arc<dyn Tool>> {
+        self.host_tools.iter().cloned().chain(self.servers.iter().flat_map(McpClient::known_tools))
+    }
+
+    fn on_disk(&self, active: &[ActiveSkill]) -> Vec<ActiveSkill> {
+        let is_on_disk = |skill: &&ActiveSkill| !self.defined.contains_key(skill.skill().folder());
+        active.iter().filter(is_on_disk).cloned().collect()
+    }
 }
 
 #[async_trait]
@@ -39,22 +54,24 @@ impl Toolbox for RunToolbox {
     }
 
     fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>> {
-        let (mut tools, mut on_disk) = (self.standing.to_vec(), Vec::new());
-        for skill in active {
-            let Some(own) = self.defined.get(skill.skill().folder()) else {
-                on_disk.push(skill.clone());
-                continue;
-            };
-            let counted =
-                |tool| Counted { tool, skill: skill.name().clone(), events: self.events.clone() };
-            tools.extend(own.iter().cloned().map(|tool| Arc::new(counted(tool)) as _));
-        }
-        let has_own = !tools.is_empty();
-        tools.extend(self.session.tools(&on_disk));
-        // Providers refuse two of one name, and a skill's intent must not pose as the host's tool.
-        let mut names = HashSet::new();
-        tools.retain(|tool| !has_own || names.insert(tool.spec().name));
-        tools
+        self.standing().chain(self.session.tools(&self.on_disk(active))).collect()
+    }
+
+    fn all_tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>> {
+        self.standing().chain(self.session.all_tools(&self.on_disk(active))).collect()
+    }
+
+    fn intents(&self, skill: &ActiveSkill) -> Vec<Arc<dyn Tool>> {
+        let Some(own) = self.defined.get(skill.skill().folder()) else {
+            return self.session.intents(skill);
+        };
+        let counted =
+            |tool| Counted { tool, skill: skill.name().clone(), events: self.events.clone() };
+        own.iter().cloned().map(|tool| Arc::new(counted(tool)) as _).collect()
+    }
+
+    fn has_intents(&self) -> bool {
+        self.session.has_intents() || self.defined.values().any(|tools| !tools.is_empty())
     }
 
     fn release(&self, skill: &ActiveSkill) {

@@ -29,7 +29,8 @@ impl Workbench {
         self.assembly.prompt()
     }
 
-    /// The tools on offer now. Ask again for each step, since activating a skill adds to them.
+    /// The tools on offer now. Ask again for each step, since they grow when the first skill
+    /// becomes active, and an MCP server can change its own.
     pub fn tools(&self) -> Vec<ToolSpec> {
         self.assembly.tools()
     }

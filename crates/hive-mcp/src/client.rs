@@ -2,14 +2,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Result, Tool};
-use rmcp::service::RunningService;
 use rmcp::{Peer, RoleClient};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, timeout};
 
-use crate::McpServer;
+use crate::listing::{Listener, Listing};
 use crate::processes::Processes;
-use crate::tool::McpTool;
+use crate::server::Service;
+use crate::stderr::Stderr;
+use crate::{McpServer, tool};
 
 /// A server that does not come up would otherwise delay every run by its timeout.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
@@ -22,6 +23,7 @@ struct Inner {
     name: String,
     server: McpServer,
     state: Mutex<State>,
+    listing: Arc<Listing>,
     closing: Notify,
 }
 
@@ -32,8 +34,8 @@ enum State {
 }
 
 struct Connection {
-    service: RunningService<RoleClient, ()>,
-    tools: Arc<[rmcp::model::Tool]>,
+    service: Service,
+    stderr: Stderr,
     processes: Processes,
 }
 
@@ -41,15 +43,21 @@ impl McpClient {
     /// A client that has not yet connected. Its tools are named `NAME__TOOL`.
     pub fn new(name: impl Into<String>, server: McpServer) -> Self {
         let (state, closing) = (Mutex::new(State::Idle), Notify::new());
-        Self(Arc::new(Inner { name: name.into(), server, state, closing }))
+        Self(Arc::new(Inner { name: name.into(), server, state, listing: Arc::default(), closing }))
     }
 
-    /// The tools that the server had when the connection was made. If `patience` runs out first,
-    /// connecting goes on, for a later caller.
+    /// The tools that the server has now. If `patience` runs out first, connecting goes on, for a
+    /// later caller.
     pub async fn tools(&self, patience: Option<Duration>) -> Result<Vec<Arc<dyn Tool>>> {
-        let connected = timeout(patience.unwrap_or(Duration::MAX), self.connected()).await;
-        let (_, tools) = connected.map_err(|_| self.unusable("it is not ready yet"))??;
-        Ok(tools.iter().map(|tool| Arc::new(McpTool::new(self.clone(), tool)) as _).collect())
+        let link = timeout(patience.unwrap_or(Duration::MAX), self.link()).await;
+        let link = link.map_err(|_| self.unusable("it is not ready yet"))??;
+        self.0.listing.refresh(&link.peer).await;
+        Ok(self.known_tools())
+    }
+
+    /// The tools that it had at the last call of one, or of [`Self::tools`].
+    pub fn known_tools(&self) -> Vec<Arc<dyn Tool>> {
+        tool::all(self, &self.0.listing.tools())
     }
 
     /// Ends the connection, and waits for a program to exit. Dropping the client kills it.
@@ -70,8 +78,8 @@ impl McpClient {
         self.0.server.timeout
     }
 
-    pub(crate) async fn peer(&self) -> Result<Peer<RoleClient>> {
-        Ok(self.connected().await?.0)
+    pub(crate) fn listing(&self) -> &Listing {
+        &self.0.listing
     }
 
     pub(crate) fn unusable(&self, cause: &str) -> Error {
@@ -80,7 +88,7 @@ impl McpClient {
     }
 
     /// In a task of its own, so that a run which gives up does not undo the attempt.
-    async fn connected(&self) -> Result<Link> {
+    pub(crate) async fn link(&self) -> Result<Link> {
         if let Some(known) = self.0.state.try_lock().ok().and_then(|state| state.link()) {
             return known;
         }
@@ -97,34 +105,41 @@ impl McpClient {
     async fn connect(&self) -> Option<Result<Link>> {
         let mut state = self.0.state.lock().await;
         if state.link().is_none() {
+            let mut stderr = Stderr::default();
             let connect = async {
-                let (service, processes) = self.0.server.connect().await?;
-                let has_none =
-                    service.peer_info().is_some_and(|it| it.capabilities.tools.is_none());
-                let tools = service.list_all_tools().await.ok().or_else(|| has_none.then(Vec::new));
-                let tools = tools.ok_or("it does not list its tools")?;
-                Ok::<_, String>(Connection { service, tools: tools.into(), processes })
+                let listener = Listener(Arc::clone(&self.0.listing));
+                let (service, processes) = self.0.server.connect(listener, &mut stderr).await?;
+                self.0.listing.start(&service).await.map_err(|_| "it does not list its tools")?;
+                Ok::<_, String>((service, processes))
             };
-            *state = match timeout(self.timeout(), connect).await {
-                Ok(Ok(connection)) => State::Connected(connection),
-                Ok(Err(cause)) => State::Failed(Instant::now(), self.unusable(&cause)),
-                Err(_) => State::Failed(Instant::now(), self.unusable("it did not answer in time")),
+            let connected = timeout(self.timeout(), connect).await;
+            *state = match connected.unwrap_or_else(|_| Err("it did not answer in time".into())) {
+                Ok((service, processes)) => {
+                    State::Connected(Connection { service, stderr, processes })
+                }
+                Err(cause) => {
+                    State::Failed(Instant::now(), self.unusable(&stderr.explain(&cause).await))
+                }
             };
         }
         state.link()
     }
 }
 
-type Link = (Peer<RoleClient>, Arc<[rmcp::model::Tool]>);
+/// What a request needs of a connection.
+pub(crate) struct Link {
+    pub(crate) peer: Peer<RoleClient>,
+    pub(crate) stderr: Stderr,
+}
 
 impl State {
     /// `None` if it is time to connect.
     fn link(&self) -> Option<Result<Link>> {
         match self {
-            Self::Connected(Connection { service, tools, .. })
+            Self::Connected(Connection { service, stderr, .. })
                 if !service.is_transport_closed() =>
             {
-                Some(Ok((service.peer().clone(), Arc::clone(tools))))
+                Some(Ok(Link { peer: service.peer().clone(), stderr: stderr.clone() }))
             }
             Self::Failed(since, error) if since.elapsed() < PAUSE_AFTER_FAILURE => {
                 Some(Err(error.clone()))

@@ -14,9 +14,11 @@
 //! ```
 
 mod client;
+mod listing;
 mod processes;
 mod server;
 mod skills;
+mod stderr;
 mod tool;
 
 pub use hive_core;

@@ -2,12 +2,19 @@ use std::fmt;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rmcp::service::{ClientInitializeError, RunningService};
+use rmcp::RoleClient;
+use rmcp::model::ProtocolVersion;
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use rmcp::{RoleClient, ServiceExt};
 
+use crate::listing::Listener;
 use crate::processes::Processes;
+use crate::stderr::Stderr;
+
+const NO_HANDSHAKE: &str = "it did not answer the handshake";
+
+pub(crate) type Service = RunningService<RoleClient, Listener>;
 
 /// What the official clients pass on. The host's keys are not among them.
 const INHERITED: &[&str] = &[
@@ -103,45 +110,73 @@ impl McpServer {
         }
     }
 
+    /// Speaks the current revision, or an earlier one to a server that does not know it. `stderr`
+    /// follows a program from its start, so that it can explain a timeout too.
     pub(crate) async fn connect(
         &self,
-    ) -> Result<(RunningService<RoleClient, ()>, Processes), String> {
+        listener: Listener,
+        stderr: &mut Stderr,
+    ) -> Result<(Service, Processes), String> {
+        let either = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::LATEST],
+            legacy_version: None,
+        };
+        match self.handshake(either, listener.clone(), stderr).await {
+            // Some older servers end, or drop the connection, at a request that they do not know.
+            Err(cause) if cause == NO_HANDSHAKE => {
+                self.handshake(ClientLifecycleMode::Initialize, listener, stderr).await
+            }
+            connected => connected,
+        }
+    }
+
+    async fn handshake(
+        &self,
+        mode: ClientLifecycleMode,
+        listener: Listener,
+        stderr: &mut Stderr,
+    ) -> Result<(Service, Processes), String> {
         let mut processes = Processes::default();
         let connected = match &self.transport {
             Transport::Stdio(program) => {
-                let inherited =
-                    INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-                let mut command = tokio::process::Command::new(program);
-                command
-                    .args(&self.args)
-                    .env_clear()
-                    .envs(inherited)
-                    .envs(self.env.clone())
-                    .kill_on_drop(true);
-                let child = TokioChildProcess::builder(command)
-                    .stderr(Stdio::null())
-                    .process_tree_cleanup(true)
-                    .spawn();
-                let (child, _) =
-                    child.map_err(|cause| format!("cannot start {program}: {cause}"))?;
+                let child = self.spawn(program, stderr);
+                let child = child.map_err(|cause| format!("cannot start {program}: {cause}"))?;
                 processes.leader = child.id();
-                ().serve(child).await
+                listener.serve_with_lifecycle(child, mode).await
             }
             Transport::Http(url) => {
-                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-                let token = self.token.as_ref().map(Token::read).transpose()?;
-                let config = token
-                    .into_iter()
-                    .fold(config, StreamableHttpClientTransportConfig::auth_header);
-                ().serve(StreamableHttpClientTransport::from_config(config)).await
+                let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+                if let Some(token) = &self.token {
+                    config = config.auth_header(token.read()?);
+                }
+                let transport = StreamableHttpClientTransport::from_config(config);
+                listener.serve_with_lifecycle(transport, mode).await
             }
         };
-        // rmcp's own texts hold the URL, which can hold a key.
-        connected.map(|service| (service, processes)).map_err(|error| match error {
-            error if error.is_authorization_required() => "it wants a valid token".into(),
-            ClientInitializeError::JsonRpcError(error) => error.message.into_owned(),
-            _ => "it did not answer the handshake".into(),
-        })
+        connected.map(|service| (service, processes)).map_err(describe)
+    }
+
+    fn spawn(&self, program: &str, stderr: &mut Stderr) -> std::io::Result<TokioChildProcess> {
+        let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let mut command = tokio::process::Command::new(program);
+        command.args(&self.args).env_clear().envs(inherited).envs(self.env.clone());
+        command.kill_on_drop(true);
+        let builder = TokioChildProcess::builder(command).stderr(Stdio::piped());
+        let (child, pipe) = builder.process_tree_cleanup(true).spawn()?;
+        if let Some(pipe) = pipe {
+            *stderr = Stderr::follow(pipe, self.env.iter().map(|(_, value)| value.clone()));
+        }
+        Ok(child)
+    }
+}
+
+/// rmcp's own texts hold the URL, which can hold a key.
+fn describe(error: ClientInitializeError) -> String {
+    match error {
+        error if error.is_authorization_required() => "it wants a valid token".into(),
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => describe(*fallback),
+        ClientInitializeError::JsonRpcError(error) => error.message.into_owned(),
+        _ => NO_HANDSHAKE.into(),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::McpClient;
 #[async_trait]
 impl Remote for McpClient {
     async fn offers(&self) -> Result<Vec<Offer>> {
-        let listed = timeout(self.timeout(), self.peer().await?.list_all_skills()).await;
+        let listed = timeout(self.timeout(), self.link().await?.peer.list_all_skills()).await;
         let skills = listed
             .ok()
             .and_then(Result::ok)
@@ -22,7 +22,7 @@ impl Remote for McpClient {
 
     async fn read(&self, address: &str) -> Result<Vec<u8>> {
         let request = ReadResourceRequestParams::new(address);
-        let result = timeout(self.timeout(), self.peer().await?.read_resource(request)).await;
+        let result = timeout(self.timeout(), self.link().await?.peer.read_resource(request)).await;
         let bytes =
             match result.ok().and_then(Result::ok).and_then(|it| it.contents.into_iter().next()) {
                 Some(ResourceContents::TextResourceContents { text, .. }) => {

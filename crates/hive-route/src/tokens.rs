@@ -1,7 +1,7 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use foldhash::HashMap;
-use hive_core::{Message, Prompt};
+use hive_core::{Media, Message, Prompt};
 
 /// The tokenizer's cost grows faster than the length of a word, so it gets the text in pieces.
 const PIECE_BYTES: usize = 16 * 1024;
@@ -61,7 +61,7 @@ impl TokenBudget {
     }
 }
 
-/// The size of a prompt, with each tool counted as the JSON of its definition.
+/// The size of a prompt and its media, with each tool counted as the JSON of its definition.
 pub fn prompt_tokens(prompt: &Prompt) -> usize {
     let texts = prompt.messages.iter().map(Message::text).chain([prompt.system.as_str()]);
     let tools = prompt.tools.iter().map(|tool| {
@@ -71,5 +71,6 @@ pub fn prompt_tokens(prompt: &Prompt) -> usize {
         )
     });
     let counts = texts.map(count_tokens).chain(tools.map(|tool| count_tokens(&tool)));
-    counts.map(|count| count + FRAME_TOKENS).sum()
+    let media = prompt.messages.iter().flat_map(Message::media).map(Media::tokens);
+    counts.chain(media).map(|count| count + FRAME_TOKENS).sum()
 }

@@ -27,7 +27,10 @@ use crate::tenant::Tenant;
 
 /// What a turn had done with Hive's own tools when it called the client's, which never sees those.
 pub(crate) struct Paused {
+    /// With the messages before the turn.
     history: History,
+    /// Those since the user's.
+    since: Vec<Message>,
     /// The model's id for each call, by the one that the client was given.
     calls: HashMap<String, String>,
     /// The task whose work folder the turn uses.
@@ -36,7 +39,11 @@ pub(crate) struct Paused {
 
 impl Paused {
     pub(crate) fn weight(&self) -> u32 {
-        let bytes: usize = self.history.messages.iter().map(|it| it.text().len() + 1024).sum();
+        let weigh = |message: &Message| {
+            let media = message.media().iter().map(|media| media.bytes().len());
+            message.text().len() + media.sum::<usize>() + 1024
+        };
+        let bytes: usize = self.history.messages.iter().chain(&self.since).map(weigh).sum();
         u32::try_from(bytes).unwrap_or(u32::MAX)
     }
 }
@@ -149,13 +156,14 @@ async fn conclude(
         outcome.history().filter(|_| outcome.ending() == Ending::NeedsTools).cloned()
     {
         let turn = history.messages.iter().rposition(|it| matches!(it, Message::User(_)));
-        history.messages.drain(..turn.map_or(0, |it| it + 1));
-        history.messages.pop_if(|it| matches!(it, Message::Assistant(_)));
+        let mut since = history.messages.split_off(turn.map_or(0, |it| it + 1));
+        since.pop_if(|it| matches!(it, Message::Assistant(_)));
+        history.messages.pop();
         let calls = outcome.pending_calls().iter().enumerate();
         let calls = calls.map(|(index, it)| (completion.call_id(index), it.id.clone())).collect();
         tenant
             .paused
-            .insert(completion.call_id(0), Arc::new(Paused { history, calls, task }))
+            .insert(completion.call_id(0), Arc::new(Paused { history, since, calls, task }))
             .await;
     }
     Ok(outcome)

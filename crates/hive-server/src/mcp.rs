@@ -8,14 +8,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::http::request::Parts;
-use hive_facade::models::Usage;
+use hive_facade::models::{Media, Usage};
 use hive_facade::tools::ToolReply;
 use hive_facade::{Error, ErrorKind, Hive, Result};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams,
     GetSkillResult, Implementation, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
-    ServerConfig,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents,
+    ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -73,6 +74,17 @@ fn caller(context: &RequestContext<RoleServer>) -> Option<&Caller> {
     context.extensions.get::<Parts>()?.extensions.get()
 }
 
+/// MCP has a block for an image, and embeds any other file as a resource.
+fn block(media: &Media) -> ContentBlock {
+    if media.is_image() {
+        return ContentBlock::image(media.base64(), media.media_type());
+    }
+    let uri = format!("hive:{}", utf8_percent_encode(media.name(), NON_ALPHANUMERIC));
+    ContentBlock::resource(
+        ResourceContents::blob(media.base64(), uri).with_mime_type(media.media_type()),
+    )
+}
+
 /// A tool that runs or writes is a task like any other: limited, audited and metered.
 async fn as_task(
     caller: &Caller,
@@ -128,9 +140,10 @@ impl ServerHandler for Handler {
             .run_until_cancelled(work)
             .await
             .unwrap_or_else(|| Err("the call was cancelled".into()));
-        let ToolReply { text, failed, .. } =
+        let ToolReply { text, failed, media, .. } =
             reply.unwrap_or_else(|why| ToolReply::failure(format!("Error: {why}")));
-        let blocks = vec![ContentBlock::text(text)];
+        let blocks =
+            [ContentBlock::text(text)].into_iter().chain(media.iter().map(block)).collect();
         Ok(if failed { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) }
             .into())
     }

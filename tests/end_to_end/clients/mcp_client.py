@@ -12,6 +12,10 @@ from pydantic import TypeAdapter
 
 URL, ADMIN, READER, HIVE = sys.argv[1:]
 
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+)
+
 
 async def call(client, name, fails=False, **arguments):
     result = await client.call_tool(name, arguments)
@@ -29,6 +33,9 @@ async def use(client):
     assert await call(client, "read_file", path="count.txt") == "42\n"
     await call(client, "write_file", path="in/a.txt", content="羊")
     assert "羊" in await call(client, "run_command", skill="demo", command="cat in/a.txt")
+    await call(client, "run_command", skill="demo", command=f"echo {PIXEL} | base64 -d > a.png")
+    image = (await client.call_tool("read_file", {"path": "a.png"})).content[1]
+    assert (image.type, image.mime_type, image.data) == ("image", "image/png", PIXEL), image
     await call(client, "run_command", True, skill="demo", command=f"ls {os.environ['HIVE_HOME']}")
     await call(client, "read_file", True, path="../../../server.sqlite")
     await call(client, "read_resource", True, skill="demo", path="../html/SKILL.md")

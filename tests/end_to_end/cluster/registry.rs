@@ -23,9 +23,10 @@ fn racing_publishers_lose_no_version_and_one_wins_a_contested_one() {
         };
         let commands: Vec<_> = (0..8).map(prepare).collect();
         let publishers: Vec<_> = commands.into_iter().map(|mut it| it.spawn().unwrap()).collect();
-        publishers
-            .into_iter()
-            .map(|it| it.wait_with_output().unwrap().status.code().unwrap())
+        let outputs = publishers.into_iter().map(|it| it.wait_with_output().unwrap());
+        outputs
+            .inspect(|output| println!("{}", String::from_utf8_lossy(&output.stderr)))
+            .map(|output| output.status.code().unwrap())
             .collect()
     };
     assert_eq!(race(&|number| format!("1.{number}.0")), [0; 8]);

@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod chart;
+mod conversation;
 mod data;
 mod engine;
 mod nodes;
@@ -22,10 +23,11 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::data::Data;
 use crate::table::Row;
 
-const PARTS: [&str; 10] = [
+const PARTS: [&str; 11] = [
     "words",
     "meaning",
     "tokens",
+    "conversation",
     "scale",
     "program",
     "engine",
@@ -54,6 +56,7 @@ fn main() -> Result<()> {
             "words" => runtime.block_on(accuracy::by_words(&data))?,
             "meaning" => runtime.block_on(accuracy::by_meaning(&data, &out))?,
             "tokens" => runtime.block_on(savings::measure(&data))?,
+            "conversation" => runtime.block_on(conversation::measure())?,
             "engine" if asked == ["engine"] => runtime.block_on(engine::measure(&data))?,
             // Memory that an earlier part has freed would hide its growth.
             "engine" => apart(Command::new(&own).args([&hive, &data.0, &out]).arg(part))?,

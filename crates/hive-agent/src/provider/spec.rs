@@ -1,45 +1,12 @@
 use std::fmt;
+use std::str::FromStr;
 
 use genai::adapter::AdapterKind;
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Effort, Error, ErrorKind, ModelSettings, Result};
+use serde::Deserialize;
 use url::Url;
 
-pub(super) struct Vendor {
-    pub(super) name: &'static str,
-    pub(super) adapter: AdapterKind,
-    pub(super) auth: Auth,
-    endpoint: &'static str,
-    key_variables: &'static [&'static str],
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Auth {
-    /// A key, where the adapter puts it.
-    Key,
-    AzureHeader,
-    /// A key or, with none, a signature from the AWS credential chain.
-    KeyOrAws,
-}
-
-#[rustfmt::skip]
-const VENDORS: &[Vendor] = {
-    use AdapterKind::{Anthropic, BedrockApi, DeepSeek, Gemini, Groq, Mistral, Ollama, OpenAI, OpenRouter};
-    const fn row(name: &'static str, adapter: AdapterKind, endpoint: &'static str, key_variables: &'static [&'static str]) -> Vendor {
-        Vendor { name, adapter, auth: Auth::Key, endpoint, key_variables }
-    }
-    &[
-        row("openai", OpenAI, "https://api.openai.com/v1/", &["OPENAI_API_KEY"]),
-        row("anthropic", Anthropic, "https://api.anthropic.com/v1/", &["ANTHROPIC_API_KEY"]),
-        row("gemini", Gemini, "https://generativelanguage.googleapis.com/v1beta/", &["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"]),
-        Vendor { auth: Auth::AzureHeader, ..row("azure", OpenAI, "", &["AZURE_OPENAI_API_KEY"]) },
-        Vendor { auth: Auth::KeyOrAws, ..row("bedrock", BedrockApi, "", &["AWS_BEARER_TOKEN_BEDROCK"]) },
-        row("mistral", Mistral, "https://api.mistral.ai/v1/", &["MISTRAL_API_KEY"]),
-        row("deepseek", DeepSeek, "https://api.deepseek.com/v1/", &["DEEPSEEK_API_KEY"]),
-        row("groq", Groq, "https://api.groq.com/openai/v1/", &["GROQ_API_KEY"]),
-        row("openrouter", OpenRouter, "https://openrouter.ai/api/v1/", &["OPENROUTER_API_KEY"]),
-        row("ollama", Ollama, "http://localhost:11434/", &[]),
-    ]
-};
+use super::{Format, Vendor};
 
 /// Which model to use, where, and with which key. A plain `"PROVIDER:NAME"` converts into one.
 #[derive(Clone)]
@@ -48,6 +15,9 @@ pub struct ModelSpec {
     name: String,
     base_url: Option<String>,
     key: Key,
+    pub(super) api: Option<Api>,
+    pub(super) vision: Option<bool>,
+    pub(super) settings: ModelSettings,
 }
 
 #[derive(Clone)]
@@ -58,10 +28,40 @@ enum Key {
     None,
 }
 
+/// One of OpenAI's two APIs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Api {
+    /// `/chat/completions`.
+    Chat,
+    /// `/responses`.
+    Responses,
+}
+
+impl FromStr for Api {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "chat" => Ok(Self::Chat),
+            "responses" => Ok(Self::Responses),
+            _ => Err(Error::unknown("API", name, ["chat", "responses"])),
+        }
+    }
+}
+
 impl ModelSpec {
-    /// A model such as `openai:gpt-4o`, with its key in the provider's usual variable.
+    /// A model such as `openai:gpt-5.6`, with its key in the provider's usual variable.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), base_url: None, key: Key::Usual }
+        Self {
+            name: name.into(),
+            base_url: None,
+            key: Key::Usual,
+            api: None,
+            vision: None,
+            settings: ModelSettings::default(),
+        }
     }
 
     /// Sends the requests here, in the provider's format. Such an endpoint may do without a key.
@@ -82,6 +82,45 @@ impl ModelSpec {
     /// Sends no credentials at all, not even those in the environment.
     pub fn without_key(self) -> Self {
         Self { key: Key::None, ..self }
+    }
+
+    /// Uses this API, where Hive would choose by the model's name.
+    pub fn api(self, api: Api) -> Self {
+        Self { api: Some(api), ..self }
+    }
+
+    /// Says whether the model takes images and PDFs, where Hive would go by its name and its refusals.
+    pub fn vision(self, can_see: bool) -> Self {
+        Self { vision: Some(can_see), ..self }
+    }
+
+    /// Limits each of its answers to this many tokens, reasoning included.
+    pub fn max_tokens(mut self, tokens: u32) -> Self {
+        self.settings.max_tokens = Some(tokens);
+        self
+    }
+
+    /// Samples at this temperature. Many models that reason refuse the setting.
+    pub fn temperature(mut self, temperature: f64) -> Self {
+        self.settings.temperature = Some(temperature);
+        self
+    }
+
+    /// Has it reason this hard.
+    pub fn reasoning_effort(mut self, effort: Effort) -> Self {
+        self.settings.reasoning_effort = Some(effort);
+        self
+    }
+
+    /// Keeps a prompt and its answer within a context window of this many tokens.
+    pub fn context_tokens(mut self, tokens: usize) -> Self {
+        self.settings.context_tokens = Some(tokens);
+        self
+    }
+
+    /// Takes on those of these settings that are set.
+    pub fn settings(self, settings: ModelSettings) -> Self {
+        Self { settings: settings.or(self.settings), ..self }
     }
 
     /// For a tenant's model: an endpoint of its own gets only a key that was named for it.
@@ -107,18 +146,42 @@ impl ModelSpec {
         self.base_url.is_some()
     }
 
-    pub(super) fn vendor_and_name(&self) -> Result<(&'static Vendor, &str)> {
+    pub(super) fn vendor_and_name(&self) -> Result<(Vendor, &str)> {
         let Some((vendor, name)) = self.name.split_once(':').filter(|it| !it.1.trim().is_empty())
         else {
             return Err(Error::new(ErrorKind::Config, format!("unknown model `{}`", self.name))
-                .with_hint("name one as PROVIDER:NAME, such as openai:gpt-4o"));
+                .with_hint(format!(
+                    "name one as PROVIDER:NAME, such as {}",
+                    Self::example_for(&self.name)
+                )));
         };
-        let found = VENDORS.iter().find(|known| known.name.eq_ignore_ascii_case(vendor));
-        let unknown = || Error::unknown("provider", vendor, VENDORS.iter().map(|known| known.name));
+        let found = Vendor::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(vendor));
+        let unknown = || Error::unknown("provider", vendor, Vendor::ALL.map(Vendor::name));
         Ok((found.ok_or_else(unknown)?, name.trim_start_matches(':').trim()))
     }
 
-    pub(super) fn endpoint(&self, vendor: &Vendor, model: &str) -> Result<Url> {
+    /// A `PROVIDER:NAME` to suggest for a name with no provider: that name's own, if it is a known one.
+    pub fn example_for(name: &str) -> String {
+        let vendor = match AdapterKind::from_model(name) {
+            Ok(AdapterKind::OpenAI | AdapterKind::OpenAIResp) => Vendor::OpenAi,
+            Ok(AdapterKind::Anthropic) => Vendor::Anthropic,
+            Ok(AdapterKind::Gemini | AdapterKind::GeminiIx) => Vendor::Gemini,
+            Ok(AdapterKind::DeepSeek) => Vendor::DeepSeek,
+            _ => return "openai:gpt-5.6".into(),
+        };
+        format!("{}:{name}", vendor.name())
+    }
+
+    pub(super) fn check(&self, vendor: Vendor) -> Result<()> {
+        let wrong = |message: &str| Error::new(ErrorKind::Config, message).context(&self.name);
+        if self.api.is_some() && vendor.format() != Format::Chat {
+            return Err(wrong("`api` is only for providers that speak OpenAI's format"));
+        }
+        self.settings.check().map_err(|error| wrong(error.message()))
+    }
+
+    /// The address under which the API's paths are. It ends in a slash.
+    pub(super) fn endpoint(&self, vendor: Vendor, model: &str) -> Result<Url> {
         let text = &self.base_url.clone().map_or_else(|| vendor.usual_endpoint(), Ok)?;
         let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
         let mut url = Url::parse(text).ok().filter(is_web).ok_or_else(|| {
@@ -128,32 +191,28 @@ impl ModelSpec {
             )
             .with_hint("write it like http://127.0.0.1:8080/v1")
         })?;
-        // genai drops a last segment that has no slash after it. Anthropic's own clients take a base
-        // URL with no version, and add that themselves.
-        let path = match (vendor.auth, url.path().trim_end_matches('/')) {
+        let is_dated = url.query_pairs().any(|(key, _)| key == "api-version");
+        let path = match (vendor, url.path().trim_end_matches('/')) {
             // Azure's dated versions have the deployment in the path, and its `v1` in the body.
-            (Auth::AzureHeader, "" | "/openai")
-                if url.query_pairs().any(|it| it.0 == "api-version") =>
-            {
-                format!("/openai/deployments/{model}")
-            }
-            (Auth::AzureHeader, "" | "/openai") => "/openai/v1".into(),
+            (Vendor::Azure, "" | "/openai") if is_dated => format!("/openai/deployments/{model}"),
+            (Vendor::Azure, "" | "/openai") => "/openai/v1".into(),
+            // Anthropic's own clients take a base URL with no version, and add that themselves.
+            (Vendor::Anthropic, path) if !path.ends_with("/v1") => format!("{path}/v1"),
             (_, path) => path.to_owned(),
         };
-        let lacks_version = vendor.adapter == AdapterKind::Anthropic && !path.ends_with("/v1");
-        url.set_path(&format!("{path}{}/", if lacks_version { "/v1" } else { "" }));
+        url.set_path(&format!("{path}/"));
         Ok(url)
     }
 
     /// The key, or `None` where the endpoint may do without.
-    pub(super) fn key(&self, vendor: &Vendor) -> Result<Option<String>> {
+    pub(super) fn key(&self, vendor: Vendor) -> Result<Option<String>> {
         let (variables, is_optional) = match &self.key {
             Key::Given(key) => return Ok(Some(key.trim().to_owned())),
             Key::None => return Ok(None),
             Key::Variable(variable) => (vec![variable.as_str()], false),
             Key::Usual => (
-                vendor.key_variables.to_vec(),
-                self.base_url.is_some() || vendor.auth == Auth::KeyOrAws,
+                vendor.key_variables().to_vec(),
+                self.base_url.is_some() || vendor == Vendor::Bedrock,
             ),
         };
         let values = variables.iter().filter_map(|variable| std::env::var(variable).ok());
@@ -166,27 +225,6 @@ impl ModelSpec {
                     .with_hint(format!("set {variable}")))
             }
             (key, _) => Ok(key),
-        }
-    }
-}
-
-impl Vendor {
-    fn usual_endpoint(&self) -> Result<String> {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        match self.auth {
-            Auth::Key => Ok(self.endpoint.into()),
-            Auth::AzureHeader => variable("AZURE_OPENAI_ENDPOINT").ok_or_else(|| {
-                Error::new(ErrorKind::Config, "an Azure model needs its resource's endpoint")
-                    .with_hint("set AZURE_OPENAI_ENDPOINT, or give a base URL")
-            }),
-            // genai replaces exactly this with a profile's region.
-            Auth::KeyOrAws => {
-                let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
-                Ok(format!(
-                    "https://bedrock-runtime.{}.amazonaws.com/",
-                    region.as_deref().unwrap_or("us-east-1")
-                ))
-            }
         }
     }
 }

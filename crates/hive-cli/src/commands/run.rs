@@ -110,7 +110,8 @@ fn show(outcome: &Outcome, text_is_shown: bool) {
     }
     if outcome.ending() == Ending::CutShort {
         console::note(
-            "error: the answer is empty, or the provider stopped it at a token limit or a filter",
+            "error: the answer is empty, or the provider stopped it at a token limit or a filter; \
+             --max-tokens sets the limit",
         );
     }
     name_files(outcome.files());

@@ -1,5 +1,3 @@
-use std::collections::HashSet;
-
 use hive_core::text::shorten;
 use hive_core::{ActiveSkill, Intent, Result, ToolReply, ToolSpec};
 use serde_json::Value;
@@ -15,31 +13,16 @@ pub(super) struct CallIntent {
     intent: Intent,
 }
 
-/// A tool for each intent. A name that is taken gets its skill's in front, and then a number.
-pub(super) fn of(active: &[ActiveSkill]) -> Vec<CallIntent> {
-    let mut taken: HashSet<String> =
-        ToolSpec::RESERVED.iter().map(|name| (*name).to_owned()).collect();
-    let mut tools = Vec::new();
-    for skill in active {
-        for intent in &skill.skill().manifest().intents {
-            let full = ToolSpec::safe_name(&format!("{}_{}", skill.name(), intent.name));
-            let has_letters = intent.name.contains(|c: char| c.is_ascii_alphabetic());
-            let mut name = if has_letters {
-                ToolSpec::safe_name(&intent.name)
-            } else {
-                format!("intent_{}", tools.len() + 1)
-            };
-            if taken.contains(&name) {
-                name.clone_from(&full);
-            }
-            if !taken.insert(name.clone()) {
-                name = format!("{full}_{}", taken.len());
-                taken.insert(name.clone());
-            }
-            tools.push(CallIntent { name, skill: skill.clone(), intent: intent.clone() });
-        }
-    }
-    tools
+/// A tool for each of a skill's intents. One whose name has no Latin letter is known by its number.
+pub(super) fn of(skill: &ActiveSkill) -> impl Iterator<Item = CallIntent> {
+    skill.skill().manifest().intents.iter().zip(1..).map(|(intent, number)| {
+        let name = if intent.name.contains(|c: char| c.is_ascii_alphabetic()) {
+            ToolSpec::safe_name(&intent.name)
+        } else {
+            format!("intent_{number}")
+        };
+        CallIntent { name, skill: skill.clone(), intent: intent.clone() }
+    })
 }
 
 impl Action for CallIntent {

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io;
 
 use hive_core::text::{decode, read_at_most, shorten};
-use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec, blocking};
+use hive_core::{Error, ErrorKind, Media, Result, ToolReply, ToolSpec, blocking};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -67,7 +67,7 @@ impl Action for ReadFile {
 
     fn spec(&self) -> ToolSpec {
         let parameters = object(&Range::properties(), &["path"]);
-        ToolSpec::new("read_file", "Read a text file in the work folder.", parameters)
+        ToolSpec::new("read_file", "Read a text, image or PDF in the work folder.", parameters)
     }
 
     async fn act(&self, scope: &Scope, range: Range) -> Result<ToolReply> {
@@ -106,9 +106,15 @@ impl Range {
         let limit = self.limit.unwrap_or(usize::MAX).min(scope.max_output());
         let secrets = environment::secrets(&scope.session.scripts().grants);
         blocking(move || {
-            let text = read_text(open(&self.path)?).map_err(|cause| {
+            let unreadable = |cause: &str| {
                 Error::new(ErrorKind::InvalidInput, format!("cannot read `{}`: {cause}", self.path))
-            })?;
+            };
+            let bytes = read_bytes(open(&self.path)?).map_err(|cause| unreadable(&cause))?;
+            if Media::is_meant(self.path.as_ref(), &bytes) {
+                return Ok(ToolReply::success("").with_media(Media::new(&self.path, bytes)));
+            }
+            let text = decode("".as_ref(), &bytes)
+                .map_err(|_| unreadable("it is not UTF-8 text, an image or a PDF"))?;
             let text = secrets.mask(&text);
             let part: String = text.chars().skip(start).take(limit).collect();
             let (end, length) = (start.saturating_add(limit), text.chars().count());
@@ -122,10 +128,6 @@ impl Range {
         })
         .await
     }
-}
-
-fn read_text(file: io::Result<File>) -> Result<String, String> {
-    decode("".as_ref(), &read_bytes(file)?).map_err(|_| "it is not UTF-8 text".into())
 }
 
 pub(super) fn read_bytes(file: io::Result<File>) -> Result<Vec<u8>, String> {

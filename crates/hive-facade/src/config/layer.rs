@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hive_admit::PatternRule;
-use hive_agent::ModelSpec;
+use hive_agent::{Api, ModelSpec};
+use hive_core::{Effort, ModelSettings};
 use hive_exec::{Install, Runtime};
 use hive_registry::Address;
 use hive_sandbox::{Backend, Level};
@@ -180,23 +181,24 @@ impl<'de> Deserialize<'de> for Paths {
 #[derive(Debug, Clone)]
 pub(super) struct ModelEntry(ModelFields);
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ModelFields {
     model: String,
     base_url: Option<String>,
     api_key_env: Option<String>,
     fallback: Option<String>,
+    api: Option<Api>,
+    vision: Option<bool>,
+    max_tokens: Option<u32>,
+    temperature: Option<f64>,
+    reasoning_effort: Option<Effort>,
+    context_tokens: Option<usize>,
 }
 
 impl<'de> Deserialize<'de> for ModelEntry {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let named = |model: &str| ModelFields {
-            model: model.into(),
-            base_url: None,
-            api_key_env: None,
-            fallback: None,
-        };
+        let named = |model: &str| ModelFields { model: model.into(), ..ModelFields::default() };
         from.deserialize_any(TextOr(named, "PROVIDER:NAME, or a mapping with `model`")).map(Self)
     }
 }
@@ -207,9 +209,26 @@ impl ModelEntry {
     }
 
     pub(super) fn spec(&self) -> ModelSpec {
-        let ModelFields { model, base_url, api_key_env, .. } = &self.0;
-        let spec = base_url.iter().fold(ModelSpec::new(model), ModelSpec::base_url);
-        api_key_env.iter().fold(spec, ModelSpec::api_key_env)
+        let fields = &self.0;
+        let mut settings = ModelSettings::default();
+        settings.max_tokens = fields.max_tokens;
+        settings.temperature = fields.temperature;
+        settings.reasoning_effort = fields.reasoning_effort;
+        settings.context_tokens = fields.context_tokens;
+        let mut spec = ModelSpec::new(&fields.model).settings(settings);
+        if let Some(url) = &fields.base_url {
+            spec = spec.base_url(url);
+        }
+        if let Some(variable) = &fields.api_key_env {
+            spec = spec.api_key_env(variable);
+        }
+        if let Some(api) = fields.api {
+            spec = spec.api(api);
+        }
+        if let Some(can_see) = fields.vision {
+            spec = spec.vision(can_see);
+        }
+        spec
     }
 }
 

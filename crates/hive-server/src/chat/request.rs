@@ -144,8 +144,13 @@ impl ChatRequest {
     ) -> Answer<Request> {
         let Turn { system, before, message, mut since } = turn;
         let mut history = paused.map(|it| it.history.clone()).unwrap_or_default();
-        let mut whole = std::mem::replace(&mut history.messages, before);
+        // They go by position, and the client may have edited its messages, or Hive trimmed them.
+        if history.messages != before {
+            history.briefings.clear();
+        }
+        history.messages = before;
         if let Some(paused) = paused {
+            let mut whole = paused.since.clone();
             let mut replies: HashMap<_, _> = since
                 .into_iter()
                 .filter_map(|it| match it {

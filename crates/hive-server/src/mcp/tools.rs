@@ -38,7 +38,7 @@ const TOOLS: [(&str, bool, &str, &str); 9] = [
         "skill command",
         "Run a shell line that a skill asks for in the work folder, confined.",
     ),
-    ("read_file", false, "path offset? limit?", "Read a text file in the work folder."),
+    ("read_file", false, "path offset? limit?", "Read a text, image or PDF in the work folder."),
     ("write_file", true, "path content", "Write a text file in the work folder."),
 ];
 

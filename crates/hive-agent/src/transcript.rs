@@ -1,0 +1,169 @@
+//! A conversation's messages, and where in them the model was told of each skill.
+//!
+//! A conversation only grows, so that providers' caches hold and signed reasoning stays valid. The
+//! first turn's skills are in the system prompt, and a later turn's go in front of its message. A
+//! stored [`History`] has only their names and places, and each turn reads their bodies anew.
+
+mod trimming;
+
+use hive_core::{
+    ActiveSkill, Briefing, CarriedSkill, History, Message, Prompt, ShownSkill, ToolSpec,
+};
+
+use crate::{briefing, skill_tools};
+
+#[derive(Clone)]
+pub(crate) struct Transcript {
+    /// The start of the system prompt.
+    standing: String,
+    /// The rest of it.
+    opening: Note,
+    entries: Vec<Entry>,
+    /// Where this turn starts.
+    current: usize,
+    /// The opening before any turn was left out, and those turns.
+    untrimmed: Option<(Note, Vec<Entry>)>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    message: Message,
+    /// It goes in front of a user's message, and in place of an activation's result.
+    note: Note,
+}
+
+/// What Hive tells the model at one point. It is a [`Briefing`] with the skills' bodies.
+#[derive(Clone, Default)]
+pub(crate) struct Note {
+    pub(crate) skills: Vec<Shown>,
+    pub(crate) files: Vec<String>,
+    pub(crate) text: String,
+}
+
+/// A skill as the model is shown it.
+#[derive(Clone)]
+pub(crate) struct Shown {
+    pub(crate) record: ShownSkill,
+    /// `None` for an agent that is only introduced.
+    pub(crate) skill: Option<ActiveSkill>,
+    pub(crate) block: String,
+    pub(crate) is_active: bool,
+}
+
+impl Transcript {
+    /// The earlier turns' messages, and those of this one so far.
+    pub(crate) fn new(standing: String, earlier: Vec<Message>, turn: Vec<Message>) -> Self {
+        let current = earlier.len();
+        let entries = earlier.into_iter().chain(turn).map(Entry::new).collect();
+        Self { standing, opening: Note::default(), entries, current, untrimmed: None }
+    }
+
+    /// The note of the message at this position, or with `None` that of the system prompt.
+    /// A host may have edited the messages, so there may be no such place.
+    pub(crate) fn note_at(&mut self, position: Option<usize>) -> Option<&mut Note> {
+        let Some(position) = position else { return Some(&mut self.opening) };
+        let entry = self.entries.get_mut(position)?;
+        let takes_note = matches!(entry.message, Message::User(_)) || entry.is_activation();
+        takes_note.then_some(&mut entry.note)
+    }
+
+    /// The position of this turn's message from the user.
+    pub(crate) fn request_position(&self) -> Option<usize> {
+        let is_user = |at: &usize| matches!(self.entries[*at].message, Message::User(_));
+        (self.current..self.entries.len()).find(is_user)
+    }
+
+    pub(crate) fn notes(&self) -> impl Iterator<Item = &Note> {
+        [&self.opening].into_iter().chain(self.entries.iter().map(|entry| &entry.note))
+    }
+
+    pub(crate) fn shown(&self) -> impl Iterator<Item = &Shown> {
+        self.notes().flat_map(|note| &note.skills)
+    }
+
+    pub(crate) fn mark_active(&mut self, active: &[CarriedSkill]) {
+        let notes = self.entries.iter_mut().map(|entry| &mut entry.note).chain([&mut self.opening]);
+        for shown in notes.flat_map(|note| &mut note.skills) {
+            shown.is_active = active.contains(&shown.record.skill);
+        }
+    }
+
+    pub(crate) fn push(&mut self, message: Message) {
+        self.entries.push(Entry::new(message));
+    }
+
+    pub(crate) fn last(&self) -> Option<&Message> {
+        self.entries.last().map(|entry| &entry.message)
+    }
+
+    pub(crate) fn prompt(&self, tools: Vec<ToolSpec>) -> Prompt {
+        let mut prompt = Prompt::default();
+        prompt.system = self.system();
+        prompt.messages = self.entries.iter().map(Entry::as_sent).collect();
+        prompt.tools = tools;
+        prompt
+    }
+
+    fn system(&self) -> String {
+        briefing::join([&self.standing, &self.opening.as_sent()])
+    }
+
+    /// Writes the messages and the notes' places to `history`. `activated` has this run's skills.
+    pub(crate) fn store(mut self, activated: &[Shown], history: &mut History) {
+        history.briefings = vec![self.opening.record(None)];
+        for (position, entry) in self.entries.iter_mut().enumerate() {
+            if entry.is_activation()
+                && let Message::Tool(_, reply) = &mut entry.message
+                && let Some(shown) = activated.iter().find(|shown| shown.block == reply.text)
+            {
+                "Activated.".clone_into(&mut reply.text);
+                entry.note.skills = vec![shown.clone()];
+            }
+            if !entry.note.is_empty() {
+                history.briefings.push(entry.note.record(Some(position)));
+            }
+        }
+        history.messages = self.entries.into_iter().map(|entry| entry.message).collect();
+    }
+}
+
+impl Entry {
+    fn new(message: Message) -> Self {
+        Self { message, note: Note::default() }
+    }
+
+    fn is_activation(&self) -> bool {
+        matches!(&self.message, Message::Tool(call, reply) if call.name == skill_tools::ACTIVATE && !reply.failed)
+    }
+
+    fn as_sent(&self) -> Message {
+        let mut message = self.message.clone();
+        match &mut message {
+            _ if self.note.is_empty() => {}
+            Message::User(text) => *text = briefing::before_message(&self.note.as_sent(), text),
+            Message::Tool(_, reply) => reply.text = self.note.as_sent(),
+            _ => {}
+        }
+        message
+    }
+}
+
+impl Note {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.skills.is_empty() && self.files.is_empty() && self.text.is_empty()
+    }
+
+    fn as_sent(&self) -> String {
+        let files = briefing::files(&self.files);
+        briefing::join(self.skills.iter().map(|shown| &shown.block).chain([&files, &self.text]))
+    }
+
+    fn record(&self, position: Option<usize>) -> Briefing {
+        let mut briefing = Briefing::default();
+        briefing.message = position;
+        briefing.skills = self.skills.iter().map(|shown| shown.record.clone()).collect();
+        briefing.files.clone_from(&self.files);
+        briefing.text.clone_from(&self.text);
+        briefing
+    }
+}

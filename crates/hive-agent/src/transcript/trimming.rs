@@ -1,0 +1,161 @@
+//! Keeps a prompt within a number of tokens.
+
+use hive_core::text::abridge;
+use hive_core::{Media, Message, ToolSpec};
+use hive_route::count_tokens;
+
+use super::{Entry, Note, Transcript};
+use crate::media;
+
+/// The characters that are kept of a text for which there is no room.
+const SHORT_TEXT: usize = 400;
+/// In base64 this leaves room under Gemini's 20 MB for a request, which is the lowest limit.
+const MAX_MEDIA_BYTES: usize = 14_000_000;
+const NO_ROOM: &str = "there is no room for it in the context";
+
+type Measure = fn(&str) -> usize;
+
+/// What is cut is cut to this, so that the prompt's start then holds still for some turns.
+fn with_room(limit: usize) -> usize {
+    limit / 4 * 3
+}
+
+impl Transcript {
+    /// Leaves out the oldest turns, and then shortens this turn's oldest results.
+    pub(crate) fn fit(&mut self, tools: &[ToolSpec], limit: usize) {
+        self.fit_media(limit);
+        // A token is at least a byte.
+        if self.size(tools, str::len) <= limit || self.tokens(tools) <= limit {
+            return;
+        }
+        self.drop_turns(self.tokens(tools).saturating_sub(with_room(limit)));
+        self.shorten_turn(self.tokens(tools), limit);
+    }
+
+    pub(crate) fn tokens(&self, tools: &[ToolSpec]) -> usize {
+        self.size(tools, count_tokens)
+    }
+
+    /// The next turn could not hold a message that filled the context. So it is abridged, and the
+    /// turns that it ousted come back.
+    pub(crate) fn abridge_request(&mut self, limit: usize) {
+        if let Some(position) = self.request_position()
+            && let Message::User(text) = &mut self.entries[position].message
+            && let Some((opening, dropped)) = self.untrimmed.take()
+            && count_tokens(text) > with_room(limit)
+        {
+            *text = abridge(text, SHORT_TEXT).into_owned();
+            self.opening = opening;
+            self.current += dropped.len();
+            self.entries.splice(..0, dropped);
+        }
+    }
+
+    fn size(&self, tools: &[ToolSpec], measure: Measure) -> usize {
+        let tools = tools
+            .iter()
+            .map(|tool| measure(&tool.description) + measure(&tool.parameters.to_string()));
+        let messages = self.entries.iter().map(|entry| entry.size(measure));
+        measure(&self.system()) + tools.chain(messages).sum::<usize>()
+    }
+
+    /// One file must not cost the whole history, and all together must fit in one request.
+    fn fit_media(&mut self, limit: usize) {
+        let media = self.entries.iter().flat_map(|entry| entry.message.media());
+        let is_heavy = media.map(|media| media.bytes().len()).sum::<usize>() > MAX_MEDIA_BYTES;
+        let mut bytes = 0;
+        for entry in self.entries.iter_mut().rev() {
+            entry.withhold(|media| {
+                bytes += media.bytes().len();
+                media.tokens() > with_room(limit) || is_heavy && bytes > with_room(MAX_MEDIA_BYTES)
+            });
+        }
+    }
+
+    /// Leaves out whole turns. Their active skills and their files move to the system prompt.
+    fn drop_turns(&mut self, excess: usize) {
+        let mut count = 0;
+        let mut saved = 0;
+        while count < self.current && (saved < excess || !self.starts_turn(count)) {
+            let entry = &self.entries[count];
+            let staying = entry.note.skills.iter().filter(|shown| shown.is_active);
+            let staying: usize = staying.map(|shown| count_tokens(&shown.block)).sum();
+            saved += entry.size(count_tokens).saturating_sub(staying);
+            count += 1;
+        }
+        if count == 0 {
+            return;
+        }
+        let dropped: Vec<Entry> = self.entries.drain(..count).collect();
+        self.current -= count;
+        let old_opening = std::mem::take(&mut self.opening);
+        for Note { skills, files, .. } in
+            [&old_opening].into_iter().chain(dropped.iter().map(|entry| &entry.note))
+        {
+            self.opening.skills.extend(skills.iter().filter(|shown| shown.is_active).cloned());
+            self.opening.files.extend_from_slice(files);
+        }
+        self.opening.text.clone_from(&old_opening.text);
+        self.untrimmed.get_or_insert((old_opening, Vec::new())).1.extend(dropped);
+    }
+
+    fn starts_turn(&self, position: usize) -> bool {
+        let is_attachments =
+            |at: usize| matches!(self.entries[at].message, Message::Attachments(..));
+        let is_user = matches!(self.entries[position].message, Message::User(_));
+        is_attachments(position) || is_user && !position.checked_sub(1).is_some_and(is_attachments)
+    }
+
+    /// The user's files, and those that the model has yet to see, go only if nothing else is enough.
+    fn shorten_turn(&mut self, mut total: usize, limit: usize) {
+        let goal = with_room(limit);
+        let is_reply = |entry: &Entry| matches!(entry.message, Message::Assistant(_));
+        let latest_reply = self.entries.iter().rposition(is_reply).unwrap_or(0);
+        for (position, entry) in self.entries.iter_mut().enumerate() {
+            if !matches!(entry.message, Message::Tool(..)) || entry.is_activation() {
+                continue;
+            }
+            if position < latest_reply {
+                entry.withhold_down_to(&mut total, goal);
+            }
+            if let Message::Tool(_, reply) = &mut entry.message
+                && total > goal
+            {
+                let tokens = count_tokens(&reply.text);
+                let kept = tokens.saturating_sub(total - goal);
+                let room = reply.text.chars().count() * kept / tokens.max(1);
+                reply.text = abridge(&reply.text, room.max(SHORT_TEXT)).into_owned();
+                total = (total + count_tokens(&reply.text)).saturating_sub(tokens);
+            }
+        }
+        for entry in &mut self.entries {
+            entry.withhold_down_to(&mut total, limit);
+        }
+    }
+}
+
+impl Entry {
+    fn size(&self, measure: Measure) -> usize {
+        let message = self.as_sent();
+        let calls = if let Message::Assistant(reply) = &message { &*reply.tool_calls } else { &[] };
+        measure(message.text())
+            + calls.iter().map(|call| measure(&call.arguments.to_string())).sum::<usize>()
+            + message.media().iter().map(Media::tokens).sum::<usize>()
+    }
+
+    fn withhold(&mut self, mut must_go: impl FnMut(&Media) -> bool) {
+        if let Some((text, files)) = self.message.media_mut() {
+            media::withhold(text, files, |media| must_go(media).then_some(NO_ROOM));
+        }
+    }
+
+    fn withhold_down_to(&mut self, total: &mut usize, goal: usize) {
+        self.withhold(|media| {
+            let must_go = *total > goal;
+            if must_go {
+                *total = total.saturating_sub(media.tokens());
+            }
+            must_go
+        });
+    }
+}

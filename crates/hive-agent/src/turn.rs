@@ -1,0 +1,178 @@
+//! Starts a turn: borrows its skills, and tells the model what is new since the turn before.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use hive_core::{CarriedSkill, ErrorKind, Message, Result, Skill, SkillName};
+use hive_route::{Listing, TokenBudget};
+
+use crate::activation::{Activation, Opened};
+use crate::route::Route;
+use crate::transcript::{Note, Transcript};
+use crate::{Agent, Task, briefing, media};
+
+impl Task {
+    /// The messages so far, with nothing yet said of any skill.
+    pub(crate) async fn transcript(&self, can_activate: bool) -> Transcript {
+        let earlier = self.history.as_ref().map(|history| history.messages.clone());
+        let mut turn = Vec::new();
+        turn.extend(media::attach(&self.new_files, &self.events).await);
+        turn.push(Message::User(self.message.clone()));
+        turn.extend_from_slice(&self.continued);
+        let standing = briefing::standing(self.system.as_deref(), can_activate);
+        Transcript::new(standing, earlier.unwrap_or_default(), turn)
+    }
+
+    fn carried(&self) -> &[CarriedSkill] {
+        self.history.as_ref().map_or(&[], |history| &history.skills)
+    }
+
+    /// Whether the system prompt has been sent before, and so must stay as it is.
+    fn is_opened(&self) -> bool {
+        self.history.as_ref().is_some_and(|history| !history.briefings.is_empty())
+    }
+}
+
+impl Agent {
+    /// The transcript with this turn's skills in it, and the names in its shortlist.
+    pub(crate) async fn start_turn(
+        &self,
+        task: &Task,
+        activation: &Activation,
+        mut route: Route,
+    ) -> Result<(Transcript, Vec<SkillName>)> {
+        let mut transcript = task.transcript(!self.bounds.eager).await;
+        self.recall(task, activation, &mut transcript).await;
+        let known: Vec<_> = transcript.shown().map(|shown| shown.record.skill.clone()).collect();
+        self.activate(task, activation, &mut route, &known).await?;
+        let active = activation.carried();
+        transcript.mark_active(&active);
+
+        let mut shortlist = route.shortlist(self.bounds, active.is_empty());
+        shortlist.retain(|line| active.iter().all(|skill| skill.name != *line.skill().name()));
+        brief(task, activation, &known, &shortlist, &mut transcript);
+        Ok((transcript, shortlist.iter().map(|line| line.skill().name().clone()).collect()))
+    }
+
+    /// Puts back what earlier turns were told. A skill that is gone, or is no longer admitted, stays out.
+    async fn recall(&self, task: &Task, activation: &Activation, transcript: &mut Transcript) {
+        for briefing in task.history.iter().flat_map(|history| &history.briefings) {
+            let Some(note) = transcript.note_at(briefing.message) else { continue };
+            note.files.clone_from(&briefing.files);
+            note.text.clone_from(&briefing.text);
+            for record in &briefing.skills {
+                if let Ok(Some(skill)) = self.find(&record.skill).await
+                    && let Ok(opened) = activation.read(&skill, &record.skill.arguments).await
+                {
+                    note.skills.push(activation.show(&opened, record.has_tools));
+                }
+            }
+        }
+        if transcript.shown().next().is_some() {
+            let first = transcript.shown().filter(|shown| shown.record.has_tools);
+            activation.fix_tools(first.filter_map(|shown| shown.skill.clone()).collect());
+        }
+    }
+
+    async fn find(&self, carried: &CarriedSkill) -> Result<Option<Arc<Skill>>> {
+        let version = carried.version.as_ref().map(|version| format!("@{version}"));
+        self.source.find(&format!("{}{}", carried.name, version.unwrap_or_default())).await
+    }
+
+    /// The named skills must all be had. The routed ones come next, and then, as far as there is
+    /// room, those of earlier turns. The `known` ones are in the prompt already, and cost no tokens.
+    async fn activate(
+        &self,
+        task: &Task,
+        activation: &Activation,
+        route: &mut Route,
+        known: &[CarriedSkill],
+    ) -> Result<()> {
+        let mut named = Vec::new();
+        for skill in route.named() {
+            named.push(activation.open(skill, &route.arguments).await?);
+        }
+        activation.activate(named)?;
+
+        let mut optional: Vec<(Arc<Skill>, &str)> =
+            route.chosen().iter().map(|it| (Arc::clone(it), &*activation.arguments)).collect();
+        for earlier in task.carried().iter().rev() {
+            match self.find(earlier).await {
+                Ok(found) => optional.extend(found.map(|it| (it, earlier.arguments.as_str()))),
+                Err(error) => task.events.warn(error.to_string()),
+            }
+        }
+        let tokens = if self.bounds.eager { usize::MAX } else { self.bounds.activated_tokens };
+        let mut budget = TokenBudget::new(tokens);
+        let mut left_out = Vec::new();
+        let mut seen: HashSet<_> = activation.names().into_iter().collect();
+        for (skill, arguments) in optional {
+            if !seen.insert(skill.name().clone()) {
+                continue;
+            }
+            // A follow-up keeps its last skill, however that came past the budget.
+            let is_last = task.carried().last().is_some_and(|last| last.name == *skill.name());
+            let mut fits = |opened: &Opened| {
+                activation.has_room()
+                    && (known.contains(&opened.carried) || budget.take(&opened.body) || is_last)
+            };
+            let activated = match activation.open(&skill, arguments).await {
+                Ok(opened) if fits(&opened) => activation.activate(vec![opened]).map(drop),
+                Ok(_) => {
+                    left_out.push(skill);
+                    Ok(())
+                }
+                Err(error) => Err(error),
+            };
+            match activated {
+                Ok(()) => {}
+                // The user did not ask for this skill, so the request can go on without it.
+                Err(error) if error.kind() != ErrorKind::Io => task.events.warn(error.to_string()),
+                Err(error) => return Err(error),
+            }
+        }
+        route.selection.defer(left_out);
+        Ok(())
+    }
+}
+
+/// Tells the model of the skills that it does not know yet, the shortlist, the files and the schema.
+pub(crate) fn brief(
+    task: &Task,
+    activation: &Activation,
+    known: &[CarriedSkill],
+    shortlist: &[Listing],
+    transcript: &mut Transcript,
+) {
+    let told: HashSet<&String> = transcript.notes().flat_map(|note| &note.files).collect();
+    let mut news = Note {
+        skills: activation.shown(),
+        files: task.attachments.iter().filter(|name| !told.contains(name)).cloned().collect(),
+        text: briefing::shortlist(shortlist),
+    };
+    news.skills.retain(|shown| !known.contains(&shown.record.skill));
+
+    let active = activation.names();
+    let was_active = |name: &SkillName| task.carried().iter().any(|skill| skill.name == *name);
+    if known.iter().any(|skill| was_active(&skill.name) != active.contains(&skill.name)) {
+        news.text = briefing::join([&briefing::only_active(&active), &news.text]);
+    }
+
+    // A schema holds for one answer, so in a conversation it cannot be in the system prompt.
+    let request = transcript.request_position();
+    let schema = task.output.as_ref().map(briefing::schema).unwrap_or_default();
+    let schema_place = request.filter(|_| task.history.is_some());
+    let news_place = request.filter(|_| task.is_opened() && activation.can_grow);
+    // A turn that is taken up again was told all this when it began.
+    let is_resumed = news_place.is_some() && !task.continued.is_empty();
+    if let Some(note) = transcript.note_at(news_place) {
+        note.skills.extend(news.skills);
+        note.files.extend(news.files);
+        if !is_resumed {
+            note.text = news.text;
+        }
+    }
+    if let Some(note) = transcript.note_at(schema_place).filter(|_| !is_resumed) {
+        note.text = briefing::join([&note.text, &schema]);
+    }
+}
