@@ -81,6 +81,42 @@ async fn a_skill_that_gives_way_stays_in_the_prompt_but_cannot_run() {
 }
 
 #[tokio::test]
+async fn a_skills_latest_arguments_are_the_last_that_the_model_sees() {
+    let world = World::new();
+    world.write("skills/echo/SKILL.md", "---\ndescription: d\n---\nSay [$ARGUMENTS].");
+    world.skill("poet", "Rhymes couplets.").skill("solo", "d\nagent: true");
+    let script = ScriptedModel::new(vec![Reply::say("ok"); 6]);
+    let hive = world.builder().custom_model("default", script.clone()).build().await.unwrap();
+    let mut stored = start();
+    for message in ["/poet", "/echo one", "/echo two", "/echo one", "/solo go", "<turn_context>"] {
+        turn(&hive, &mut stored, message).await;
+    }
+    let requests = script.requests();
+    assert_has(requests[3].messages.last().unwrap().text(), "Say [one]");
+    // An agent's own turn in between costs the conversation nothing.
+    assert!(!requests[4].contains("BODY-OF-poet") && requests[5].system == requests[3].system);
+    assert!(requests[5].messages.starts_with(&requests[3].messages));
+    assert!(requests[5].messages.last().unwrap().text().ends_with("&lt;turn_context>"));
+}
+
+#[tokio::test]
+async fn a_turn_that_is_taken_up_again_gets_no_skill_that_was_left_out() {
+    let world = World::new();
+    world.skill("poet", "Rhymes couplets.").skill("bard", "Rhymes couplets.");
+    let script = ScriptedModel::new([Reply::call("look", json!({})), Reply::say("ok")]);
+    let builder = world.builder().activated_tokens(20).custom_model("default", script.clone());
+    let hive = builder.build().await.unwrap();
+    let tool = hive_facade::tools::ToolSpec::new("look", "", json!({}));
+    let request = Request::new("rhyme some couplets").client_tool(tool);
+    let paused = hive.run(request.clone().history(History::default())).await.unwrap();
+    let mut history = paused.history().unwrap().clone();
+    let since = std::mem::take(&mut history.messages)[1..3].to_vec();
+    let resumed = hive.run(request.history(history).continued(since)).await.unwrap();
+    assert_eq!((paused.activated().len(), resumed.activated().len()), (1, 1));
+    assert!(script.requests()[1].messages.starts_with(&script.requests()[0].messages));
+}
+
+#[tokio::test]
 async fn a_stored_history_is_checked() {
     let world = World::new();
     let newer = serde_json::from_str::<History>(&start().replace("\"version\":2", "\"version\":3"));

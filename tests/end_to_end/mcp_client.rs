@@ -48,12 +48,24 @@ async fn every_tool_of_a_server_of_any_revision_can_be_called() {
     }
 }
 
+#[tokio::test]
+async fn an_http_servers_refusal_is_named() {
+    let world = World::new();
+    for (status, cause) in [(401, "wants a valid token"), (404, "HTTP 404")] {
+        let server = crate::providers::serve(wiremock::ResponseTemplate::new(status)).await;
+        world.write(
+            "../home/hive.yaml",
+            json!({ "mcp": { "web": { "url": server.uri() } } }).to_string(),
+        );
+        world.hive(&["prompt", "hello"]).expect(0, cause);
+    }
+}
+
 #[test]
 fn a_failed_servers_stderr_is_shown_without_its_keys() {
     let world = World::new();
-    let script = "yes noise | head -c 500000 >&2; echo \"no database for $KEY\" >&2; exit 1";
-    let server =
-        json!({ "command": "sh", "args": ["-c", script], "env": { "KEY": "dummy-key-123" } });
+    let script = "yes noise | head -c 500000 >&2; echo \"no database for $KEY $0\" >&2; exit 1";
+    let server = json!({ "command": "sh", "args": ["-c", script, "--token=dummy-key-456"], "env": { "KEY": "dummy-key-123" } });
     world.write("../home/hive.yaml", json!({ "mcp": { "db": server } }).to_string());
     let warned = world.hive(&["prompt", "hello"]).stderr;
     assert_has(&warned, "no database for ***");

@@ -8,7 +8,7 @@ use hive_facade::{Ending, History, Request};
 use image::{DynamicImage, GrayImage, ImageEncoder, ImageFormat};
 use serde_json::json;
 
-use crate::models::model;
+use crate::models::{model, recording};
 use crate::vendors::server::{MODELS, Vendor};
 use crate::world::{World, assert_has};
 
@@ -127,9 +127,11 @@ async fn a_model_that_cannot_see_is_told_so() {
     ] {
         let vendor = Vendor::start((name, "/v1")).await;
         let spec = vision.map_or(vendor.spec(), |can_see| vendor.spec().vision(can_see));
-        world.builder().model("default", spec).build().await.unwrap().run(request()).await.unwrap();
+        let (builder, events) = recording(world.builder().model("default", spec));
+        builder.build().await.unwrap().run(request()).await.unwrap();
+        assert_has(json!(*events.lock().unwrap()).to_string(), "a.png is not shown to the model");
         assert_eq!((vendor.last().images.len(), vendor.refusals().len()), (0, refusals), "{name}");
-        assert_has(vendor.last().body.to_string(), "this model cannot see images");
+        assert_has(vendor.last().body.to_string(), "this model cannot see");
     }
     let own = model(|prompt| {
         Reply::say(format!("{} {}", shown(prompt).len(), prompt.contains("cannot see PDFs")))
@@ -157,6 +159,25 @@ async fn of_more_images_than_a_provider_takes_the_newest_stay() {
         .await
         .unwrap();
     assert_eq!((vendor.last().images, vendor.refusals().len()), (vec![(3, 1), (4, 1), (5, 1)], 0));
+}
+
+#[tokio::test]
+async fn an_earlier_turns_file_makes_room_before_its_words_do() {
+    let world = World::new();
+    let pages = PDF.replace("<</Type /Page>>", &"<</Type /Page>>".repeat(30));
+    world.write("a.pdf", &pages).write("b.pdf", &pages);
+    let script = ScriptedModel::new(vec![Reply::say("ok"); 3]);
+    let (builder, events) = recording(world.builder().custom_model("default", script.clone()));
+    let (hive, mut history) = (builder.build().await.unwrap(), History::default());
+    for (message, file) in [("my name is Ann", "a.pdf"), ("again", "a.pdf"), ("compare", "b.pdf")] {
+        let request = Request::new(message).file(world.path(file)).history(history);
+        history = hive.run(request).await.unwrap().history().unwrap().clone();
+    }
+    let names = |prompt| shown(prompt).iter().map(|media| media.name()).collect::<String>();
+    let requests = script.requests();
+    assert_eq!(requests.iter().map(names).collect::<Vec<_>>(), ["a.pdf", "a.pdf", "b.pdf"]);
+    assert!(requests[2].contains("Ann"));
+    assert_eq!(json!(*events.lock().unwrap()).to_string().matches("a.pdf is not shown").count(), 1);
 }
 
 #[tokio::test]

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use hive_admit::{Admitted, Gate};
@@ -148,8 +149,8 @@ impl Activation {
     }
 
     /// Takes these for the skills that were active when the tool list grew.
-    pub(crate) fn fix_tools(&self, mut first: Vec<ActiveSkill>) {
-        let mut names = std::collections::HashSet::new();
+    pub(crate) fn freeze_tool_list(&self, mut first: Vec<ActiveSkill>) {
+        let mut names = HashSet::new();
         first.retain(|skill| names.insert(skill.name().clone()));
         self.first.get_or_init(|| first);
     }

@@ -13,7 +13,8 @@ const SEARCH: &str = " For a specialised task that none covers, look for a skill
 pub(crate) const ARGUMENTS: &str = "$ARGUMENTS";
 
 /// The tags that give the prompt its structure. No skill's or user's text may open or close one.
-const TAGS: &[&str] = &["skill", "likely_skills", "turn_context"];
+const TAGS: &[&str] = &["skill", "likely_skills", TURN_TAG];
+const TURN_TAG: &str = "turn_context";
 /// A body can repeat `$ARGUMENTS`, and so multiply a long message.
 const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
 const MAX_FILES_NAMED: usize = 20;
@@ -32,7 +33,12 @@ pub(crate) fn join<'a>(paragraphs: impl IntoIterator<Item = &'a String>) -> Stri
 
 /// A user's message, after what Hive has to say in this turn. Few models take a second system prompt.
 pub(crate) fn before_message(note: &str, message: &str) -> String {
-    format!("<turn_context>\n{note}\n</turn_context>\n\n{}", defuse(message))
+    let message = defuse_tags(message, &[TURN_TAG]);
+    if note.is_empty() {
+        message
+    } else {
+        format!("<{TURN_TAG}>\n{note}\n</{TURN_TAG}>\n\n{message}")
+    }
 }
 
 pub(crate) fn shortlist(lines: &[Listing]) -> String {
@@ -126,13 +132,17 @@ fn substitute(mut rest: &str, values: &[(&str, &str)]) -> Option<String> {
 
 /// Escapes the `<` of the prompt's own tags, and leaves the code samples in a body as they are.
 pub(crate) fn defuse(text: &str) -> String {
+    defuse_tags(text, TAGS)
+}
+
+fn defuse_tags(text: &str, tags: &[&str]) -> String {
     let mut pieces = text.split('<');
     let mut safe = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let name = piece.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
         let name = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next();
         let is_ours =
-            TAGS.iter().any(|tag| name.is_some_and(|name| name.eq_ignore_ascii_case(tag)));
+            tags.iter().any(|tag| name.is_some_and(|name| name.eq_ignore_ascii_case(tag)));
         safe.extend([if is_ours { "&lt;" } else { "<" }, piece]);
     }
     safe

@@ -1,5 +1,7 @@
 //! The loop's decisions, as a state machine with no I/O.
 
+use std::collections::HashSet;
+
 use hive_core::{
     Ending, Message, Mode, Outcome, Prompt, Reply, Schema, ToolCall, ToolReply, ToolSpec, ToolUse,
 };
@@ -23,6 +25,8 @@ pub(crate) struct Conversation {
     pending: Vec<(ToolCall, Option<ToolReply>)>,
     outcome: Option<Outcome>,
     tool_uses: Vec<ToolUse>,
+    /// The warnings that have been given.
+    warned: HashSet<String>,
 }
 
 pub(crate) struct Rules {
@@ -49,6 +53,7 @@ impl Conversation {
             pending: Vec::new(),
             outcome: None,
             tool_uses: Vec::new(),
+            warned: HashSet::new(),
         }
     }
 
@@ -73,7 +78,15 @@ impl Conversation {
         self.transcript.tokens(tools) < before
     }
 
-    pub(crate) fn model_replied(&mut self, reply: Reply) {
+    /// What the user has yet to be told. A model gives the same warning at each step.
+    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
+        let mut warnings = std::mem::take(&mut self.transcript.warnings);
+        warnings.retain(|warning| self.warned.insert(warning.clone()));
+        warnings
+    }
+
+    pub(crate) fn model_replied(&mut self, mut reply: Reply) {
+        self.transcript.warnings.append(&mut reply.warnings);
         self.steps += 1;
         self.pending = reply.tool_calls.iter().map(|call| (call.clone(), None)).collect();
         let (text, cut_short) = (reply.text.clone(), reply.cut_short);

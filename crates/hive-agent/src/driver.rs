@@ -2,12 +2,14 @@
 
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use hive_core::{
-    Conduct, Ending, Error, ErrorKind, Event, Mode, Outcome, Result, Schema, ToolCall,
+    CarriedSkill, Conduct, Ending, Error, ErrorKind, Event, History, Mode, Outcome, Result, Schema,
+    ToolCall,
 };
 use tracing::Instrument;
 
 use crate::conversation::{Conversation, Next, Rules};
 use crate::tool_list::ToolList;
+use crate::transcript::Transcript;
 use crate::{Assembly, ModelService};
 
 impl Assembly {
@@ -64,21 +66,26 @@ impl Assembly {
             Err(stopped) => stopped,
         };
         let (transcript, tool_uses) = conversation.into_record();
-        let history = self.task.history.clone().map(|mut history| {
-            let mut skills = self.activation.carried();
-            skills.sort_by_key(|it| {
-                history.skills.iter().position(|old| old.name == it.name).unwrap_or(usize::MAX)
-            });
-            history.skills = skills;
-            transcript.store(&self.activation.shown(), &mut history);
-            // The next turn has another system prompt than a skill's own agent had.
-            if self.own_skill.is_some() {
-                history.briefings.clear();
-            }
-            history
-        });
+        let history = self.task.history.as_ref().map(|before| self.history(before, transcript));
         let outcome = outcome.with_activated(self.activation.names()).with_tool_calls(tool_uses);
         Ok(outcome.with_usage(self.caller.tree.usage()).with_history(history))
+    }
+
+    fn history(&self, before: &History, transcript: Transcript) -> History {
+        let mut history = before.clone();
+        transcript.store(&self.activation.shown(), &mut history);
+        history.skills = self.activation.carried();
+        // A skill's own agent saw no other skill, so the next turn goes on from the one before.
+        if self.own_skill.is_some() {
+            let is_other = |skill: &&CarriedSkill| Some(&skill.name) != self.own_skill.as_ref();
+            history.skills.extend(before.skills.iter().filter(is_other).cloned());
+            let is_intact = history.messages.starts_with(&before.messages);
+            history.briefings = if is_intact { before.briefings.clone() } else { Vec::new() };
+        }
+        history.skills.sort_by_key(|skill| {
+            before.skills.iter().position(|old| old.name == skill.name).unwrap_or(usize::MAX)
+        });
+        history
     }
 
     async fn converse(
@@ -88,6 +95,9 @@ impl Assembly {
     ) -> Result<Outcome> {
         let tree = &self.caller.tree;
         loop {
+            for warning in conversation.take_warnings() {
+                self.task.events.warn(warning);
+            }
             match conversation.next() {
                 Next::AskModel => {
                     let mut prompt = conversation.prompt(self.tools());

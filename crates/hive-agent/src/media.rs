@@ -44,7 +44,7 @@ pub(crate) async fn attach(files: &[PathBuf], events: &Events) -> Option<Message
             }
         };
         if let Err(why) = added {
-            events.warn(format!("{name} is not shown to the model: {why}"));
+            events.warn(warning(&name, &why));
         }
     }
     (!text.is_empty()).then_some(Message::Attachments(text, shown))
@@ -109,16 +109,39 @@ async fn check(media: Media) -> Result<Checked, String> {
 }
 
 /// Takes out each file for which `obstacle` gives a reason, the last first, and says so in the text.
+/// Gives a warning for the user about each.
 pub(crate) fn withhold(
     text: &mut String,
     media: &mut Vec<Media>,
     mut obstacle: impl FnMut(&Media) -> Option<&'static str>,
-) {
+) -> Vec<String> {
+    let mut warnings = Vec::new();
     for at in (0..media.len()).rev() {
         if let Some(why) = obstacle(&media[at]) {
-            note(text, media.remove(at).name(), &format!("is not shown: {why}"));
+            let file = media.remove(at);
+            note(text, file.name(), &format!("is not shown: {why}"));
+            warnings.push(warning(file.name(), why));
         }
     }
+    warnings
+}
+
+/// For a model that cannot see. Gives the warnings about this turn's files, since earlier turns had theirs.
+pub(crate) fn withhold_all(messages: &mut [Message]) -> Vec<String> {
+    let request = messages.iter().rposition(|message| matches!(message, Message::User(_)));
+    let mut warnings = Vec::new();
+    for (position, message) in messages.iter_mut().enumerate() {
+        let Some((text, files)) = message.media_mut() else { continue };
+        let withheld = withhold(text, files, |media| Some(cannot_see(media)));
+        if position + 1 >= request.unwrap_or(0) {
+            warnings.extend(withheld);
+        }
+    }
+    warnings
+}
+
+fn warning(name: &str, why: &str) -> String {
+    format!("{} is not shown to the model: {why}", shorten(name, 200))
 }
 
 pub(crate) fn cannot_see(media: &Media) -> &'static str {

@@ -69,13 +69,16 @@ impl Turn {
     }
 
     async fn take(mut self, model: Arc<dyn Model>) -> Result<Reply> {
+        let mut warnings = Vec::new();
         if !model.can_see() && self.prompt.messages.iter().any(|it| !it.media().is_empty()) {
-            for message in &mut Arc::make_mut(&mut self.prompt).messages {
-                if let Some((text, files)) = message.media_mut() {
-                    media::withhold(text, files, |media| Some(media::cannot_see(media)));
-                }
-            }
+            warnings = media::withhold_all(&mut Arc::make_mut(&mut self.prompt).messages);
         }
+        let mut reply = self.send(model).await?;
+        reply.warnings.extend(warnings);
+        Ok(reply)
+    }
+
+    async fn send(self, model: Arc<dyn Model>) -> Result<Reply> {
         if !self.streamed {
             return model.complete(&self.prompt).await;
         }
@@ -124,7 +127,8 @@ impl ModelService {
                     Err(error)
                         if error.kind() != ErrorKind::ContextOverflow && turn.can_repeat() =>
                     {
-                        turn.events.emit(Event::Retrying { reason: error.message().into() });
+                        let reason = format!("{}; switching to the fallback", error.message());
+                        turn.events.emit(Event::Retrying { reason });
                         second
                             .oneshot(turn)
                             .await

@@ -10,6 +10,7 @@ mod embedding;
 mod failure;
 mod family;
 mod format;
+mod media_limits;
 mod outgoing;
 mod reasoning;
 mod schema;
@@ -28,7 +29,8 @@ pub use self::embedding::ProviderEmbedder;
 use self::failure::Failure;
 use self::family::Family;
 use self::format::Format;
-use self::outgoing::{Attempt, Outgoing, Sight};
+use self::media_limits::{Sight, count_media};
+use self::outgoing::{Attempt, Outgoing};
 pub use self::spec::{Api, ModelSpec};
 pub use self::transport::Connections;
 use self::vendor::Vendor;
@@ -80,22 +82,32 @@ impl Provider {
         let mut attempt = Attempt {
             format: self.format(),
             sight: self.sight(),
+            max_images: self.vendor.max_images(),
+            is_media_refused: false,
             replays_reasoning: true,
             is_streamed: events.is_some(),
         };
+        let mut warnings = Vec::new();
         loop {
             let request = Outgoing::new(self, prompt, attempt);
             let mut answer = Answer::default();
             let sent = self.send(&request, key.as_deref(), &mut answer, events).await;
             let has_spoken = !answer.text().is_empty();
             let failure = match sent.and_then(|()| answer.into_reply(&request)) {
-                Ok(reply) => return Ok(reply),
+                Ok(mut reply) => {
+                    reply.warnings = [warnings, request.warnings].concat();
+                    return Ok(reply);
+                }
                 Err(failure) => failure,
             };
-            match self.next_attempt(&request, &failure) {
-                Some(next) if !has_spoken => attempt = next,
-                _ => return Err(self.error(&failure, Some(prompt))),
+            let error = self.error(&failure, Some(prompt));
+            let Some(next) = self.next_attempt(&request, &failure).filter(|_| !has_spoken) else {
+                return Err(error);
+            };
+            if (next.sight, next.max_images) != (attempt.sight, attempt.max_images) {
+                warnings.push(error.message().to_owned());
             }
+            attempt = next;
         }
     }
 
@@ -103,15 +115,17 @@ impl Provider {
     /// up for good, so there are few.
     fn next_attempt(&self, request: &Outgoing, failure: &Failure) -> Option<Attempt> {
         let mut next = request.attempt;
+        let (images, documents) = count_media(&request.turns);
         if next.format == Format::Chat && self.may_choose_api() && failure.asks_for_responses() {
             self.needs_responses.store(true, Ordering::Relaxed);
             next.format = Format::Responses;
         } else if request.has_reasoning() && failure.refuses_reasoning() {
             next.replays_reasoning = false;
-        } else if request.media().next().is_some() && failure.refuses_media() {
-            let has_document = request.media().any(|media| !media.is_image());
-            next.sight = if has_document { Sight::Images } else { Sight::Blind };
-            tracing::warn!(model = self.spec.name(), "the provider refused an image or a PDF");
+        } else if images > 1 && failure.refuses_so_many() {
+            next.max_images = images / 2;
+        } else if images + documents > 0 && failure.refuses_media() {
+            next.sight = if documents > 0 { Sight::Images } else { Sight::Blind };
+            next.is_media_refused = true;
         } else {
             return None;
         }

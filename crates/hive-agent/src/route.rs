@@ -39,6 +39,12 @@ impl Route {
         self.selection.shortlist(bounds.shortlist_skills, bounds.shortlist_tokens.min(ceiling))
     }
 
+    /// Forgets what routing chose.
+    pub(crate) fn keep_named(&mut self) {
+        self.chosen.clear();
+        self.selection = Selection::default();
+    }
+
     fn name(&mut self, skill: Arc<Skill>) {
         if !self.is_named(&skill) {
             self.named.push(skill);

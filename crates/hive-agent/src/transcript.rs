@@ -6,6 +6,8 @@
 
 mod trimming;
 
+use std::collections::BTreeMap;
+
 use hive_core::{
     ActiveSkill, Briefing, CarriedSkill, History, Message, Prompt, ShownSkill, ToolSpec,
 };
@@ -23,6 +25,8 @@ pub(crate) struct Transcript {
     current: usize,
     /// The opening before any turn was left out, and those turns.
     untrimmed: Option<(Note, Vec<Entry>)>,
+    /// What was left out, for the user.
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -55,7 +59,14 @@ impl Transcript {
     pub(crate) fn new(standing: String, earlier: Vec<Message>, turn: Vec<Message>) -> Self {
         let current = earlier.len();
         let entries = earlier.into_iter().chain(turn).map(Entry::new).collect();
-        Self { standing, opening: Note::default(), entries, current, untrimmed: None }
+        Self {
+            standing,
+            opening: Note::default(),
+            entries,
+            current,
+            untrimmed: None,
+            warnings: Vec::new(),
+        }
     }
 
     /// The note of the message at this position, or with `None` that of the system prompt.
@@ -81,10 +92,21 @@ impl Transcript {
         self.notes().flat_map(|note| &note.skills)
     }
 
+    /// Each skill as it was last shown. One with other arguments is shown again.
+    pub(crate) fn known(&self) -> Vec<CarriedSkill> {
+        let latest: BTreeMap<_, _> =
+            self.shown().map(|shown| (&shown.record.skill.name, &shown.record.skill)).collect();
+        latest.into_values().cloned().collect()
+    }
+
+    /// Marks the last showing of each of these skills as the one that holds.
     pub(crate) fn mark_active(&mut self, active: &[CarriedSkill]) {
-        let notes = self.entries.iter_mut().map(|entry| &mut entry.note).chain([&mut self.opening]);
-        for shown in notes.flat_map(|note| &mut note.skills) {
-            shown.is_active = active.contains(&shown.record.skill);
+        let mut unmarked = active.to_vec();
+        let notes = self.entries.iter_mut().rev().map(|entry| &mut entry.note);
+        for shown in notes.chain([&mut self.opening]).flat_map(|note| note.skills.iter_mut().rev())
+        {
+            let is_it = |skill: &mut CarriedSkill| *skill == shown.record.skill;
+            shown.is_active = unmarked.extract_if(.., is_it).count() > 0;
         }
     }
 
@@ -111,6 +133,8 @@ impl Transcript {
     /// Writes the messages and the notes' places to `history`. `activated` has this run's skills.
     pub(crate) fn store(mut self, activated: &[Shown], history: &mut History) {
         history.briefings = vec![self.opening.record(None)];
+        // This turn's has a briefing even if that is empty, which shows that the turn has begun.
+        let request = self.request_position();
         for (position, entry) in self.entries.iter_mut().enumerate() {
             if entry.is_activation()
                 && let Message::Tool(_, reply) = &mut entry.message
@@ -119,7 +143,7 @@ impl Transcript {
                 "Activated.".clone_into(&mut reply.text);
                 entry.note.skills = vec![shown.clone()];
             }
-            if !entry.note.is_empty() {
+            if !entry.note.is_empty() || Some(position) == request {
                 history.briefings.push(entry.note.record(Some(position)));
             }
         }
@@ -139,9 +163,8 @@ impl Entry {
     fn as_sent(&self) -> Message {
         let mut message = self.message.clone();
         match &mut message {
-            _ if self.note.is_empty() => {}
             Message::User(text) => *text = briefing::before_message(&self.note.as_sent(), text),
-            Message::Tool(_, reply) => reply.text = self.note.as_sent(),
+            Message::Tool(_, reply) if !self.note.is_empty() => reply.text = self.note.as_sent(),
             _ => {}
         }
         message

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use hive_core::{CarriedSkill, ErrorKind, Message, Result, Skill, SkillName};
+use hive_core::{CarriedSkill, ErrorKind, History, Message, Result, Skill, SkillName};
 use hive_route::{Listing, TokenBudget};
 
 use crate::activation::{Activation, Opened};
@@ -14,17 +14,29 @@ use crate::{Agent, Task, briefing, media};
 impl Task {
     /// The messages so far, with nothing yet said of any skill.
     pub(crate) async fn transcript(&self, can_activate: bool) -> Transcript {
-        let earlier = self.history.as_ref().map(|history| history.messages.clone());
-        let mut turn = Vec::new();
-        turn.extend(media::attach(&self.new_files, &self.events).await);
+        let earlier = self.history.as_ref().map(|it| it.messages.clone()).unwrap_or_default();
+        let attachments = media::attach(&self.new_files, &self.events).await;
+        // A script that calls `hive chat` for each turn passes the same files each time.
+        let mut turn = Vec::from_iter(attachments.filter(|message| !earlier.contains(message)));
         turn.push(Message::User(self.message.clone()));
         turn.extend_from_slice(&self.continued);
         let standing = briefing::standing(self.system.as_deref(), can_activate);
-        Transcript::new(standing, earlier.unwrap_or_default(), turn)
+        Transcript::new(standing, earlier, turn)
     }
 
     fn carried(&self) -> &[CarriedSkill] {
         self.history.as_ref().map_or(&[], |history| &history.skills)
+    }
+
+    /// Whether this turn has begun before, and was told then all that it is to be told.
+    fn is_resumed(&self) -> bool {
+        let has_begun = |history: &History| {
+            history
+                .briefings
+                .iter()
+                .any(|briefing| briefing.message >= Some(history.messages.len()))
+        };
+        !self.continued.is_empty() && self.history.as_ref().is_some_and(has_begun)
     }
 
     /// Whether the system prompt has been sent before, and so must stay as it is.
@@ -43,7 +55,10 @@ impl Agent {
     ) -> Result<(Transcript, Vec<SkillName>)> {
         let mut transcript = task.transcript(!self.bounds.eager).await;
         self.recall(task, activation, &mut transcript).await;
-        let known: Vec<_> = transcript.shown().map(|shown| shown.record.skill.clone()).collect();
+        let known = transcript.known();
+        if task.is_resumed() {
+            route.keep_named();
+        }
         self.activate(task, activation, &mut route, &known).await?;
         let active = activation.carried();
         transcript.mark_active(&active);
@@ -70,7 +85,7 @@ impl Agent {
         }
         if transcript.shown().next().is_some() {
             let first = transcript.shown().filter(|shown| shown.record.has_tools);
-            activation.fix_tools(first.filter_map(|shown| shown.skill.clone()).collect());
+            activation.freeze_tool_list(first.filter_map(|shown| shown.skill.clone()).collect());
         }
     }
 
@@ -163,8 +178,7 @@ pub(crate) fn brief(
     let schema = task.output.as_ref().map(briefing::schema).unwrap_or_default();
     let schema_place = request.filter(|_| task.history.is_some());
     let news_place = request.filter(|_| task.is_opened() && activation.can_grow);
-    // A turn that is taken up again was told all this when it began.
-    let is_resumed = news_place.is_some() && !task.continued.is_empty();
+    let is_resumed = task.is_resumed() && activation.can_grow;
     if let Some(note) = transcript.note_at(news_place) {
         note.skills.extend(news.skills);
         note.files.extend(news.files);

@@ -28,7 +28,9 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Validate { paths } => authoring::validate(&common, &paths),
         Command::Installing(command) => install::install(&common, &command).await,
         Command::Sharing(command) => Box::pin(sharing::share(&common, &command)).await,
-        Command::Search(args) if args.discovery.remote => Box::pin(discover::discover(&common, &args)).await,
+        Command::Search(args) if args.discovery.remote => {
+            Box::pin(discover::discover(&common, &args)).await
+        }
         Command::Search(args) => Box::pin(search::search(&common, &args)).await,
         Command::Eval(args) => Box::pin(eval::eval(&common, &args)).await,
         Command::Prompt { message, named, engine } => {

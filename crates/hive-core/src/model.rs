@@ -120,6 +120,9 @@ pub struct Reply {
     pub cut_short: bool,
     /// What the provider must be sent back unchanged, such as signed reasoning.
     pub provider_state: Option<Value>,
+    /// What the user should know, such as that an image was left out. The run sends them on as events.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 impl Reply {

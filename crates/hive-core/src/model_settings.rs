@@ -35,8 +35,9 @@ impl ModelSettings {
     pub fn check(&self) -> Result<()> {
         let fault = if self.max_tokens == Some(0) {
             "`max_tokens` must be at least 1"
-        } else if self.context_tokens == Some(0) {
-            "`context_tokens` must be at least 1"
+        } else if self.context_tokens.is_some_and(|tokens| tokens < 1000) {
+            // Such a number means thousands, and taken as it is it would drop a whole conversation.
+            "`context_tokens` must be at least 1000; write 128k as 128000"
         } else if self.temperature.is_some_and(|value| !(0.0..=2.0).contains(&value)) {
             "`temperature` must be from 0 to 2"
         } else {
@@ -85,8 +86,8 @@ impl FromStr for Effort {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        Self::deserialize(name.into_deserializer()).map_err(|fault: serde::de::value::Error| {
-            Error::new(ErrorKind::InvalidInput, fault.to_string())
-        })
+        Self::deserialize(name.to_lowercase().into_deserializer()).map_err(
+            |fault: serde::de::value::Error| Error::new(ErrorKind::InvalidInput, fault.to_string()),
+        )
     }
 }

@@ -102,9 +102,14 @@ impl HostModels {
     }
 
     fn get(&self, alias: &str) -> Result<&NamedModel> {
-        self.named
-            .get(alias)
-            .ok_or_else(|| Error::unknown("model", alias, self.named.keys().map(String::as_str)))
+        self.named.get(alias).ok_or_else(|| {
+            let unknown = Error::unknown("model", alias, self.named.keys().map(String::as_str));
+            if alias.contains(':') {
+                return unknown
+                    .with_hint("give that model an alias of its own, and name the alias here");
+            }
+            unknown
+        })
     }
 
     fn connect(&self, choice: ModelChoice) -> Result<NamedModel> {

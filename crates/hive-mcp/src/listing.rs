@@ -19,6 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub(crate) struct Listing {
     tools: watch::Sender<Arc<[Tool]>>,
     is_stale: AtomicBool,
+    /// Whether the server has ended its notifications, so that only asking shows a change.
+    is_unwatched: AtomicBool,
     /// When the server's own hint says to ask again. It is locked while the server is asked.
     expiry: Mutex<Option<Instant>>,
 }
@@ -54,12 +56,13 @@ impl Listing {
     async fn subscribe(self: &Arc<Self>, peer: &Peer<RoleClient>) {
         let filter = SubscriptionFilter::builder().tools_list_changed().build();
         let Ok(Ok(mut subscription)) = timeout(PATIENCE, peer.listen(filter)).await else { return };
+        self.is_unwatched.store(false, Ordering::Relaxed);
         let listing = Arc::clone(self);
         tokio::spawn(async move {
             while let Ok(Some(_)) = subscription.next().await {
                 listing.mark_stale();
             }
-            listing.mark_stale();
+            listing.is_unwatched.store(true, Ordering::Relaxed);
         });
     }
 
@@ -72,7 +75,8 @@ impl Listing {
 
     async fn update(&self, peer: &Peer<RoleClient>) -> Result<(), ServiceError> {
         let mut expiry = self.expiry.lock().await;
-        let has_expired = expiry.is_some_and(|expiry| expiry <= Instant::now());
+        let has_expired = expiry.is_some_and(|expiry| expiry <= Instant::now())
+            || self.is_unwatched.load(Ordering::Relaxed);
         if self.is_stale.swap(false, Ordering::Relaxed) || has_expired {
             peer.clear_response_cache().await;
             let list = peer.list_all_tools_with_cache_hint().await?;

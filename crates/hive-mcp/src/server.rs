@@ -12,6 +12,7 @@ use crate::listing::Listener;
 use crate::processes::Processes;
 use crate::stderr::Stderr;
 
+const WANTS_TOKEN: &str = "it wants a valid token";
 const NO_HANDSHAKE: &str = "it did not answer the handshake";
 
 pub(crate) type Service = RunningService<RoleClient, Listener>;
@@ -123,7 +124,7 @@ impl McpServer {
         };
         match self.handshake(either, listener.clone(), stderr).await {
             // Some older servers end, or drop the connection, at a request that they do not know.
-            Err(cause) if cause == NO_HANDSHAKE => {
+            Err(cause) if cause.starts_with(NO_HANDSHAKE) => {
                 self.handshake(ClientLifecycleMode::Initialize, listener, stderr).await
             }
             connected => connected,
@@ -164,19 +165,47 @@ impl McpServer {
         let builder = TokioChildProcess::builder(command).stderr(Stdio::piped());
         let (child, pipe) = builder.process_tree_cleanup(true).spawn()?;
         if let Some(pipe) = pipe {
-            *stderr = Stderr::follow(pipe, self.env.iter().map(|(_, value)| value.clone()));
+            *stderr = Stderr::follow(pipe, self.secrets());
         }
         Ok(child)
+    }
+
+    /// The variables' values, and the arguments that may be keys. A path or a package's name is what a
+    /// message is about, so those stay.
+    fn secrets(&self) -> impl Iterator<Item = String> {
+        let names_a_key = |flag: &str| {
+            ["key", "token", "secret", "pass", "auth"]
+                .iter()
+                .any(|it| flag.to_lowercase().contains(it))
+        };
+        let before = [""].into_iter().chain(self.args.iter().map(String::as_str));
+        let arguments = self.args.iter().zip(before).filter_map(move |(argument, before)| {
+            let (flag, value) = argument.split_once('=').unwrap_or((before, argument));
+            let is_opaque = value.len() >= 20
+                && value.contains(|c: char| c.is_ascii_digit())
+                && !value.contains(['/', '.']);
+            let has_password = value.contains("://") && value.contains('@');
+            (names_a_key(flag) || is_opaque || has_password).then_some(value)
+        });
+        self.env.iter().map(|(_, value)| value.as_str()).chain(arguments).map(str::to_owned)
     }
 }
 
 /// rmcp's own texts hold the URL, which can hold a key.
 fn describe(error: ClientInitializeError) -> String {
     match error {
-        error if error.is_authorization_required() => "it wants a valid token".into(),
+        error if error.is_authorization_required() => WANTS_TOKEN.into(),
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => describe(*fallback),
         ClientInitializeError::JsonRpcError(error) => error.message.into_owned(),
-        _ => NO_HANDSHAKE.into(),
+        error => {
+            let text = error.to_string();
+            let status = text.split("HTTP ").skip(1).find_map(|rest| rest.get(..3)?.parse().ok());
+            match status {
+                Some(401_u16 | 403) => WANTS_TOKEN.into(),
+                Some(status) => format!("{NO_HANDSHAKE}, but with HTTP {status}; check its URL"),
+                None => NO_HANDSHAKE.into(),
+            }
+        }
     }
 }
 

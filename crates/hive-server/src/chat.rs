@@ -39,11 +39,7 @@ pub(crate) struct Paused {
 
 impl Paused {
     pub(crate) fn weight(&self) -> u32 {
-        let weigh = |message: &Message| {
-            let media = message.media().iter().map(|media| media.bytes().len());
-            message.text().len() + media.sum::<usize>() + 1024
-        };
-        let bytes: usize = self.history.messages.iter().chain(&self.since).map(weigh).sum();
+        let bytes = json!([self.history, self.since]).to_string().len();
         u32::try_from(bytes).unwrap_or(u32::MAX)
     }
 }

@@ -1,4 +1,4 @@
-//! Bedrock's Converse API, with a Claude model that thinks.
+//! Bedrock's Converse API, with models that think. Only Claude signs its thinking.
 
 use aws_smithy_eventstream::frame::write_message_to;
 use aws_smithy_types::event_stream::{Header, HeaderValue, Message};
@@ -39,6 +39,11 @@ pub(super) fn check(_: &str, seen: &mut Seen) -> Checked {
         require(
             !has("toolUse") || body["toolConfig"].is_object(),
             "the toolConfig field must be defined",
+        )?;
+        let is_mixed = has("toolResult") && has("text");
+        require(
+            is_claude || !is_mixed,
+            "Conversation blocks and tool result blocks cannot be provided in the same turn",
         )?;
         for block in &blocks {
             if let Some(reasoning) = block.get("reasoningContent") {
@@ -86,7 +91,8 @@ fn check_content(block: &Value, seen: &mut Seen) -> Checked {
 }
 
 pub(super) fn answer(Exchange { seen, step, number, .. }: &Exchange) -> ResponseTemplate {
-    let thought = json!({ "text": "Let me see.", "signature": seen.signature });
+    let signature = seen.path.contains("claude").then_some(&seen.signature);
+    let thought = json!({ "text": "Let me see.", "signature": signature });
     let mut blocks = vec![json!({ "reasoningContent": { "reasoningText": thought } })];
     let delta =
         |index, delta| ("contentBlockDelta", json!({ "contentBlockIndex": index, "delta": delta }));

@@ -127,6 +127,10 @@ fn check_reasoning(
 fn check_part(dialect: &str, part: &Value, seen: &mut Seen) -> Checked {
     let document = match (text(&part["type"]), dialect) {
         ("text", _) => return Ok(()),
+        ("thinking", "mistral") => {
+            seen.thoughts += usize::from(part["thinking"][0]["text"] == THOUGHT);
+            return Ok(());
+        }
         ("image_url", _) if seen.body["model"] == "blind" => {
             return Err("image input is not supported".into());
         }
@@ -152,6 +156,9 @@ pub(super) fn answer(Exchange { vendor, seen, step, number }: &Exchange) -> Resp
     let thought = |text: &str, signature| match dialect {
         "deepseek" => json!({ "reasoning_content": text }),
         "groq" => json!({ "reasoning": text }),
+        "mistral" => {
+            json!({ "content": [{ "type": "thinking", "thinking": [{ "type": "text", "text": text }] }] })
+        }
         "openrouter" | "openrouter claude" => detail(text, signature),
         _ => json!({}),
     };
@@ -191,7 +198,11 @@ pub(super) fn answer(Exchange { vendor, seen, step, number }: &Exchange) -> Resp
     let usage = json!({ "prompt_tokens": 10, "prompt_tokens_details": { "cached_tokens": 8 }, "completion_tokens": 5 });
     if seen.body["stream"] != true {
         let mut message = thought(THOUGHT, Some(&seen.signature));
-        (message["content"], message["tool_calls"]) = (step.text.into(), calls.into());
+        match &mut message["content"] {
+            Value::Array(chunks) => chunks.push(json!({ "type": "text", "text": step.text })),
+            content => *content = step.text.into(),
+        }
+        message["tool_calls"] = calls.into();
         return json_response(
             &json!({ "choices": [{ "message": message, "finish_reason": reason }], "usage": usage }),
         );

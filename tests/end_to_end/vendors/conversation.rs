@@ -105,7 +105,8 @@ async fn hold_a_conversation(position: usize, is_streamed: bool) {
     assert_eq!((last.images, last.documents), (vec![(30, 20), (8, 9)], takes_documents.into()));
     assert_eq!(last.body.to_string().contains("cannot see PDFs"), !takes_documents);
     assert_eq!(breaks(&vendor.seen()), 1);
-    let reasons = !["mistral", "groq", "openai:gpt-4o"].iter().any(|it| model.starts_with(it));
+    let reasons =
+        !["groq", "openai:gpt-4o", "bedrock:mistral"].iter().any(|it| model.starts_with(it));
     assert_eq!(last.thoughts >= 4, reasons, "{}", last.thoughts);
 
     spare.script([search()]);
@@ -113,7 +114,7 @@ async fn hold_a_conversation(position: usize, is_streamed: bool) {
     assert_eq!((spare.refusals(), spare.last().results.len()), (vec![], 7));
     assert_eq!(breaks(&vendor.seen()), 1);
 
-    chat.turn(Request::new("in short").context_tokens(900), [search()]).await;
+    chat.turn(Request::new("in short").context_tokens(1000), [search()]).await;
     chat.turn("thanks".into(), []).await;
     let sent = vendor.last().body.to_string();
     let counts =

@@ -39,6 +39,7 @@ async fn an_error_keeps_its_message_and_gets_a_hint_that_fits() {
         ("openai:gpt-6", said(404, "No route"), "No route", Some("`api` to chat"), None),
         ("openai:m", status(200, json!({ "error": { "message": "Top up", "code": 402 } })), "Top up", Some("credit"), None),
         ("openai:m", status(200, json!({ "error": "Model unloaded" })), "Model unloaded", Some("later"), now),
+        ("openai:m", status(200, json!({ "error": "Unexpected endpoint or method." })), "Unexpected endpoint", Some("base URL"), None),
         ("openai:m", status(200, json!({ "fine": true })), "not in the provider's format", Some("base URL"), None),
         ("anthropic:m", said(400, "Your credit balance is too low"), "too low", Some("credit"), None),
         ("gemini:m", said(400, "API key not valid"), "not valid", Some("check the key"), None),
@@ -61,6 +62,18 @@ async fn an_error_keeps_its_message_and_gets_a_hint_that_fits() {
             assert_eq!((error.kind(), error.retry_after()), (ErrorKind::Model, wait), "{error}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_filtered_image_is_an_error_and_not_a_blind_model() {
+    let error = json!({ "code": "content_filter", "message": "The image was filtered" });
+    let server = serve(ResponseTemplate::new(400).set_body_json(json!({ "error": error }))).await;
+    let world = World::new();
+    world.write("a.png", crate::media::png(1, 1));
+    let run =
+        ["run", "look", "--file", "a.png", "--model", "openai:m", "--base-url", &server.uri()];
+    world.hive(&run).expect(1, "The image was filtered");
+    assert_eq!(server.received_requests().await.unwrap().len(), 1);
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ use super::{anthropic, bedrock, chat, gemini, ollama, responses};
 use crate::providers::serve;
 
 /// A current model of each vendor and API, and the path of its base URL.
-pub(crate) const MODELS: [(&str, &str); 13] = [
+pub(crate) const MODELS: [(&str, &str); 14] = [
     ("openai:gpt-5.6", "/v1"),
     ("mistral:mistral-large-latest", "/v1"),
     ("anthropic:claude-sonnet-5-5", ""),
@@ -29,6 +29,7 @@ pub(crate) const MODELS: [(&str, &str); 13] = [
     ("openai:gemini-3.8-flash", "/v1beta/openai"),
     ("openrouter:anthropic/claude-sonnet-5.5", "/v1"),
     ("openai:gpt-4o", "/v1"),
+    ("bedrock:mistral.mistral-large-3-675b-instruct", ""),
 ];
 
 #[derive(Clone, Default)]

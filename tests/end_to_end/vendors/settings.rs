@@ -20,6 +20,7 @@ async fn each_vendor_gets_the_settings_under_its_own_names() {
         (MODELS[3], json!({ "/generationConfig": { "maxOutputTokens": 5000, "temperature": 0.5, "thinkingConfig": { "thinkingLevel": "low" } } })),
         (("gemini:gemini-2.5-pro", "/v1beta"), json!({ "/generationConfig/thinkingConfig/thinkingBudget": 2048 })),
         (MODELS[5], json!({ "/inferenceConfig/maxTokens": 5000, "/additionalModelRequestFields/output_config/effort": "low" })),
+        (("bedrock:openai.gpt-6-sol", ""), json!({ "/additionalModelRequestFields/reasoning/effort": "low" })),
         (MODELS[9], json!({ "/options": { "num_ctx": 9000, "num_predict": 5000, "temperature": 0.5 }, "/think": "low" })),
     ];
     let world = World::new();
@@ -31,6 +32,22 @@ async fn each_vendor_gets_the_settings_under_its_own_names() {
         for (pointer, value) in expected.as_object().unwrap() {
             assert_eq!(vendor.last().body.pointer(pointer), Some(value), "{model:?}");
         }
+    }
+}
+
+#[tokio::test]
+async fn an_effort_that_a_model_lacks_becomes_the_nearest() {
+    let world = World::new();
+    for (model, effort, pointer, expected) in [
+        (MODELS[2], Effort::None, "/output_config/effort", json!("low")),
+        (("anthropic:claude-opus-4-6", ""), Effort::XHigh, "/output_config/effort", json!("high")),
+        (("anthropic:claude-haiku-4-5", ""), Effort::High, "/thinking", Value::Null),
+        (MODELS[3], Effort::None, "/generationConfig/thinkingConfig/thinkingLevel", json!("low")),
+    ] {
+        let vendor = Vendor::start(model).await;
+        let spec = vendor.spec().reasoning_effort(effort).max_tokens(1000);
+        world.builder().model("default", spec).build().await.unwrap().run("hi").await.unwrap();
+        assert_eq!(vendor.last().body.pointer(pointer).unwrap_or_default(), &expected, "{model:?}");
     }
 }
 
@@ -98,6 +115,7 @@ async fn settings_come_from_the_configuration_and_from_flags() {
     assert_eq!((&body["max_output_tokens"], &body["temperature"]), (&json!(88), &json!(0.0)));
 
     world.hive(&["run", "hi", "--temperature", "7"]).expect(2, "`temperature` must be from 0 to 2");
+    world.hive(&["run", "hi", "--context-tokens", "128"]).expect(2, "write 128k as 128000");
     world.hive(&["run", "hi", "--reasoning-effort", "hgh"]).expect(2, "`high`");
     world.hive(&["run", "hi", "--model", "ollama:m", "--api", "chat"]).expect(2, "OpenAI's format");
     world

@@ -21,7 +21,10 @@ fn turns() -> [Turn; 10] {
         ("good morning", vec![]),
         ("what can you do?", vec![("search_skills", json!({ "query": "*" }))]),
         ("put that into French", vec![("activate_skill", json!({ "skill": "translator" }))]),
-        ("save it", vec![("write_file", json!({ "path": "a.txt", "content": "Bonjour à tous" }))]),
+        (
+            "keep that",
+            vec![("write_file", json!({ "path": "a.txt", "content": "Bonjour à tous" }))],
+        ),
         ("count the words and estimate the reading time", vec![("run_intent", count)]),
         ("is that long?", vec![]),
         ("/summarizer in one line", vec![("read_file", json!({ "path": "a.txt" }))]),

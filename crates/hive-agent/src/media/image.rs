@@ -5,7 +5,10 @@ use std::io::Cursor;
 use hive_core::Media;
 use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage};
+use image::{
+    DynamicImage, ExtendedColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits,
+    RgbImage,
+};
 
 use super::Checked;
 
@@ -18,26 +21,37 @@ const MAX_DECODED_BYTES: u64 = 400 * 1024 * 1024;
 /// Claude spends a token on each square of this side. Others spend about as many, or fewer.
 const PATCH: u32 = 28;
 
+/// An image that shrinks by more than this has no legible text left.
+const MAX_LEGIBLE_SHRINK: u32 = 3;
+
 const FORMATS: &str = "PNG, JPEG, GIF, WebP or BMP";
 
 pub(super) fn check(media: Media) -> Result<Checked, String> {
     let format = image::guess_format(media.bytes()).ok().filter(ImageFormat::reading_enabled);
-    let format =
-        format.ok_or(format!("it is not a valid PDF, nor an image in {FORMATS} format"))?;
-    let (image, orientation) = decode(media.bytes(), format)?;
+    let format = format.ok_or(format!(
+        "it is not a valid PDF, nor an image in {FORMATS} format; convert any other first"
+    ))?;
+    let Decoded { image, orientation, is_unusual } = decode(media.bytes(), format)?;
     let (width, height) = (image.width(), image.height());
     let is_small = width.max(height) <= MAX_SIDE;
     let is_portable = matches!(format, ImageFormat::Png | ImageFormat::Jpeg)
-        && orientation == Orientation::NoTransforms;
+        && orientation == Orientation::NoTransforms
+        && !is_unusual;
     if is_small && is_portable && media.bytes().len() <= MAX_BYTES {
         return Ok(described(media, format, &image, ""));
     }
 
     let mut image = if is_small { image } else { image.thumbnail(MAX_SIDE, MAX_SIDE) };
     image.apply_orientation(orientation);
+    if is_unusual {
+        image = image.into_rgba8().into();
+    }
     let (bytes, format) = encode(&image, format).map_err(|fault| corrupt(&fault))?;
-    let scaled =
+    let mut scaled =
         if is_small { String::new() } else { format!(", scaled down from {width}×{height}") };
+    if width.max(height) > MAX_SIDE * MAX_LEGIBLE_SHRINK {
+        scaled.push_str("; to read its details, cut it into parts with a script");
+    }
     Ok(described(Media::new(media.name(), bytes), format, &image, &scaled))
 }
 
@@ -49,8 +63,15 @@ fn described(media: Media, format: ImageFormat, image: &DynamicImage, more: &str
     }
 }
 
+struct Decoded {
+    image: DynamicImage,
+    orientation: Orientation,
+    /// Whether its colours are CMYK or have 16 bits, which not every provider reads.
+    is_unusual: bool,
+}
+
 /// Even an image that could be sent as it is gets decoded, since a corrupt one would fail every later request.
-fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation), String> {
+fn decode(bytes: &[u8], format: ImageFormat) -> Result<Decoded, String> {
     // The decoder fills the rest of a JPEG that breaks off with grey. A whole one has its end marker.
     let has_end = || bytes[bytes.len() / 2..].windows(2).any(|pair| pair == b"\xff\xd9");
     if format == ImageFormat::Jpeg && !has_end() {
@@ -70,8 +91,10 @@ fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientatio
         return Err(format!("the image is too large, at {width}×{height} pixels"));
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let is_unusual = decoder.original_color_type() == ExtendedColorType::Cmyk8
+        || decoder.color_type().bytes_per_pixel() > decoder.color_type().channel_count();
     let image = DynamicImage::from_decoder(decoder).map_err(|fault| corrupt(&fault))?;
-    Ok((image, orientation))
+    Ok(Decoded { image, orientation, is_unusual })
 }
 
 fn corrupt(fault: &ImageError) -> String {

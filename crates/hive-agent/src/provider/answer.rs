@@ -11,6 +11,8 @@ use super::{Failure, Outgoing, call_ids};
 /// The reasons, in lower case, for which a model stops when it has said all that it meant to.
 const FINISHED: &[&str] = &[
     "",
+    "complete",
+    "end",
     "end_turn",
     "eos",
     "eos_token",
@@ -21,6 +23,7 @@ const FINISHED: &[&str] = &[
     "tool_calls",
     "tool_use",
 ];
+const ABORTED: &[&str] = &["abort", "error", "insufficient_system_resource", "network_error"];
 const MALFORMED: &[&str] = &[
     "malformed_function_call",
     "malformed_model_output",
@@ -142,6 +145,9 @@ impl Answer {
         }
         if MALFORMED.contains(&&*self.stop_reason) {
             return Err(Failure::malformed_call());
+        }
+        if ABORTED.contains(&&*self.stop_reason) {
+            return Err(Failure::aborted(&self.stop_reason));
         }
         let mut reply = Reply::say(self.text).with_usage(self.usage);
         reply.cut_short = !FINISHED.contains(&&*self.stop_reason);

@@ -44,8 +44,30 @@ const REASONING: &[&str] = &[
     "reasoning_details",
     "reasoning item",
 ];
-const MEDIA: &[&str] =
-    &["image", "vision", "modal", "pdf", "document", "file", "content", "message format"];
+const MEDIA: &[&str] = &[
+    "image",
+    "vision",
+    "modal",
+    "pdf",
+    "document",
+    "'file'",
+    "`file`",
+    "file_data",
+    "content[]",
+    "content type",
+    "content must be",
+    "message format",
+];
+const TOO_MANY_IMAGES: &[&str] =
+    &["too many images", "image(s) may be provided", "number of images", "only supports one image"];
+const FILTERED: &[&str] = &[
+    "content_filter",
+    "content_policy",
+    "content policy",
+    "management policy",
+    "safety",
+    "inappropriate",
+];
 
 /// Words in a refusal, and the hint that fits them. The first that matches counts.
 const HINTS: &[(&[&str], &str)] = &[
@@ -67,7 +89,7 @@ const HINTS: &[(&[&str], &str)] = &[
         "set a `max_tokens` that the model allows",
     ),
     (&["support tool", "support function"], "use a model that can call tools"),
-    (&["content_filter", "content policy", "management policy"], "reword the request"),
+    (FILTERED, "reword the request"),
     (&["model_not_found", "invalid model", "model identifier", "model not exist"], CHECK_ADDRESS),
 ];
 
@@ -124,6 +146,10 @@ impl Failure {
         Self::transient("the model wrote a malformed tool call", "try again")
     }
 
+    pub(super) fn aborted(reason: &str) -> Self {
+        Self::transient(format!("it stopped the answer: {reason}"), LATER)
+    }
+
     pub(super) fn blocked(reason: &str) -> Self {
         Self::new(format!("it blocked the prompt: {reason}"), "reword the request")
     }
@@ -150,7 +176,8 @@ impl Failure {
         let text = || String::from_utf8_lossy(body).into_owned().into();
         let body = serde_json::from_slice(body).unwrap_or_else(|_| text());
         let mut failure = Self::classify(status.as_u16(), &body);
-        failure.heading = format!("HTTP {status}: ");
+        let reason = status.canonical_reason().map(|reason| format!(" {reason}"));
+        failure.heading = format!("HTTP {}{}: ", status.as_u16(), reason.unwrap_or_default());
         if failure.retry_after.is_some() {
             failure.retry_after = wait_in_headers(headers).or(failure.retry_after);
         }
@@ -217,7 +244,11 @@ impl Failure {
     pub(super) fn refuses_media(&self) -> bool {
         // A 500 that merely has one of the words may pass, and must not cost the model its sight.
         let is_lasting = self.retry_after.is_none() || self.mentions(&["support", "missing data"]);
-        self.is_rejection() && is_lasting && self.mentions(MEDIA)
+        self.is_rejection() && is_lasting && self.mentions(MEDIA) && !self.mentions(FILTERED)
+    }
+
+    pub(super) fn refuses_so_many(&self) -> bool {
+        self.is_rejection() && self.mentions(TOO_MANY_IMAGES)
     }
 }
 
@@ -266,11 +297,13 @@ fn implied_status(error: &Value) -> u16 {
         other => other.as_u64()?.try_into().ok(),
     };
     let given = ["code", "status", "status_code"].into_iter().filter_map(number);
-    let names = format!("{} {}", error["type"], error["code"]).to_lowercase();
+    let text = error.as_str().unwrap_or_default();
+    let names = format!("{} {} {text}", error["type"], error["code"]).to_lowercase();
     let by_name = [
         ("authentication", 401),
         ("permission", 403),
         ("not_found", 404),
+        ("unexpected endpoint", 404),
         ("rate_limit", 429),
         ("throttling", 429),
         ("invalid", 400),

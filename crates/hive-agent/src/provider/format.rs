@@ -63,7 +63,7 @@ impl Format {
 
     pub(super) fn read(self, document: &Value, answer: &mut Answer) -> Result<(), Failure> {
         match self {
-            Self::Chat => chat::read(document, answer)?,
+            Self::Chat => chat::read(document, answer),
             Self::Responses => responses::read(document, answer),
             Self::Anthropic => anthropic::read(document, answer),
             Self::Gemini => gemini::read(document, answer)?,

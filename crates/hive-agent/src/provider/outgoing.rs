@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::answer::{Fields, Part};
 use super::call_ids::{CallIds, Rule};
+use super::media_limits::{Sight, limit_media};
 use super::reasoning::{self, Replay};
 use super::{Format, Provider, Vendor, schema};
-use crate::media;
 
 /// Stands where a provider refuses an empty text.
 const NOTHING: &str = "(empty)";
@@ -19,15 +19,11 @@ pub(super) const GO_ON: &str = "(continued)";
 pub(super) struct Attempt {
     pub(super) format: Format,
     pub(super) sight: Sight,
+    pub(super) max_images: usize,
+    /// Whether `sight` is what it is because the provider refused more.
+    pub(super) is_media_refused: bool,
     pub(super) replays_reasoning: bool,
     pub(super) is_streamed: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sight {
-    Blind,
-    Images,
-    ImagesAndDocuments,
 }
 
 pub(super) struct Outgoing<'a> {
@@ -39,6 +35,8 @@ pub(super) struct Outgoing<'a> {
     /// The model's turns alternate with the others, and none is empty.
     pub(super) turns: Vec<Turn<'a>>,
     pub(super) replay: Replay,
+    /// About the files that are left out.
+    pub(super) warnings: Vec<String>,
 }
 
 pub(super) enum Turn<'a> {
@@ -70,7 +68,7 @@ impl<'a> Outgoing<'a> {
         let tools: Vec<_> =
             prompt.tools.iter().map(|tool| schema::accepted(tool, is_claude)).collect();
         let mut turns = turns(&prompt.messages, CallIds::new(id_rule(provider, attempt.format)));
-        limit_media(&mut turns, *vendor, attempt.sight);
+        let warnings = limit_media(&mut turns, *vendor, attempt);
 
         // An inference profile's name does not say which model is behind it.
         let is_bound = family.binds_reasoning() || family.is("inference-profile");
@@ -78,7 +76,7 @@ impl<'a> Outgoing<'a> {
         let mut replay = Replay::new(model, is_bound, !attempt.replays_reasoning);
         replay.restore(&prompt.system, &tools, &mut turns);
         let settings = prompt.settings.or(provider.spec.settings);
-        Self { provider, attempt, prompt, settings, tools, turns, replay }
+        Self { provider, attempt, prompt, settings, tools, turns, replay, warnings }
     }
 
     pub(super) fn has_reasoning(&self) -> bool {
@@ -86,15 +84,6 @@ impl<'a> Outgoing<'a> {
             Turn::Assistant { parts, .. } => !parts.iter().all(Part::is_plain),
             _ => false,
         })
-    }
-
-    pub(super) fn media(&self) -> impl Iterator<Item = &Media> {
-        let contents = self.turns.iter().flat_map(|turn| match turn {
-            Turn::User(content) => vec![content],
-            Turn::Results(results) => results.iter().map(|result| &result.content).collect(),
-            Turn::Assistant { .. } => Vec::new(),
-        });
-        contents.flat_map(|content| &content.media)
     }
 }
 
@@ -175,35 +164,5 @@ impl Content {
     fn of(message: &Message) -> Self {
         let text = if message.text().trim().is_empty() { NOTHING } else { message.text() };
         Self { text: text.to_owned(), media: message.media().to_vec() }
-    }
-}
-
-/// Puts a sentence in place of what the model cannot take. Of too many, the newest stay.
-fn limit_media(turns: &mut [Turn], vendor: Vendor, sight: Sight) {
-    let mut images_left = vendor.max_images();
-    let (mut documents_left, max_document_bytes) = vendor.max_documents();
-    let mut obstacle = |media: &Media| {
-        let left = if media.is_image() { &mut images_left } else { &mut documents_left };
-        if sight == Sight::Blind || sight == Sight::Images && !media.is_image() {
-            Some(media::cannot_see(media))
-        } else if !media.is_image() && media.bytes().len() > max_document_bytes {
-            Some("it is larger than this provider takes")
-        } else if *left == 0 {
-            Some("this provider takes no more in one request")
-        } else {
-            *left -= 1;
-            None
-        }
-    };
-    for turn in turns.iter_mut().rev() {
-        match turn {
-            Turn::User(Content { text, media }) => media::withhold(text, media, &mut obstacle),
-            Turn::Results(results) => {
-                for ToolResult { content, .. } in results.iter_mut().rev() {
-                    media::withhold(&mut content.text, &mut content.media, &mut obstacle);
-                }
-            }
-            Turn::Assistant { .. } => {}
-        }
     }
 }

@@ -11,7 +11,7 @@ use crate::media;
 const SHORT_TEXT: usize = 400;
 /// In base64 this leaves room under Gemini's 20 MB for a request, which is the lowest limit.
 const MAX_MEDIA_BYTES: usize = 14_000_000;
-const NO_ROOM: &str = "there is no room for it in the context";
+const NO_ROOM: &str = "there is no room for it within `context_tokens`";
 
 type Measure = fn(&str) -> usize;
 
@@ -21,14 +21,18 @@ fn with_room(limit: usize) -> usize {
 }
 
 impl Transcript {
-    /// Leaves out the oldest turns, and then shortens this turn's oldest results.
+    /// Leaves out earlier turns' media, then the oldest turns, and then shortens this turn's oldest results.
     pub(crate) fn fit(&mut self, tools: &[ToolSpec], limit: usize) {
         self.fit_media(limit);
         // A token is at least a byte.
         if self.size(tools, str::len) <= limit || self.tokens(tools) <= limit {
             return;
         }
-        self.drop_turns(self.tokens(tools).saturating_sub(with_room(limit)));
+        let mut total = self.tokens(tools);
+        for entry in &mut self.entries[..self.current] {
+            self.warnings.extend(entry.withhold_down_to(&mut total, with_room(limit)));
+        }
+        self.drop_turns(total.saturating_sub(with_room(limit)));
         self.shorten_turn(self.tokens(tools), limit);
     }
 
@@ -65,10 +69,11 @@ impl Transcript {
         let is_heavy = media.map(|media| media.bytes().len()).sum::<usize>() > MAX_MEDIA_BYTES;
         let mut bytes = 0;
         for entry in self.entries.iter_mut().rev() {
-            entry.withhold(|media| {
+            let withheld = entry.withhold(|media| {
                 bytes += media.bytes().len();
                 media.tokens() > with_room(limit) || is_heavy && bytes > with_room(MAX_MEDIA_BYTES)
             });
+            self.warnings.extend(withheld);
         }
     }
 
@@ -88,6 +93,9 @@ impl Transcript {
         }
         let dropped: Vec<Entry> = self.entries.drain(..count).collect();
         self.current -= count;
+        self.warnings.push(format!(
+            "the {count} oldest messages are dropped, to stay within `context_tokens`"
+        ));
         let old_opening = std::mem::take(&mut self.opening);
         for Note { skills, files, .. } in
             [&old_opening].into_iter().chain(dropped.iter().map(|entry| &entry.note))
@@ -116,7 +124,7 @@ impl Transcript {
                 continue;
             }
             if position < latest_reply {
-                entry.withhold_down_to(&mut total, goal);
+                self.warnings.extend(entry.withhold_down_to(&mut total, goal));
             }
             if let Message::Tool(_, reply) = &mut entry.message
                 && total > goal
@@ -129,7 +137,7 @@ impl Transcript {
             }
         }
         for entry in &mut self.entries {
-            entry.withhold_down_to(&mut total, limit);
+            self.warnings.extend(entry.withhold_down_to(&mut total, limit));
         }
     }
 }
@@ -143,19 +151,18 @@ impl Entry {
             + message.media().iter().map(Media::tokens).sum::<usize>()
     }
 
-    fn withhold(&mut self, mut must_go: impl FnMut(&Media) -> bool) {
-        if let Some((text, files)) = self.message.media_mut() {
-            media::withhold(text, files, |media| must_go(media).then_some(NO_ROOM));
-        }
+    fn withhold(&mut self, mut must_go: impl FnMut(&Media) -> bool) -> Vec<String> {
+        let Some((text, files)) = self.message.media_mut() else { return Vec::new() };
+        media::withhold(text, files, |media| must_go(media).then_some(NO_ROOM))
     }
 
-    fn withhold_down_to(&mut self, total: &mut usize, goal: usize) {
+    fn withhold_down_to(&mut self, total: &mut usize, goal: usize) -> Vec<String> {
         self.withhold(|media| {
             let must_go = *total > goal;
             if must_go {
                 *total = total.saturating_sub(media.tokens());
             }
             must_go
-        });
+        })
     }
 }

@@ -53,12 +53,17 @@ pub(super) fn thinking(family: &Family, effort: Option<Effort>, max_tokens: u32)
     let fields = match effort {
         None => return Fields::new(),
         Some(Effort::None) if can_stop => json!({ "thinking": { "type": "disabled" } }),
+        // The budget must be less than the whole answer's.
+        Some(_) if family.is_before("claude", (4, 6)) && max_tokens <= MIN_THINKING_TOKENS => {
+            return Fields::new();
+        }
         Some(effort) if family.is_before("claude", (4, 6)) => {
             let budget = effort.thinking_tokens().min(max_tokens / 2).max(MIN_THINKING_TOKENS);
             json!({ "thinking": { "type": "enabled", "budget_tokens": budget } })
         }
         Some(effort) => {
-            let effort = effort.max(Effort::Low);
+            let lacks_it = effort == Effort::XHigh && family.is_before("claude", (4, 7));
+            let effort = if lacks_it { Effort::High } else { effort.max(Effort::Low) };
             json!({ "thinking": { "type": "adaptive" }, "output_config": { "effort": effort } })
         }
     };

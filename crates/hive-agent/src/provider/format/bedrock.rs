@@ -2,11 +2,12 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hive_core::{Media, ToolSpec, Usage};
+use hive_core::{Effort, Media, ToolSpec, Usage};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{anthropic, below, without_empty};
+use crate::provider::Family;
 use crate::provider::answer::{Answer, Fields, Part, append, count, items, text_of};
 use crate::provider::outgoing::{GO_ON, Outgoing, ToolResult, Turn};
 
@@ -26,9 +27,10 @@ pub(super) fn body(request: &Outgoing) -> Value {
         has_rich_results: is_claude || family.is("nova"),
         documents: 0,
     };
-    let mut messages: Vec<Value> = request.turns.iter().map(|turn| writer.message(turn)).collect();
+    let mut messages: Vec<Value> =
+        request.turns.iter().flat_map(|turn| writer.messages(turn)).collect();
     if matches!(request.turns.first(), Some(Turn::Assistant { .. })) {
-        messages.insert(0, json!({ "role": "user", "content": [{ "text": GO_ON }] }));
+        messages.insert(0, message("user", &[json!({ "text": GO_ON })]));
     }
     let mut system = Vec::new();
     if !request.prompt.system.is_empty() {
@@ -47,7 +49,7 @@ pub(super) fn body(request: &Outgoing) -> Value {
     let effort = request.settings.reasoning_effort;
     let own_fields = match max_tokens {
         Some(max_tokens) if is_claude => anthropic::thinking(family, effort, max_tokens).into(),
-        _ => without_empty(json!({ "reasoning_effort": effort })),
+        _ => effort.map_or(Value::Null, |effort| reasoning(family, effort)),
     };
     let tools: Vec<Value> = request.tools.iter().map(tool).collect();
     let inference = json!({ "maxTokens": max_tokens, "temperature": request.settings.temperature });
@@ -60,21 +62,39 @@ pub(super) fn body(request: &Outgoing) -> Value {
     }))
 }
 
+/// Converse has no field for the effort that every model takes.
+fn reasoning(family: &Family, effort: Effort) -> Value {
+    if family.is("deepseek.r1") || family.is("nova") && effort == Effort::None {
+        Value::Null
+    } else if family.is("nova") {
+        let effort = effort.clamp(Effort::Low, Effort::High);
+        json!({ "reasoningConfig": { "type": "enabled", "maxReasoningEffort": effort } })
+    } else if family.is("openai.gpt") && !family.is("gpt-oss") {
+        json!({ "reasoning": { "effort": effort } })
+    } else {
+        json!({ "reasoning_effort": effort })
+    }
+}
+
 fn tool(ToolSpec { name, description, parameters, .. }: &ToolSpec) -> Value {
     let schema = json!({ "json": parameters });
     json!({ "toolSpec": { "name": name, "description": description, "inputSchema": schema } })
 }
 
+fn message(role: &str, blocks: &[Value]) -> Value {
+    json!({ "role": role, "content": blocks })
+}
+
 struct Writer {
     /// A request that offers no tools may hold no calls either, so earlier ones become text.
     has_tools: bool,
-    /// Only Claude and Nova take a status or an image in a result.
+    /// Only Claude and Nova take a status or an image in a result, or anything else beside results.
     has_rich_results: bool,
     documents: usize,
 }
 
 impl Writer {
-    fn message(&mut self, turn: &Turn) -> Value {
+    fn messages(&mut self, turn: &Turn) -> Vec<Value> {
         let (role, blocks): (_, Vec<Value>) = match turn {
             Turn::User(content) => {
                 let media = content.media.iter().map(|media| self.media(media));
@@ -83,9 +103,9 @@ impl Writer {
             Turn::Assistant { parts, .. } => {
                 ("assistant", parts.iter().filter_map(|part| self.part(part)).collect())
             }
-            Turn::Results(results) => ("user", self.results(results)),
+            Turn::Results(results) => return self.results(results),
         };
-        json!({ "role": role, "content": blocks })
+        vec![message(role, &blocks)]
     }
 
     fn media(&mut self, media: &Media) -> Value {
@@ -138,12 +158,16 @@ impl Writer {
                 blocks.extend(own);
             }
         }
-        // A document needs a text beside it.
-        if !following.is_empty() {
-            blocks.push(json!({ "text": "These are from the tools' results." }));
+        if following.is_empty() {
+            return vec![message("user", &blocks)];
         }
-        blocks.extend(following);
-        blocks
+        // A document needs a text beside it.
+        following.insert(0, json!({ "text": "These are from the tools' results." }));
+        if self.has_rich_results {
+            return vec![message("user", &[blocks, following].concat())];
+        }
+        let between = message("assistant", &[json!({ "text": GO_ON })]);
+        vec![message("user", &blocks), between, message("user", &following)]
     }
 }
 

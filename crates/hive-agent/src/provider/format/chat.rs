@@ -7,7 +7,7 @@ use super::gemini::NO_SIGNATURE;
 use super::{data_url, with_fields, without_empty};
 use crate::provider::answer::{Answer, Fields, Part, append, count, field, items, text_of};
 use crate::provider::outgoing::{Content, GO_ON, Outgoing, ToolResult, Turn};
-use crate::provider::{Failure, Provider, Vendor};
+use crate::provider::{Provider, Vendor};
 
 /// The number under which the reasoning is kept, since the calls have the low ones.
 const REASONING: u64 = u64::MAX;
@@ -96,6 +96,14 @@ fn assistant(parts: &[Part], provider: &Provider) -> Value {
                 let call = json!({ "id": call.id, "type": "function", "function": function });
                 calls.push(with_fields(call, extra));
             }
+            // Mistral has it in the content, before the text.
+            Part::Reasoning(chunk) if chunk.contains_key("thinking") => {
+                let mut chunk = chunk.clone();
+                chunk["thinking"] = json!([{ "type": "text", "text": chunk["thinking"] }]);
+                let answer = (!text.is_empty()).then(|| json!({ "type": "text", "text": text }));
+                message["content"] =
+                    [chunk.into()].into_iter().chain(answer).collect::<Vec<Value>>().into();
+            }
             // Groq refuses it.
             Part::Reasoning(fields) if provider.vendor != Vendor::Groq => {
                 message = with_fields(message, fields);
@@ -136,7 +144,7 @@ pub(super) fn from_tools(media: Vec<Media>) -> Content {
     Content { text: format!("These are from the tools' results: {}", json!(names)), media }
 }
 
-pub(super) fn read(document: &Value, answer: &mut Answer) -> Result<(), Failure> {
+pub(super) fn read(document: &Value, answer: &mut Answer) {
     let usage = [&document["usage"], &document["x_groq"]["usage"]];
     if let Some(usage) = usage.into_iter().find(|usage| usage.is_object()) {
         let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
@@ -146,7 +154,7 @@ pub(super) fn read(document: &Value, answer: &mut Answer) -> Result<(), Failure>
             count(&usage["completion_tokens"]),
         );
     }
-    let Some(choice) = document["choices"].get(0) else { return Ok(()) };
+    let Some(choice) = document["choices"].get(0) else { return };
     let delta = choice.get("delta").filter(|delta| delta.is_object());
     let message = delta.unwrap_or(&choice["message"]);
     answer.has_begun = true;
@@ -160,11 +168,7 @@ pub(super) fn read(document: &Value, answer: &mut Answer) -> Result<(), Failure>
     for call in items(&message["tool_calls"]) {
         read_call(call, delta.is_some(), answer);
     }
-    if choice["finish_reason"] == "error" {
-        return Err(Failure::closed());
-    }
     answer.stop(&choice["finish_reason"]);
-    Ok(())
 }
 
 fn read_call(call: &Value, is_delta: bool, answer: &mut Answer) {
@@ -188,6 +192,13 @@ fn read_reasoning(message: &Value, answer: &mut Answer) {
         && let Some(fields) = answer.reasoning(REASONING)
     {
         append(fields.entry("reasoning_content").or_insert(Value::Null), text);
+    }
+    for chunk in items(&message["content"]).iter().filter(|chunk| chunk["type"] == "thinking") {
+        let Some(fields) = answer.reasoning(REASONING) else { continue };
+        fields.extend(field(chunk, "type").into_iter().chain(field(chunk, "signature")));
+        let text: String =
+            items(&chunk["thinking"]).iter().map(|it| text_of(&it["text"])).collect();
+        append(fields.entry("thinking").or_insert(Value::Null), &text);
     }
     for detail in items(&message["reasoning_details"]) {
         if let Some(fields) = answer.reasoning(REASONING)

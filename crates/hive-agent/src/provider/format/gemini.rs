@@ -44,7 +44,9 @@ fn thinking(effort: Effort, family: &Family) -> Value {
     if family.is_before("gemini", (3, 0)) {
         json!({ "thinkingBudget": effort.thinking_tokens() })
     } else {
-        json!({ "thinkingLevel": effort.clamp(Effort::Minimal, Effort::High) })
+        let has_minimal = family.is("flash") && family.is_before("gemini", (3, 7));
+        let least = if has_minimal { Effort::Minimal } else { Effort::Low };
+        json!({ "thinkingLevel": effort.clamp(least, Effort::High) })
     }
 }
 
@@ -58,7 +60,7 @@ fn content(turn: &Turn, family: &Family) -> Value {
             let text = json!({ "text": content.text });
             ("user", content.media.iter().map(inline).chain([text]).collect())
         }
-        Turn::Assistant { parts, .. } => ("model", model_parts(parts)),
+        Turn::Assistant { parts, .. } => ("model", model_parts(parts, family)),
         Turn::Results(results) => ("user", responses(results, family)),
     };
     json!({ "role": role, "parts": parts })
@@ -68,12 +70,19 @@ fn inline(media: &Media) -> Value {
     json!({ "inlineData": { "mimeType": media.media_type(), "data": media.base64() } })
 }
 
-fn model_parts(parts: &[Part]) -> Vec<Value> {
+/// Calls have ids since Gemini 3.
+fn id<'a>(id: &'a str, family: &Family) -> Option<&'a str> {
+    (!family.is_before("gemini", (3, 0))).then_some(id)
+}
+
+fn model_parts(parts: &[Part], family: &Family) -> Vec<Value> {
     let written = parts.iter().map(|part| match part {
         Part::Text { text, extra } => with_fields(json!({ "text": text }), extra),
         Part::Call { call, extra } => {
-            let call = json!({ "id": call.id, "name": call.name, "args": call.arguments });
-            with_fields(json!({ "functionCall": call }), extra)
+            let mut written =
+                without_empty(json!({ "id": id(&call.id, family), "name": call.name }));
+            written["args"] = call.arguments.clone();
+            with_fields(json!({ "functionCall": written }), extra)
         }
         Part::Reasoning(fields) => fields.clone().into(),
     });
@@ -90,9 +99,10 @@ fn model_parts(parts: &[Part]) -> Vec<Value> {
 fn responses(results: &[ToolResult], family: &Family) -> Vec<Value> {
     let mut parts = Vec::new();
     let mut following = Vec::new();
-    for ToolResult { id, name, content, failed } in results {
+    for ToolResult { id: own_id, name, content, failed } in results {
         let key = if *failed { "error" } else { "output" };
-        let mut response = json!({ "id": id, "name": name, "response": { key: content.text } });
+        let mut response =
+            json!({ "id": id(own_id, family), "name": name, "response": { key: content.text } });
         let media = content.media.iter().map(inline);
         if family.is_before("gemini", (3, 0)) {
             following.extend(media);

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::{below, data_url, with_fields, without_empty};
+use super::{below, chat, data_url, with_fields, without_empty};
 use crate::provider::answer::{Answer, Fields, Part, count, field, items, text_of};
-use crate::provider::outgoing::{Content, Outgoing, Turn};
+use crate::provider::outgoing::{Content, Outgoing, ToolResult, Turn};
 use crate::provider::{Provider, Vendor};
 
 /// The first of Azure's dated versions that has this API.
@@ -34,15 +34,14 @@ pub(super) fn url(request: &Outgoing) -> Url {
 pub(super) fn body(request: &Outgoing) -> Value {
     let Provider { name, family, spec, .. } = request.provider;
     let (system, effort) = (&request.prompt.system, request.settings.reasoning_effort);
+    // A model that Hive sent here by its name, or by its refusal, is OpenAI's.
+    let is_openai = family.is_openai() || spec.api.is_none();
     let mut input = Vec::new();
     for turn in &request.turns {
         match turn {
             Turn::User(said) => input.push(json!({ "role": "user", "content": content(said) })),
             Turn::Assistant { parts, .. } => input.extend(assistant(parts)),
-            Turn::Results(results) => input.extend(results.iter().map(|result| {
-                let output = content(&result.content);
-                json!({ "type": "function_call_output", "call_id": result.id, "output": output })
-            })),
+            Turn::Results(results) => input.extend(outputs(results, is_openai)),
         }
     }
     // A model that does not reason refuses the question. One that needs this API does reason.
@@ -76,6 +75,21 @@ fn content(content: &Content) -> Value {
     content.media.iter().map(media_part).chain([text]).collect()
 }
 
+/// Other servers take only text as an output, so there the media follow in a message from the user.
+fn outputs(results: &[ToolResult], is_openai: bool) -> Vec<Value> {
+    let mut items = Vec::new();
+    let mut media = Vec::new();
+    for ToolResult { id, content: own, .. } in results {
+        let output = if is_openai { content(own) } else { own.text.clone().into() };
+        items.push(json!({ "type": "function_call_output", "call_id": id, "output": output }));
+        media.extend_from_slice(&own.media);
+    }
+    if !is_openai && !media.is_empty() {
+        items.push(json!({ "role": "user", "content": content(&chat::from_tools(media)) }));
+    }
+    items
+}
+
 fn media_part(media: &Media) -> Value {
     if media.is_image() {
         json!({ "type": "input_image", "image_url": data_url(media), "detail": "auto" })
@@ -90,11 +104,7 @@ fn assistant(parts: &[Part]) -> impl Iterator<Item = Value> {
     let end = parts.iter().rposition(|part| !matches!(part, Part::Reasoning(_)));
     parts[..end.map_or(0, |last| last + 1)].iter().map(|part| match part {
         Part::Text { text, extra } => {
-            let content = json!([{ "type": "output_text", "text": text }]);
-            with_fields(
-                json!({ "type": "message", "role": "assistant", "content": content }),
-                extra,
-            )
+            with_fields(json!({ "type": "message", "role": "assistant", "content": text }), extra)
         }
         Part::Call { call, .. } => json!({
             "type": "function_call",
