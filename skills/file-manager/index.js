@@ -35,17 +35,32 @@ function entryAt(path) {
   return paths.join(inside(paths.dirname(full), path), paths.basename(full));
 }
 
-function readText(full) {
+// A byte-order mark overrules `encoding`, as it does on the web.
+function decoderFor(bytes, encoding) {
+  const start = bytes.toString("hex", 0, 3);
+  if (start.startsWith("fffe")) encoding = "utf-16le";
+  if (start.startsWith("feff")) encoding = "utf-16be";
+  if (start === "efbbbf") encoding = "utf-8";
+  return new TextDecoder(encoding, { fatal: true });
+}
+
+function readText(full, encoding = "UTF-8") {
   const found = fs.statSync(full);
   if (!found.isFile()) throw `${shown(full)} is not a file`;
   if (found.size > MAX_BYTES) throw `${shown(full)} has over ${MAX_BYTES} bytes`;
   const bytes = fs.readFileSync(full);
+  const start = bytes.toString("latin1", 0, 5);
+  if (start === "%PDF-") throw `${shown(full)} is a PDF, not plain text`;
+  if (start.startsWith("PK\x03\x04")) {
+    throw `${shown(full)} is an Office document or a ZIP archive, not plain text`;
+  }
   try {
-    if (!bytes.includes(0)) return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    const text = decoderFor(bytes, encoding).decode(bytes);
+    if (!text.includes("\0")) return text;
   } catch {
     // The fault below covers it.
   }
-  throw `${shown(full)} is not UTF-8 text`;
+  throw `${shown(full)} is not ${encoding} text; if it is text, give \`encoding\`, such as gb18030`;
 }
 
 function* walk(folder, recursive, tally) {
@@ -88,10 +103,10 @@ function listFolder({ path = ".", recursive = false }) {
   return result;
 }
 
-function viewFile({ path, start = 0 }) {
+function viewFile({ path, start = 0, encoding }) {
   if (!Number.isInteger(start) || start < 0) throw "start is a whole number, 0 or more";
   // By code point, so that no cut splits a character.
-  const characters = Array.from(readText(inside(path)));
+  const characters = Array.from(readText(inside(path), encoding));
   const end = start + MAX_CHARACTERS;
   const content = characters.slice(start, end).join("");
   return { path, next_start: end < characters.length ? end : null, content };

@@ -32,6 +32,11 @@ fn printed(world: &World, program: &str, args: &[&str]) -> String {
     ran.stdout
 }
 
+/// As PowerShell saves text, and Notepad and Excel when asked for Unicode.
+fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 async fn answer(server: &MockServer, path: &str, response: ResponseTemplate) {
     Mock::given(matchers::path(path)).respond_with(response).mount(server).await;
 }
@@ -48,12 +53,16 @@ fn white_space_is_tidied_in_place() {
     let tidy = |params: &[&str]| world.hive(&call("tidy_whitespace", params));
     assert_eq!(tidy(&["file=a 文.txt", "check=true"]).json()["changed"], true);
     assert_has(world.read("a 文.txt"), "\r\n");
-    assert_eq!(tidy(&["file=a 文.txt"]).json(), json!({ "file": "a 文.txt", "changed": true }));
+    let tidied = tidy(&["file=a 文.txt"]).json();
+    assert_eq!(tidied["changed"], true);
+    assert_has(tidied["note"].as_str().unwrap(), "the original is as it was");
     assert_eq!(world.read("a 文.txt"), "one\n\n\t二\n");
     assert_eq!(tidy(&["file=a 文.txt"]).json()["changed"], false);
     tidy(&["file=b.md"]).expect(0, "true");
     assert_eq!(world.read("b.md"), "break  \nend\n");
     tidy(&["file=c.bin"]).expect(1, "binary");
+    world.write("d.pdf", "%PDF-1.4 \n");
+    tidy(&["file=d.pdf"]).expect(1, "is a PDF");
 }
 
 #[test]
@@ -67,6 +76,12 @@ fn python_is_formatted_unless_it_is_broken() {
     assert_eq!(reformat("file=a.py").json()["changed"], false);
     reformat("file=bad.py").expect(1, "left as it was");
     assert_eq!(world.read("bad.py"), "def f(:\n");
+
+    world.write("mine.py", "\u{feff}x=1\n");
+    let args = ["run", "--intent", "format_python", "--file", "mine.py", "--workdir", "out"];
+    world.online(&args).expect(0, "the original is as it was");
+    assert_eq!(world.read("mine.py"), "\u{feff}x=1\n");
+    assert_eq!(world.read("out/mine.py"), "\u{feff}x = 1\n");
 }
 
 #[test]
@@ -221,6 +236,10 @@ fn files_are_managed_and_never_silently_replaced() {
     run("save_file", &["path=docs/b.txt", "content=new", "overwrite=true"]).expect(0, "true");
     assert_eq!(world.read("docs/b.txt"), "new");
     run("save_file", &["path=../out.txt", "content=x"]).expect(1, "outside the work folder");
+    world.write("wide.txt", utf16("茶壶")).write("gbk.txt", b"\xb2\xe8\xba\xf8");
+    assert_eq!(run("view_file", &["path=wide.txt"]).json()["content"], "茶壶");
+    run("view_file", &["path=gbk.txt"]).expect(1, "`encoding`");
+    assert_eq!(run("view_file", &["path=gbk.txt", "encoding=gbk"]).json()["content"], "茶壶");
 }
 
 #[test]
@@ -234,7 +253,7 @@ fn tables_are_converted_with_their_values_as_typed() {
     let run = |params: &[&str]| world.hive(&call("transform_table", params));
     run(&["file=a.csv", "to=csv", "where=price>1", "sort=-price", "columns=price,id"])
         .expect(0, "a.out.csv");
-    assert_eq!(world.read("a.out.csv"), "price,id\r\n10,8\r\n9,9\r\n1.10,007\r\n");
+    assert_eq!(world.read("a.out.csv"), "\u{feff}price,id\r\n10,8\r\n9,9\r\n1.10,007\r\n");
     run(&["file=a.csv", "to=jsonl", "where=id=007", "numbers=price"]).expect(0, "a.jsonl");
     assert_eq!(world.read("a.jsonl"), "{\"id\": \"007\", \"名\": \"a;b\", \"price\": 1.10}\n");
     run(&["file=a.csv", "to=jsonl"]).expect(1, "a.jsonl exists");
@@ -245,4 +264,135 @@ fn tables_are_converted_with_their_values_as_typed() {
     run(&["file=comma.csv", "to=json", "sort=n"]).expect(1, "give decimal");
     let sorted = run(&["file=comma.csv", "to=json", "sort=n", "decimal=,"]).json();
     assert_eq!(sorted["preview"], json!([["b", "9,5"], ["a", "10,5"]]));
+}
+
+#[test]
+fn each_skill_has_the_same_decoder() {
+    let read = |path: &str| {
+        std::fs::read_to_string(format!("{}/../skills/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    };
+    let original = read("data-transformer/scripts/table_decoding.py");
+    for copy in [
+        "code-formatter/scripts/source_decoding.py",
+        "json-tools/scripts/json_decoding.py",
+        "slides/scripts/outline_decoding.py",
+        "text-analyzer/scripts/text_decoding.py",
+    ] {
+        assert_eq!(read(copy), original, "{copy}");
+    }
+}
+
+#[test]
+fn text_is_decoded_by_its_mark_or_the_named_encoding() {
+    let world = World::new();
+    world
+        .write("wide.csv", utf16("名,n\r\n茶壶,38\r\n"))
+        .write("wide.json", utf16("[\"茶壶\"]"))
+        .write("wide.txt", utf16("茶壶"))
+        .write("gbk.csv", b"\xc3\xfb,n\r\n\xb2\xe8\xba\xf8,38\r\n")
+        .write("gbk.json", b"[\"\xb2\xe8\xba\xf8\"]")
+        .write("gbk.txt", b"\xb2\xe8\xba\xf8");
+    for (intent, suffix, params, expected) in [
+        ("transform_table", "csv", vec!["to=jsonl", "overwrite=true"], "茶壶"),
+        ("query_json", "json", vec!["path=[0]"], "茶壶"),
+        ("analyze_text", "txt", vec![], "\"characters\": 2,"),
+    ] {
+        let run = |name: &str, more: &[&str]| {
+            let file = format!("file={name}.{suffix}");
+            let mut args = call(intent, &params);
+            args.extend(["--param", file.as_str()]);
+            for &param in more {
+                args.extend(["--param", param]);
+            }
+            world.hive(&args)
+        };
+        run("wide", &[]).expect(0, expected);
+        run("wide", &["encoding=gbk"]).expect(0, expected);
+        run("gbk", &[]).expect(1, "give `encoding`");
+        run("gbk", &["encoding=gbk"]).expect(0, expected);
+        run("gbk", &["encoding=chinese-excel"]).expect(1, "not a known encoding");
+    }
+}
+
+#[test]
+fn a_document_is_named_as_what_it_is() {
+    let world = World::new();
+    world.write("a.docx", b"PK\x03\x04\x14\0").write("a.xlsx", b"PK\x03\x04\x14\0");
+    world.write("a.pdf", "%PDF-1.4\nall of it ASCII\n");
+    world.hive(&call("analyze_text", &["file=a.docx"])).expect(1, "is a Word document");
+    world.hive(&call("analyze_text", &["file=a.pdf"])).expect(1, "is a PDF");
+    world.hive(&call("validate_json", &["file=a.pdf"])).expect(1, "is a PDF");
+    world.hive(&call("transform_table", &["file=a.xlsx", "to=csv"])).expect(1, "Excel workbook");
+}
+
+#[test]
+fn tables_are_read_as_people_type_them() {
+    let world = World::new();
+    let run = |text: &str, more: &[&str]| {
+        let mut params = vec!["file=a.csv", "to=jsonl", "overwrite=true"];
+        params.extend_from_slice(more);
+        world.write("a.csv", text).hive(&call("transform_table", &params))
+    };
+    for (text, expected) in [
+        ("id, name\n1, \"Tea, hot\"\n2, Cup\n", json!([["1", "Tea, hot"], ["2", "Cup"]])),
+        ("id,name\n1, \"Tea\"\n2, Cup\n", json!([["1", "Tea"], ["2", " Cup"]])),
+        ("名称，价格\n茶壶，38\n", json!([["茶壶", "38"]])),
+        ("#TYPE System.IO.FileInfo\r\n\"a\",\"b\"\r\n\"1\",\"2\"\r\n", json!([["1", "2"]])),
+        ("评语\n很好，再来\n", json!([["很好，再来"]])),
+    ] {
+        assert_eq!(run(text, &[]).json()["preview"], expected, "{text}");
+    }
+    run("1,tea\n2,cup\n", &[]).expect(0, "`1` looks like data");
+    assert_eq!(run("1,tea\n2,cup\n", &["names=id,item"]).json()["rows"], 2);
+    for (condition, expected) in [
+        ("where=n=38", json!([["38.00"], ["38"]])),
+        ("where=n!=38", json!([["038"]])),
+        ("where=n==38", json!([["38"]])),
+        ("where=n!==38", json!([["38.00"], ["038"]])),
+    ] {
+        assert_eq!(run("n\n38.00\n38\n038\n", &[condition]).json()["preview"], expected);
+    }
+    run("id;n\na;38,00\n", &["where=n=38"]).expect(1, "give decimal");
+    assert_eq!(run("id;n\na;38,00\n", &["where=n=38", "decimal=,"]).json()["rows"], 1);
+}
+
+#[test]
+fn tables_are_written_for_a_spreadsheet() {
+    let world = World::new();
+    world.write("a.json", r#"[{"s": "茶", "n": -1}, {"s": "=1+1", "n": "-2.5"}]"#);
+    let run = |param: &str| {
+        world.hive(&call("transform_table", &["file=a.json", "to=csv", "overwrite=true", param]))
+    };
+    run("bom=false").expect(0, "record 2 has `=1+1`");
+    assert_eq!(world.read("a.csv"), "s,n\r\n茶,-1\r\n=1+1,-2.5\r\n");
+    assert_eq!(run("escape_formulas=true").json()["warnings"], Value::Null);
+    assert_eq!(world.read("a.csv"), "\u{feff}s,n\r\n茶,-1\r\n'=1+1,-2.5\r\n");
+}
+
+#[test]
+fn a_large_file_is_not_held_in_memory() {
+    let world = World::new();
+    world.write("a.csv", format!("id,text\n{}", "7,Some words. More\n".repeat(300_000)));
+    let run = |intent: &str, params: &[&str]| {
+        let mut args = call(intent, params);
+        args.extend(["--memory", "60"]);
+        world.hive(&args).json()
+    };
+    assert_eq!(run("transform_table", &["file=a.csv", "to=json"])["rows"], 300_000);
+    let counts = run("analyze_text", &["file=a.csv"]);
+    let figures = ["words", "sentences", "lines", "paragraphs"].map(|key| &counts[key]);
+    assert_eq!(figures, [900_001, 300_001, 300_001, 1]);
+}
+
+#[test]
+fn an_abbreviation_ends_no_sentence_and_a_chance_pair_is_no_word() {
+    let world = World::new();
+    let analyze =
+        |text: &str| world.write("a.txt", text).hive(&call("analyze_text", &["file=a.txt"])).json();
+    assert_eq!(analyze("Dr. Smith paid $3.50. He left at 5 p.m. today.")["sentences"], 2);
+    assert_eq!(analyze("He left at 5 p.m. She stayed.")["sentences"], 2);
+    assert_eq!(
+        analyze("蜜蜂把花粉带回。蜜蜂把蜂巢保护好。")["frequent_words"],
+        json!({ "蜜蜂": 2 })
+    );
 }

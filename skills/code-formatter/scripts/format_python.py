@@ -16,16 +16,26 @@ import sys
 from pathlib import Path
 
 import black
+from source_decoding import marked_encoding, open_text, refuse_documents
+
+# A script cannot tell a copy from the user's own file.
+NOTE = (
+    "Only the file in the work folder changed. If it was copied there, as --file does, "
+    "the original is as it was; to change that, give its folder as --workdir."
+)
 
 
-def format_python(file: str, line_length: float = 88, check: bool = False) -> dict[str, object]:
+def format_python(
+    file: str, line_length: float = 88, check: bool = False, encoding: str = ""
+) -> dict[str, object]:
     if line_length not in range(20, 401):
         sys.exit("line_length is a whole number from 20 to 400")
     path = Path(file).resolve()
+    refuse_documents(file)
     # JSON and much else would parse as Python, and come out damaged.
     if path.suffix not in ("", ".py", ".pyi", ".pyw"):
         sys.exit(f"{file} is not a Python file; for other languages there is tidy_whitespace")
-    with path.open(encoding="utf-8-sig") as stream:
+    with open_text(file, encoding) as stream:
         source = stream.read()
         newline = "\r\n" if stream.newlines == "\r\n" else "\n"
     mode = black.Mode(line_length=int(line_length), is_pyi=path.suffix == ".pyi")
@@ -35,12 +45,15 @@ def format_python(file: str, line_length: float = 88, check: bool = False) -> di
         return {"file": file, "changed": False}
     except Exception as error:  # Black's parser and its safety check share no narrower class.
         sys.exit(f"{file} is left as it was: {str(error)[:500]}")
-    if not check:
-        draft = path.with_name(f".{path.name}.part")
-        draft.write_bytes(formatted.replace("\n", newline).encode())
-        shutil.copymode(path, draft)
-        draft.replace(path)
-    return {"file": file, "changed": True}
+    if check:
+        return {"file": file, "changed": True}
+    # The file keeps its encoding, which a comment in it may declare.
+    codec = marked_encoding(file) or encoding or "utf-8"
+    draft = path.with_name(f".{path.name}.part")
+    draft.write_bytes(formatted.replace("\n", newline).encode(codec))
+    shutil.copymode(path, draft)
+    draft.replace(path)
+    return {"file": file, "changed": True, "note": NOTE}
 
 
 def main() -> None:
@@ -48,6 +61,7 @@ def main() -> None:
     parser.add_argument("file", nargs="?", help="the Python file")
     parser.add_argument("--line-length", type=int, default=88)
     parser.add_argument("--check", action="store_true", help="only say whether it would change")
+    parser.add_argument("--encoding", default="", help="of a file that is not UTF-8")
     params = vars(parser.parse_args())
     if not params["file"] and not sys.stdin.isatty():
         try:
@@ -60,8 +74,6 @@ def main() -> None:
         print(json.dumps(format_python(**params), ensure_ascii=False))
     except OSError as error:
         sys.exit(f"cannot format {params['file']}: {error.strerror}")
-    except UnicodeDecodeError:
-        sys.exit(f"{params['file']} is not UTF-8 text; save it as UTF-8")
 
 
 if __name__ == "__main__":

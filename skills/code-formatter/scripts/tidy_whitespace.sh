@@ -35,6 +35,10 @@ esac
 [[ $file == /* ]] && path=$file || path=./$file
 [[ ! -L $path ]] || fail "$file is a link; name its target"
 [[ -f $path && -r $path ]] || fail "cannot read $file"
+case $(head -c 5 "$path" | tr -d '\000') in
+  %PDF-) fail "$file is a PDF, not plain text" ;;
+  PK$'\003\004'*) fail "$file is an Office document or a ZIP archive, not plain text" ;;
+esac
 (($(tr -cd '\000' <"$path" | wc -c) == 0)) || fail "$file is binary or UTF-16; save it as UTF-8"
 
 tidy() {
@@ -46,7 +50,7 @@ tidy() {
     { for (; blanks > 0; blanks--) print ""; print $0 (line_break ? "  " : "") }'
 }
 
-changed=true
+changed=true note=
 if tidy | cmp -s - "$path"; then changed=false; fi
 if $changed && ! $check; then
   draft=$(mktemp "${path%/*}/.tidy.XXXXXX")
@@ -55,5 +59,8 @@ if $changed && ! $check; then
   cp -p "$path" "$draft"
   tidy >"$draft"
   mv -f "$draft" "$path"
+  # A script cannot tell a copy from the user's own file.
+  note=', "note": "Only the file in the work folder changed. If it was copied there, as --file does,'
+  note+=' the original is as it was; to change that, give its folder as --workdir."'
 fi
-printf '{"file": "%s", "changed": %s}\n' "$file" "$changed"
+printf '{"file": "%s", "changed": %s%s}\n' "$file" "$changed" "$note"

@@ -9,17 +9,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from json_decoding import open_text
+
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{\[]\s*[}\]]|[{}\[\],:]|[^\s{}\[\],:]+')
 PATH_STEP = re.compile(r'\["([^"]*)"\]|([^.\[\]]+)')
 
 
-def read(file: str) -> str:
-    try:
-        return sys.stdin.read() if file == "-" else Path(file).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        sys.exit(f"cannot read {file}: {error.strerror}")
-    except UnicodeDecodeError:
-        sys.exit(f"{file} is not UTF-8 text; save it as UTF-8")
+def read(file: str, encoding: str) -> str:
+    if file == "-":
+        return sys.stdin.read()
+    with open_text(file, encoding) as stream:
+        return stream.read()
 
 
 def exact_integer(digits: str) -> int | str:
@@ -47,9 +47,9 @@ def parse_or_exit(text: str, file: str) -> Any:
         sys.exit(f"{file}:{error.lineno}:{error.colno}: {error.msg}")
 
 
-def lay_out(file: str, indent: int | None) -> str:
+def lay_out(file: str, indent: int | None, encoding: str) -> str:
     """Change white space alone. Parsing and printing would round numbers and merge keys."""
-    text = read(file)
+    text = read(file, encoding)
     parse_or_exit(text, file)
     pieces: list[str] = []
     depth = 0
@@ -75,26 +75,26 @@ def write_copy(file: str, suffix: str, text: str) -> dict[str, str]:
     return {"file": str(copy)}
 
 
-def validate_json(file: str) -> dict[str, object]:
+def validate_json(file: str, encoding: str = "") -> dict[str, object]:
     try:
-        parse(read(file))
+        parse(read(file, encoding))
     except json.JSONDecodeError as error:
         return {"valid": False, "error": error.msg, "line": error.lineno, "column": error.colno}
     return {"valid": True}
 
 
-def format_json(file: str, indent: float = 2) -> dict[str, str]:
+def format_json(file: str, indent: float = 2, encoding: str = "") -> dict[str, str]:
     if indent not in range(17):
         sys.exit("indent is a whole number from 0 to 16")
-    return write_copy(file, ".formatted.json", lay_out(file, int(indent)))
+    return write_copy(file, ".formatted.json", lay_out(file, int(indent), encoding))
 
 
-def minify_json(file: str) -> dict[str, str]:
-    return write_copy(file, ".min.json", lay_out(file, None))
+def minify_json(file: str, encoding: str = "") -> dict[str, str]:
+    return write_copy(file, ".min.json", lay_out(file, None, encoding))
 
 
-def query_json(file: str, path: str) -> Any:
-    value = parse_or_exit(read(file), file)
+def query_json(file: str, path: str, encoding: str = "") -> Any:
+    value = parse_or_exit(read(file, encoding), file)
     for quoted, plain in PATH_STEP.findall(re.sub(r"^\$(?=[.\[]|$)", "", path)):
         step = quoted or plain
         try:
@@ -109,15 +109,16 @@ def main() -> None:
     parser.add_argument("action", choices=["validate", "format", "minify", "query"])
     parser.add_argument("file", help="the JSON file, or - for stdin")
     parser.add_argument("path", nargs="?", default="", help="for query, as in users[0].name")
+    parser.add_argument("--encoding", default="", help="of a file that is not UTF-8")
     args = parser.parse_args()
     if args.action == "validate":
-        verdict = validate_json(args.file)
+        verdict = validate_json(args.file, args.encoding)
         print(json.dumps(verdict))
         sys.exit(0 if verdict["valid"] else 1)
     elif args.action == "query":
-        print(json.dumps(query_json(args.file, args.path), ensure_ascii=False))
+        print(json.dumps(query_json(args.file, args.path, args.encoding), ensure_ascii=False))
     else:
-        print(lay_out(args.file, 2 if args.action == "format" else None))
+        print(lay_out(args.file, 2 if args.action == "format" else None, args.encoding))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from outline_decoding import open_text
 from pptx import Presentation
 from pptx.enum.lang import MSO_LANGUAGE_ID
 from pptx.oxml.ns import qn
@@ -167,8 +168,9 @@ def warnings(slides: list[Slide]) -> list[str]:
     return found[:20]
 
 
-def make_slides(file: str, output: str | None, overwrite: bool) -> dict[str, object]:
-    slides = parse(Path(file).read_text(encoding="utf-8-sig"))
+def make_slides(file: str, output: str | None, overwrite: bool, encoding: str) -> dict[str, object]:
+    with open_text(file, encoding) as stream:
+        slides = parse(stream.read())
     target = Path(output) if output else Path(file).with_suffix(".pptx")
     if target.suffix.lower() != ".pptx":
         sys.exit("output must end in .pptx")
@@ -198,6 +200,7 @@ def main() -> None:
     parser.add_argument("file", nargs="?", help="the Markdown outline")
     parser.add_argument("--output", help="the deck; by default, the outline's name with .pptx")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing deck")
+    parser.add_argument("--encoding", default="", help="of an outline that is not UTF-8")
     params = vars(parser.parse_args())
     if not params["file"] and not sys.stdin.isatty():
         try:
@@ -210,8 +213,6 @@ def main() -> None:
         print(json.dumps(make_slides(**params), ensure_ascii=False))
     except OSError as error:
         sys.exit(f"cannot use {error.filename}: {error.strerror}")
-    except UnicodeDecodeError:
-        sys.exit(f"{params['file']} is not UTF-8 text; save it as UTF-8")
 
 
 if __name__ == "__main__":
