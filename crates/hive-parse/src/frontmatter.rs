@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use hive_core::Diagnostic;
+use hive_core::text::one_line;
 use serde_json::{Map, Value};
 
 use crate::fields::{Fields, lines_of};
 use crate::plain;
+use crate::preamble::{Opening, find_opening, is_fence};
 use crate::repair::{Repair, restricts};
 use crate::yaml::{Budget, Fault};
 
@@ -27,12 +29,19 @@ pub fn frontmatter(bytes: &[u8]) -> Option<Value> {
 
 /// Reads the frontmatter. What had to be guessed is among the fields' diagnostics.
 pub(crate) fn read<'a>(path: &'a Path, text: &'a str) -> Result<Frontmatter<'a>, Diagnostic> {
-    let start = text.len() - text.trim_start().len();
-    let mut lines = text[start..].split_inclusive('\n');
-    let Some(opening) = lines.next().filter(|line| is_fence(line)) else {
-        return Ok(Frontmatter { fields: None, body: text.trim() });
+    let line_at = |start: usize| text[..start].matches('\n').count() + 1;
+    let (start, is_below) = match find_opening(text) {
+        Opening::First(start) => (start, false),
+        Opening::Below(start) => (start, true),
+        Opening::Doubtful(start) => {
+            let message = "this frontmatter restricts the skill, but has text above it; move it to the \
+                           top, or put it in a code block if it is an example";
+            return Err(Diagnostic::error(path, message).at(line_at(start)));
+        }
+        Opening::None => return Ok(Frontmatter { fields: None, body: text.trim() }),
     };
-    let fence_line = text[..start].matches('\n').count() + 1;
+    let mut lines = text[start..].split_inclusive('\n');
+    let (opening, fence_line) = (lines.next().unwrap_or_default(), line_at(start));
     let yaml_start = start + opening.len();
     let length: usize = lines.take_while(|line| !is_fence(line)).map(str::len).sum();
     let (head, rest) = text.split_at(yaml_start + length);
@@ -41,8 +50,16 @@ pub(crate) fn read<'a>(path: &'a Path, text: &'a str) -> Result<Frontmatter<'a>,
         return Err(Diagnostic::error(path, message).at(fence_line));
     }
 
-    let (map, notes) = load(&head[yaml_start..])
+    let (mut map, mut notes) = load(&head[yaml_start..])
         .map_err(|fault| Diagnostic::error(path, fault.message).at(fence_line + fault.line))?;
+    for key in ["description", "when_to_use", "when-to-use"] {
+        notes.extend(restore_hash(&head[yaml_start..], key, &mut map));
+    }
+    if is_below {
+        let message = "what is above the frontmatter is ignored, and other clients miss the \
+                       frontmatter for it; start the file with `---`";
+        notes.push(Fault { line: 0, message: message.into() });
+    }
     let mut fields = Fields::new(path, head, map);
     for note in notes {
         fields.diagnostics.push(Diagnostic::warning(path, note.message).at(fence_line + note.line));
@@ -51,9 +68,25 @@ pub(crate) fn read<'a>(path: &'a Path, text: &'a str) -> Result<Frontmatter<'a>,
     Ok(Frontmatter { fields: Some(fields), body })
 }
 
-fn is_fence(line: &str) -> bool {
-    let line = line.trim_end();
-    line.len() >= 3 && line.bytes().all(|byte| byte == b'-')
+/// In YAML, ` #` starts a comment. Authors who write `#channel` or `issue #12` do not mean one.
+fn restore_hash(yaml: &str, key: &str, map: &mut Map<String, Value>) -> Option<Fault> {
+    let read = map.get_mut(key).filter(|value| value.is_string() && yaml.contains(" #"))?;
+    let mut lines = (1..).zip(yaml.lines());
+    let (line, first) =
+        lines.find_map(|(line, text)| Some((line, text.strip_prefix(key)?.strip_prefix(':')?)))?;
+    let continued = lines.map(|(_, text)| text).take_while(|text| text.starts_with([' ', '\t']));
+    let continued = continued.filter(|text| !text.trim_start().starts_with('#'));
+    let typed = one_line(&[first].into_iter().chain(continued).collect::<Vec<_>>().join(" "));
+    let cut = typed.strip_prefix(&one_line(read.as_str()?))?.strip_prefix(" #")?;
+    let message = if cut.is_empty() || cut.starts_with(' ') {
+        format!("` #` starts a comment, so `{key}` ends there; quote the value to keep the rest")
+    } else {
+        *read = typed.into();
+        format!(
+            "other clients cut `{key}` at ` #`, which starts a comment in YAML; quote the value"
+        )
+    };
+    Some(Fault { line, message })
 }
 
 fn load(yaml: &str) -> Result<(Map<String, Value>, Vec<Fault>), Fault> {

@@ -20,6 +20,7 @@ mod frontmatter;
 mod intents;
 mod parser;
 mod plain;
+mod preamble;
 mod repair;
 mod settings;
 mod skill_json;

@@ -327,3 +327,45 @@ proptest! {
         prop_assert_eq!(manifest(&files(&format!("description: {}", json!(text)))).description, text);
     }
 }
+
+#[test]
+fn nothing_above_the_frontmatter_drops_a_restriction() {
+    let front = "---\ndescription: Empties.\ndisable-model-invocation: true\n---\nThe body.";
+    let with =
+        |above: &str| SkillFiles::new("root/demo").with("SKILL.md", format!("{above}{front}"));
+    for (above, warnings) in [
+        ("\u{feff}\u{feff}", 0),
+        ("\u{200b}", 0),
+        ("\n\u{200b}\n", 0),
+        ("<!-- Built from\n---\na template. -->\n", 1),
+        ("<!-- Built. -->", 1),
+        ("# Kiln\n\n", 1),
+        ("```markdown\n", 1),
+    ] {
+        let manifest = manifest(&with(above));
+        assert_eq!(
+            (&*manifest.description, manifest.model_invocable),
+            ("Empties.", false),
+            "{above}"
+        );
+        assert_eq!(parse(&with(above)).1.len(), warnings, "{above}");
+    }
+    check_refused(&with("Here is your skill:\n"), 2, "has text above it");
+    check_refused(&with("<!-- never closed\n"), 2, "has text above it");
+    assert!(manifest(&with("Write a skill so:\n\n```yaml\n")).model_invocable);
+}
+
+#[test]
+fn a_hash_does_not_cut_a_description_in_silence() {
+    check(
+        "description: Posts to the #studio channel",
+        "/description",
+        "Posts to the #studio channel",
+        1,
+    );
+    check("description: Posts to\n  issue #12 now", "/description", "Posts to issue #12 now", 1);
+    check("description: Posts  # reword this", "/description", "Posts", 1);
+    check("description: \"Posts to #studio\" # fine", "/description", "Posts to #studio", 0);
+    check("description: >\n  Posts to #studio", "/description", "Posts to #studio", 0);
+    check("description: Writes C# code\nlicense: MIT # or so", "/description", "Writes C# code", 0);
+}
