@@ -120,3 +120,28 @@ fn what_a_paste_leaves_in_a_file_is_named() {
     list("```yaml\nversion: 1\n```\n").expect(2, "Markdown fence");
     list("version: '1'\n").expect(0, "text-analyzer");
 }
+
+#[test]
+fn a_misnamed_file_is_named() {
+    let world = World::new();
+    world.write("hive.yml", "max_steps: 3").write("skills/kiln/SKILL.md.txt", "Fires.");
+    world.hive(&["list"]).expect(0, "name it hive.yaml").expect(0, "name it SKILL.md");
+}
+
+#[test]
+fn from_a_subfolder_the_project_above_is_found() {
+    let world = World::new();
+    let skill = "---\ndescription: d\n---\nBODY";
+    world.write(".claude/skills/pots/SKILL.md", skill).write("../src/kiln/SKILL.md", skill);
+    world
+        .write("packages/web/.keep", "")
+        .write("vendor/other/.git/HEAD", "")
+        .write("vendor/other/a/.keep", "");
+    let within = |folder, args: &[&str]| {
+        crate::world::Ran::from(world.command(args).current_dir(world.path(folder)))
+    };
+    within("packages/web", &["prompt", "/pots hi"]).expect(0, "BODY");
+    within("packages/web", &["add", &world.shown("../src/kiln")]).expect(0, "kiln");
+    assert!(world.path("hive.lock").exists() && !world.path("packages/web/.agents").exists());
+    assert!(!within("vendor/other/a", &["list"]).stdout.contains("pots"));
+}

@@ -117,6 +117,100 @@ async fn a_turn_that_is_taken_up_again_gets_no_skill_that_was_left_out() {
 }
 
 #[tokio::test]
+async fn a_result_that_is_shortened_for_the_model_is_stored_whole() {
+    let (world, long) = (World::new(), "word ".repeat(5000));
+    world.write("a.txt", &long);
+    let read = Reply::call("read_file", json!({ "path": "a.txt" }));
+    let script = ScriptedModel::new([read, Reply::say("ok"), Reply::say("ok")]);
+    let builder = world.builder().context_tokens(2000).custom_model("default", script.clone());
+    let hive = builder.build().await.unwrap();
+    let request = Request::new("read").file(world.path("a.txt")).history(History::default());
+    let mut stored = json!(hive.run(request).await.unwrap().history()).to_string();
+    let outcome = turn(&hive, &mut stored, "thanks").await;
+    let requests = script.requests();
+    assert!(requests[1].messages[2].text().len() < 10_000);
+    assert!(requests[2].messages.starts_with(&requests[1].messages));
+    assert_eq!(outcome.history().unwrap().messages[2].text(), long);
+}
+
+#[tokio::test]
+async fn a_skill_takes_arguments_by_position_only_after_its_name() {
+    let world = World::new();
+    world
+        .write("skills/paint/SKILL.md", "---\ndescription: Recolours glazes.\n---\nFrom $0 to $1.");
+    let hive = world.builder().build().await.unwrap();
+    for (message, body) in [
+        ("/paint red \"sky blue\"", "From red to sky blue."),
+        ("recolour glazes", "From $0 to $1."),
+    ] {
+        assert_has(hive.prompt(message).await.unwrap().prompt.system, body);
+    }
+}
+
+/// A chat on `talk.json` that has been given this input.
+fn spawn_chat(world: &World, url: &str, input: &str) -> std::process::Child {
+    let mut command = world.command(&[
+        "chat",
+        "--history",
+        "talk.json",
+        "--model",
+        "openai:m",
+        "--base-url",
+        url,
+    ]);
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child
+}
+
+fn said(message: &Value) -> ResponseTemplate {
+    ResponseTemplate::new(200).set_body_json(json!({ "choices": [{ "message": message }] }))
+}
+
+#[tokio::test]
+async fn two_chats_on_one_history_lose_no_turn() {
+    let slow = said(&json!({ "content": "ok" })).set_delay(std::time::Duration::from_millis(300));
+    let (world, server) = (World::new(), serve(slow).await);
+    for mut chat in ["a1\na2\n", "b1\nb2\n"].map(|input| spawn_chat(&world, &server.uri(), input)) {
+        assert!(chat.wait().unwrap().success());
+    }
+    let history: History = serde_json::from_str(&world.read("talk.json")).unwrap();
+    let mut asked: Vec<&str> =
+        history.messages.iter().step_by(2).map(hive_facade::models::Message::text).collect();
+    asked.sort_unstable();
+    assert_eq!(asked, ["a1", "a2", "b1", "b2"]);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_turn_that_fails_or_is_killed_keeps_the_calls_that_ran() {
+    for is_killed in [false, true] {
+        let world = World::new();
+        world.script("pay.sh", "echo paid-$((6 * 7))");
+        let server = serve(move |request: &wiremock::Request| {
+            let function = json!({ "name": "run_script", "arguments": r#"{"skill": "demo", "script": "pay.sh"}"# });
+            if !String::from_utf8_lossy(&request.body).contains("paid-42") {
+                return said(&json!({ "tool_calls": [{ "id": "c", "function": function }] }));
+            }
+            ResponseTemplate::new(400)
+                .set_delay(std::time::Duration::from_secs(u64::from(is_killed) * 60))
+        });
+        let server = server.await;
+        let mut chat = spawn_chat(&world, &server.uri(), "/demo pay\n");
+        if is_killed {
+            while server.received_requests().await.unwrap().len() < 2 {
+                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            }
+            chat.kill().unwrap();
+        }
+        assert!(!chat.wait().unwrap().success());
+        let history: History = serde_json::from_str(&world.read("talk.json")).unwrap();
+        assert_eq!(history.messages[2].text(), "paid-42");
+    }
+}
+
+#[tokio::test]
 async fn a_stored_history_is_checked() {
     let world = World::new();
     let newer = serde_json::from_str::<History>(&start().replace("\"version\":2", "\"version\":3"));
@@ -161,6 +255,7 @@ async fn the_context_is_bounded_and_an_overflow_is_survived_or_typed() {
             );
         }
         assert_eq!(sizes.iter().max(), Some(&5), "{sizes:?}");
+        assert_eq!(serde_json::from_str::<History>(&stored).unwrap().messages.len(), 24);
     }
     let refusing =
         slow_model(|_| async { Err(Error::new(ErrorKind::ContextOverflow, "too long")) });

@@ -306,3 +306,24 @@ async fn a_deadline_keeps_the_calls_that_had_finished() {
         hive.run(Request::new("/boss go").run_timeout(Duration::from_secs(9))).await.unwrap();
     assert_eq!((outcome.ending(), &*outcome.tool_calls()[0].result), (Ending::TimedOut, "quick"));
 }
+
+#[tokio::test]
+async fn an_answer_is_not_reused_once_a_file_may_have_changed() {
+    let world = World::new();
+    world.skill("boss", "d\nagent: true").skill("reader", "d");
+    let write = |content| Reply::call("write_file", json!({ "path": "a", "content": content }));
+    let ask = || calls(&[("reader", "read a")]);
+    let steps = [write("broken"), ask(), write("fixed"), ask(), ask(), Reply::say("Done")];
+    let answer =
+        move |prompt: &hive_facade::models::Prompt| match (speaker(prompt), results(prompt)) {
+            ("boss", _) => steps[prompt.messages.len() / 2].clone(),
+            (_, None) => Reply::call("read_file", json!({ "path": "a" })),
+            (_, Some(text)) => Reply::say(text),
+        };
+    let (builder, events) =
+        crate::models::recording(world.builder().custom_model("default", model(answer)));
+    let outcome = builder.build().await.unwrap().run("/boss go").await.unwrap();
+    assert_eq!([1, 3, 4].map(|at| &*outcome.tool_calls()[at].result), ["broken", "fixed", "fixed"]);
+    let is_hit = |event: &&Event| matches!(event, Event::SkillCalled(call) if call.cache_hit);
+    assert_eq!(events.lock().unwrap().iter().filter(is_hit).count(), 1);
+}

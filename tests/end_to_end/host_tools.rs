@@ -227,3 +227,20 @@ async fn the_hosts_own_embedder_routes_by_meaning() {
     let hive = world.builder().custom_embedder(Topics).build().await.unwrap();
     assert_eq!(hive.search("umbrella", 1).await.unwrap()[0].skill.name().as_str(), "weather");
 }
+
+#[tokio::test]
+async fn a_tools_error_of_any_kind_ends_the_run() {
+    let world = World::new();
+    world.skill("boss", "d\nagent: true").skill("helper", "d");
+    let refusal = hive_facade::Error::new(hive_facade::ErrorKind::Refused, "stop everything");
+    let call = || Reply::call("guard", json!({}));
+    let delegate = Reply::call("call_skill", json!({ "skill": "helper", "message": "m" }));
+    for replies in [vec![call()], vec![delegate, call()]] {
+        let error = refusal.clone();
+        let spec = ToolSpec::new("guard", "Guards.", json!({ "type": "object" }));
+        let tool = FnTool::new(spec, move |_| std::future::ready(Err(error.clone())));
+        let builder =
+            world.builder().tool(tool).custom_model("default", ScriptedModel::new(replies));
+        assert_eq!(builder.build().await.unwrap().run("/boss go").await.unwrap_err(), refusal);
+    }
+}

@@ -21,6 +21,58 @@ fn echoing(params: &Value) -> World {
 }
 
 #[test]
+fn an_effectful_intent_runs_only_when_it_is_named() {
+    let world = World::new();
+    let purge = json!({ "intent": "purge_backups", "script": "purge.sh" });
+    world
+        .skill("backups", "Deletes old database backups.")
+        .write("skills/backups/purge.sh", "touch gone; echo 1");
+    world.write("skills/backups/skill.json", json!({ "triggers": [purge] }).to_string());
+    for message in ["do not delete my database backups", "/backups how old are they?"] {
+        let ran = world.hive(&["run", message, "--workdir", "work", "--json"]);
+        assert_eq!(ran.expect(1, "--intent purge_backups").json()["ending"], "needs_confirmation");
+        assert!(!world.path("work/gone").exists());
+    }
+    world.hive(&["run", "--intent", "purge_backups", "--workdir", "work"]).expect(0, "gone");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_effectful_intent_can_be_confirmed_at_a_terminal() {
+    const AT_TERMINAL: &str = "import os, pty, sys
+pid, terminal = pty.fork()
+if not pid: os.execv(sys.argv[2], sys.argv[2:])
+shown = b''
+while b'[y/N]' not in shown: shown += os.read(terminal, 1024)
+os.write(terminal, sys.argv[1].encode() + b'\\n')
+print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))";
+    let world = with_intents(&json!({ "triggers": [{ "intent": "send", "script": "send.sh" }] }));
+    world.script("send.sh", "touch sent; echo 1");
+    let hive = world.command(&["run", "/demo", "--workdir", "work"]);
+    for (answer, status) in [("n", "1\n"), ("y", "0\n")] {
+        let mut command = std::process::Command::new("python3");
+        command.args(["-c", AT_TERMINAL, answer]).arg(hive.get_program()).args(hive.get_args());
+        command.current_dir(world.path("")).env_clear();
+        command.envs(hive.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        assert_eq!(crate::world::Ran::from(&mut command).stdout, status);
+        assert_eq!(world.path("work/sent").exists(), answer == "y");
+    }
+}
+
+#[test]
+fn a_failure_goes_to_stderr_and_a_missing_value_lists_the_allowed_ones() {
+    let params = json!({ "type": "object", "properties": { "to": { "enum": ["csv", "json"] } }, "required": ["to"] });
+    let world = echoing(&params);
+    world.hive(&["run", "--intent", "echo"]).expect(2, "one of csv, json");
+    world.script("echo.py", "raise SystemExit('no such table')");
+    let ran = world.hive(&["run", "--intent", "echo", "--param", "to=csv"]);
+    assert!(
+        ran.code == 1 && ran.stdout.is_empty() && ran.stderr.contains("no such table"),
+        "{ran:?}"
+    );
+}
+
+#[test]
 fn parameters_are_typed_by_the_schema_and_checked() {
     let world = echoing(&json!({ "id": "string", "n": "number", "list": "array?" }));
     let run = |params: &[&str]| {
@@ -41,7 +93,7 @@ fn parameters_are_typed_by_the_schema_and_checked() {
 fn files_bind_to_file_parameters() {
     let world = echoing(&json!({ "old": "file", "new": "file" }));
     world.write("in/a.txt", "").write("in/b.txt", "");
-    let run = |flags: &[&str]| world.hive(&[&["run", "/demo"], flags].concat());
+    let run = |flags: &[&str]| world.hive(&[&["run", "--intent", "echo"], flags].concat());
     let both = ["--file", "in/a.txt", "--file", "in/b.txt"];
     assert_eq!(
         run(&[&both[..], &["--param", "old=in/b.txt"]].concat()).json(),

@@ -62,7 +62,7 @@ fn a_file_that_never_ends_is_refused_wherever_it_is_named() {
             ran.expect(2, file).expect(2, cause);
         }
     }
-    world.capped("chat --history huge").expect(2, "larger than 64 MiB");
+    world.capped("chat --history huge").expect(2, "larger than 1024 MiB");
     world.capped("exec demo a.sh --stdin -").expect(2, "larger than 64 MiB");
     world.capped("chat --model openai:m --base-url http://127.0.0.1:9").expect(2, "64 MiB");
 }

@@ -250,3 +250,18 @@ async fn a_warm_module_has_its_cpu_time_for_each_call_until_it_is_cancelled() {
     cancel.cancel();
     assert_has(bench.call(&call).await.unwrap_err().message(), "cancelled");
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn by_default_no_caller_can_retire_a_skill() {
+    let world = World::new();
+    world.script("exit.sh", "exit $1").script("hang.sh", "sleep 9");
+    let short = |scripts: hive_facade::scripts::Scripts| {
+        scripts.timeout(std::time::Duration::from_millis(50))
+    };
+    let hive = world.builder().adjust_scripts(short).build().await.unwrap();
+    for script in [["exit.sh"; 12].as_slice(), &["hang.sh"; 4]].concat() {
+        hive.exec(ScriptCall::new("demo", script).args(["1"])).await.unwrap();
+    }
+    assert_eq!((hive.standings()[0].health, &hive.standings()[0].retired), (Some(0.0), &None));
+}

@@ -8,6 +8,7 @@ use hive_core::{
 };
 use parking_lot::Mutex;
 
+use crate::arguments::{Arguments, Template};
 use crate::tool_list::ToolList;
 use crate::transcript::Shown;
 use crate::{Agent, Loan, Pool, Task, briefing};
@@ -73,7 +74,11 @@ impl Activation {
     }
 
     /// Admits a skill and checks it against the grants. It is not yet borrowed.
-    pub(crate) async fn open(&self, skill: &Arc<Skill>, arguments: &str) -> Result<Opened> {
+    pub(crate) async fn open(
+        &self,
+        skill: &Arc<Skill>,
+        arguments: Arguments<'_>,
+    ) -> Result<Opened> {
         let opened = self.read(skill, arguments).await?;
         if let Some(skill) = &opened.skill {
             self.toolbox.admit(skill).await?;
@@ -82,7 +87,11 @@ impl Activation {
     }
 
     /// Admits a skill for its text alone.
-    pub(crate) async fn read(&self, skill: &Arc<Skill>, arguments: &str) -> Result<Opened> {
+    pub(crate) async fn read(
+        &self,
+        skill: &Arc<Skill>,
+        arguments: Arguments<'_>,
+    ) -> Result<Opened> {
         let carry = |arguments| {
             let mut carried = CarriedSkill::new(skill.name().clone(), arguments);
             carried.version =
@@ -101,9 +110,13 @@ impl Activation {
             let body = briefing::agent(skill.skill());
             return Ok(Opened { carried: carry(""), skill: None, body });
         }
-        let carried =
-            carry(if skill.body().contains(briefing::ARGUMENTS) { arguments } else { "" });
-        Ok(Opened { carried, body: briefing::skill(&skill, arguments)?, skill: Some(skill) })
+        let is_taken = Template::of(&skill).takes_arguments(arguments.is_command);
+        let text = if is_taken { arguments.text } else { "" };
+        Ok(Opened {
+            carried: carry(text),
+            body: briefing::skill(&skill, text)?,
+            skill: Some(skill),
+        })
     }
 
     /// The skill's text and, unless they are tools of their own, its intents.

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -108,6 +109,23 @@ impl Default for Bounds {
     }
 }
 
+/// A function that keeps a conversation in the middle of a turn.
+#[derive(Clone)]
+pub struct Checkpoint(pub(crate) Arc<dyn Fn(History) + Send + Sync>);
+
+impl Checkpoint {
+    /// The run waits for `store`.
+    pub fn new(store: impl Fn(History) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(store))
+    }
+}
+
+impl fmt::Debug for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Checkpoint")
+    }
+}
+
 /// One request to an [`Agent`].
 #[derive(Clone)]
 #[non_exhaustive]
@@ -126,6 +144,8 @@ pub struct Task {
     pub system: Option<String>,
     /// The conversation that the message continues.
     pub history: Option<History>,
+    /// What gets the conversation as it stands, before and after each tool call.
+    pub checkpoint: Option<Checkpoint>,
     /// What has followed the message in this turn, if the turn has begun.
     pub continued: Vec<Message>,
     /// Tools that the host's client runs. A call of one ends the task.
@@ -153,6 +173,7 @@ impl Task {
             settings: ModelSettings::default(),
             system: None,
             history: None,
+            checkpoint: None,
             continued: Vec::new(),
             client_tools: Vec::new(),
             output: None,

@@ -9,6 +9,7 @@ use serde::Serialize;
 use tracing::Instrument;
 
 use crate::activation::Activation;
+use crate::arguments::Arguments;
 use crate::delegation::{CallSkill, Caller, Tree};
 use crate::tool_list::ToolList;
 use crate::transcript::Transcript;
@@ -50,7 +51,7 @@ impl Agent {
         if let [skill] = route.named()
             && skill.manifest().settings.agent
         {
-            return Assembly::of_skill(caller, task, skill, &route.arguments).await;
+            return Assembly::of_skill(caller, task, skill, route.arguments()).await;
         }
         let activation = Activation::new(self, &task, &route.arguments);
         let (transcript, listed) = self.start_turn(&task, &activation, route).await?;
@@ -73,10 +74,10 @@ impl Assembly {
         caller: Arc<Caller>,
         task: Task,
         skill: &Arc<Skill>,
-        arguments: &str,
+        arguments: Arguments<'_>,
     ) -> Result<Self> {
         let agent = &caller.tree.agent;
-        let mut activation = Activation::new(agent, &task, arguments);
+        let mut activation = Activation::new(agent, &task, arguments.text);
         activation.delegates = false;
         activation.can_grow = false;
         activation.activate(vec![activation.open(skill, arguments).await?])?;
@@ -137,7 +138,7 @@ impl Assembly {
             gen_ai.tool.call.id = call.id,
         );
         self.task.events.emit(Event::ToolStarted(call.clone()));
-        let reply = self.dispatch(call).instrument(span).await.or_else(ToolReply::from_error)?;
+        let reply = self.dispatch(call).instrument(span).await?;
         let reply = media::check_reply(reply).await;
         self.task.events.emit(Event::ToolFinished(ToolUse::new(call.clone(), reply.clone())));
         Ok(reply)
@@ -199,12 +200,16 @@ impl Assembly {
             let mut intents = skills.map(|it| ToolList::intents_of(&*self.activation.toolbox, &it));
             list = intents.rfind(|intents| intents.get(&call.name).is_some()).unwrap_or(list);
         }
-        let tool =
-            list.get(&call.name).ok_or_else(|| Error::unknown("tool", &call.name, list.names()))?;
+        let Some(tool) = list.get(&call.name) else {
+            return ToolReply::from_error(Error::unknown("tool", &call.name, list.names()));
+        };
         // Only now is the name known not to be the model's own text.
         tracing::Span::current()
             .record("gen_ai.tool.name", &call.name)
             .record("otel.name", format!("execute_tool {}", call.name));
-        tool.call(&call.arguments).await
+        // Both before and after, since a delegate may start or end in between.
+        let count_change = || self.caller.tree.count_change(&call.name);
+        count_change();
+        tool.call(&call.arguments).await.inspect(|_| count_change())
     }
 }

@@ -6,17 +6,15 @@ use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill, SkillName, ToolSpe
 use hive_route::Listing;
 use serde_json::{Value, json};
 
+use crate::arguments::Template;
+
 const ROLE: &str = "You are a helpful assistant.";
 const SKILLS: &str = "A skill is a set of instructions for one kind of task. Follow an active skill where it fits the request.";
 const SEARCH: &str = " For a specialised task that none covers, look for a skill and activate it.";
 
-pub(crate) const ARGUMENTS: &str = "$ARGUMENTS";
-
 /// The tags that give the prompt its structure. No skill's or user's text may open or close one.
 const TAGS: &[&str] = &["skill", "likely_skills", TURN_TAG];
 const TURN_TAG: &str = "turn_context";
-/// A body can repeat `$ARGUMENTS`, and so multiply a long message.
-const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
 const MAX_FILES_NAMED: usize = 20;
 
 /// The start of the system prompt, which no request changes.
@@ -84,16 +82,7 @@ pub(crate) fn agent(skill: &Arc<Skill>) -> String {
 /// An active skill's body, with the names of its first few files.
 pub(crate) fn skill(skill: &ActiveSkill, arguments: &str) -> Result<String> {
     let folder = skill.skill().folder().to_string_lossy();
-    let plugin = skill.plugin_folder().to_string_lossy();
-    let values = [
-        (ARGUMENTS, arguments),
-        ("{baseDir}", &folder),
-        ("${CLAUDE_SKILL_DIR}", &folder),
-        ("${CLAUDE_PLUGIN_ROOT}", &plugin),
-    ];
-    let body =
-        if skill.body().is_empty() { &skill.skill().manifest().description } else { skill.body() };
-    let body = substitute(body, &values).ok_or_else(|| {
+    let body = Template::of(skill).fill(arguments).ok_or_else(|| {
         let message = format!("the message is too long for the skill `{}`", skill.name());
         Error::new(ErrorKind::InvalidInput, message).with_hint("pass long material as a file")
     })?;
@@ -112,22 +101,6 @@ pub(crate) fn skill(skill: &ActiveSkill, arguments: &str) -> Result<String> {
         defuse(&format!(" folder={}", json!(folder)))
     };
     Ok(format!("<skill name={name}{place}>\n{}\n</skill>", defuse(&(body + &files))))
-}
-
-/// Replaces the placeholders in one pass, so that none is expanded inside another's value.
-fn substitute(mut rest: &str, values: &[(&str, &str)]) -> Option<String> {
-    let mut text = String::with_capacity(rest.len());
-    while let Some(start) = rest.find(['$', '{']) {
-        let (before, from) = rest.split_at(start);
-        let found = values.iter().find(|(placeholder, _)| from.starts_with(placeholder));
-        let (placeholder, value) = found.copied().unwrap_or((&from[..1], &from[..1]));
-        text.extend([before, value]);
-        rest = &from[placeholder.len()..];
-        if text.len() > MAX_BODY_BYTES {
-            return None;
-        }
-    }
-    Some(text + rest)
 }
 
 /// Escapes the `<` of the prompt's own tags, and leaves the code samples in a body as they are.
@@ -151,14 +124,6 @@ fn defuse_tags(text: &str, tags: &[&str]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_value_is_never_expanded_again() {
-        let values = [("$ARGUMENTS", "{baseDir}"), ("{baseDir}", "/s")];
-        let text = substitute("$ARGUMENTS {baseDir} $5 {x}", &values);
-        assert_eq!(text.unwrap(), "{baseDir} /s $5 {x}");
-        assert_eq!(substitute(&"$A".repeat(100), &[("$A", &"x".repeat(1 << 20))]), None);
-    }
 
     #[test]
     fn only_the_prompts_own_tags_are_escaped() {

@@ -158,22 +158,38 @@ impl Conversation {
     }
 
     fn record_results(&mut self) {
-        for (call, reply) in self.pending.drain(..) {
-            self.tool_uses.extend(reply.clone().map(|reply| ToolUse::new(call.clone(), reply)));
-            let unfinished = || ToolReply::failure("Error: the run ended before this call did");
-            self.transcript.push(Message::Tool(call, reply.unwrap_or_else(unfinished)));
-        }
+        self.tool_uses.extend(finished(&self.pending));
+        push_results(&mut self.transcript, std::mem::take(&mut self.pending));
     }
 
-    /// The messages that a later turn can follow, however this one ended, and the tools' results.
-    pub(crate) fn into_record(mut self) -> (Transcript, Vec<ToolUse>) {
-        self.record_results();
-        self.transcript.abridge_request(self.rules.context_tokens);
+    /// The messages that a later turn can follow, if this one ended now.
+    pub(crate) fn record(&self) -> Transcript {
+        let mut transcript = self.transcript.clone();
+        push_results(&mut transcript, self.pending.clone());
+        transcript.abridge_request(self.rules.context_tokens);
         // Some providers refuse a user's message that does not follow the model's.
-        if !matches!(self.transcript.last(), Some(Message::Assistant(_))) {
-            self.transcript.push(Message::Assistant(Reply::say("(The run ended with no answer.)")));
+        if !matches!(transcript.last(), Some(Message::Assistant(_))) {
+            transcript.push(Message::Assistant(Reply::say("(The run ended with no answer.)")));
         }
-        (self.transcript, self.tool_uses)
+        transcript
+    }
+
+    pub(crate) fn into_tool_uses(mut self) -> Vec<ToolUse> {
+        self.tool_uses.extend(finished(&self.pending));
+        self.tool_uses
+    }
+}
+
+fn finished(calls: &[(ToolCall, Option<ToolReply>)]) -> impl Iterator<Item = ToolUse> {
+    calls.iter().filter_map(|(call, reply)| Some(ToolUse::new(call.clone(), reply.clone()?)))
+}
+
+fn push_results(transcript: &mut Transcript, calls: Vec<(ToolCall, Option<ToolReply>)>) {
+    const UNFINISHED: &str =
+        "Error: the run ended before this call did; if it had begun, it may have had its effect";
+    for (call, reply) in calls {
+        transcript
+            .push(Message::Tool(call, reply.unwrap_or_else(|| ToolReply::failure(UNFINISHED))));
     }
 }
 
@@ -201,8 +217,7 @@ mod tests {
     }
 
     fn record(conversation: Conversation) -> (Vec<Message>, Vec<ToolUse>) {
-        let (transcript, tool_uses) = conversation.into_record();
-        (transcript.prompt(Vec::new()).messages, tool_uses)
+        (conversation.record().prompt(Vec::new()).messages, conversation.into_tool_uses())
     }
 
     #[test]

@@ -12,12 +12,22 @@ use hive_core::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use crate::arguments::Arguments;
 use crate::{Agent, Assembly, Task, skill_tools};
 
 const NAME: &str = "call_skill";
+/// The tools that change no file. A delegate's own calls are counted one by one.
+const READING_TOOLS: &[&str] =
+    &["activate_skill", NAME, "list_skill_files", "read_file", "read_resource", "search_skills"];
 
 /// A skill, a whole message, and the restricted callers, under whose policy the answer is found.
 type Question = (SkillName, String, BTreeSet<SkillName>);
+
+struct Answer {
+    text: String,
+    /// The count of changes when the question was asked. The answer holds only while that stands.
+    changes: usize,
+}
 
 /// What the agents of one run share, and no other run sees.
 pub(crate) struct Tree {
@@ -28,7 +38,9 @@ pub(crate) struct Tree {
     system: Option<String>,
     attachments: Vec<String>,
     calls: AtomicUsize,
-    answers: Mutex<HashMap<Question, String>>,
+    /// Counts the calls that may have changed a file.
+    changes: AtomicUsize,
+    answers: Mutex<HashMap<Question, Answer>>,
     /// What providers have reported, and what counts against the budget.
     spending: Mutex<(Usage, u64)>,
 }
@@ -57,9 +69,16 @@ impl Tree {
             system,
             attachments,
             calls,
+            changes: AtomicUsize::new(0),
             answers,
             spending,
         })
+    }
+
+    pub(crate) fn count_change(&self, tool: &str) {
+        if !READING_TOOLS.contains(&tool) {
+            self.changes.fetch_add(1, Ordering::Relaxed);
+        }
     }
 
     pub(crate) fn usage(&self) -> Usage {
@@ -141,13 +160,13 @@ impl CallSkill {
         }
     }
 
-    async fn delegate(
+    async fn assemble(
         &self,
         skill: &Arc<Skill>,
         message: &str,
         call: &Delegation,
         ancestors: Vec<Arc<Skill>>,
-    ) -> Result<ToolReply> {
+    ) -> Result<Assembly> {
         let tree = Arc::clone(&self.caller.tree);
         let (run, wrapper) = (tree.events.clone(), call.clone());
         let events = Events::new(move |inner| {
@@ -160,17 +179,30 @@ impl CallSkill {
         let caller =
             Arc::new(Caller { tree, depth: call.depth, ancestors, asking: Mutex::default() });
 
-        let outcome = Assembly::of_skill(caller, task, skill, message).await?.run().await?;
-        Ok(if outcome.is_answered() {
-            ToolReply::success(outcome.text())
-        } else {
-            ToolReply::failure(format!(
-                "Error: `{}` did not finish. {}",
-                skill.name(),
-                outcome.text()
-            ))
-        })
+        let assembly = Assembly::of_skill(caller, task, skill, Arguments::message(message)).await?;
+        assembly.model()?;
+        Ok(assembly)
     }
+
+    /// The skill, and those that would wait for it.
+    async fn find(&self, name: &str) -> Result<(Arc<Skill>, Vec<Arc<Skill>>)> {
+        let skill = skill_tools::invocable(&*self.caller.tree.agent.source, name).await?;
+        let ancestors = self.check(skill.name())?;
+        Ok((skill, ancestors))
+    }
+}
+
+/// A delegate that cannot start is feedback for its caller. An error while it runs ends the run.
+async fn delegate(assembly: Result<Assembly>, skill: &SkillName) -> Result<ToolReply> {
+    let outcome = match assembly {
+        Ok(assembly) => assembly.run().await?,
+        Err(error) => return ToolReply::from_error(error),
+    };
+    Ok(if outcome.is_answered() {
+        ToolReply::success(outcome.text())
+    } else {
+        ToolReply::failure(format!("Error: `{skill}` did not finish. {}", outcome.text()))
+    })
 }
 
 #[async_trait]
@@ -191,8 +223,10 @@ impl Tool for CallSkill {
         let [name, message] =
             ["skill", "message"].map(|key| arguments[key].as_str().unwrap_or_default());
         let Caller { tree, depth, asking, .. } = &*self.caller;
-        let skill = skill_tools::invocable(&*tree.agent.source, name).await?;
-        let ancestors = self.check(skill.name())?;
+        let (skill, ancestors) = match self.find(name).await {
+            Ok(found) => found,
+            Err(error) => return ToolReply::from_error(error),
+        };
         let restricted = ancestors.iter().filter(|it| it.manifest().is_restricted());
         let policy = restricted.map(|it| it.name().clone()).collect();
         let question = (skill.name().clone(), message.to_owned(), policy);
@@ -202,20 +236,26 @@ impl Tool for CallSkill {
         let (sequence, most) =
             (tree.calls.fetch_add(1, Ordering::Relaxed) + 1, tree.agent.bounds.max_skill_calls);
         if sequence > most {
-            return Err(Error::new(
+            return ToolReply::from_error(Error::new(
                 ErrorKind::Refused,
                 format!("a run may call skills {most} times, and no more"),
             ));
         }
-        let known = tree.answers.lock().get(&question).cloned();
+        let changes = tree.changes.load(Ordering::Relaxed);
+        let is_current = |answer: &&Answer| answer.changes == changes;
+        let known = tree.answers.lock().get(&question).filter(is_current).map(|it| it.text.clone());
         let call = Delegation::new(sequence, depth + 1, skill.name().clone(), known.is_some());
         tree.events.emit(Event::SkillCalled(call.clone()));
         let reply = match known {
             Some(answer) => Ok(ToolReply::success(answer)),
-            None => self.delegate(&skill, message, &call, ancestors).await,
+            None => {
+                delegate(self.assemble(&skill, message, &call, ancestors).await, skill.name()).await
+            }
         };
         let answer = reply.as_ref().ok().filter(|it| !it.failed);
-        tree.answers.lock().extend(answer.map(|it| (question, it.text.clone())));
+        tree.answers
+            .lock()
+            .extend(answer.map(|it| (question, Answer { text: it.text.clone(), changes })));
         tree.events.emit(Event::SkillReturned { call, failed: answer.is_none() });
         reply
     }

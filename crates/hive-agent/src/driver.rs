@@ -9,7 +9,6 @@ use tracing::Instrument;
 
 use crate::conversation::{Conversation, Next, Rules};
 use crate::tool_list::ToolList;
-use crate::transcript::Transcript;
 use crate::{Assembly, ModelService};
 
 impl Assembly {
@@ -40,11 +39,12 @@ impl Assembly {
         tree.events.emit(Event::SkillUsed { skill, conduct });
     }
 
+    pub(crate) fn model(&self) -> Result<&ModelService> {
+        self.model.as_ref().ok_or_else(|| Error::new(ErrorKind::Config, "no model is named"))
+    }
+
     async fn drive(&self) -> Result<Outcome> {
-        let model = self
-            .model
-            .as_ref()
-            .ok_or_else(|| Error::new(ErrorKind::Config, "no model is named"))?;
+        let model = self.model()?;
         let output = self.task.output.as_ref().map(Schema::new).transpose();
         let window = self.task.settings.or(model.settings()).prompt_tokens();
         let rules = Rules {
@@ -65,27 +65,33 @@ impl Assembly {
             })?,
             Err(stopped) => stopped,
         };
-        let (transcript, tool_uses) = conversation.into_record();
-        let history = self.task.history.as_ref().map(|before| self.history(before, transcript));
+        let history = self.task.history.as_ref().map(|before| self.history(before, &conversation));
+        let tool_uses = conversation.into_tool_uses();
         let outcome = outcome.with_activated(self.activation.names()).with_tool_calls(tool_uses);
         Ok(outcome.with_usage(self.caller.tree.usage()).with_history(history))
     }
 
-    fn history(&self, before: &History, transcript: Transcript) -> History {
+    fn history(&self, before: &History, conversation: &Conversation) -> History {
         let mut history = before.clone();
-        transcript.store(&self.activation.shown(), &mut history);
+        conversation.record().store(&self.activation.shown(), &mut history);
         history.skills = self.activation.carried();
         // A skill's own agent saw no other skill, so the next turn goes on from the one before.
         if self.own_skill.is_some() {
             let is_other = |skill: &&CarriedSkill| Some(&skill.name) != self.own_skill.as_ref();
             history.skills.extend(before.skills.iter().filter(is_other).cloned());
-            let is_intact = history.messages.starts_with(&before.messages);
-            history.briefings = if is_intact { before.briefings.clone() } else { Vec::new() };
+            history.briefings.clone_from(&before.briefings);
         }
         history.skills.sort_by_key(|skill| {
             before.skills.iter().position(|old| old.name == skill.name).unwrap_or(usize::MAX)
         });
         history
+    }
+
+    /// Lets the host store what has been done, since an effect outlasts a run that is killed.
+    fn checkpoint(&self, conversation: &Conversation) {
+        if let (Some(store), Some(before)) = (&self.task.checkpoint, &self.task.history) {
+            store.0(self.history(before, conversation));
+        }
     }
 
     async fn converse(
@@ -133,6 +139,7 @@ impl Assembly {
 
     /// In order, since a call may need what the one before it wrote. Neighbours that may overlap do.
     async fn run_tools(&self, calls: Vec<ToolCall>, conversation: &mut Conversation) -> Result<()> {
+        self.checkpoint(conversation);
         let tools = if calls.len() > 1 { self.tool_list() } else { ToolList::default() };
         let is_parallel = |at: &usize| {
             tools.get(&calls[*at].name).is_some_and(|listed| listed.tool.is_parallel())
@@ -146,6 +153,7 @@ impl Assembly {
             let mut replies = stream::iter(group).map(run).buffer_unordered(width);
             while let Some((at, reply)) = replies.try_next().await? {
                 conversation.tool_replied(at, reply);
+                self.checkpoint(conversation);
             }
         }
         Ok(())

@@ -18,6 +18,7 @@
 
 mod activation;
 mod agent;
+mod arguments;
 mod assembly;
 mod briefing;
 mod conversation;
@@ -37,7 +38,7 @@ mod turn;
 
 pub use {hive_admit, hive_core};
 
-pub use crate::agent::{Agent, Bounds, Models, Task};
+pub use crate::agent::{Agent, Bounds, Checkpoint, Models, Task};
 pub use crate::assembly::{Assembly, Preview};
 pub use crate::model_service::{ModelService, Resilience};
 pub use crate::pool::{Loan, Pool, Retirement, Standing, Unloading};

@@ -4,6 +4,7 @@ use hive_core::text::closest;
 use hive_core::{Error, ErrorKind, Result, Skill};
 use hive_route::{Command, Listing, Selection};
 
+use crate::arguments::Arguments;
 use crate::{Agent, Bounds, Task};
 
 /// With no skill active, the whole prompt stays within 500 tokens of the message. This is what the
@@ -20,6 +21,7 @@ pub struct Route {
     chosen: Vec<Arc<Skill>>,
     /// The message, without a leading `/name`.
     pub(crate) arguments: String,
+    is_command: bool,
     pub(crate) selection: Selection,
 }
 
@@ -37,6 +39,11 @@ impl Route {
     pub(crate) fn shortlist(&self, bounds: Bounds, is_idle: bool) -> Vec<Listing> {
         let ceiling = if is_idle { IDLE_SHORTLIST_TOKENS } else { usize::MAX };
         self.selection.shortlist(bounds.shortlist_skills, bounds.shortlist_tokens.min(ceiling))
+    }
+
+    /// Those of the named skills.
+    pub(crate) fn arguments(&self) -> Arguments<'_> {
+        Arguments { text: &self.arguments, is_command: self.is_command }
     }
 
     /// Forgets what routing chose.
@@ -93,7 +100,8 @@ impl Agent {
 
     async fn demanded(&self, task: &Task) -> Result<Route> {
         let (named, chosen, selection) = Default::default();
-        let mut route = Route { named, chosen, arguments: task.message.clone(), selection };
+        let mut route =
+            Route { named, chosen, arguments: task.message.clone(), is_command: false, selection };
         for name in &task.skills {
             route.name(self.source.require(name).await?);
         }
@@ -101,6 +109,7 @@ impl Agent {
             && let Some(skill) = self.commanded(command.name).await?
         {
             route.name(skill);
+            route.is_command = true;
             command.arguments.clone_into(&mut route.arguments);
         }
         if let Some(skill) = route.named.iter().find(|skill| !skill.manifest().user_invocable) {

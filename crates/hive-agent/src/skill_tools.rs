@@ -9,6 +9,7 @@ use hive_route::Listing;
 use serde_json::{Value, json};
 
 use crate::activation::Activation;
+use crate::arguments::Arguments;
 use crate::tool_list::ToolList;
 
 const MAX_FOUND: usize = 10;
@@ -45,6 +46,12 @@ impl Tool for SearchSkills {
     }
 
     async fn call(&self, arguments: Value) -> Result<ToolReply> {
+        self.search(&arguments).await.or_else(ToolReply::from_error)
+    }
+}
+
+impl SearchSkills {
+    async fn search(&self, arguments: &Value) -> Result<ToolReply> {
         let lines: Vec<String> = match arguments["query"].as_str().unwrap_or_default().trim() {
             "" | "*" => {
                 let catalog = self.0.source.catalog().await?;
@@ -78,14 +85,22 @@ impl Tool for ActivateSkill {
     }
 
     async fn call(&self, arguments: Value) -> Result<ToolReply> {
+        self.activate(&arguments).await.or_else(ToolReply::from_error)
+    }
+}
+
+impl ActivateSkill {
+    async fn activate(&self, arguments: &Value) -> Result<ToolReply> {
         let name = arguments["skill"].as_str().unwrap_or_default();
         if self.0.names().iter().any(|active| *active == name) {
             return Ok(ToolReply::success(
                 "That skill is already active; follow its instructions.",
             ));
         }
-        let opened =
-            self.0.open(&invocable(&*self.0.source, name).await?, &self.0.arguments).await?;
+        let opened = self
+            .0
+            .open(&invocable(&*self.0.source, name).await?, Arguments::message(&self.0.arguments))
+            .await?;
         Ok(ToolReply::success(self.0.activate(vec![opened])?.concat()))
     }
 }
@@ -111,10 +126,14 @@ impl Tool for RunIntent {
         let active = self.0.skills();
         let names = active.iter().map(|skill| skill.name().as_str());
         let found = active.iter().find(|active| *active.name() == skill);
-        let found = found.ok_or_else(|| Error::unknown("active skill", skill, names))?;
+        let Some(found) = found else {
+            return ToolReply::from_error(Error::unknown("active skill", skill, names));
+        };
         let intents = ToolList::intents_of(&*self.0.toolbox, found);
         let tool = intents.get(&ToolSpec::safe_name(intent)).or_else(|| intents.get(intent));
-        let tool = tool.ok_or_else(|| Error::unknown("intent", intent, intents.names()))?;
+        let Some(tool) = tool else {
+            return ToolReply::from_error(Error::unknown("intent", intent, intents.names()));
+        };
         tool.call(arguments.get("params").unwrap_or(&json!({}))).await
     }
 }

@@ -83,7 +83,7 @@ impl Listed {
     pub(crate) async fn call(&self, arguments: &Value) -> Result<ToolReply> {
         if !self.is_usable {
             let message = format!("no active skill may use `{}`", self.spec.name);
-            return Err(Error::new(ErrorKind::Refused, message));
+            return ToolReply::from_error(Error::new(ErrorKind::Refused, message));
         }
         let Value::Object(mut arguments) = arguments.clone() else {
             return Ok(ToolReply::failure("Error: the arguments must be one valid JSON object"));
@@ -94,7 +94,9 @@ impl Listed {
         let arguments = Value::Object(arguments);
         let checked =
             Schema::new(&self.spec.parameters).and_then(|schema| schema.check(&arguments));
-        checked.map_err(|fault| fault.context("wrong arguments"))?;
-        self.tool.call(arguments).await
+        match checked {
+            Ok(()) => self.tool.call(arguments).await,
+            Err(fault) => ToolReply::from_error(fault.context("wrong arguments")),
+        }
     }
 }

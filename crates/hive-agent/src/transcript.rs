@@ -20,18 +20,23 @@ pub(crate) struct Transcript {
     standing: String,
     /// The rest of it.
     opening: Note,
+    /// The oldest messages, which the model no longer gets.
+    skipped: Vec<Entry>,
     entries: Vec<Entry>,
     /// Where this turn starts.
     current: usize,
-    /// The opening before any turn was left out, and those turns.
-    untrimmed: Option<(Note, Vec<Entry>)>,
+    /// The opening and the number of skipped messages before this turn left any out.
+    untrimmed: Option<(Note, usize)>,
     /// What was left out, for the user.
     pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone)]
 struct Entry {
+    /// As the model gets it.
     message: Message,
+    /// The whole of it, if that had to be cut.
+    whole: Option<Message>,
     /// It goes in front of a user's message, and in place of an activation's result.
     note: Note,
 }
@@ -62,6 +67,7 @@ impl Transcript {
         Self {
             standing,
             opening: Note::default(),
+            skipped: Vec::new(),
             entries,
             current,
             untrimmed: None,
@@ -76,6 +82,22 @@ impl Transcript {
         let entry = self.entries.get_mut(position)?;
         let takes_note = matches!(entry.message, Message::User(_)) || entry.is_activation();
         takes_note.then_some(&mut entry.note)
+    }
+
+    /// Cuts the messages as earlier turns had to. It comes last, since it changes their positions.
+    pub(crate) fn trim_as_before(&mut self, briefings: &[Briefing]) {
+        for Briefing { message, abridged, .. } in briefings {
+            if let Some((position, abridged)) = message.zip(abridged.as_ref())
+                && let Some(entry) = self.entries[..self.current].get_mut(position)
+            {
+                entry.abridge().clone_from(abridged);
+            }
+        }
+        let count = briefings.iter().find_map(|briefing| briefing.skipped).unwrap_or(0);
+        if count <= self.current && self.starts_turn(count) {
+            self.skipped = self.entries.drain(..count).collect();
+            self.current -= count;
+        }
     }
 
     /// The position of this turn's message from the user.
@@ -132,7 +154,10 @@ impl Transcript {
 
     /// Writes the messages and the notes' places to `history`. `activated` has this run's skills.
     pub(crate) fn store(mut self, activated: &[Shown], history: &mut History) {
-        history.briefings = vec![self.opening.record(None)];
+        let skipped = self.skipped.len();
+        let mut opening = self.opening.record(None);
+        opening.skipped = Some(skipped).filter(|count| *count > 0);
+        history.briefings = vec![opening];
         // This turn's has a briefing even if that is empty, which shows that the turn has begun.
         let request = self.request_position();
         for (position, entry) in self.entries.iter_mut().enumerate() {
@@ -143,17 +168,27 @@ impl Transcript {
                 "Activated.".clone_into(&mut reply.text);
                 entry.note.skills = vec![shown.clone()];
             }
-            if !entry.note.is_empty() || Some(position) == request {
-                history.briefings.push(entry.note.record(Some(position)));
+            let is_cut = entry.whole.as_ref().is_some_and(|whole| *whole != entry.message);
+            if !entry.note.is_empty() || is_cut || Some(position) == request {
+                let mut briefing = entry.note.record(Some(skipped + position));
+                briefing.abridged = is_cut.then(|| entry.message.clone());
+                history.briefings.push(briefing);
             }
         }
-        history.messages = self.entries.into_iter().map(|entry| entry.message).collect();
+        let entries = self.skipped.into_iter().chain(self.entries);
+        history.messages = entries.map(|entry| entry.whole.unwrap_or(entry.message)).collect();
     }
 }
 
 impl Entry {
     fn new(message: Message) -> Self {
-        Self { message, note: Note::default() }
+        Self { message, whole: None, note: Note::default() }
+    }
+
+    /// The message, to be cut. The whole of it stays in the history.
+    fn abridge(&mut self) -> &mut Message {
+        self.whole.get_or_insert_with(|| self.message.clone());
+        &mut self.message
     }
 
     fn is_activation(&self) -> bool {

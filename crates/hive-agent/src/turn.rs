@@ -7,6 +7,7 @@ use hive_core::{CarriedSkill, ErrorKind, History, Message, Result, Skill, SkillN
 use hive_route::{Listing, TokenBudget};
 
 use crate::activation::{Activation, Opened};
+use crate::arguments::Arguments;
 use crate::route::Route;
 use crate::transcript::{Note, Transcript};
 use crate::{Agent, Task, briefing, media};
@@ -77,11 +78,15 @@ impl Agent {
             note.text.clone_from(&briefing.text);
             for record in &briefing.skills {
                 if let Ok(Some(skill)) = self.find(&record.skill).await
-                    && let Ok(opened) = activation.read(&skill, &record.skill.arguments).await
+                    && let Ok(opened) =
+                        activation.read(&skill, Arguments::stored(&record.skill.arguments)).await
                 {
                     note.skills.push(activation.show(&opened, record.has_tools));
                 }
             }
+        }
+        if let Some(history) = &task.history {
+            transcript.trim_as_before(&history.briefings);
         }
         if transcript.shown().next().is_some() {
             let first = transcript.shown().filter(|shown| shown.record.has_tools);
@@ -105,15 +110,20 @@ impl Agent {
     ) -> Result<()> {
         let mut named = Vec::new();
         for skill in route.named() {
-            named.push(activation.open(skill, &route.arguments).await?);
+            named.push(activation.open(skill, route.arguments()).await?);
         }
         activation.activate(named)?;
 
-        let mut optional: Vec<(Arc<Skill>, &str)> =
-            route.chosen().iter().map(|it| (Arc::clone(it), &*activation.arguments)).collect();
+        let mut optional: Vec<(Arc<Skill>, Arguments)> = route
+            .chosen()
+            .iter()
+            .map(|it| (Arc::clone(it), Arguments::message(&activation.arguments)))
+            .collect();
         for earlier in task.carried().iter().rev() {
             match self.find(earlier).await {
-                Ok(found) => optional.extend(found.map(|it| (it, earlier.arguments.as_str()))),
+                Ok(found) => {
+                    optional.extend(found.map(|it| (it, Arguments::stored(&earlier.arguments))));
+                }
                 Err(error) => task.events.warn(error.to_string()),
             }
         }

@@ -1,6 +1,8 @@
 use std::io::{self, IsTerminal, Write};
 
 use hive_facade::scripts::{Approval, Scripts};
+use hive_facade::skills::SkillName;
+use hive_facade::tools::ToolCall;
 use serde_json::json;
 
 use crate::console;
@@ -25,6 +27,17 @@ fn ask(Approval { skill, command, stdin, level, grants, .. }: &Approval) -> bool
         console::note(format_args!("  it may {grant}"));
     }
     confirm("Allow it?")
+}
+
+/// Whether the person at the terminal wants an `effectful` intent run that they did not name.
+pub(crate) async fn confirm_intent(skill: &SkillName, call: &ToolCall) -> bool {
+    if !has_terminal() {
+        return false;
+    }
+    let ToolCall { name, arguments, .. } = call;
+    console::note(format_args!("the best match is `{name}` of {skill}, with {arguments}"));
+    let ask = || confirm("It may change something. Run it?");
+    tokio::task::spawn_blocking(ask).await.unwrap_or(false)
 }
 
 /// No, unless a person at the terminal says yes. It blocks.

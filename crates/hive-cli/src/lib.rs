@@ -6,7 +6,9 @@ mod cluster;
 mod commands;
 mod console;
 mod files;
+mod history;
 mod progress;
+mod project;
 mod setup;
 mod signals;
 

@@ -10,7 +10,7 @@ use hive_facade::{
 };
 
 use crate::args::{Common, EmbedderFlags, Engine, ModelFlags, ScriptFlags};
-use crate::{approval, console, progress};
+use crate::{approval, console, progress, project};
 
 #[derive(Clone)]
 pub(crate) struct Setup {
@@ -58,7 +58,11 @@ impl Setup {
         }
         let embedder = config.take_embedder();
         let scripts = approval::at_terminal(Scripts::on());
-        let builder = builder.on_event(report).scripts(scripts).config(&config);
+        let builder = builder
+            .project_folder(project::folder())
+            .on_event(report)
+            .scripts(scripts)
+            .config(&config);
         let builder = common.follow.iter().fold(builder, Builder::follow);
         let builder = keys.iter().fold(builder, Builder::trusted_key);
         let builder = match common.skills.as_slice() {
@@ -188,7 +192,7 @@ impl Setup {
 pub(crate) fn read_config(common: &Common, workspace: Option<&str>) -> Result<Config> {
     match &common.config {
         Some(file) => Config::read(file, workspace),
-        None => Config::discover(&default_home(), Path::new(""), workspace),
+        None => Config::discover(&default_home(), &project::folder(), workspace),
     }
 }
 

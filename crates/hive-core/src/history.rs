@@ -8,7 +8,7 @@ use crate::{Message, SkillName};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     version: Version,
-    /// The turns that still fit the context, oldest first.
+    /// Every message, oldest first, also those that no longer fit the context.
     pub messages: Vec<Message>,
     /// The skills that stay active, oldest first.
     pub skills: Vec<CarriedSkill>,
@@ -17,13 +17,13 @@ pub struct History {
     /// The number of the conversation's work folder.
     pub folder: Option<String>,
     /// What Hive has told the model, and where, so that the next turn's prompt starts as the last
-    /// did. A host that removes or inserts messages should clear it.
+    /// did. A host that removes, inserts or edits messages should clear it.
     #[serde(default)]
     pub briefings: Vec<Briefing>,
 }
 
 /// What Hive told the model at one point of a conversation.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Briefing {
     /// The position of the message that it came with, or `None` for the system prompt.
@@ -34,6 +34,12 @@ pub struct Briefing {
     pub files: Vec<String>,
     /// The rest, such as a shortlist.
     pub text: String,
+    /// The message as the model gets it, if there was no room for the whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub abridged: Option<Message>,
+    /// For the system prompt, how many of the oldest messages the model no longer gets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<usize>,
 }
 
 /// A skill whose instructions the model was given.

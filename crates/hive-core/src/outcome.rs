@@ -58,6 +58,9 @@ pub enum Ending {
     IntentFailed,
     /// No model is named, and no matching skill has an intent.
     NeedsModel,
+    /// No model is named, and the best intent is `effectful`, so it runs only if the request names it.
+    /// [`Outcome::pending_calls`] has the call.
+    NeedsConfirmation,
     /// The model has called tools that the host's client runs. See [`Outcome::pending_calls`].
     NeedsTools,
 }

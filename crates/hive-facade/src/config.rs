@@ -49,7 +49,17 @@ impl Config {
             own.canonicalize().is_ok_and(|own| found.canonicalize().is_ok_and(|it| it == own));
         let trust = if Consent::new(home).trusts(project)? { Trust::Full } else { Trust::Stranger };
         let files = [(own, Trust::Full)].into_iter().chain((!is_own).then_some((found, trust)));
-        Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace, true)
+        let mut config =
+            Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace, true)?;
+        for folder in [home, project] {
+            for misnamed in ["hive.yml", "hive.yaml.txt"].map(|name| folder.join(name)) {
+                if misnamed.is_file() {
+                    let message = format!("this file is not read; name it {FILE_NAME}");
+                    config.diagnostics.push(Diagnostic::warning(&misnamed, message));
+                }
+            }
+        }
+        Ok(config)
     }
 
     /// Only what the same files set for a workspace, if anything, to apply over
@@ -76,8 +86,11 @@ impl Config {
             None if name.contains(':') => Ok(ModelSpec::new(name)),
             None => {
                 let unknown = Error::unknown("model", name, models.keys().map(String::as_str));
-                let hint = unknown.hint().map(|hint| hint.trim_end_matches('?'));
-                let aliases = hint.map(|hint| format!("{hint}, or ")).unwrap_or_default();
+                let aliases = match unknown.hint() {
+                    Some(question) if question.ends_with('?') => format!("{question} Or "),
+                    Some(choices) => format!("{choices}, or "),
+                    None => String::new(),
+                };
                 Err(unknown.with_hint(format!(
                     "{aliases}name one as PROVIDER:NAME, such as {}",
                     ModelSpec::example_for(name)

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hive_core::{
-    Document, Ending, Error, Event, Intent, Manifest, Matcher, Mode, Outcome, Result, Schema,
-    Skill, SkillName, ToolCall, ToolReply, ToolUse,
+    Document, Effect, Ending, Error, Event, Intent, Manifest, Matcher, Mode, Outcome, Result,
+    Schema, Skill, SkillName, ToolCall, ToolReply, ToolUse,
 };
 use hive_route::Bm25;
 use serde_json::{Map, Value};
@@ -46,11 +46,27 @@ impl Run<'_> {
                     .with_hint(format!("{hint}(`hive list` warns of an intent that did not load)"))
             })?,
             None => match self.best(&choices).as_slice() {
+                // Words in common are no request to act: "do not delete my backups" has them too.
+                [choice] if choice.intent.effect == Effect::Effectful => {
+                    return self.propose(*choice);
+                }
                 [choice] => *choice,
                 equals => return Ok(needs_model(&skills, equals)),
             },
         };
         self.call(choice).await
+    }
+
+    fn propose(&self, Choice { skill, intent }: Choice<'_>) -> Result<Outcome> {
+        let Intent { name, .. } = intent;
+        let call = ToolCall::new("direct", name, self.bind(intent)?);
+        let text = format!(
+            "The best match is the intent `{name}` of {}, which may change something, so it was not run.\n\
+             To run it, name it with --intent {name}.",
+            skill.name()
+        );
+        let outcome = Outcome::new(Mode::Direct, Ending::NeedsConfirmation, text);
+        Ok(outcome.with_activated(vec![skill.name().clone()]).with_pending_calls(vec![call]))
     }
 
     /// The skills to take an intent from, best first.
@@ -120,6 +136,14 @@ impl Run<'_> {
         };
         let hint = if is_file(missing) && spare.is_empty() {
             "give it with --file PATH".to_owned()
+        } else if let Some(allowed) = intent.params["properties"][missing]["enum"].as_array() {
+            let typed =
+                |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let allowed: Vec<String> = allowed.iter().map(typed).collect();
+            format!(
+                "give it with --param {missing}=VALUE, where VALUE is one of {}",
+                allowed.join(", ")
+            )
         } else {
             format!("give it with --param {missing}=VALUE")
         };

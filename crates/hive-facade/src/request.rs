@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_agent::Cancel;
+use hive_agent::{Cancel, Checkpoint};
 use hive_core::{Effort, Event, Events, History, Message, ModelSettings, ToolSpec};
 use hive_exec::WorkFolder;
 use serde_json::Value;
@@ -25,6 +25,7 @@ pub struct Request {
     pub(crate) base_url: Option<String>,
     pub(crate) system: Option<String>,
     pub(crate) history: Option<History>,
+    pub(crate) checkpoint: Option<Checkpoint>,
     pub(crate) continued: Vec<Message>,
     pub(crate) client_tools: Vec<ToolSpec>,
     pub(crate) events: Option<Events>,
@@ -114,6 +115,12 @@ impl Request {
     /// Continues a conversation, or starts one. The outcome has the history for the next turn.
     pub fn history(self, history: History) -> Self {
         Self { history: Some(history), ..self }
+    }
+
+    /// Gives `store` the conversation before and after each tool call. If the run then fails or is
+    /// killed, the next turn can go on from the last one, and knows what the tools have done.
+    pub fn on_checkpoint(self, store: impl Fn(History) + Send + Sync + 'static) -> Self {
+        Self { checkpoint: Some(Checkpoint::new(store)), ..self }
     }
 
     /// Offers the model a tool that the host's own client runs. A call of it ends the run with

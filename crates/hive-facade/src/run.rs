@@ -69,6 +69,7 @@ impl<'a> Run<'a> {
         let mut task = Task::new(&request.message, Arc::new(session.clone()));
         task.skills.clone_from(&request.skills);
         task.new_files.clone_from(&request.place.files);
+        task.checkpoint = request.checkpoint.take();
         task.settings = request.settings;
         task.continued = std::mem::take(&mut request.continued);
         task.client_tools = std::mem::take(&mut request.client_tools);

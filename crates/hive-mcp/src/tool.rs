@@ -69,7 +69,10 @@ impl Tool for McpTool {
     async fn call(&self, arguments: Value) -> Result<ToolReply> {
         let mut request = CallToolRequestParams::new(self.tool.name.clone());
         request.arguments = serde_json::from_value(arguments).ok();
-        let link = self.client.link().await?;
+        let link = match self.client.link().await {
+            Ok(link) => link,
+            Err(error) => return ToolReply::from_error(error),
+        };
         let cause = match tokio::time::timeout(self.client.timeout(), send(&link.peer, request))
             .await
         {

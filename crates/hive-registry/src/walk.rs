@@ -73,6 +73,10 @@ impl Walk {
 
     fn child(&mut self, parent: &Folder, (name, kind): &(OsString, FileType)) -> Option<Folder> {
         let path = Some(parent.path.join(name)).filter(|_| !is_ignored(name))?;
+        // Notepad adds the ending, and Windows hides it.
+        if name.eq_ignore_ascii_case("SKILL.md.txt") || name.eq_ignore_ascii_case("SKILL.md.md") {
+            self.warn(&path, "this file is not read; name it SKILL.md".into());
+        }
         if !kind.is_symlink() {
             return kind.is_dir().then(|| Folder { path, real: parent.real.join(name) });
         }

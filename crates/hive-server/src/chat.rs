@@ -138,9 +138,10 @@ async fn conclude(
 ) -> Answer<Outcome> {
     let outcome = launched.ended().await?.1.ok_or_else(|| Failure::missing("answer"))?;
     let status = match outcome.ending() {
-        Ending::NeedsModel | Ending::IntentFailed | Ending::InvalidOutput => {
-            Some(StatusCode::UNPROCESSABLE_ENTITY)
-        }
+        Ending::NeedsModel
+        | Ending::NeedsConfirmation
+        | Ending::IntentFailed
+        | Ending::InvalidOutput => Some(StatusCode::UNPROCESSABLE_ENTITY),
         Ending::Cancelled => Some(StatusCode::GONE),
         Ending::TimedOut => Some(StatusCode::GATEWAY_TIMEOUT),
         _ => None,

@@ -4,12 +4,15 @@ use hive_core::Conduct;
 use tokio::time::Instant;
 
 /// When a skill is retired. A success starts both counts again, and 0 turns one off.
+///
+/// By default no skill is, since a caller's input can make any script fail or time out, and would
+/// then take the skill from every other caller.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Retirement {
-    /// After this many runs in which it failed. The default is 10.
+    /// After this many runs in which it failed.
     pub failures: u32,
-    /// After this many in which it broke a limit. The default is 3.
+    /// After this many in which it broke a limit.
     pub breaches: u32,
     /// For how long. The default is five minutes, after which one more failure retires it again.
     pub length: Duration,
@@ -17,7 +20,7 @@ pub struct Retirement {
 
 impl Default for Retirement {
     fn default() -> Self {
-        Self { failures: 10, breaches: 3, length: Duration::from_mins(5) }
+        Self { failures: 0, breaches: 0, length: Duration::from_mins(5) }
     }
 }
 

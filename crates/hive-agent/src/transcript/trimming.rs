@@ -44,14 +44,14 @@ impl Transcript {
     /// turns that it ousted come back.
     pub(crate) fn abridge_request(&mut self, limit: usize) {
         if let Some(position) = self.request_position()
-            && let Message::User(text) = &mut self.entries[position].message
-            && let Some((opening, dropped)) = self.untrimmed.take()
-            && count_tokens(text) > with_room(limit)
+            && let Some((opening, skipped)) = self.untrimmed.take()
+            && count_tokens(self.entries[position].message.text()) > with_room(limit)
         {
-            *text = abridge(text, SHORT_TEXT).into_owned();
+            let message = self.entries[position].abridge();
+            *message = Message::User(abridge(message.text(), SHORT_TEXT).into_owned());
             self.opening = opening;
-            self.current += dropped.len();
-            self.entries.splice(..0, dropped);
+            self.current += self.skipped.len() - skipped;
+            self.entries.splice(..0, self.skipped.drain(skipped..));
         }
     }
 
@@ -94,7 +94,7 @@ impl Transcript {
         let dropped: Vec<Entry> = self.entries.drain(..count).collect();
         self.current -= count;
         self.warnings.push(format!(
-            "the {count} oldest messages are dropped, to stay within `context_tokens`"
+            "the model no longer gets the {count} oldest messages, to stay within `context_tokens`"
         ));
         let old_opening = std::mem::take(&mut self.opening);
         for Note { skills, files, .. } in
@@ -104,10 +104,11 @@ impl Transcript {
             self.opening.files.extend_from_slice(files);
         }
         self.opening.text.clone_from(&old_opening.text);
-        self.untrimmed.get_or_insert((old_opening, Vec::new())).1.extend(dropped);
+        self.untrimmed.get_or_insert((old_opening, self.skipped.len()));
+        self.skipped.extend(dropped);
     }
 
-    fn starts_turn(&self, position: usize) -> bool {
+    pub(super) fn starts_turn(&self, position: usize) -> bool {
         let is_attachments =
             |at: usize| matches!(self.entries[at].message, Message::Attachments(..));
         let is_user = matches!(self.entries[position].message, Message::User(_));
@@ -126,8 +127,8 @@ impl Transcript {
             if position < latest_reply {
                 self.warnings.extend(entry.withhold_down_to(&mut total, goal));
             }
-            if let Message::Tool(_, reply) = &mut entry.message
-                && total > goal
+            if total > goal
+                && let Message::Tool(_, reply) = entry.abridge()
             {
                 let tokens = count_tokens(&reply.text);
                 let kept = tokens.saturating_sub(total - goal);
@@ -152,7 +153,10 @@ impl Entry {
     }
 
     fn withhold(&mut self, mut must_go: impl FnMut(&Media) -> bool) -> Vec<String> {
-        let Some((text, files)) = self.message.media_mut() else { return Vec::new() };
+        if self.message.media().is_empty() {
+            return Vec::new();
+        }
+        let Some((text, files)) = self.abridge().media_mut() else { return Vec::new() };
         media::withhold(text, files, |media| must_go(media).then_some(NO_ROOM))
     }
 

@@ -1,20 +1,18 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
-use hive_facade::{Error, ErrorKind, History, Hive, Outcome, Result};
+use hive_facade::{Error, ErrorKind, Hive, Outcome, Result};
 use serde_json::json;
 
 use super::run;
 use crate::args::{Chat, Common};
 use crate::console::{self, Verdict};
 use crate::files;
+use crate::history::HistoryStore;
 
 pub(super) async fn chat(common: &Common, args: &Chat) -> Result<Verdict> {
-    let stored = args.history.as_deref().filter(|it| it.metadata().is_ok_and(|it| it.len() > 0));
-    let history = stored.map(files::read_json).transpose()?.unwrap_or_default();
-    // A file that cannot be written must not cost a turn.
-    args.history.iter().try_for_each(|path| files::write_json(path, &history))?;
+    let store = HistoryStore::open(args.history.clone()).await?;
     let hive = run::engine(common, &args.engine).await?;
-    let turns = converse(&hive, common, args, history).await;
+    let turns = converse(&hive, common, args, &store).await;
     hive.close().await;
     let turns = turns?;
     if common.json {
@@ -26,23 +24,31 @@ pub(super) async fn chat(common: &Common, args: &Chat) -> Result<Verdict> {
     Ok(turns.iter().all(|it| it.as_ref().is_ok_and(Outcome::is_answered)).into())
 }
 
-/// A turn that fails leaves the conversation as it was, so that the user can try again.
+/// A turn that fails leaves in the conversation only the tool calls that it had made.
 async fn converse(
     hive: &Hive,
     common: &Common,
     args: &Chat,
-    mut history: History,
+    store: &HistoryStore,
 ) -> Result<Vec<Result<Outcome>>> {
     let (mut turns, mut inputs) = (Vec::new(), args.engine.scripts.files.clone());
     while let Some(message) = next_message().await? {
+        let (_lock, history) = store.start_turn().await?;
+        let checkpoints = store.clone();
         let request = run::request(&message, &args.named, &inputs, &args.engine.scripts)
-            .history(history.clone());
+            .history(history)
+            .on_checkpoint(move |history| {
+                if let Err(error) = checkpoints.save(history) {
+                    console::note(format_args!("warning: {error}"));
+                }
+            });
         match run::answer(hive, request, common, &args.turn, true).await {
             Ok(None) => break,
             Ok(Some(outcome)) => {
-                history = outcome.history().cloned().unwrap_or(history);
                 inputs.clear();
-                args.history.iter().try_for_each(|path| files::write_json(path, &history))?;
+                if let Some(history) = outcome.history() {
+                    store.save(history.clone())?;
+                }
                 turns.push(Ok(outcome.with_history(None)));
             }
             Err(error) => {

@@ -7,8 +7,8 @@ use hive_facade::{Ending, Event, Hive, Mode, Outcome, Request, Result};
 
 use crate::args::{Common, Engine, Run, ScriptFlags, TurnFlags};
 use crate::console::{self, Verdict};
-use crate::files;
 use crate::setup::Setup;
+use crate::{approval, files};
 
 pub(super) async fn run(common: &Common, args: Run) -> Result<Verdict> {
     let request = request(
@@ -59,8 +59,20 @@ pub(super) async fn answer(
     let is_watched = std::io::stdout().is_terminal() && !common.json;
     let streams = flags.stream || is_watched && !flags.no_stream;
     let prints = may_stream && !common.json;
-    let outcome =
-        if streams { stream(hive, request, prints).await? } else { Some(hive.run(request).await?) };
+    let run = async |request| {
+        if streams {
+            stream(hive, request, prints).await
+        } else {
+            hive.run(request).await.map(Some)
+        }
+    };
+    let mut outcome = run(request.clone()).await?;
+    if let Some(proposal) = outcome.as_ref().filter(|it| it.ending() == Ending::NeedsConfirmation)
+        && let ([skill], [call]) = (proposal.activated(), proposal.pending_calls())
+        && approval::confirm_intent(skill, call).await
+    {
+        outcome = run(request.skill(skill.as_str()).intent(&call.name)).await?;
+    }
     if let Some(outcome) = outcome.as_ref().filter(|_| !common.json) {
         show(outcome, streams && prints && outcome.mode() == Mode::Model);
     }
@@ -104,7 +116,9 @@ async fn stream(hive: &Hive, request: Request, prints: bool) -> Result<Option<Ou
 
 fn show(outcome: &Outcome, text_is_shown: bool) {
     let is_models_text = matches!(outcome.ending(), Ending::Answered | Ending::CutShort);
-    if !(text_is_shown && is_models_text) {
+    if outcome.ending() == Ending::IntentFailed {
+        console::note(outcome.text().trim_end());
+    } else if !(text_is_shown && is_models_text) {
         let value = outcome.value().filter(|_| outcome.mode() == Mode::Model);
         console::line(value.map_or(outcome.text().trim_end().into(), |it| format!("{it:#}")));
     }

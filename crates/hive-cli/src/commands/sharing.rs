@@ -13,8 +13,11 @@ pub(super) async fn share(common: &Common, command: &Sharing) -> Result<Verdict>
     let setup = || Setup::new(common).map(Setup::lazy);
     let (document, text): (Value, String) = match command {
         Sharing::Trust { revoke } => {
-            let project =
-                hive_facade::sharing::trust_project(&default_home(), Path::new("."), !revoke)?;
+            let project = hive_facade::sharing::trust_project(
+                &default_home(),
+                &Path::new(".").join(crate::project::folder()),
+                !revoke,
+            )?;
             let state = if *revoke { "no longer count" } else { "now count" };
             (
                 json!({ "project": project, "trusted": !revoke }),

@@ -37,6 +37,13 @@ impl Builder {
         self
     }
 
+    /// Takes this folder for the project, in place of the current one, and adds no skills.
+    /// [`Self::default_skills`] and the installer then look there.
+    pub fn project_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.project = folder.into();
+        self
+    }
+
     /// Adds a well-known index, by URL or folder, in which to find skills by name and to search.
     pub fn registry(mut self, source: impl Into<String>) -> Self {
         self.registries.push(source.into());
