@@ -11,11 +11,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) const MAX_BYTES: usize = 64 * 1024 * 1024;
 
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    read_text_within(path, MAX_BYTES)
-}
-
-fn read_text_within(path: &Path, limit: usize) -> Result<String> {
+pub(crate) fn read_text(path: &Path, limit: usize) -> Result<String> {
     // Reading up to a large limit would take that much memory only to refuse the file.
     if path.metadata().is_ok_and(|file| file.len() > limit as u64) {
         return Err(unreadable(path, format_args!("it is larger than {} MiB", limit >> 20)));
@@ -30,7 +26,7 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 pub(crate) fn read_json_within<T: DeserializeOwned>(path: &Path, limit: usize) -> Result<T> {
-    serde_json::from_str(&read_text_within(path, limit)?).map_err(|fault| unreadable(path, fault))
+    serde_json::from_str(&read_text(path, limit)?).map_err(|fault| unreadable(path, fault))
 }
 
 fn unreadable(path: &Path, cause: impl Display) -> Error {

@@ -22,7 +22,8 @@ pub(crate) async fn submit_to(
 pub(crate) async fn work(common: &Common, args: &Worker) -> Result<Verdict> {
     let say = |document, line: &str| console::print(common.json, &document, || vec![line.into()]);
     if let Some(file) = &args.replay {
-        hive_temporal::replay(crate::files::read_text(file)?.as_bytes()).await?;
+        hive_temporal::replay(crate::files::read_text(file, crate::files::MAX_BYTES)?.as_bytes())
+            .await?;
         say(json!({ "replays": true }), "The history replays.");
         return Ok(Verdict::Success);
     }
