@@ -166,16 +166,21 @@ async fn an_earlier_turns_file_makes_room_before_its_words_do() {
     let world = World::new();
     let pages = PDF.replace("<</Type /Page>>", &"<</Type /Page>>".repeat(30));
     world.write("a.pdf", &pages).write("b.pdf", &pages);
-    let script = ScriptedModel::new(vec![Reply::say("ok"); 3]);
+    let script = ScriptedModel::new(vec![Reply::say("ok"); 4]);
     let (builder, events) = recording(world.builder().custom_model("default", script.clone()));
     let (hive, mut history) = (builder.build().await.unwrap(), History::default());
-    for (message, file) in [("my name is Ann", "a.pdf"), ("again", "a.pdf"), ("compare", "b.pdf")] {
+    let turns =
+        [("my name is Ann", "a.pdf"), ("again", "a.pdf"), ("compare", "b.pdf"), ("back", "a.pdf")];
+    for (message, file) in turns {
         let request = Request::new(message).file(world.path(file)).history(history);
         history = hive.run(request).await.unwrap().history().unwrap().clone();
     }
     let names = |prompt| shown(prompt).iter().map(|media| media.name()).collect::<String>();
     let requests = script.requests();
-    assert_eq!(requests.iter().map(names).collect::<Vec<_>>(), ["a.pdf", "a.pdf", "b.pdf"]);
+    assert_eq!(
+        requests.iter().map(names).collect::<Vec<_>>(),
+        ["a.pdf", "a.pdf", "b.pdf", "a.pdf"]
+    );
     assert!(requests[2].contains("Ann"));
     assert_eq!(json!(*events.lock().unwrap()).to_string().matches("a.pdf is not shown").count(), 1);
 }
