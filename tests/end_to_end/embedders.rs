@@ -78,12 +78,51 @@ async fn a_provider_routes_by_meaning_and_is_asked_once_for_each_text() {
 }
 
 #[tokio::test]
+async fn each_vendor_is_asked_for_vectors_in_its_own_format() {
+    let vector = |text: &Value| json!([u8::from(text.to_string().contains("forecast")), 1]);
+    let server = serve(move |request: &Request| {
+        let body: Value = request.body_json().unwrap();
+        let each = |field: &str| body[field].as_array().unwrap().iter();
+        let has_key = |header| request.headers.get(header).is_some_and(|key| key == "dummy");
+        let answer = match request.url.path() {
+            "/models/m:batchEmbedContents" if has_key("x-goog-api-key") => {
+                assert!(each("requests").all(|it| it["model"] == "models/m"));
+                let values =
+                    |it: &Value| json!({ "values": vector(&it["content"]["parts"][0]["text"]) });
+                json!({ "embeddings": each("requests").map(values).collect::<Value>() })
+            }
+            "/api/embed" => json!({ "embeddings": each("input").map(vector).collect::<Value>() }),
+            "/openai/v1/embeddings" if has_key("api-key") => {
+                let numbered = |(index, text)| json!({ "index": index, "embedding": vector(text) });
+                json!({ "data": each("input").enumerate().map(numbered).collect::<Value>() })
+            }
+            _ => return ResponseTemplate::new(404),
+        };
+        ResponseTemplate::new(200).set_body_json(answer)
+    })
+    .await;
+    for model in ["gemini:m", "ollama:m", "azure:m"] {
+        let (world, url) = (world(), server.uri());
+        let mut command =
+            world.command(&["search", "the forecast", "--skills", "skills", "--json"]);
+        command.args(["--embedder", model, "--embedder-url", &url]);
+        command.envs([("GEMINI_API_KEY", "dummy"), ("AZURE_OPENAI_API_KEY", "dummy")]);
+        assert_eq!(activated(&Ran::from(&mut command)), ["weather"], "{model}");
+    }
+}
+
+#[tokio::test]
 async fn a_failing_embedder_is_an_error_and_never_another_router() {
     let usage = json!({ "prompt_tokens": 1, "total_tokens": 1 });
     for (response, said) in [
+        (ResponseTemplate::new(200).set_body_json(json!({ "model": "m" })), "missing field `data`"),
         (
-            ResponseTemplate::new(200).set_body_json(json!({ "data": [], "model": "m" })),
-            "missing field `usage`",
+            ResponseTemplate::new(200).set_body_json(json!({ "error": { "message": "no quota" } })),
+            "no quota",
+        ),
+        (
+            ResponseTemplate::new(200).set_body_raw(vec![b' '; 65 << 20], "application/json"),
+            "larger than 64 MiB",
         ),
         (
             ResponseTemplate::new(404)

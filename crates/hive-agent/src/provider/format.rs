@@ -75,7 +75,7 @@ impl Format {
 }
 
 /// The endpoint with these segments added, each escaped.
-fn below(endpoint: &Url, segments: &[&str]) -> Url {
+pub(super) fn below(endpoint: &Url, segments: &[&str]) -> Url {
     let mut url = endpoint.clone();
     if let Ok(mut path) = url.path_segments_mut() {
         path.pop_if_empty().extend(segments);

@@ -167,6 +167,7 @@ impl ModelSpec {
             Ok(AdapterKind::Anthropic) => Vendor::Anthropic,
             Ok(AdapterKind::Gemini | AdapterKind::GeminiIx) => Vendor::Gemini,
             Ok(AdapterKind::DeepSeek) => Vendor::DeepSeek,
+            Ok(kind) if Vendor::ALL.contains(&Vendor::Compatible(kind)) => Vendor::Compatible(kind),
             _ => return "openai:gpt-5.6".into(),
         };
         format!("{}:{name}", vendor.name())
@@ -210,10 +211,9 @@ impl ModelSpec {
             Key::Given(key) => return Ok(Some(key.trim().to_owned())),
             Key::None => return Ok(None),
             Key::Variable(variable) => (vec![variable.as_str()], false),
-            Key::Usual => (
-                vendor.key_variables().to_vec(),
-                self.base_url.is_some() || vendor == Vendor::Bedrock,
-            ),
+            Key::Usual => {
+                (vendor.key_variables(), self.base_url.is_some() || vendor == Vendor::Bedrock)
+            }
         };
         let values = variables.iter().filter_map(|variable| std::env::var(variable).ok());
         match (

@@ -8,10 +8,11 @@ use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt};
 use hive_core::{Event, Events};
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
-use reqwest::{Client, Request, Response, redirect};
+use reqwest::{Client, Request, RequestBuilder, Response, redirect};
 use serde_json::{Value, json};
 use sse_stream::SseStream;
 use tokio::sync::OnceCell;
+use url::Url;
 
 use super::{Answer, Failure, Format, Outgoing, Provider, Vendor};
 
@@ -27,7 +28,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Connections(Arc<OnceCell<Client>>);
 
 impl Connections {
-    pub(super) async fn client(&self) -> Result<&Client, Failure> {
+    async fn client(&self) -> Result<&Client, Failure> {
         // reqwest would send a key in a vendor's own header on to another host.
         let same_origin = redirect::Policy::custom(|attempt| {
             let earlier = attempt.previous();
@@ -52,17 +53,11 @@ impl Provider {
         answer: &mut Answer,
         events: Option<&Events>,
     ) -> Result<(), Failure> {
-        let client = self.connections.client().await?;
-        let sent = client.execute(self.http_request(client, request, key).await?).await;
-        let response = sent.map_err(|cause| Failure::unreachable(&cause))?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        if !status.is_success() {
-            let body = read_whole(response, MAX_ERROR_BYTES).await.unwrap_or_default();
-            return Err(Failure::refused(status, &headers, &body));
-        }
         let format = request.attempt.format;
+        let response = self.post(format.url(request), &format.body(request), key).await?;
         let mut reader = Reader { format, answer, events };
-        let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = response.headers().get(CONTENT_TYPE);
+        let content_type = content_type.and_then(|value| value.to_str().ok());
         let is_json = content_type.is_some_and(|value| value.starts_with("application/json"));
         let is_page = content_type.is_some_and(|value| value.starts_with("text/html"));
         match format {
@@ -75,14 +70,31 @@ impl Provider {
         }
     }
 
-    async fn http_request(
+    /// A response with a status of success, whose body is yet to be read.
+    pub(super) async fn post(
         &self,
-        client: &Client,
-        request: &Outgoing<'_>,
+        url: Url,
+        body: &Value,
+        key: Option<&str>,
+    ) -> Result<Response, Failure> {
+        let client = self.connections.client().await?;
+        let request = self.authorize(client.post(url).json(body), key).await?;
+        let response =
+            client.execute(request).await.map_err(|cause| Failure::unreachable(&cause))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let headers = response.headers().clone();
+        let body = read_whole(response, MAX_ERROR_BYTES).await.unwrap_or_default();
+        Err(Failure::refused(status, &headers, &body))
+    }
+
+    async fn authorize(
+        &self,
+        mut builder: RequestBuilder,
         key: Option<&str>,
     ) -> Result<Request, Failure> {
-        let format = request.attempt.format;
-        let mut builder = client.post(format.url(request)).json(&format.body(request));
         if self.vendor == Vendor::Anthropic {
             builder = builder.header("anthropic-version", "2023-06-01");
         }
@@ -111,7 +123,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     async fn whole(&mut self, response: Response) -> Result<(), Failure> {
-        self.read(&parse(&read_whole(response, MAX_ANSWER_BYTES).await?)?)?;
+        self.read(&read_json(response).await?)?;
         if !self.answer.has_begun {
             return Err(Failure::not_understood());
         }
@@ -215,6 +227,10 @@ async fn read_whole(response: Response, limit: usize) -> Result<Vec<u8>, Failure
         whole.extend_from_slice(&chunk);
     }
     Ok(whole)
+}
+
+pub(super) async fn read_json(response: Response) -> Result<Value, Failure> {
+    parse(&read_whole(response, MAX_ANSWER_BYTES).await?)
 }
 
 fn parse(json: &[u8]) -> Result<Value, Failure> {

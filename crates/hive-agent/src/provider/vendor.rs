@@ -1,5 +1,8 @@
 //! The providers that Hive knows, and what each takes.
 
+use futures::FutureExt;
+use genai::adapter::AdapterKind;
+use genai::{ClientConfig, ModelIden};
 use hive_core::{Error, ErrorKind, Result};
 
 use super::Format;
@@ -16,10 +19,12 @@ pub(super) enum Vendor {
     Groq,
     OpenRouter,
     Ollama,
+    /// It copies OpenAI's Chat Completions, and genai knows its name, endpoint and key's variable.
+    Compatible(AdapterKind),
 }
 
 impl Vendor {
-    pub(super) const ALL: [Self; 10] = [
+    pub(super) const ALL: [Self; 18] = [
         Self::OpenAi,
         Self::Anthropic,
         Self::Gemini,
@@ -30,6 +35,14 @@ impl Vendor {
         Self::Groq,
         Self::OpenRouter,
         Self::Ollama,
+        Self::Compatible(AdapterKind::Xai),
+        Self::Compatible(AdapterKind::Together),
+        Self::Compatible(AdapterKind::Aliyun),
+        Self::Compatible(AdapterKind::QwenCloud),
+        Self::Compatible(AdapterKind::Moonshot),
+        Self::Compatible(AdapterKind::Kimi),
+        Self::Compatible(AdapterKind::BigModel),
+        Self::Compatible(AdapterKind::Zai),
     ];
 
     pub(super) fn name(self) -> &'static str {
@@ -44,21 +57,23 @@ impl Vendor {
             Self::Groq => "groq",
             Self::OpenRouter => "openrouter",
             Self::Ollama => "ollama",
+            Self::Compatible(kind) => kind.as_lower_str(),
         }
     }
 
-    pub(super) fn key_variables(self) -> &'static [&'static str] {
+    pub(super) fn key_variables(self) -> Vec<&'static str> {
         match self {
-            Self::OpenAi => &["OPENAI_API_KEY"],
-            Self::Anthropic => &["ANTHROPIC_API_KEY"],
-            Self::Gemini => &["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
-            Self::Azure => &["AZURE_OPENAI_API_KEY"],
-            Self::Bedrock => &["AWS_BEARER_TOKEN_BEDROCK"],
-            Self::Mistral => &["MISTRAL_API_KEY"],
-            Self::DeepSeek => &["DEEPSEEK_API_KEY"],
-            Self::Groq => &["GROQ_API_KEY"],
-            Self::OpenRouter => &["OPENROUTER_API_KEY"],
-            Self::Ollama => &[],
+            Self::OpenAi => vec!["OPENAI_API_KEY"],
+            Self::Anthropic => vec!["ANTHROPIC_API_KEY"],
+            Self::Gemini => vec!["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
+            Self::Azure => vec!["AZURE_OPENAI_API_KEY"],
+            Self::Bedrock => vec!["AWS_BEARER_TOKEN_BEDROCK"],
+            Self::Mistral => vec!["MISTRAL_API_KEY"],
+            Self::DeepSeek => vec!["DEEPSEEK_API_KEY"],
+            Self::Groq => vec!["GROQ_API_KEY"],
+            Self::OpenRouter => vec!["OPENROUTER_API_KEY"],
+            Self::Ollama => Vec::new(),
+            Self::Compatible(kind) => Vec::from_iter(kind.default_key_env_name()),
         }
     }
 
@@ -83,6 +98,16 @@ impl Vendor {
             Self::Groq => "https://api.groq.com/openai/v1".into(),
             Self::OpenRouter => "https://openrouter.ai/api/v1".into(),
             Self::Ollama => "http://localhost:11434".into(),
+            Self::Compatible(kind) => {
+                // With no resolver of ours, genai has nothing to wait for.
+                let model = ModelIden::new(kind, "");
+                let target = ClientConfig::default().resolve_service_target(model).now_or_never();
+                let target = target.and_then(Result::ok).ok_or_else(|| {
+                    Error::new(ErrorKind::Config, format!("{} has no usual endpoint", self.name()))
+                        .with_hint("give a base URL")
+                })?;
+                target.endpoint.base_url().into()
+            }
             Self::Azure => variable("AZURE_OPENAI_ENDPOINT").ok_or_else(|| {
                 Error::new(ErrorKind::Config, "an Azure model needs its resource's endpoint")
                     .with_hint("set AZURE_OPENAI_ENDPOINT, or give a base URL")
@@ -110,7 +135,14 @@ impl Vendor {
     }
 
     pub(super) fn takes_documents(self) -> bool {
-        !matches!(self, Self::DeepSeek | Self::Groq | Self::Ollama)
+        !matches!(self, Self::DeepSeek | Self::Groq | Self::Ollama | Self::Compatible(_))
+    }
+
+    pub(super) fn can_embed(self) -> bool {
+        !matches!(
+            self,
+            Self::Anthropic | Self::Bedrock | Self::DeepSeek | Self::Groq | Self::Compatible(_)
+        )
     }
 
     /// The most images in one request.
@@ -127,5 +159,33 @@ impl Vendor {
     /// The most documents in one request, and the most bytes in each.
     pub(super) fn max_documents(self) -> (usize, usize) {
         if self == Self::Bedrock { (5, 4_500_000) } else { (usize::MAX, usize::MAX) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A key goes to these addresses, so a new genai must not change one unseen.
+    #[test]
+    fn each_compatible_vendor_has_its_own_host_and_key() {
+        let vendors = Vendor::ALL.into_iter().filter(|it| matches!(it, Vendor::Compatible(_)));
+        let lines = vendors.map(|vendor| {
+            let endpoint = vendor.usual_endpoint().unwrap();
+            format!("{} {} {endpoint}", vendor.name(), vendor.key_variables().join(" "))
+        });
+        assert_eq!(
+            lines.collect::<Vec<_>>(),
+            [
+                "xai XAI_API_KEY https://api.x.ai/v1/",
+                "together TOGETHER_API_KEY https://api.together.xyz/v1/",
+                "aliyun ALIYUN_API_KEY https://dashscope.aliyuncs.com/compatible-mode/v1/",
+                "qwen_cloud QWEN_CLOUD_API_KEY https://dashscope-intl.aliyuncs.com/compatible-mode/v1/",
+                "moonshot MOONSHOT_API_KEY https://api.moonshot.cn/v1/",
+                "kimi KIMI_API_KEY https://api.moonshot.ai/v1/",
+                "bigmodel BIGMODEL_API_KEY https://open.bigmodel.cn/api/paas/v4/",
+                "zai ZAI_API_KEY https://api.z.ai/api/paas/v4/",
+            ]
+        );
     }
 }
