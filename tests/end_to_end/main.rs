@@ -5,6 +5,7 @@ mod admission;
 mod bundled;
 #[cfg(target_os = "linux")]
 mod bundled_scripts;
+mod chat_completions;
 #[cfg(all(target_os = "linux", feature = "cluster"))]
 mod cluster;
 mod commands;

@@ -17,7 +17,7 @@ pub(crate) async fn serve(responder: impl Respond + 'static) -> MockServer {
     server
 }
 
-async fn bodies(server: &MockServer) -> Vec<Value> {
+pub(crate) async fn bodies(server: &MockServer) -> Vec<Value> {
     server.received_requests().await.unwrap().iter().map(|it| it.body_json().unwrap()).collect()
 }
 

@@ -102,6 +102,11 @@ impl Request {
         self
     }
 
+    /// Takes on those of these settings that are set.
+    pub fn settings(self, settings: ModelSettings) -> Self {
+        Self { settings: settings.or(self.settings), ..self }
+    }
+
     /// Lets this run and its delegates see and borrow only these of the host's skills.
     pub fn only_skills(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { only_skills: Some(Arc::new(names.into_iter().map(Into::into).collect())), ..self }

@@ -1,9 +1,9 @@
 //! OpenAI's chat completions, with skills.
 
+mod memory;
 mod reply;
 mod request;
 
-use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,36 +13,20 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures::{StreamExt, stream};
-use hive_facade::models::Message;
-use hive_facade::{Cancel, Ending, Event, Events, History, Outcome};
+use hive_facade::models::{Message, Reply};
+use hive_facade::{Cancel, Ending, Event, Events, Outcome};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+pub(crate) use self::memory::Memory;
+use self::memory::{Fingerprint, Paused};
 use self::reply::Completion;
 use self::request::ChatRequest;
 use crate::access::Caller;
 use crate::failure::{Answer, Failure};
 use crate::tasks::{Job, Launched};
 use crate::tenant::Tenant;
-
-/// What a turn had done with Hive's own tools when it called the client's, which never sees those.
-pub(crate) struct Paused {
-    /// With the messages before the turn.
-    history: History,
-    /// Those since the user's.
-    since: Vec<Message>,
-    /// The model's id for each call, by the one that the client was given.
-    calls: HashMap<String, String>,
-    /// The task whose work folder the turn uses.
-    task: String,
-}
-
-impl Paused {
-    pub(crate) fn weight(&self) -> u32 {
-        let bytes = json!([self.history, self.since]).to_string().len();
-        u32::try_from(bytes).unwrap_or(u32::MAX)
-    }
-}
 
 /// Nobody is left to read an answer once its request is dropped.
 struct CancelOnDrop(Cancel);
@@ -68,11 +52,13 @@ pub(crate) async fn complete(
     let (tenant, task) = (Arc::clone(&caller.tenant), caller.new_task("chat", &turn.message)?);
     let mut paused = None;
     if let Some(call) = turn.latest_call() {
-        paused = tenant.paused.get(&call.id).await;
+        paused = tenant.chats.paused.get(&call.id).await;
     }
+    let (earlier, fingerprint) = turn.fingerprints(&caller.actor, chat.user());
+    let remembered = tenant.chats.answered.get(&earlier.key()).await;
     let folder = paused.as_ref().map_or(&task.id, |it| &it.task).clone();
-    let request =
-        chat.request(turn, paused.as_deref(), &tenant.hive)?.workdir(tenant.work_folder(&folder));
+    let request = chat.request(turn, remembered.as_deref(), paused.as_deref(), &tenant.hive)?;
+    let request = request.workdir(tenant.work_folder(&folder));
     // So that this task's files are found under its own id too.
     #[cfg(unix)]
     if paused.is_some() {
@@ -80,11 +66,15 @@ pub(crate) async fn complete(
     }
     let completion = chat.completion(&task.id);
 
-    let ((sender, mut texts), has_acted) =
-        (mpsc::unbounded_channel(), Arc::new(AtomicBool::new(false)));
-    let acts = Arc::clone(&has_acted);
+    let (sender, mut texts) = mpsc::unbounded_channel();
+    let has_acted = Arc::new(AtomicBool::new(false));
+    let streamed = Arc::new(Mutex::new(String::new()));
+    let (acts, streaming) = (Arc::clone(&has_acted), Arc::clone(&streamed));
     let listener = Events::new(move |event| match event {
-        Event::Text { text } if !text.is_empty() => drop(sender.send(text)),
+        Event::Text { text } if !text.is_empty() => {
+            streaming.lock().push_str(&text);
+            sender.send(text).ok();
+        }
         Event::ToolStarted(_) => acts.store(true, Ordering::Relaxed),
         _ => {}
     });
@@ -98,7 +88,16 @@ pub(crate) async fn complete(
     let first = texts.recv().await;
     let ending = async move {
         let _guard = guard;
-        conclude(launched, &tenant, folder, &concluded).await
+        let outcome = conclude(launched).await?;
+        if outcome.ending() == Ending::NeedsTools {
+            pause(&outcome, &tenant, folder, &concluded).await;
+        } else {
+            // A stream also has what the model said between its tool calls.
+            let streamed = std::mem::take(&mut *streamed.lock());
+            let answer = if streamed.is_empty() { concluded.content(&outcome) } else { streamed };
+            remember(&outcome, &tenant, fingerprint, answer).await;
+        }
+        Answer::Ok(outcome)
     };
 
     // Until there is text, a failure can still have its own status, on which clients retry.
@@ -129,13 +128,7 @@ pub(crate) async fn complete(
     Ok(send(stream::iter([opening]).chain(rest).chain(end)))
 }
 
-/// `task` is the one whose work folder the turn uses.
-async fn conclude(
-    launched: Launched,
-    tenant: &Tenant,
-    task: String,
-    completion: &Completion,
-) -> Answer<Outcome> {
+async fn conclude(launched: Launched) -> Answer<Outcome> {
     let outcome = launched.ended().await?.1.ok_or_else(|| Failure::missing("answer"))?;
     let status = match outcome.ending() {
         Ending::NeedsModel
@@ -149,21 +142,28 @@ async fn conclude(
     if let Some(status) = status {
         return Err(Failure::new(status, outcome.text()));
     }
-    if let Some(mut history) =
-        outcome.history().filter(|_| outcome.ending() == Ending::NeedsTools).cloned()
-    {
-        let turn = history.messages.iter().rposition(|it| matches!(it, Message::User(_)));
-        let mut since = history.messages.split_off(turn.map_or(0, |it| it + 1));
-        since.pop_if(|it| matches!(it, Message::Assistant(_)));
-        history.messages.pop();
-        let calls = outcome.pending_calls().iter().enumerate();
-        let calls = calls.map(|(index, it)| (completion.call_id(index), it.id.clone())).collect();
-        tenant
-            .paused
-            .insert(completion.call_id(0), Arc::new(Paused { history, since, calls, task }))
-            .await;
-    }
     Ok(outcome)
+}
+
+/// `task` is the one whose work folder the turn uses.
+async fn pause(outcome: &Outcome, tenant: &Tenant, task: String, completion: &Completion) {
+    let Some(mut history) = outcome.history().cloned() else { return };
+    let turn = history.messages.iter().rposition(|it| matches!(it, Message::User(_)));
+    let mut since = history.messages.split_off(turn.map_or(0, |it| it + 1));
+    since.pop_if(|it| matches!(it, Message::Assistant(_)));
+    history.messages.pop();
+    let calls = outcome.pending_calls().iter().enumerate();
+    let calls = calls.map(|(index, call)| (completion.call_id(index), call.id.clone())).collect();
+    let paused = Paused { history, since, calls, task };
+    tenant.chats.paused.insert(completion.call_id(0), Arc::new(paused)).await;
+}
+
+/// Keeps the conversation under the messages that the client's next request will start with.
+async fn remember(outcome: &Outcome, tenant: &Tenant, mut sent: Fingerprint, answer: String) {
+    if let Some(history) = outcome.history() {
+        sent.add(&Message::Assistant(Reply::say(answer)));
+        tenant.chats.answered.insert(sent.key(), Arc::new(history.clone())).await;
+    }
 }
 
 fn send(chunks: impl futures::Stream<Item = Value> + Send + 'static) -> Response {

@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::app::App;
 use crate::approvals::Approvals;
-use crate::chat::Paused;
+use crate::chat;
 use crate::events::EventLog;
 use crate::mcp::Skills;
 use crate::registry::Registry;
@@ -42,8 +42,7 @@ pub(crate) struct Tenant {
     pub(crate) nodes: Arc<Semaphore>,
     pub(crate) slots: Arc<Semaphore>,
     pub(crate) running: Mutex<HashMap<String, Cancel>>,
-    /// Chat completions that wait for the client's tools, by the id of the first such call.
-    pub(crate) paused: Cache<String, Arc<Paused>>,
+    pub(crate) chats: chat::Memory,
     /// The tokens of all its skills' bodies, by how many skills there are.
     pub(crate) catalog_tokens: Cache<usize, usize>,
 }
@@ -79,11 +78,7 @@ impl Tenant {
             nodes: Arc::new(Semaphore::new(MAX_NODES)),
             slots: Arc::new(Semaphore::new(settings.max_tasks)),
             running: Mutex::default(),
-            paused: Cache::builder()
-                .weigher(|_, it: &Arc<Paused>| it.weight())
-                .max_capacity(32 << 20)
-                .time_to_live(Duration::from_hours(1))
-                .build(),
+            chats: chat::Memory::new(),
             catalog_tokens: Cache::builder().time_to_live(Duration::from_mins(1)).build(),
         }))
     }

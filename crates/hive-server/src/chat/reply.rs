@@ -47,9 +47,13 @@ impl Completion {
         format!("call_{}_{index}", self.task)
     }
 
+    pub(super) fn content(&self, outcome: &Outcome) -> String {
+        let value = outcome.value().filter(|_| self.has_schema);
+        value.map_or_else(|| outcome.text().to_owned(), Value::to_string)
+    }
+
     fn message(&self, outcome: &Outcome) -> Value {
-        let value = outcome.value().filter(|_| self.has_schema).map(Value::to_string);
-        let content = value.as_deref().or(Some(outcome.text())).filter(|it| !it.is_empty());
+        let content = Some(self.content(outcome)).filter(|text| !text.is_empty());
         json!({ "role": "assistant", "content": content })
     }
 

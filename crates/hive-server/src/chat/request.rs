@@ -2,18 +2,18 @@
 
 use std::collections::HashMap;
 
-use hive_facade::models::{Message, Reply};
+use hive_facade::models::{Effort, Message, Reply};
 use hive_facade::tools::{ToolCall, ToolReply, ToolSpec};
-use hive_facade::{Hive, Request};
+use hive_facade::{History, Hive, Request};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::Paused;
+use super::memory::{Fingerprint, Paused};
 use super::reply::Completion;
 use crate::failure::{Answer, Failure};
 
-/// Other fields, such as `temperature`, are ignored.
+/// Other fields, such as `top_p`, are ignored.
 #[derive(Deserialize, ToSchema)]
 #[schema(example = json!({ "model": "default", "messages": [{ "role": "user", "content": "Hello" }] }))]
 pub(crate) struct ChatRequest {
@@ -39,6 +39,15 @@ pub(crate) struct ChatRequest {
     functions: Option<Vec<Value>>,
     #[schema(maximum = 1)]
     n: Option<u32>,
+    /// For each of the model's answers, also those that only call a skill's tool.
+    max_completion_tokens: Option<u32>,
+    /// The older name of `max_completion_tokens`.
+    max_tokens: Option<u32>,
+    temperature: Option<f64>,
+    #[schema(value_type = Option<String>)]
+    reasoning_effort: Option<Effort>,
+    /// Keeps apart the conversations of users who share a token.
+    user: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -62,6 +71,24 @@ pub(super) struct Turn {
 }
 
 impl Turn {
+    /// That of the earlier turns, and that of the whole request.
+    pub(super) fn fingerprints(
+        &self,
+        token: &str,
+        user: Option<&str>,
+    ) -> (Fingerprint, Fingerprint) {
+        let mut earlier = Fingerprint::new(&json!([token, user, self.system]));
+        for message in &self.before {
+            earlier.add(message);
+        }
+        let mut whole = earlier.clone();
+        whole.add(&Message::User(self.message.clone()));
+        for message in &self.since {
+            whole.add(message);
+        }
+        (earlier, whole)
+    }
+
     /// The first call of the model's latest step.
     pub(super) fn latest_call(&self) -> Option<&ToolCall> {
         self.since.iter().rev().find_map(|it| {
@@ -73,6 +100,10 @@ impl Turn {
 impl ChatRequest {
     pub(super) fn is_streamed(&self) -> bool {
         self.stream == Some(true)
+    }
+
+    pub(super) fn user(&self) -> Option<&str> {
+        self.user.as_deref()
     }
 
     pub(super) fn completion(&self, task: &str) -> Completion {
@@ -135,16 +166,20 @@ impl ChatRequest {
         Ok(Turn { system, before: messages, message, since })
     }
 
-    /// `paused` is the whole of the turn so far, where the client has only its own part.
+    /// `remembered` has the whole of the earlier turns and `paused` the whole of this one so far,
+    /// where the client has only its own part.
     pub(super) fn request(
         &self,
         turn: Turn,
+        remembered: Option<&History>,
         paused: Option<&Paused>,
         hive: &Hive,
     ) -> Answer<Request> {
         let Turn { system, before, message, mut since } = turn;
-        let mut history = paused.map(|it| it.history.clone()).unwrap_or_default();
-        // They go by position, and the client may have edited its messages, or Hive trimmed them.
+        let before = remembered.map_or(before, |history| history.messages.clone());
+        let latest = paused.map(|turn| &turn.history).or(remembered);
+        let mut history = latest.cloned().unwrap_or_default();
+        // They go by position, and the client may have edited its messages.
         if history.messages != before {
             history.briefings.clear();
         }
@@ -168,12 +203,29 @@ impl ChatRequest {
             }
             since = whole;
         }
-        let request = Request::new(message).history(history).continued(since);
-        let request =
-            if system.is_empty() { request } else { request.system_prompt(system.join("\n\n")) };
-        let request =
-            hive.models().find(|it| *it == self.model).into_iter().fold(request, Request::model);
-        let request = self.schema().into_iter().fold(request, Request::output_schema);
+        let mut request = Request::new(message).history(history).continued(since);
+        if !system.is_empty() {
+            request = request.system_prompt(system.join("\n\n"));
+        }
+        if hive.models().any(|alias| alias == self.model) {
+            request = request.model(&self.model);
+        }
+        self.with_options(request)
+    }
+
+    fn with_options(&self, mut request: Request) -> Answer<Request> {
+        if let Some(schema) = self.schema() {
+            request = request.output_schema(schema);
+        }
+        if let Some(tokens) = self.max_completion_tokens.or(self.max_tokens) {
+            request = request.max_tokens(tokens);
+        }
+        if let Some(temperature) = self.temperature {
+            request = request.temperature(temperature);
+        }
+        if let Some(effort) = self.reasoning_effort {
+            request = request.reasoning_effort(effort);
+        }
         let tools = match self.tool_choice.as_str() {
             Some("none") => &[][..],
             Some("auto") => self.tools.as_deref().unwrap_or_default(),

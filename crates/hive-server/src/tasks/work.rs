@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use futures::TryStreamExt;
+use hive_facade::models::{Effort, ModelSettings};
 use hive_facade::plans::{Plan, PlanReport, PlanRequest, PlanStatus};
 use hive_facade::{Cancel, Ending, Error, ErrorKind, Event, Events, Outcome, Request, Result};
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,13 @@ pub(crate) struct Work {
     params: Map<String, Value>,
     /// A configured alias.
     model: Option<String>,
+    /// The most tokens in each of the model's answers.
+    max_tokens: Option<u32>,
+    temperature: Option<f64>,
+    #[schema(value_type = Option<String>)]
+    reasoning_effort: Option<Effort>,
+    /// The size of the model's context window.
+    context_tokens: Option<usize>,
     /// A JSON Schema for the answer.
     #[schema(value_type = Option<Object>)]
     output_schema: Option<Value>,
@@ -60,8 +68,10 @@ impl Work {
         .await?;
         let is_run =
             !self.message.trim().is_empty() || self.intent.is_some() || !self.skills.is_empty();
-        let is_for_run =
-            !self.params.is_empty() || self.model.is_some() || self.output_schema.is_some();
+        let is_for_run = !self.params.is_empty()
+            || self.model.is_some()
+            || self.output_schema.is_some()
+            || self.settings() != ModelSettings::default();
         match self.plan.clone() {
             Some(plan) if !is_run && !is_for_run => {
                 let plan = crate::blocking(|| Plan::from_value(plan)).await?;
@@ -72,17 +82,7 @@ impl Work {
                 Ok(Job::Plan(files.into_iter().fold(request, PlanRequest::file)))
             }
             None if is_run => {
-                let request = Request::new(&self.message).workdir(tenant.work_folder(id));
-                let request = self.skills.iter().fold(request, Request::skill);
-                let request = self.intent.iter().fold(request, Request::intent);
-                let request = self
-                    .params
-                    .iter()
-                    .fold(request, |it, (name, value)| it.param(name, value.clone()));
-                let request = self.model.iter().fold(request, Request::model);
-                let request =
-                    self.output_schema.iter().cloned().fold(request, Request::output_schema);
-                let request = Box::new(files.into_iter().fold(request, Request::file));
+                let request = Box::new(self.request(files).workdir(tenant.work_folder(id)));
                 Ok(Job::Run { request, is_streamed: false })
             }
             _ => Err(Error::new(
@@ -90,6 +90,38 @@ impl Work {
                 "a task takes a `message` or an `intent`, or else only a `plan`",
             )),
         }
+    }
+
+    fn settings(&self) -> ModelSettings {
+        let mut settings = ModelSettings::default();
+        settings.max_tokens = self.max_tokens;
+        settings.temperature = self.temperature;
+        settings.reasoning_effort = self.reasoning_effort;
+        settings.context_tokens = self.context_tokens;
+        settings
+    }
+
+    fn request(&self, files: Vec<PathBuf>) -> Request {
+        let mut request = Request::new(&self.message).settings(self.settings());
+        for skill in &self.skills {
+            request = request.skill(skill);
+        }
+        for (name, value) in &self.params {
+            request = request.param(name, value.clone());
+        }
+        for file in files {
+            request = request.file(file);
+        }
+        if let Some(intent) = &self.intent {
+            request = request.intent(intent);
+        }
+        if let Some(model) = &self.model {
+            request = request.model(model);
+        }
+        if let Some(schema) = &self.output_schema {
+            request = request.output_schema(schema.clone());
+        }
+        request
     }
 }
 
