@@ -112,6 +112,29 @@ async fn each_vendor_is_asked_for_vectors_in_its_own_format() {
 }
 
 #[tokio::test]
+async fn an_embedders_fault_is_retried_and_neither_quoted_nor_cached() {
+    const QUERY: &str = "my salary is 91000, and I want the forecast";
+    let requests = std::sync::atomic::AtomicUsize::new(0);
+    let server = serve(move |request: &Request| {
+        let input = request.body_json::<Value>().unwrap()["input"].take();
+        let zeros = vec![json!({ "embedding": [0.0] }); input.as_array().unwrap().len()];
+        match requests.fetch_add(1, std::sync::atomic::Ordering::Relaxed) {
+            0 => ResponseTemplate::new(503),
+            1 => ResponseTemplate::new(200).set_body_json(json!({ "data": zeros })),
+            2 => {
+                ResponseTemplate::new(400).set_body_json(json!({ "error": format!("bad {input}") }))
+            }
+            _ => topics(request),
+        }
+    })
+    .await;
+    let world = world();
+    let refused = search(&world, &server, QUERY);
+    assert!(!refused.expect(1, "HTTP 400").stdout.contains("91000"), "{refused:?}");
+    search(&world, &server, QUERY).expect(0, "weather");
+}
+
+#[tokio::test]
 async fn a_failing_embedder_is_an_error_and_never_another_router() {
     let usage = json!({ "prompt_tokens": 1, "total_tokens": 1 });
     for (response, said) in [
@@ -132,7 +155,7 @@ async fn a_failing_embedder_is_an_error_and_never_another_router() {
         (
             ResponseTemplate::new(200)
                 .set_body_json(json!({ "data": [], "model": "m", "usage": usage })),
-            "one vector for each text",
+            "one usable vector for each text",
         ),
     ] {
         search(&world(), &serve(response).await, "forecast").expect(1, said);

@@ -182,7 +182,9 @@ async fn an_earlier_turns_file_makes_room_before_its_words_do() {
         ["a.pdf", "a.pdf", "b.pdf", "a.pdf"]
     );
     assert!(requests[2].contains("Ann"));
-    assert_eq!(json!(*events.lock().unwrap()).to_string().matches("a.pdf is not shown").count(), 1);
+    let mut events = events.lock().unwrap().clone();
+    events.retain(|event| matches!(event, hive_facade::Event::Warning { .. }));
+    assert_eq!(json!(events).to_string().matches("a.pdf is not shown").count(), 1);
 }
 
 #[tokio::test]

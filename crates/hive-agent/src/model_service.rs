@@ -12,7 +12,7 @@ use tracing::Instrument;
 use tracing::field::Empty;
 
 use self::breaker::Breaker;
-use self::retry::Backoff;
+pub(crate) use self::retry::Backoff;
 use crate::media;
 
 /// A model behind the layers that every call goes through. Clones share their limit and breaker.

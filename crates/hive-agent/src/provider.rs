@@ -100,7 +100,7 @@ impl Provider {
                 }
                 Err(failure) => failure,
             };
-            let error = self.error(&failure, Some(prompt));
+            let error = self.error(&failure, prompt);
             let Some(next) = self.next_attempt(&request, &failure).filter(|_| !has_spoken) else {
                 return Err(error);
             };

@@ -27,6 +27,8 @@ pub(crate) struct Transcript {
     current: usize,
     /// The opening and the number of skipped messages before this turn left any out.
     untrimmed: Option<(Note, usize)>,
+    /// This turn's attachments, for as long as an earlier turn shows the same.
+    pub(crate) repeated: Option<Message>,
     /// What was left out, for the user.
     pub(crate) warnings: Vec<String>,
 }
@@ -71,6 +73,7 @@ impl Transcript {
             entries,
             current,
             untrimmed: None,
+            repeated: None,
             warnings: Vec::new(),
         }
     }

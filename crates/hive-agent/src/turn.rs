@@ -18,23 +18,14 @@ impl Task {
         let earlier = self.history.as_ref().map(|it| it.messages.clone()).unwrap_or_default();
         let attachments = media::attach(&self.new_files, &self.events).await;
         // A script that calls `hive chat` for each turn passes the same files each time.
-        let mut turn = Vec::from_iter(attachments.filter(|message| !self.still_shows(message)));
+        let (repeated, mut turn): (Vec<_>, Vec<_>) =
+            attachments.into_iter().partition(|message| earlier.contains(message));
         turn.push(Message::User(self.message.clone()));
         turn.extend_from_slice(&self.continued);
         let standing = briefing::standing(self.system.as_deref(), can_activate);
-        Transcript::new(standing, earlier, turn)
-    }
-
-    /// Whether an earlier turn has this message, and the model still gets the whole of it.
-    fn still_shows(&self, message: &Message) -> bool {
-        let Some(History { messages, briefings, .. }) = &self.history else { return false };
-        let Some(position) = messages.iter().rposition(|earlier| earlier == message) else {
-            return false;
-        };
-        !briefings.iter().any(|briefing| {
-            briefing.skipped.is_some_and(|count| position < count)
-                || briefing.message == Some(position) && briefing.abridged.is_some()
-        })
+        let mut transcript = Transcript::new(standing, earlier, turn);
+        transcript.repeated = repeated.into_iter().next();
+        transcript
     }
 
     fn carried(&self) -> &[CarriedSkill] {

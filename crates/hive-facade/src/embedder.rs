@@ -2,9 +2,8 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use hive_agent::{ModelSpec, ProviderEmbedder};
+use hive_agent::{ModelSpec, ProviderEmbedder, Resilience};
 use hive_core::{Embedder, Error, ErrorKind, Events, Result};
 
 #[derive(Clone)]
@@ -16,13 +15,13 @@ pub(crate) enum EmbedderChoice {
 impl EmbedderChoice {
     pub(crate) async fn load(
         self,
-        timeout: Duration,
+        resilience: Resilience,
         events: &Events,
     ) -> Result<Arc<dyn Embedder>> {
         match self {
             Self::Custom(embedder) => Ok(embedder),
             Self::Named(spec) if spec.name().contains(':') && !is_path(spec.name()) => {
-                Ok(Arc::new(ProviderEmbedder::new(spec, timeout)?))
+                Ok(Arc::new(ProviderEmbedder::new(spec, resilience)?))
             }
             Self::Named(spec) if spec.has_base_url() => {
                 let message = format!(

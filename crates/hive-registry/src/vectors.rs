@@ -74,8 +74,9 @@ impl Vectors {
                 return Err(self.mismatch());
             }
             if let Some(folder) = &self.folder {
-                let (path, saved) =
-                    (folder.join(format!("{:032x}", key(&batch.concat()))), vectors.clone());
+                let path = folder.join(format!("{:032x}", key(&batch.concat())));
+                let mut saved = vectors.clone();
+                saved.retain(|(_, vector)| !vector.is_zero());
                 blocking(move || store::save(&path, &saved, &[])).await;
             }
             known.extend(vectors);
@@ -104,7 +105,7 @@ impl Vectors {
         vectors.filter(|it| it.len() == texts.len()).ok_or_else(|| {
             Error::new(
                 ErrorKind::Model,
-                "the embedding model did not give one vector for each text",
+                "the embedding model did not give one usable vector for each text",
             )
         })
     }

@@ -20,13 +20,12 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 pub(crate) use self::memory::Memory;
-use self::memory::{Fingerprint, Paused};
+use self::memory::{Answered, Key, Paused};
 use self::reply::Completion;
 use self::request::ChatRequest;
 use crate::access::Caller;
 use crate::failure::{Answer, Failure};
 use crate::tasks::{Job, Launched};
-use crate::tenant::Tenant;
 
 /// Nobody is left to read an answer once its request is dropped.
 struct CancelOnDrop(Cancel);
@@ -50,18 +49,25 @@ pub(crate) async fn complete(
 ) -> Answer<Response> {
     let turn = chat.turn()?;
     let (tenant, task) = (Arc::clone(&caller.tenant), caller.new_task("chat", &turn.message)?);
+    let owner = chat.owner(&caller.actor);
     let mut paused = None;
     if let Some(call) = turn.latest_call() {
-        paused = tenant.chats.paused.get(&call.id).await;
+        paused = tenant.chats.paused.get(&(owner, call.id.clone())).await;
     }
-    let (earlier, fingerprint) = turn.fingerprints(&caller.actor, chat.user());
-    let remembered = tenant.chats.answered.get(&earlier.key()).await;
-    let folder = paused.as_ref().map_or(&task.id, |it| &it.task).clone();
-    let request = chat.request(turn, remembered.as_deref(), paused.as_deref(), &tenant.hive)?;
+    let (earlier, mut fingerprint) = turn.fingerprints(&owner);
+    let earlier = earlier.key();
+    let answered = tenant.chats.recall(&earlier).await;
+    let (remembered, folder) = match (&paused, &answered) {
+        (Some(turn), _) => (Some(&turn.history).filter(|_| turn.earlier == earlier), &turn.task),
+        (None, Some(turn)) => (Some(&turn.history), &turn.task),
+        (None, None) => (None, &task.id),
+    };
+    let folder = folder.clone();
+    let request = chat.request(turn, remembered, paused.as_deref(), &tenant.hive)?;
     let request = request.workdir(tenant.work_folder(&folder));
     // So that this task's files are found under its own id too.
     #[cfg(unix)]
-    if paused.is_some() {
+    if folder != task.id {
         tokio::fs::symlink(&folder, tenant.work_folder(&task.id)).await.ok();
     }
     let completion = chat.completion(&task.id);
@@ -90,12 +96,15 @@ pub(crate) async fn complete(
         let _guard = guard;
         let outcome = conclude(launched).await?;
         if outcome.ending() == Ending::NeedsTools {
-            pause(&outcome, &tenant, folder, &concluded).await;
-        } else {
+            if let Some(turn) = pause(&outcome, earlier, folder, &concluded) {
+                tenant.chats.paused.insert((owner, concluded.call_id(0)), Arc::new(turn)).await;
+            }
+        } else if let Some(history) = outcome.history().cloned() {
             // A stream also has what the model said between its tool calls.
             let streamed = std::mem::take(&mut *streamed.lock());
             let answer = if streamed.is_empty() { concluded.content(&outcome) } else { streamed };
-            remember(&outcome, &tenant, fingerprint, answer).await;
+            fingerprint.add(&Message::Assistant(Reply::say(answer)));
+            tenant.chats.remember(fingerprint.key(), Answered { history, task: folder }).await;
         }
         Answer::Ok(outcome)
     };
@@ -146,24 +155,15 @@ async fn conclude(launched: Launched) -> Answer<Outcome> {
 }
 
 /// `task` is the one whose work folder the turn uses.
-async fn pause(outcome: &Outcome, tenant: &Tenant, task: String, completion: &Completion) {
-    let Some(mut history) = outcome.history().cloned() else { return };
+fn pause(outcome: &Outcome, earlier: Key, task: String, completion: &Completion) -> Option<Paused> {
+    let mut history = outcome.history()?.clone();
     let turn = history.messages.iter().rposition(|it| matches!(it, Message::User(_)));
     let mut since = history.messages.split_off(turn.map_or(0, |it| it + 1));
     since.pop_if(|it| matches!(it, Message::Assistant(_)));
     history.messages.pop();
     let calls = outcome.pending_calls().iter().enumerate();
     let calls = calls.map(|(index, call)| (completion.call_id(index), call.id.clone())).collect();
-    let paused = Paused { history, since, calls, task };
-    tenant.chats.paused.insert(completion.call_id(0), Arc::new(paused)).await;
-}
-
-/// Keeps the conversation under the messages that the client's next request will start with.
-async fn remember(outcome: &Outcome, tenant: &Tenant, mut sent: Fingerprint, answer: String) {
-    if let Some(history) = outcome.history() {
-        sent.add(&Message::Assistant(Reply::say(answer)));
-        tenant.chats.answered.insert(sent.key(), Arc::new(history.clone())).await;
-    }
+    Some(Paused { earlier, history, since, calls, task })
 }
 
 fn send(chunks: impl futures::Stream<Item = Value> + Send + 'static) -> Response {

@@ -1,5 +1,5 @@
 use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use hive_facade::{Error, ErrorKind};
 use serde::Serialize;
@@ -12,6 +12,9 @@ pub(crate) type Answer<T> = Result<T, Failure>;
 pub(crate) struct Failure {
     #[serde(skip)]
     status: u16,
+    /// Whether the same request would fail again, though its status invites a retry.
+    #[serde(skip)]
+    is_lasting: bool,
     pub(crate) error: Reason,
 }
 
@@ -33,6 +36,7 @@ impl Failure {
         let words = status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
         Self {
             status: status.as_u16(),
+            is_lasting: false,
             error: Reason { status: words, kind: None, message: message.into(), hint: None },
         }
     }
@@ -59,6 +63,7 @@ impl From<Error> for Failure {
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         let mut failure = Self::new(status, error.message());
+        failure.is_lasting = status == StatusCode::BAD_GATEWAY && error.retry_after().is_none();
         failure.error.kind = Some(error.kind());
         failure.error.hint = error.hint().map(str::to_owned);
         failure
@@ -68,12 +73,15 @@ impl From<Error> for Failure {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or_default();
+        let is_lasting = self.is_lasting;
         let mut response = (status, Json(self)).into_response();
         let extra = match status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
                 Some((header::RETRY_AFTER, "1"))
             }
+            // OpenAI's clients obey this.
+            _ if is_lasting => Some((HeaderName::from_static("x-should-retry"), "false")),
             _ => None,
         };
         response

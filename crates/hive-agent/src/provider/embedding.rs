@@ -1,8 +1,6 @@
 //! Embeddings from a provider.
 
-use std::time::Duration;
-
-use hive_core::{Embedder, Error, ErrorKind, Result, async_trait};
+use hive_core::{Embedder, Error, ErrorKind, Message, Prompt, Result, async_trait};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -11,17 +9,18 @@ use url::Url;
 use super::format::below;
 use super::transport::read_json;
 use super::{Connections, Failure, ModelSpec, Provider, Vendor};
+use crate::model_service::{Backoff, Resilience};
 
 /// An [`Embedder`] at a provider, or at any endpoint that speaks a provider's format.
 pub struct ProviderEmbedder {
     provider: Provider,
     id: String,
-    timeout: Duration,
+    resilience: Resilience,
 }
 
 impl ProviderEmbedder {
     /// Checks the provider's name, the endpoint and that there is a key. Nothing is sent yet.
-    pub fn new(spec: ModelSpec, timeout: Duration) -> Result<Self> {
+    pub fn new(spec: ModelSpec, resilience: Resilience) -> Result<Self> {
         let provider = Provider::new(spec, Connections::default())?;
         let name = provider.spec.name();
         if !provider.vendor.can_embed() {
@@ -32,7 +31,22 @@ impl ProviderEmbedder {
         provider.check_key()?;
         let origin = provider.endpoint.origin().ascii_serialization();
         let id = format!("{name} at {origin}{}", provider.endpoint.path());
-        Ok(Self { provider, id, timeout })
+        Ok(Self { provider, id, resilience })
+    }
+
+    async fn try_once(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let key = self.provider.spec.key(self.provider.vendor)?;
+        let timeout = self.resilience.timeout;
+        let asked = tokio::time::timeout(timeout, self.ask(key.as_deref(), texts)).await;
+        let answer = asked.map_err(|_| {
+            let message = format!("{} did not answer within {timeout:?}", self.id);
+            Error::new(ErrorKind::Model, message).with_hint("try again, or raise `model_timeout`")
+        })?;
+        answer.map_err(|failure| {
+            let mut sent = Prompt::default();
+            sent.messages = texts.iter().cloned().map(Message::User).collect();
+            self.provider.error(&failure, &sent)
+        })
     }
 
     async fn ask(&self, key: Option<&str>, texts: &[String]) -> Result<Vec<Vec<f32>>, Failure> {
@@ -91,13 +105,14 @@ impl Embedder for ProviderEmbedder {
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        let key = self.provider.spec.key(self.provider.vendor)?;
-        let asked = tokio::time::timeout(self.timeout, self.ask(key.as_deref(), texts)).await;
-        let answer = asked.map_err(|_| {
-            let message = format!("{} did not answer within {:?}", self.id, self.timeout);
-            Error::new(ErrorKind::Model, message).with_hint("try again, or raise `model_timeout`")
-        })?;
-        answer.map_err(|failure| self.provider.error(&failure, None))
+        let mut backoff = Backoff::new(self.resilience);
+        loop {
+            let answer = self.try_once(texts).await;
+            match answer.as_ref().err().and_then(|error| backoff.wait_after(error)) {
+                Some(wait) => tokio::time::sleep(wait).await,
+                None => return answer,
+            }
+        }
     }
 }
 

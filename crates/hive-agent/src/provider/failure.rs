@@ -262,7 +262,7 @@ impl std::error::Error for Failure {}
 
 impl Provider {
     /// The failure as an error that can be logged: it holds neither the key nor a part of the prompt.
-    pub(super) fn error(&self, failure: &Failure, prompt: Option<&Prompt>) -> Error {
+    pub(super) fn error(&self, failure: &Failure, prompt: &Prompt) -> Error {
         let mut message = failure.message.clone();
         if let Ok(Some(key)) = self.spec.key(self.vendor)
             && key.len() >= 4
@@ -270,7 +270,7 @@ impl Provider {
             message = message.replace(&key, "***");
         }
         message = shorten(&message, MAX_MESSAGE_CHARACTERS).into_owned();
-        if let Some(prompt) = prompt.filter(|_| failure.status.is_some()) {
+        if failure.status.is_some() {
             message = without_quotes(&message, prompt);
         }
         let origin = self.endpoint.origin().ascii_serialization();

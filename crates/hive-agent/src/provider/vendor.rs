@@ -134,6 +134,19 @@ impl Vendor {
         matches!(self, Self::OpenAi | Self::Azure)
     }
 
+    /// Whether its models stop reasoning for a `thinking` of the type `disabled`, and not for an effort.
+    pub(super) fn has_thinking_switch(self) -> bool {
+        self.is_kimi()
+            || matches!(
+                self,
+                Self::DeepSeek | Self::Compatible(AdapterKind::BigModel | AdapterKind::Zai)
+            )
+    }
+
+    pub(super) fn is_kimi(self) -> bool {
+        matches!(self, Self::Compatible(AdapterKind::Moonshot | AdapterKind::Kimi))
+    }
+
     pub(super) fn takes_documents(self) -> bool {
         !matches!(self, Self::DeepSeek | Self::Groq | Self::Ollama | Self::Compatible(_))
     }

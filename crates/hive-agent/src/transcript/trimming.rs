@@ -21,8 +21,23 @@ fn with_room(limit: usize) -> usize {
 }
 
 impl Transcript {
-    /// Leaves out earlier turns' media, then the oldest turns, and then shortens this turn's oldest results.
     pub(crate) fn fit(&mut self, tools: &[ToolSpec], limit: usize) {
+        self.trim(tools, limit);
+        let is_shown =
+            |media: &Media| self.entries.iter().any(|entry| entry.message.media().contains(media));
+        let is_lost = |media: &Media| {
+            let can_fit =
+                media.tokens() <= with_room(limit) && media.bytes().len() <= MAX_MEDIA_BYTES;
+            can_fit && !is_shown(media)
+        };
+        if self.repeated.as_ref().is_some_and(|message| message.media().iter().any(is_lost)) {
+            self.entries.splice(self.current..self.current, self.repeated.take().map(Entry::new));
+            self.trim(tools, limit);
+        }
+    }
+
+    /// Leaves out earlier turns' media, then the oldest turns, and then shortens this turn's oldest results.
+    fn trim(&mut self, tools: &[ToolSpec], limit: usize) {
         self.fit_media(limit);
         // A token is at least a byte.
         if self.size(tools, str::len) <= limit || self.tokens(tools) <= limit {

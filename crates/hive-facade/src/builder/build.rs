@@ -155,7 +155,7 @@ impl Builder {
         let mut options = self.options.clone();
         options.projects = vec![places.project(), places.global()];
         if let Some(choice) = self.embedder.clone() {
-            options.embedder = Some(choice.load(self.resilience.timeout, &self.events).await?);
+            options.embedder = Some(choice.load(self.resilience, &self.events).await?);
         }
         if self.bounds.eager {
             options.cache_size = u64::MAX;

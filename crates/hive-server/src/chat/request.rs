@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::memory::{Fingerprint, Paused};
+use super::memory::{Fingerprint, Key, Paused};
 use super::reply::Completion;
 use crate::failure::{Answer, Failure};
 
@@ -47,6 +47,8 @@ pub(crate) struct ChatRequest {
     #[schema(value_type = Option<String>)]
     reasoning_effort: Option<Effort>,
     /// Keeps apart the conversations of users who share a token.
+    safety_identifier: Option<String>,
+    /// The older name of `safety_identifier`.
     user: Option<String>,
 }
 
@@ -72,12 +74,8 @@ pub(super) struct Turn {
 
 impl Turn {
     /// That of the earlier turns, and that of the whole request.
-    pub(super) fn fingerprints(
-        &self,
-        token: &str,
-        user: Option<&str>,
-    ) -> (Fingerprint, Fingerprint) {
-        let mut earlier = Fingerprint::new(&json!([token, user, self.system]));
+    pub(super) fn fingerprints(&self, owner: &Key) -> (Fingerprint, Fingerprint) {
+        let mut earlier = Fingerprint::new(&json!([owner, self.system]));
         for message in &self.before {
             earlier.add(message);
         }
@@ -102,8 +100,9 @@ impl ChatRequest {
         self.stream == Some(true)
     }
 
-    pub(super) fn user(&self) -> Option<&str> {
-        self.user.as_deref()
+    /// Whose conversation it is.
+    pub(super) fn owner(&self, token: &str) -> Key {
+        Fingerprint::new(&json!([token, self.user, self.safety_identifier])).key()
     }
 
     pub(super) fn completion(&self, task: &str) -> Completion {

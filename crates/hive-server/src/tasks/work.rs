@@ -32,8 +32,6 @@ pub(crate) struct Work {
     temperature: Option<f64>,
     #[schema(value_type = Option<String>)]
     reasoning_effort: Option<Effort>,
-    /// The size of the model's context window.
-    context_tokens: Option<usize>,
     /// A JSON Schema for the answer.
     #[schema(value_type = Option<Object>)]
     output_schema: Option<Value>,
@@ -82,6 +80,7 @@ impl Work {
                 Ok(Job::Plan(files.into_iter().fold(request, PlanRequest::file)))
             }
             None if is_run => {
+                self.settings().check()?;
                 let request = Box::new(self.request(files).workdir(tenant.work_folder(id)));
                 Ok(Job::Run { request, is_streamed: false })
             }
@@ -97,7 +96,6 @@ impl Work {
         settings.max_tokens = self.max_tokens;
         settings.temperature = self.temperature;
         settings.reasoning_effort = self.reasoning_effort;
-        settings.context_tokens = self.context_tokens;
         settings
     }
 

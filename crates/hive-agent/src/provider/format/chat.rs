@@ -44,7 +44,9 @@ pub(super) fn body(request: &Outgoing) -> Value {
     match (vendor, request.settings.reasoning_effort) {
         (_, None) => {}
         (Vendor::OpenRouter, effort) => body["reasoning"] = json!({ "effort": effort }),
-        (Vendor::DeepSeek, Some(Effort::None)) => body["thinking"] = json!({ "type": "disabled" }),
+        (_, Some(Effort::None)) if vendor.has_thinking_switch() => {
+            body["thinking"] = json!({ "type": "disabled" });
+        }
         (_, effort) => body["reasoning_effort"] = json!(effort),
     }
     // OpenRouter's other providers cache unasked.
@@ -86,6 +88,10 @@ fn assistant(parts: &[Part], provider: &Provider) -> Value {
         || provider.vendor == Vendor::OpenAi && provider.family.is("deepseek")
     {
         message["reasoning_content"] = "".into();
+    }
+    // Kimi wants it beside each tool call, and takes an empty one for none.
+    if provider.vendor.is_kimi() && parts.iter().any(|part| matches!(part, Part::Call { .. })) {
+        message["reasoning_content"] = " ".into();
     }
     let mut calls = Vec::new();
     for part in parts {

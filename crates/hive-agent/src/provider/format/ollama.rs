@@ -43,6 +43,8 @@ pub(super) fn body(request: &Outgoing) -> Value {
 /// A context takes memory, and another size loads the model again. So it grows only by doubling.
 fn context_for(request: &Outgoing) -> usize {
     let answer = request.settings.max_tokens.map_or(ANSWER_TOKENS, |tokens| tokens as usize);
+    // Clients send a limit far above any answer, which must not cost the server its memory.
+    let answer = answer.min(MIN_CONTEXT_TOKENS);
     // The model's own vocabulary may need more tokens than the one that Hive counts with.
     let prompt = hive_route::prompt_tokens(request.prompt) * 5 / 4;
     (prompt + answer).next_power_of_two().max(MIN_CONTEXT_TOKENS)
