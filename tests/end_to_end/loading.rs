@@ -205,3 +205,26 @@ async fn a_host_can_bring_its_own_parser_and_matcher() {
     let hive = world.builder().parser(PlainText).matcher(AlwaysFirst).build().await.unwrap();
     assert!(hive.prompt("good morning").await.unwrap().prompt.contains("OWN-BODY"));
 }
+
+#[tokio::test]
+async fn a_hidden_skill_does_not_change_how_the_others_are_routed() {
+    const MESSAGE: &str = "fire the glazed pots in the kiln";
+    let world = World::new();
+    world.skill("pots", "Fires pots, and mixes their glaze.").skill("weather", "Forecasts.");
+    let ranking = async |hive: &hive_facade::Hive| {
+        let matches = hive.search(MESSAGE, 5).await.unwrap();
+        let row = |found: &hive_facade::routing::Match| {
+            (found.skill.name().to_string(), found.score, found.confidence)
+        };
+        matches.iter().map(row).collect::<Vec<_>>()
+    };
+    let alone = ranking(&world.builder().build().await.unwrap()).await;
+
+    world.skill("fire-kiln", "Fires the glazed pots in the kiln.");
+    let both = world.builder().build().await.unwrap();
+    assert_eq!(both.prompt(MESSAGE).await.unwrap().activated, ["fire-kiln"]);
+    let narrowed = hive_facade::Request::new(MESSAGE).only_skills(["pots", "weather"]);
+    assert_eq!(both.prompt(narrowed).await.unwrap().activated, ["pots"]);
+    let hidden = world.builder().only_skills(["pots", "weather"]).build().await.unwrap();
+    assert_eq!(ranking(&hidden).await, alone);
+}

@@ -101,6 +101,13 @@ impl Pool {
         self.0.entries.lock().get(skill).and_then(Entry::obstacle).is_none()
     }
 
+    /// The skills that could not be borrowed now.
+    pub fn withheld(&self) -> Vec<SkillName> {
+        let entries = self.0.entries.lock();
+        let withheld = entries.iter().filter(|(_, entry)| entry.obstacle().is_some());
+        withheld.map(|(skill, _)| skill.clone()).collect()
+    }
+
     /// The events for one run, from which the pool learns before they go on to `events`.
     pub fn watch(&self, events: Events) -> Events {
         let (pool, blamed) = (self.clone(), Mutex::new(HashSet::new()));

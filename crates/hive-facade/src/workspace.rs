@@ -73,7 +73,7 @@ impl Shared {
             None => View::new(self.registry.snapshot().await),
         };
         let view = self.settings.only_skills.iter().cloned().fold(view, View::only);
-        Ok(self.under_policy(view, Rules::narrow_view))
+        Ok(self.under_policy(view.unrouted(self.pool.withheld()), Rules::narrow_view))
     }
 
     /// What runs scripts, under the policy as it is now.

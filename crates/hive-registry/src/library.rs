@@ -91,6 +91,21 @@ impl Library {
         (skills.into_iter().map(|(skill, _)| skill).collect(), words)
     }
 
+    /// The same for some of those skills, out of the index of them all.
+    pub(crate) fn index_some<'a>(
+        &self,
+        survey: &Survey,
+        skills: impl Iterator<Item = &'a Arc<Skill>>,
+        all: &Words,
+    ) -> (Vec<Arc<Skill>>, Words) {
+        let record = |skill: &Skill| survey.records.get(skill.folder().as_os_str());
+        let skills: Vec<_> =
+            skills.filter_map(|skill| Some((Arc::clone(skill), record(skill)?.digest))).collect();
+        let body = |skill: &Skill| self.body(record(skill)?);
+        let words = Words::new(&*self.matcher, Some(all), &skills, body);
+        (skills.into_iter().map(|(skill, _)| skill).collect(), words)
+    }
+
     /// Asks each remote source for its listing.
     pub(crate) async fn refresh_mirrors(&self, is_forced: bool) {
         futures::future::join_all(self.finder.mirrors().map(|it| it.refresh(is_forced))).await;

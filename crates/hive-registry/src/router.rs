@@ -5,12 +5,21 @@ use std::sync::Arc;
 use hive_core::{Events, Explanation, Hit, Match, Result, Skill, blocking};
 use hive_route::{Meanings, Vector};
 
+use crate::finder::Survey;
+use crate::library::Library;
 use crate::vectors::Vectors;
 use crate::words::Words;
 
 /// Up to these sizes, ranking by words takes less time than handing it to another thread.
 const QUICK_SKILLS: usize = 20_000;
 const QUICK_QUERY_BYTES: usize = 1024;
+
+/// Which of a router's skills a view shows, by their positions in rising order.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Subset {
+    Only(Vec<usize>),
+    AllBut(Vec<usize>),
+}
 
 pub(crate) struct Router {
     /// In the index's order, which is that of their names.
@@ -31,6 +40,38 @@ impl Router {
         let embedded = vectors.of_skills(&Meanings::texts(manifests()), events).await?;
         let meanings = Meanings::new(manifests(), embedded).ok_or_else(|| vectors.mismatch())?;
         Ok(Self { skills, words, meanings: Some((vectors, meanings)) })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.skills.len()
+    }
+
+    /// The positions of those of these skills that it has.
+    pub(crate) fn positions<'a>(&self, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
+        let mut positions: Vec<usize> = names.filter_map(|name| self.position(name)).collect();
+        positions.sort_unstable();
+        positions.dedup();
+        positions
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.skills.binary_search_by(|skill| skill.name().as_str().cmp(name)).ok()
+    }
+
+    /// A router that has never seen the other skills. To filter its matches would not do, since the
+    /// rarity of words and the bar for activating come from all that is indexed.
+    pub(crate) fn narrowed(&self, subset: &Subset, library: &Library, survey: &Survey) -> Self {
+        let kept: Vec<usize> = match subset {
+            Subset::Only(kept) => kept.clone(),
+            Subset::AllBut(hidden) => {
+                (0..self.len()).filter(|position| hidden.binary_search(position).is_err()).collect()
+            }
+        };
+        let skills = kept.iter().map(|position| &self.skills[*position]);
+        let (skills, words) = library.index_some(survey, skills, &self.words);
+        let meanings = self.meanings.as_ref();
+        let meanings = meanings.map(|(vectors, all)| (Arc::clone(vectors), all.only(&kept)));
+        Self { skills, words: Arc::new(words), meanings }
     }
 
     pub(crate) async fn search(self: Arc<Self>, query: &str, limit: usize) -> Result<Vec<Match>> {
@@ -59,9 +100,7 @@ impl Router {
         query: &str,
         name: &str,
     ) -> Result<Option<Explanation>> {
-        let Ok(document) = self.skills.binary_search_by(|it| it.name().as_str().cmp(name)) else {
-            return Ok(None);
-        };
+        let Some(document) = self.position(name) else { return Ok(None) };
         let (vector, query) = (self.embed(query).await?, query.to_owned());
         Ok(blocking(move || {
             let (index, manifest) = (&*self.words.index, self.skills[document].manifest());

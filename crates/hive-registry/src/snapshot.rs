@@ -1,37 +1,37 @@
 use std::sync::Arc;
 
 use hive_admit::{Admitted, Gate, Judgement, Origin};
-use hive_core::{
-    ActiveSkill, Catalog, Error, ErrorKind, Explanation, Match, Result, Skill, SkillSource,
-    async_trait, blocking,
-};
+use hive_core::{ActiveSkill, Catalog, Match, Result, Skill, SkillSource, async_trait, blocking};
+use moka::future::Cache;
+use moka::policy::EvictionPolicy;
 use tokio::sync::OnceCell;
 
 use crate::finder::Survey;
 use crate::library::Library;
-use crate::router::Router;
+use crate::router::{Router, Subset};
 use crate::versions::Version;
+
+/// The skills that the routers for narrower views may hold together.
+const MAX_NARROWED_SKILLS: u64 = 400_000;
+/// An index of however few skills takes about as much memory as this many.
+const MIN_ROUTER_WEIGHT: u32 = 100;
 
 /// The skills as they were at one time. The catalog and the index are each made when first needed.
 pub struct Snapshot {
     library: Arc<Library>,
     pub(crate) survey: OnceCell<Arc<Survey>>,
     router: OnceCell<Arc<Router>>,
+    narrowed: Cache<Arc<Subset>, Arc<Router>>,
 }
 
 impl Snapshot {
     pub(crate) fn new(library: Arc<Library>, survey: Option<Arc<Survey>>) -> Self {
-        Self { library, survey: OnceCell::new_with(survey), router: OnceCell::new() }
-    }
-
-    /// Where a skill's score for a query comes from.
-    pub async fn explain(&self, query: &str, name: &str) -> Result<Explanation> {
-        self.catalog().await?;
-        self.require(name).await?;
-        self.router().await?.explain(query, name).await?.ok_or_else(|| {
-            Error::new(ErrorKind::Refused, format!("routing never picks `{name}`"))
-                .with_hint("it turns off invocation by the model, so only its name activates it")
-        })
+        let weight = |_: &_, router: &Arc<Router>| {
+            u32::try_from(router.len()).unwrap_or(u32::MAX).max(MIN_ROUTER_WEIGHT)
+        };
+        let narrowed = Cache::builder().eviction_policy(EvictionPolicy::lru()).weigher(weight);
+        let narrowed = narrowed.max_capacity(MAX_NARROWED_SKILLS).build();
+        Self { library, survey: OnceCell::new_with(survey), router: OnceCell::new(), narrowed }
     }
 
     async fn survey(&self) -> Result<Arc<Survey>> {
@@ -62,7 +62,20 @@ impl Snapshot {
         Ok(self.survey.get().and_then(|it| it.versions.get(skill.folder().as_os_str())).cloned())
     }
 
-    async fn router(&self) -> Result<Arc<Router>> {
+    pub(crate) async fn router_for(&self, subset: Subset) -> Result<Arc<Router>> {
+        let whole = self.router().await?;
+        if subset == Subset::AllBut(Vec::new()) {
+            return Ok(whole);
+        }
+        let (survey, library) = (self.survey().await?, Arc::clone(&self.library));
+        let subset = Arc::new(subset);
+        let key = Arc::clone(&subset);
+        let narrow =
+            async { blocking(move || Arc::new(whole.narrowed(&subset, &library, &survey))).await };
+        Ok(self.narrowed.get_with(key, narrow).await)
+    }
+
+    pub(crate) async fn router(&self) -> Result<Arc<Router>> {
         let build = || async {
             let (survey, library) = (self.survey().await?, Arc::clone(&self.library));
             let (skills, words) = blocking(move || library.index(&survey)).await;

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use hive_admit::{Admitted, Gate, Judgement};
 use hive_core::{
     ActiveSkill, Catalog, Confidence, Error, ErrorKind, Explanation, Match, Result, Skill,
-    SkillSource, State, async_trait,
+    SkillName, SkillSource, State, async_trait,
 };
 use tokio::sync::OnceCell;
 
 use crate::Snapshot;
+use crate::router::{Router, Subset};
 
 /// Each layer grades against its own best match, so a sure one must also be near the best of all.
 const SURE_SHARE: f32 = 0.85;
@@ -20,6 +21,8 @@ pub struct View {
     allowed: Vec<Arc<HashSet<String>>>,
     /// It must be in none of these.
     denied: Vec<Arc<HashSet<String>>>,
+    /// Routing passes over these, though they can be found by name.
+    unrouted: Arc<[SkillName]>,
     hides_foreign: bool,
     catalog: OnceCell<Arc<Catalog>>,
 }
@@ -27,8 +30,14 @@ pub struct View {
 impl View {
     /// All the skills of a snapshot.
     pub fn new(snapshot: Arc<Snapshot>) -> Self {
-        let (allowed, denied, catalog) = Default::default();
-        Self { layers: vec![snapshot], allowed, denied, hides_foreign: false, catalog }
+        Self {
+            layers: vec![snapshot],
+            allowed: Vec::new(),
+            denied: Vec::new(),
+            unrouted: Arc::default(),
+            hides_foreign: false,
+            catalog: OnceCell::new(),
+        }
     }
 
     pub(crate) fn of_workspace(own: Option<Arc<Snapshot>>, shared: Arc<Snapshot>) -> Self {
@@ -46,6 +55,7 @@ impl View {
             layers,
             allowed,
             denied,
+            unrouted: Arc::clone(&self.unrouted),
             hides_foreign: self.hides_foreign,
             catalog: OnceCell::new(),
         }
@@ -66,10 +76,26 @@ impl View {
         self
     }
 
+    /// Routes as if these skills were not there.
+    #[must_use]
+    pub fn unrouted(self, names: Vec<SkillName>) -> Self {
+        Self { unrouted: names.into(), ..self }
+    }
+
     /// Where a skill's score for a query comes from.
     pub async fn explain(&self, query: &str, name: &str) -> Result<Explanation> {
-        self.require(name).await?;
-        self.holder(name).await?.explain(query, name).await
+        let routers = self.routers().await?;
+        let skill = self.require(name).await?;
+        for router in routers {
+            if let Some(explanation) = router.explain(query, name).await? {
+                return Ok(explanation);
+            }
+        }
+        let error = Error::new(ErrorKind::Refused, format!("routing does not pick `{name}`"));
+        if skill.manifest().model_invocable {
+            return Err(error.with_hint("it is retired, or another version is in use"));
+        }
+        Err(error.with_hint("it turns off invocation by the model, so only its name activates it"))
     }
 
     /// The judgement on a skill as it is now, and then those on the paths that it links to.
@@ -80,6 +106,34 @@ impl View {
     fn allows(&self, name: &str) -> bool {
         self.allowed.iter().all(|names| names.contains(name))
             && !self.denied.iter().any(|names| names.contains(name))
+    }
+
+    /// For each layer that has skills, a router of those that this view shows.
+    async fn routers(&self) -> Result<Vec<Arc<Router>>> {
+        let mut routers = Vec::new();
+        let mut above = Vec::<Arc<Catalog>>::new();
+        for layer in &self.layers {
+            let catalog = layer.catalog().await?;
+            if catalog.all().is_empty() {
+                continue;
+            }
+            let subset = self.subset(&*layer.router().await?, &above);
+            routers.push(layer.router_for(subset).await?);
+            above.push(catalog);
+        }
+        Ok(routers)
+    }
+
+    fn subset(&self, router: &Router, above: &[Arc<Catalog>]) -> Subset {
+        let shadowed = above.iter().flat_map(|catalog| catalog.skills()).map(|skill| skill.name());
+        let denied = self.denied.iter().flat_map(|names| names.iter()).map(String::as_str);
+        let hidden = shadowed.chain(&*self.unrouted).map(SkillName::as_str).chain(denied);
+        let hidden = router.positions(hidden);
+        let Some(allowed) = self.allowed.first() else { return Subset::AllBut(hidden) };
+        let allowed = allowed.iter().map(String::as_str).filter(|name| self.allows(name));
+        let mut kept = router.positions(allowed);
+        kept.retain(|position| hidden.binary_search(position).is_err());
+        Subset::Only(kept)
     }
 
     /// The layer that decides for a name. The last is not asked, which spares a lazy one its scan.
@@ -145,21 +199,13 @@ impl SkillSource for View {
     }
 
     async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
-        let denied = self.denied.iter().map(|it| it.len()).sum();
-        let reach = if self.allowed.is_empty() { limit.saturating_add(denied) } else { usize::MAX };
-        let (mut matches, mut above) = (Vec::new(), Vec::<Arc<Catalog>>::new());
-        for layer in &self.layers {
-            let catalog = layer.catalog().await?;
-            if catalog.all().is_empty() {
-                continue;
-            }
-            matches.extend(layer.search(query, reach).await?.into_iter().filter(|found| {
-                let name = found.skill.name().as_str();
-                self.allows(name) && above.iter().all(|it| it.get(name).is_none())
-            }));
-            above.push(catalog);
+        let routers = self.routers().await?;
+        let is_layered = routers.len() > 1;
+        let mut matches = Vec::new();
+        for router in routers {
+            matches.extend(router.search(query, limit).await?);
         }
-        if above.len() > 1 {
+        if is_layered {
             matches.sort_by(|a, b| b.score.total_cmp(&a.score));
             let bar = matches.first().map_or(0.0, |best| best.score * SURE_SHARE);
             for found in matches.iter_mut().filter(|it| it.score < bar) {

@@ -90,6 +90,13 @@ impl Meanings {
         })
     }
 
+    /// Those of only the skills at these positions.
+    #[must_use]
+    pub fn only(&self, positions: &[usize]) -> Self {
+        let skills = positions.iter().filter_map(|position| self.skills.get(*position).cloned());
+        Self { bystanders: self.bystanders.clone(), skills: skills.collect() }
+    }
+
     /// Whether a query's vector is as long as the skills'.
     pub fn accepts(&self, vector: &Vector) -> bool {
         self.bystanders.iter().all(|it| it.dimensions() == vector.dimensions())
