@@ -6,7 +6,7 @@ use wiremock::{MockServer, Request, ResponseTemplate};
 use crate::providers::{bodies, serve};
 use crate::serving::{ADMIN, Served};
 use crate::vendors::server::event_stream;
-use crate::world::World;
+use crate::world::{World, assert_has};
 
 /// Activates `pottery` when it is told to, with a word first, and otherwise answers.
 fn model(request: &Request) -> ResponseTemplate {
@@ -95,4 +95,61 @@ async fn a_requests_settings_reach_the_model() {
     }
     let too_hot = json!({ "messages": [{ "role": "user", "content": "hello" }], "temperature": 9 });
     served.expect(400, ADMIN, "POST /v1/chat/completions", &too_hot);
+}
+
+#[tokio::test]
+async fn users_who_say_the_same_never_get_each_others_tool_calls() {
+    let world = World::new();
+    let (served, provider) = gateway(&world).await;
+    let goes_on_with_skill = async |mut request: Value| {
+        say(&served, &mut request, "and now?");
+        bodies(&provider).await.last().unwrap().to_string().contains("BODY-OF-pottery")
+    };
+    let mut requests = [json!("ann"), json!("bob"), Value::Null, Value::Null]
+        .map(|name| json!({ "messages": [], "safety_identifier": name }));
+    for request in &mut requests {
+        say(&served, request, "use it");
+    }
+    let [ann, _, unnamed, _] = requests;
+    assert!(goes_on_with_skill(ann).await);
+    assert!(!goes_on_with_skill(unnamed).await);
+}
+
+#[tokio::test]
+async fn a_conversation_keeps_its_files() {
+    let world = World::new();
+    world.script("run.sh", "echo more >> log.txt; wc -l < log.txt");
+    let provider = serve(|request: &Request| {
+        let body: Value = request.body_json().unwrap();
+        let last = body["messages"].as_array().unwrap().last().unwrap();
+        let arguments = r#"{"skill": "demo", "script": "run.sh"}"#;
+        let call =
+            json!({ "id": "c", "function": { "name": "run_script", "arguments": arguments } });
+        let message = match last["role"].as_str() {
+            Some("tool") => json!({ "content": last["content"] }),
+            _ => json!({ "tool_calls": [call] }),
+        };
+        ResponseTemplate::new(200).set_body_json(json!({ "choices": [{ "message": message }] }))
+    })
+    .await;
+    let served = world.serve(&["--model", "openai:m", "--base-url", &provider.uri()]);
+    let mut request = json!({ "messages": [] });
+    say(&served, &mut request, "/demo go");
+    say(&served, &mut request, "again");
+    let answer = request["messages"][3]["content"].as_str().unwrap();
+    assert!(answer.lines().any(|line| line.trim() == "2"), "{answer}");
+}
+
+#[tokio::test]
+async fn warnings_reach_the_caller() {
+    let world = World::new();
+    world.write("hive.yaml", "mcp:\n  absent: { command: no-such-program }\n");
+    world.hive(&["trust"]).expect(0, "");
+    let (served, _provider) = gateway(&world).await;
+    let chat = json!({ "messages": [{ "role": "user", "content": "hello" }] });
+    let task = served.expect(200, ADMIN, "POST /tasks", &json!({ "message": "hello" }));
+    let stored = served.get(ADMIN, &format!("/tasks/{}", task["id"].as_str().unwrap()));
+    for answer in [served.expect(200, ADMIN, "POST /v1/chat/completions", &chat), task, stored] {
+        assert_has(answer["warnings"][0].as_str().unwrap(), "no-such-program");
+    }
 }

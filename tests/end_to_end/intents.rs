@@ -28,9 +28,13 @@ fn an_effectful_intent_runs_only_when_it_is_named() {
         .skill("backups", "Deletes old database backups.")
         .write("skills/backups/purge.sh", "touch gone; echo 1");
     world.write("skills/backups/skill.json", json!({ "triggers": [purge] }).to_string());
-    for message in ["do not delete my database backups", "/backups how old are they?"] {
+    for (message, ending) in [
+        ("do not delete my database backups", "needs_model"),
+        ("/backups how old are they?", "needs_confirmation"),
+        ("delete my old database backups", "needs_confirmation"),
+    ] {
         let ran = world.hive(&["run", message, "--workdir", "work", "--json"]);
-        assert_eq!(ran.expect(1, "--intent purge_backups").json()["ending"], "needs_confirmation");
+        assert_eq!(ran.expect(1, "--intent purge_backups").json()["ending"], ending);
         assert!(!world.path("work/gone").exists());
     }
     world.hive(&["run", "--intent", "purge_backups", "--workdir", "work"]).expect(0, "gone");

@@ -59,6 +59,7 @@ mod providers;
 mod reload;
 mod remote_roots;
 mod remote_search;
+mod requests;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scripts;

@@ -306,6 +306,19 @@ fn accepted_tasks_survive_a_kill_and_a_stop_drains() {
 }
 
 #[test]
+fn a_restart_does_not_repeat_an_effectful_intent() {
+    let world = World::new();
+    world.script("pay.sh", "touch begun; sleep 60");
+    world.script("skill.json", r#"{"triggers": [{"intent": "pay", "script": "pay.sh"}]}"#);
+    let server = world.serve(&[]);
+    let task = server.start(ADMIN, json!({ "intent": "pay" }));
+    let find = || std::process::Command::new("find").arg(world.path("../home")).output().unwrap();
+    eventually(|| String::from_utf8(find().stdout).unwrap().contains("/begun"));
+    drop(server);
+    world.serve(&[]).ends(ADMIN, &task, "interrupted");
+}
+
+#[test]
 fn a_script_waits_for_an_admins_answer() {
     let world = World::new();
     let gate = world.with_waiting_step().write("../gate/open", "").shown("../gate");

@@ -29,13 +29,14 @@ fn ask(Approval { skill, command, stdin, level, grants, .. }: &Approval) -> bool
     confirm("Allow it?")
 }
 
-/// Whether the person at the terminal wants an `effectful` intent run that they did not name.
-pub(crate) async fn confirm_intent(skill: &SkillName, call: &ToolCall) -> bool {
+/// Whether the person at the terminal wants an intent run that they did not name.
+pub(crate) async fn confirm_intent(skill: &SkillName, calls: &[ToolCall]) -> bool {
     if !has_terminal() {
         return false;
     }
-    let ToolCall { name, arguments, .. } = call;
-    console::note(format_args!("the best match is `{name}` of {skill}, with {arguments}"));
+    for ToolCall { name, arguments, .. } in calls {
+        console::note(format_args!("the best match is `{name}` of {skill}, with {arguments}"));
+    }
     let ask = || confirm("It may change something. Run it?");
     tokio::task::spawn_blocking(ask).await.unwrap_or(false)
 }

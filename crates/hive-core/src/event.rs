@@ -22,6 +22,13 @@ pub enum Event {
     },
     /// A tool is about to run.
     ToolStarted(ToolCall),
+    /// An `effectful` intent is about to run, so from here on the run is not safe to repeat.
+    EffectStarted {
+        /// Its skill.
+        skill: SkillName,
+        /// Its name.
+        intent: String,
+    },
     /// A tool has run.
     ToolFinished(ToolUse),
     /// Something that can take a while comes before a script.

@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::Phrase;
+
 /// A typed operation that a skill declares. It can be called with no model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -11,12 +13,16 @@ pub struct Intent {
     pub description: Option<String>,
     /// The script that serves it. With `None`, the skill's entry module does.
     pub script: Option<String>,
-    /// The JSON Schema of its parameters. One with `"format": "file"` is a file in the work folder.
+    /// The JSON Schema of its parameters. One with `"format": "file"` is a file in the work folder,
+    /// and one with `"format": "path"` is a place among the files that are already there.
     pub params: Value,
     /// The JSON Schema of its result.
     pub returns: Option<Value>,
     /// What calling it again would do.
     pub effect: Effect,
+    /// How a request with no model gives the parameters.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub phrases: Vec<Phrase>,
 }
 
 /// What calling an intent again would do.
@@ -43,6 +49,7 @@ impl Intent {
             params: json!({ "type": "object", "properties": {} }),
             returns: None,
             effect: Effect::default(),
+            phrases: Vec::new(),
         }
     }
 

@@ -29,6 +29,7 @@ mod model_settings;
 mod name;
 mod outcome;
 mod parser;
+mod phrase;
 mod remote;
 #[cfg(feature = "schema")]
 mod schema;
@@ -58,6 +59,7 @@ pub use crate::model_settings::{Effort, ModelSettings};
 pub use crate::name::SkillName;
 pub use crate::outcome::{Ending, Mode, Outcome, ToolUse};
 pub use crate::parser::{Parsed, Parser, SkillFiles};
+pub use crate::phrase::{Phrase, PhrasePart};
 pub use crate::remote::{Offer, Part, Remote};
 #[cfg(feature = "schema")]
 pub use crate::schema::Schema;

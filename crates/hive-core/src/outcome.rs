@@ -20,6 +20,8 @@ pub struct Outcome {
     value: Option<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pending_calls: Vec<ToolCall>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     #[serde(skip)]
     history: Option<History>,
 }
@@ -56,9 +58,9 @@ pub enum Ending {
     CutShort,
     /// The intent's script failed, or its result was not as declared.
     IntentFailed,
-    /// No model is named, and no matching skill has an intent.
+    /// No model is named, and no intent honours the whole request.
     NeedsModel,
-    /// No model is named, and the best intent is `effectful`, so it runs only if the request names it.
+    /// No model is named, and the best intent may change something, so it runs only if the request names it.
     /// [`Outcome::pending_calls`] has the call.
     NeedsConfirmation,
     /// The model has called tools that the host's client runs. See [`Outcome::pending_calls`].
@@ -100,6 +102,7 @@ impl Outcome {
             usage: Usage::default(),
             value: None,
             pending_calls: Vec::new(),
+            warnings: Vec::new(),
             history: None,
         }
     }
@@ -144,6 +147,17 @@ impl Outcome {
     #[must_use]
     pub fn with_pending_calls(self, pending_calls: Vec<ToolCall>) -> Self {
         Self { pending_calls, ..self }
+    }
+
+    /// Records the warnings.
+    #[must_use]
+    pub fn with_warnings(self, warnings: Vec<String>) -> Self {
+        Self { warnings, ..self }
+    }
+
+    /// What the run and its delegates warned of, each once.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The calls that are left to the host's client, if it ended with [`Ending::NeedsTools`].

@@ -1,5 +1,5 @@
 use hive_core::text::{abridge, shorten};
-use hive_core::{ActiveSkill, Error, ErrorKind, Intent, Result, Schema, blocking};
+use hive_core::{ActiveSkill, Effect, Error, ErrorKind, Event, Intent, Result, Schema, blocking};
 use serde_json::Value;
 
 use crate::job::Call;
@@ -48,6 +48,10 @@ impl Session {
             is_module: intent.script.is_none(),
             max_output: Some(most),
         };
+        if intent.effect == Effect::Effectful {
+            let (skill, intent) = (skill.name().clone(), intent.name.clone());
+            self.events.emit(Event::EffectStarted { skill, intent });
+        }
         let mut report = self.run(skill, call).await?;
         let value = if report.output.succeeded() {
             parse(&report.output.stdout, report.output.truncated.then_some(most), returns.as_ref())

@@ -1,186 +1,233 @@
-//! Answers a request with no model, by calling the best intent.
+//! Answers a request with no model, by calling the intent that honours all of it.
+
+mod inputs;
+mod stops;
 
 use std::sync::Arc;
 
 use hive_core::{
-    Document, Effect, Ending, Error, Event, Intent, Manifest, Matcher, Mode, Outcome, Result,
-    Schema, Skill, SkillName, ToolCall, ToolReply, ToolUse,
+    Confidence, Effect, Ending, Error, Event, Intent, Mode, Outcome, Result, Schema, Skill,
+    ToolCall, ToolReply, ToolUse,
 };
-use hive_route::Bm25;
+use hive_exec::Session;
+use hive_route::{Given, Input, Reading, Sentence};
 use serde_json::{Map, Value};
 
+use self::inputs::Inputs;
 use crate::request::Param;
-use crate::run::{Run, invalid};
+use crate::run::Run;
 
-const NAME_A_MODEL: &str = "Name one with --model PROVIDER:NAME (such as --model openai:gpt-5.6), \
-                            with HIVE_MODEL, or as `models.default` in hive.yaml.";
+/// How far down the ranking a skill may be, if its intent honours every word and takes a value.
+const RUNNERS_UP: usize = 5;
 
-/// Intents within this share of the best score fit the message equally well.
-const NEAR_TIE: f32 = 0.8;
-
-#[derive(Clone, Copy)]
+/// An intent, and the request as a call of it.
 struct Choice<'a> {
     skill: &'a Arc<Skill>,
     intent: &'a Intent,
+    reading: Reading,
 }
 
-impl<'a> Choice<'a> {
-    fn all_of(skill: &'a Arc<Skill>) -> impl Iterator<Item = Self> {
-        skill.manifest().intents.iter().map(move |intent| Self { skill, intent })
+impl Choice<'_> {
+    fn missing(&self) -> Option<&str> {
+        let Reading { params, input, .. } = &self.reading;
+        let is_input = |name: &str| input.as_ref().is_some_and(|(open, _)| open == name);
+        self.intent
+            .required_parameters()
+            .find(|name| !params.contains_key(*name) && !is_input(name))
+    }
+
+    fn can_call(&self) -> bool {
+        let mut params = self.reading.params.clone();
+        if let Some((name, _)) = &self.reading.input {
+            params.insert(name.clone(), "file".into());
+        }
+        Schema::new(&self.intent.params).and_then(|schema| schema.check(&params.into())).is_ok()
     }
 }
 
 impl Run<'_> {
-    pub(crate) async fn direct(&self) -> Result<Outcome> {
-        let skills = self.candidates().await?;
-        let choices: Vec<Choice<'_>> = skills.iter().flat_map(Choice::all_of).collect();
-        let choice = match &self.request.intent {
-            Some(name) => *choices.iter().find(|it| it.intent.name == *name).ok_or_else(|| {
-                let unknown = Error::unknown(
-                    "intent",
-                    name,
-                    choices.iter().map(|it| it.intent.name.as_str()),
-                );
-                let hint = unknown.hint().map(|hint| format!("{hint} ")).unwrap_or_default();
-                unknown
-                    .with_hint(format!("{hint}(`hive list` warns of an intent that did not load)"))
-            })?,
-            None => match self.best(&choices).as_slice() {
-                // Words in common are no request to act: "do not delete my backups" has them too.
-                [choice] if choice.intent.effect == Effect::Effectful => {
-                    return self.propose(*choice);
-                }
-                [choice] => *choice,
-                equals => return Ok(needs_model(&skills, equals)),
-            },
+    pub(crate) async fn direct(&mut self) -> Result<Outcome> {
+        let (skills, runners_up) = self.candidates().await?;
+        let mut inputs = Inputs::find(&self.request, &self.task.attachments).await;
+        let message = inputs.message.clone();
+        let sentence = Sentence::new(&message, |name| inputs.has(name));
+
+        let choice = if let Some(name) = &self.request.intent {
+            self.named_choice(name, &skills, &sentence, &inputs)?
+        } else {
+            let mut choices = self.choices(&skills, &sentence, &inputs);
+            let mut others = self.choices(&runners_up, &sentence, &inputs);
+            others.retain(|other| {
+                other.reading.unread.is_empty()
+                    && other.reading.gives_params
+                    && other.reading.fit > 0
+                    && other.can_call()
+            });
+            choices.extend(others);
+            match <[_; 1]>::try_from(best(choices)) {
+                Ok([choice]) => choice,
+                Err(equals) => return Ok(stops::needs_model(&skills, &equals)),
+            }
         };
-        self.call(choice).await
+
+        // Beside the name of an intent, a message that gives it nothing is only a note.
+        let Reading { gives_params, wanted, unread, .. } = &choice.reading;
+        let is_named = self.request.intent.is_some();
+        if !is_named || *gives_params || !wanted.is_empty() || sentence.means_folder() {
+            inputs.check_folder(choice.intent, sentence.means_folder())?;
+            if !unread.is_empty() {
+                return Ok(stops::cannot_honour(&choice, &inputs.columns));
+            }
+        }
+        if let Some(name) = choice.missing() {
+            return Err(stops::needs_parameter(&choice, name, &inputs));
+        }
+
+        let calls = inputs.calls(choice.intent, &choice.reading)?;
+        // Words in common are no request to act: "how old are my backups?" has them too.
+        let may_act = match choice.intent.effect {
+            Effect::Pure => true,
+            Effect::Idempotent => !sentence.is_question(),
+            _ => false,
+        };
+        if !is_named && !may_act {
+            return Ok(stops::needs_confirmation(&choice, calls));
+        }
+        if !inputs.added.is_empty() {
+            self.request.place.files.extend_from_slice(&inputs.added);
+            let work = self.request.place.work_folder(&self.shared.places.home);
+            self.session = Session::new(self.shared.executor(), work, self.task.events.clone());
+        }
+        self.call(&choice, calls).await
     }
 
-    fn propose(&self, Choice { skill, intent }: Choice<'_>) -> Result<Outcome> {
-        let Intent { name, .. } = intent;
-        let call = ToolCall::new("direct", name, self.bind(intent)?);
-        let text = format!(
-            "The best match is the intent `{name}` of {}, which may change something, so it was not run.\n\
-             To run it, name it with --intent {name}.",
-            skill.name()
-        );
-        let outcome = Outcome::new(Mode::Direct, Ending::NeedsConfirmation, text);
-        Ok(outcome.with_activated(vec![skill.name().clone()]).with_pending_calls(vec![call]))
-    }
-
-    /// The skills to take an intent from, best first.
-    async fn candidates(&self) -> Result<Vec<Arc<Skill>>> {
+    /// The skills to take an intent from, best first, and then those that routing was less sure of.
+    async fn candidates(&self) -> Result<(Vec<Arc<Skill>>, Vec<Arc<Skill>>)> {
         let (source, route) = (&self.skills, self.agent.route(&self.task).await?);
         if !route.named().is_empty() {
-            return Ok(route.named().to_vec());
+            return Ok((route.named().to_vec(), Vec::new()));
         }
         if self.request.intent.is_none() {
-            return Ok(route.chosen().to_vec());
+            let is_chosen =
+                |skill: &Skill| route.chosen().iter().any(|it| it.name() == skill.name());
+            let mut matches = source.search(&self.task.message, RUNNERS_UP).await?;
+            matches
+                .retain(|found| found.confidence >= Confidence::Likely && !is_chosen(&found.skill));
+            let runners_up = matches.into_iter().map(|found| found.skill).collect();
+            return Ok((route.chosen().to_vec(), runners_up));
         }
         let catalog = source.catalog().await?;
         let ranked = source.search(&self.task.message, catalog.skills().len()).await?;
         let skills = ranked.into_iter().map(|found| found.skill).chain(catalog.skills().cloned());
-        Ok(skills.filter(|skill| skill.manifest().user_invocable).collect())
+        Ok((skills.filter(|skill| skill.manifest().user_invocable).collect(), Vec::new()))
     }
 
-    /// The intents whose own words fit the message best. Of equals, those whose parameters are all
-    /// given go first, and then the better skill's. To pick one of those left would be a guess.
-    fn best<'a>(&self, choices: &[Choice<'a>]) -> Vec<Choice<'a>> {
-        let describe = |Choice { skill, intent }: &Choice<'_>| {
-            let name = SkillName::new(&intent.name).unwrap_or_else(|_| skill.name().clone());
-            Manifest::new(name, intent.description.clone().unwrap_or_default())
-        };
-        let manifests: Vec<Manifest> = choices.iter().map(describe).collect();
-        let index = Bm25.index(&mut manifests.iter().map(|manifest| Document::new(manifest, "")));
-        let hits = index.rank(&self.task.message, choices.len());
-        let top = hits.first().map_or(0.0, |hit| hit.score);
-        let mut equals: Vec<usize> =
-            hits.iter().filter(|hit| hit.score >= top * NEAR_TIE).map(|hit| hit.document).collect();
-        if equals.is_empty() {
-            equals.extend(0..choices.len());
+    fn named_choice<'a>(
+        &self,
+        name: &str,
+        skills: &'a [Arc<Skill>],
+        sentence: &Sentence<'_>,
+        inputs: &Inputs,
+    ) -> Result<Choice<'a>> {
+        if let Some((skill, intent)) = intents(skills).find(|(_, intent)| intent.name == name) {
+            return Ok(self.choice(skill, intent, sentence, inputs));
         }
-        equals.sort_unstable();
-        let equals = equals.into_iter().map(|position| choices[position]);
-        let (bound, unbound): (Vec<_>, Vec<_>) = equals.partition(|it| self.can_call(it.intent));
-        let equals = if bound.is_empty() { unbound } else { bound };
-        equals.iter().copied().filter(|it| it.skill.name() == equals[0].skill.name()).collect()
+        let known = intents(skills).map(|(_, intent)| intent.name.as_str());
+        let unknown = Error::unknown("intent", name, known);
+        let hint = unknown.hint().map(|hint| format!("{hint} ")).unwrap_or_default();
+        Err(unknown.with_hint(format!("{hint}(`hive list` warns of an intent that did not load)")))
     }
 
-    fn can_call(&self, intent: &Intent) -> bool {
-        self.bind(intent).and_then(|params| Schema::new(&intent.params)?.check(&params)).is_ok()
+    fn choices<'a>(
+        &self,
+        skills: &'a [Arc<Skill>],
+        sentence: &Sentence<'_>,
+        inputs: &Inputs,
+    ) -> Vec<Choice<'a>> {
+        intents(skills)
+            .map(|(skill, intent)| self.choice(skill, intent, sentence, inputs))
+            .collect()
     }
 
-    fn bind(&self, intent: &Intent) -> Result<Value> {
-        let is_file = |name: &str| intent.file_parameters().any(|file| file == name);
+    fn choice<'a>(
+        &self,
+        skill: &'a Arc<Skill>,
+        intent: &'a Intent,
+        sentence: &Sentence<'_>,
+        inputs: &Inputs,
+    ) -> Choice<'a> {
         let mut params = Map::new();
         for (name, param) in &self.request.params {
             let value = match param {
                 Param::Value(value) => value.clone(),
                 Param::Typed(text) => read_typed(text, &intent.params["properties"][name]),
             };
-            let attached =
-                value.as_str().filter(|_| is_file(name)).and_then(|it| self.attached_as(it));
+            let is_file = intent.file_parameters().any(|file| file == name);
+            let attached = value.as_str().filter(|_| is_file).and_then(|it| inputs.attached_as(it));
             params.insert(name.clone(), attached.map_or(value, Value::from));
         }
-        let unbound: Vec<&str> =
-            intent.file_parameters().filter(|it| !params.contains_key(*it)).collect();
-        let is_bound = |file: &&String| params.values().any(|value| value == *file);
-        let spare: Vec<&String> = self.task.attachments.iter().filter(|it| !is_bound(it)).collect();
-        if let ([name], [file]) = (unbound.as_slice(), spare.as_slice()) {
-            params.insert((*name).to_owned(), file.as_str().into());
-        }
-        let Some(missing) = intent.required_parameters().find(|it| !params.contains_key(*it))
-        else {
-            return Ok(params.into());
-        };
-        let hint = if is_file(missing) && spare.is_empty() {
-            "give it with --file PATH".to_owned()
-        } else if let Some(allowed) = intent.params["properties"][missing]["enum"].as_array() {
-            let typed =
-                |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            let allowed: Vec<String> = allowed.iter().map(typed).collect();
-            format!(
-                "give it with --param {missing}=VALUE, where VALUE is one of {}",
-                allowed.join(", ")
-            )
-        } else {
-            format!("give it with --param {missing}=VALUE")
-        };
-        Err(invalid(format!("the intent `{}` needs `{missing}`", intent.name)).with_hint(hint))
+        let attachments = inputs.attachments.clone();
+        let given = Given { params, attachments, columns: inputs.columns.clone() };
+        Choice { skill, intent, reading: sentence.read(skill.manifest(), intent, &given) }
     }
 
-    /// The name in the work folder of an input that was given by this path.
-    fn attached_as(&self, path: &str) -> Option<&str> {
-        let input = self.request.place.files.iter().find(|file| file.as_os_str() == path)?;
-        input.file_name()?.to_str()
-    }
-
-    async fn call(&self, Choice { skill, intent }: Choice<'_>) -> Result<Outcome> {
+    /// With several files, the value has each one's result under its name.
+    async fn call(&self, choice: &Choice<'_>, calls: Vec<ToolCall>) -> Result<Outcome> {
         let events = &self.task.events;
-        let call = ToolCall::new("direct", &intent.name, self.bind(intent)?);
-        let skill = self.skills.admit(skill).await?;
+        let skill = self.skills.admit(choice.skill).await?;
         self.task.toolbox.admit(&skill).await?;
         let _loan = self.shared.pool.borrow([&skill].into_iter())?;
         events.emit(Event::SkillActivated { skill: skill.name().clone() });
-        events.emit(Event::ToolStarted(call.clone()));
-        let (outcome, reply) =
-            match self.session.call_intent(&skill, intent, &call.arguments).await? {
-                Ok(value) => {
-                    let text = value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned);
-                    let outcome =
-                        Outcome::new(Mode::Direct, Ending::Answered, &text).with_value(value);
-                    (outcome, ToolReply::success(text))
+
+        let mut records = Vec::new();
+        let mut values = Vec::new();
+        let mut failure = None;
+        for call in calls {
+            events.emit(Event::ToolStarted(call.clone()));
+            let reply =
+                match self.session.call_intent(&skill, choice.intent, &call.arguments).await? {
+                    Ok(value) => ToolReply::success(as_text(values.push_mut(value))),
+                    Err(text) => ToolReply::failure(failure.insert(text).as_str()),
+                };
+            events.emit(Event::ToolFinished(records.push_mut(ToolUse::new(call, reply)).clone()));
+            if failure.is_some() {
+                break;
+            }
+        }
+        let outcome = if let Some(failure) = failure {
+            Outcome::new(Mode::Direct, Ending::IntentFailed, failure)
+        } else {
+            let value = match &choice.reading.input {
+                Some((_, Input::Files(files))) if files.len() > 1 => {
+                    files.iter().cloned().zip(values).collect()
                 }
-                Err(failure) => (
-                    Outcome::new(Mode::Direct, Ending::IntentFailed, &failure),
-                    ToolReply::failure(failure),
-                ),
+                _ => values.pop().unwrap_or_default(),
             };
-        let record = ToolUse::new(call, reply);
-        events.emit(Event::ToolFinished(record.clone()));
-        Ok(outcome.with_activated(vec![skill.name().clone()]).with_tool_calls(vec![record]))
+            Outcome::new(Mode::Direct, Ending::Answered, as_text(&value)).with_value(value)
+        };
+        Ok(outcome.with_activated(vec![skill.name().clone()]).with_tool_calls(records))
     }
+}
+
+fn intents(skills: &[Arc<Skill>]) -> impl Iterator<Item = (&Arc<Skill>, &Intent)> {
+    skills
+        .iter()
+        .flat_map(|skill| skill.manifest().intents.iter().map(move |intent| (skill, intent)))
+}
+
+/// Those that honour the whole request go first, then those that more of it speaks for, then those
+/// whose parameters are all there, and then the better skill's. To pick one of those left would be a guess.
+fn best(mut choices: Vec<Choice<'_>>) -> Vec<Choice<'_>> {
+    let rank = |choice: &Choice<'_>| {
+        (choice.reading.unread.is_empty(), choice.reading.fit, choice.can_call())
+    };
+    let Some(top) = choices.iter().map(rank).max() else { return choices };
+    // With no word for any of them, the parameters alone do not make one the nearest.
+    let has_no_sign = !top.0 && top.1 == 0;
+    choices.retain(|choice| has_no_sign || rank(choice) == top);
+    let skill = choices[0].skill;
+    choices.retain(|choice| Arc::ptr_eq(choice.skill, skill));
+    choices
 }
 
 fn read_typed(text: &str, schema: &Value) -> Value {
@@ -190,24 +237,6 @@ fn read_typed(text: &str, schema: &Value) -> Value {
     serde_json::from_str(text).ok().filter(|_| !takes_text).unwrap_or_else(|| text.into())
 }
 
-fn needs_model(skills: &[Arc<Skill>], equals: &[Choice<'_>]) -> Outcome {
-    let names: Vec<&str> = skills.iter().map(|skill| skill.name().as_str()).collect();
-    let finding = match names.as_slice() {
-        [] => "No skill matches this request, so answering it needs a model.".to_owned(),
-        [name] => format!("The skill {name} matches this request, but it needs a model."),
-        names => {
-            format!("The skills {} match this request, but they need a model.", names.join(", "))
-        }
-    };
-    let intents: Vec<&str> = equals.iter().map(|choice| choice.intent.name.as_str()).collect();
-    let otherwise = match intents.as_slice() {
-        [] => "`hive list` shows every skill.".to_owned(),
-        intents => format!("Or pick an intent with --intent: {}.", intents.join(", ")),
-    };
-    Outcome::new(
-        Mode::Direct,
-        Ending::NeedsModel,
-        format!("{finding}\n{NAME_A_MODEL}\n{otherwise}"),
-    )
-    .with_activated(skills.iter().map(|skill| skill.name().clone()).collect())
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned)
 }

@@ -35,6 +35,7 @@ mod request;
 mod roots;
 mod run;
 mod toolbox;
+mod warnings;
 mod workbench;
 mod workspace;
 
@@ -49,6 +50,7 @@ pub use crate::config::Config;
 pub use crate::hive::Hive;
 pub use crate::request::Request;
 pub use crate::roots::default_home;
+pub use crate::warnings::Warnings;
 
 /// Scanning other people's skills, and the verdicts on them.
 pub mod admission {
@@ -112,7 +114,7 @@ pub mod skills {
     pub use hive_agent::{Retirement, Standing};
     pub use hive_core::{
         ActiveSkill, Catalog, Conduct, Diagnostic, Effect, Intent, Manifest, Parsed, Parser,
-        Permissions, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State,
+        Permissions, Phrase, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State,
         Version,
     };
     pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};

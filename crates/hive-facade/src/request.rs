@@ -20,6 +20,7 @@ pub struct Request {
     pub(crate) intent: Option<String>,
     pub(crate) params: Vec<(String, Param)>,
     pub(crate) place: Place,
+    pub(crate) files_from: Option<PathBuf>,
     pub(crate) only_skills: Option<Arc<HashSet<String>>>,
     pub(crate) api_key: Option<Key>,
     pub(crate) base_url: Option<String>,
@@ -187,6 +188,12 @@ impl Request {
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
         self.place.files.push(path.into());
         self
+    }
+
+    /// With no model, lets the message name a file in this folder as an intent's input, which is
+    /// then copied in. It cannot name a hidden file.
+    pub fn files_from(self, folder: impl Into<PathBuf>) -> Self {
+        Self { files_from: Some(folder.into()), ..self }
     }
 
     /// Works in this folder, and not in a new one under Hive's home.

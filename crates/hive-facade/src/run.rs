@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use crate::Request;
 use crate::hive::Shared;
 use crate::toolbox::RunToolbox;
+use crate::warnings::Warnings;
 
 /// More than any model's context holds.
 const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
@@ -25,6 +26,7 @@ pub(crate) struct Run<'a> {
     pub(crate) request: Request,
     pub(crate) task: Task,
     pub(crate) session: Session,
+    pub(crate) warnings: Warnings,
 }
 
 impl<'a> Run<'a> {
@@ -44,13 +46,16 @@ impl<'a> Run<'a> {
             return Err(invalid(message).with_hint("pass long material as a file"));
         }
         request.settings.check()?;
-        let events = match request.events.take() {
-            Some(own) => Events::new(move |event| {
-                events.emit(event.clone());
-                own.emit(event);
-            }),
-            None => events,
-        };
+        let own = request.events.take();
+        let warnings = Warnings::default();
+        let heard = warnings.clone();
+        let events = Events::new(move |event| {
+            heard.note(&event);
+            if let Some(own) = &own {
+                own.emit(event.clone());
+            }
+            events.emit(event);
+        });
         let (settings, events) = (&shared.settings, shared.pool.watch(events));
         let mut history = request.history.take();
         if let Some(history) = &mut history {
@@ -86,7 +91,7 @@ impl<'a> Run<'a> {
         let models = shared.models.for_request(&request)?;
         let has_model = models.main.is_some() && request.intent.is_none();
         let agent = Agent::new(Arc::clone(&skills), shared.pool.clone(), models, bounds);
-        Ok(Self { shared, skills, agent, has_model, request, task, session })
+        Ok(Self { shared, skills, agent, has_model, request, task, session, warnings })
     }
 
     pub(crate) async fn preview(self) -> Result<Preview> {
@@ -101,7 +106,7 @@ impl<'a> Run<'a> {
         if let (Err(_), Some(file)) = (&outcome, files.first()) {
             self.task.events.warn(format!("the run's files are kept, such as {}", file.display()));
         }
-        let outcome = outcome?.with_files(files);
+        let outcome = outcome?.with_files(files).with_warnings(self.warnings.take());
         self.task.events.emit(Event::Finished(Box::new(outcome.clone())));
         Ok(outcome)
     }
@@ -130,13 +135,13 @@ impl<'a> Run<'a> {
         agent.assemble(task).await
     }
 
-    async fn answer(&self) -> Result<Outcome> {
-        let (stop, inputs) = (&self.task.stop, self.session.copy_inputs());
+    async fn answer(&mut self) -> Result<Outcome> {
+        let stop = self.task.stop.clone();
         let outcome = if self.has_model {
             // The agent watches for a stop itself, so as to tell what it had done by then.
             match stop
                 .race(async {
-                    inputs.await?;
+                    self.session.copy_inputs().await?;
                     self.assemble(&self.agent).await
                 })
                 .await
@@ -146,7 +151,7 @@ impl<'a> Run<'a> {
             }
         } else {
             stop.race(async {
-                inputs.await?;
+                self.session.copy_inputs().await?;
                 self.direct().await
             })
             .await

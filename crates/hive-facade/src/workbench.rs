@@ -5,6 +5,7 @@ use hive_core::{Error, ErrorKind, Prompt, Result, ToolCall, ToolReply, ToolSpec}
 use hive_exec::Session;
 
 use crate::run::Run;
+use crate::warnings::Warnings;
 use crate::{Hive, Request};
 
 /// One request's skills and tools, for a host that has a model loop of its own. Dropping it returns
@@ -12,6 +13,7 @@ use crate::{Hive, Request};
 pub struct Workbench {
     assembly: Assembly,
     session: Session,
+    warnings: Warnings,
 }
 
 impl Hive {
@@ -19,7 +21,8 @@ impl Hive {
     pub async fn workbench(&self, request: impl Into<Request>) -> Result<Workbench> {
         let run = Run::new(&self.0, request.into(), self.0.events.clone()).await?;
         run.session.copy_inputs().await?;
-        Ok(Workbench { assembly: run.assemble(&run.agent).await?, session: run.session })
+        let assembly = run.assemble(&run.agent).await?;
+        Ok(Workbench { assembly, session: run.session, warnings: run.warnings })
     }
 }
 
@@ -42,6 +45,11 @@ impl Workbench {
         reply.map_err(|stopped| {
             Error::new(ErrorKind::Refused, stopped.text().trim_end_matches('.').to_lowercase())
         })?
+    }
+
+    /// The warnings since the last call of this.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
     }
 
     /// Returns the loans, and gives the files that the calls made or changed.

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use hive_core::{Effect, Error, Intent, Manifest};
+use hive_core::{Effect, Error, Intent, Manifest, Phrase};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::fields::Fields;
 use crate::yaml::with_suggestion;
 
-const TYPES: &[&str] = &["string", "number", "boolean", "array", "object", "file", "any"];
+const TYPES: &[&str] = &["string", "number", "boolean", "array", "object", "file", "path", "any"];
 
 #[derive(Deserialize)]
 struct Trigger {
@@ -21,6 +21,8 @@ struct Trigger {
     returns: Option<Value>,
     #[serde(default)]
     effect: Effect,
+    #[serde(default)]
+    phrases: Map<String, Value>,
     #[serde(flatten)]
     others: Map<String, Value>,
 }
@@ -52,7 +54,7 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
 fn intent(trigger: Value, fields: &mut Fields<'_>) -> Result<Intent, String> {
     let trigger: Trigger =
         serde_json::from_value(trigger).map_err(|fault| with_suggestion(&fault.to_string()))?;
-    let known = ["description", "script", "params", "returns", "effect"];
+    let known = ["description", "script", "params", "returns", "effect", "phrases"];
     fields.within(trigger.others, |others| others.warn_of_slips(&known));
     let mut intent = Intent::new(trigger.intent);
     intent.description = trigger.description;
@@ -60,6 +62,12 @@ fn intent(trigger: Value, fields: &mut Fields<'_>) -> Result<Intent, String> {
     intent.params = params_schema(trigger.params)?;
     intent.returns = trigger.returns;
     intent.effect = trigger.effect;
+    for (pattern, params) in trigger.phrases {
+        let Value::Object(params) = params else {
+            return Err(format!("the phrase `{pattern}` should have an object of parameters"));
+        };
+        intent.phrases.push(Phrase::new(pattern, params).map_err(|fault| fault.to_string())?);
+    }
     Ok(intent)
 }
 
@@ -83,7 +91,7 @@ fn params_schema(mut params: Map<String, Value>) -> Result<Value, String> {
         *kind = match shorthand.trim_end_matches('?') {
             "any" => json!({}),
             "array" => json!({ "type": "array", "items": {} }),
-            "file" => json!({ "type": "string", "format": "file" }),
+            format @ ("file" | "path") => json!({ "type": "string", "format": format }),
             plain if TYPES.contains(&plain) => json!({ "type": plain }),
             other => return Err(Error::unknown("type", other, TYPES.iter().copied()).to_string()),
         };

@@ -2,6 +2,7 @@
 //!
 //! A [`Matcher`](hive_core::Matcher) ranks the skills and says how sure it is of each. [`Selection`]
 //! turns that into the few to activate and a shortlist that fits a token budget.
+//! A [`Sentence`] reads the request as the call of one of their intents.
 //!
 //! ```
 //! use hive_route::Bm25;
@@ -25,6 +26,7 @@ mod mention;
 mod query;
 mod ranking;
 mod selection;
+mod sentence;
 mod stop_words;
 mod terms;
 mod tokens;
@@ -36,4 +38,5 @@ pub use crate::keyword::Keyword;
 pub use crate::meanings::{Meanings, Vector};
 pub use crate::mention::{Command, mentions};
 pub use crate::selection::{Listing, Selection};
+pub use crate::sentence::{Given, Input, Reading, Sentence};
 pub use crate::tokens::{TokenBudget, count_tokens, prompt_tokens};

@@ -3,10 +3,15 @@
 
 use std::sync::Arc;
 
-use hive_core::{Confidence, Document, Entry, Hit, Manifest, Match, Matcher, Skill, SkillName};
-use hive_route::{Bm25, Command, Keyword, Selection, TokenBudget, count_tokens, mentions};
+use hive_core::{
+    Confidence, Document, Entry, Hit, Intent, Manifest, Match, Matcher, Phrase, Skill, SkillName,
+};
+use hive_route::{
+    Bm25, Command, Given, Keyword, Selection, Sentence, TokenBudget, count_tokens, mentions,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use serde_json::{Map, Value, json};
 
 /// Name, description, tags and body.
 const SKILLS: &[[&str; 4]] = &[
@@ -240,5 +245,32 @@ proptest! {
         prop_assert!(lines.len() <= 10 && count_tokens(&lines.join("\n")) <= budget);
         prop_assert!(!lines.concat().contains(['<', '\n']));
         prop_assert!(budget < 100 || descriptions.len() <= cap || !lines.is_empty());
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 256, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_sentence_binds_only_what_it_holds_and_loses_no_negation(
+        before in "(\\PC|by|for|age|a\\.csv|http://|排序|[ ,.'\"“”<=!:\n]){0,20}",
+        after in "(sort|by|age|please|排序|,| ){0,8}",
+    ) {
+        let mut intent = Intent::new("sort");
+        intent.params = json!({ "properties": { "column": {}, "url": {}, "query": {}, "name": {} } });
+        for pattern in ["by [the] {column}", "for {query...}", "{name} 排序"] {
+            intent.phrases.push(Phrase::new(pattern, Map::new()).unwrap());
+        }
+        let given = Given { columns: vec!["age".into()], ..Given::default() };
+        let read = |text: &str| {
+            Sentence::new(text, |name| name == "a.csv").read(&manifest(SKILLS[0]), &intent, &given)
+        };
+        let reading = read(&before);
+        for value in reading.params.values().filter_map(Value::as_str) {
+            prop_assert!(before.to_lowercase().contains(&value.to_lowercase()), "{value:?}");
+        }
+        prop_assert!(reading.unread.iter().all(|part| before.contains(part)));
+        let negated = read(&format!("do not, {after}"));
+        prop_assert!(negated.unread[0].starts_with("not"));
     }
 }

@@ -8,12 +8,13 @@ use std::time::Instant;
 
 use axum::http::StatusCode;
 use hive_facade::models::Usage;
-use hive_facade::{Cancel, Event, Events, Outcome};
+use hive_facade::{Cancel, Event, Events, Outcome, Warnings};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::JoinHandle;
 
+use self::upkeep::guard_effects;
 pub(crate) use self::upkeep::{expire_hourly, recover};
 pub(crate) use self::work::{Job, Work, cancel_on_cluster};
 use crate::access::Caller;
@@ -59,6 +60,7 @@ impl Caller {
             status: Status::Running,
             result: None,
             error: None,
+            warnings: Vec::new(),
         })
     }
 
@@ -127,7 +129,9 @@ fn launch(
         };
         announce(&task);
         app.metrics.running.inc();
-        let events = relay(&tenant, &task.id, Arc::clone(&spent), listener);
+        let warnings = Warnings::default();
+        let listener = guard_effects(&app, &task, listener);
+        let events = relay(&tenant, &task.id, Arc::clone(&spent), warnings.clone(), listener);
         let work = TASK.scope(task.id.clone(), job.perform(&tenant, &mut task, &claim.cancel, events));
         let ended = app.stopped.run_until_cancelled(Box::pin(work)).await;
         app.metrics.running.dec();
@@ -142,6 +146,7 @@ fn launch(
         let ended = ended.map_err(Failure::from).inspect_err(|failure| {
             (task.status, task.error) = (Status::Failed, Some(json!(failure.error)));
         });
+        task.warnings = warnings.take();
         let usage = *spent.lock();
         let recorded = tokio::join!(app.database.conclude(&task), app.meter(&tenant, usage, began));
         drop((claim, slot));
@@ -155,9 +160,16 @@ fn launch(
 }
 
 /// The outcome itself is left to the task's record.
-fn relay(tenant: &Tenant, id: &str, spent: Arc<Mutex<Usage>>, listener: Events) -> Events {
+fn relay(
+    tenant: &Tenant,
+    id: &str,
+    spent: Arc<Mutex<Usage>>,
+    warnings: Warnings,
+    listener: Events,
+) -> Events {
     let (log, id) = (Arc::clone(&tenant.events), id.to_owned());
     Events::new(move |event| {
+        warnings.note(&event);
         match &event {
             Event::Finished(outcome) => *spent.lock() += outcome.usage(),
             Event::Spent(usage) => *spent.lock() += *usage,

@@ -15,11 +15,12 @@ from table_model import ABSENT, Table
 from write_table import Writer
 
 PREVIEW_ROWS = 5
+FORMATS = ("csv", "tsv", "json", "jsonl")
 
 
 def transform_table(
     file: str,
-    to: str,
+    to: str = "",
     columns: object = None,
     where: object = None,
     sort: object = None,
@@ -41,6 +42,9 @@ def transform_table(
     is_json = "json" in kind
     if is_json and names:
         sys.exit("`names` is for CSV or TSV with no header row; JSON names its own columns")
+    if not (to or output or columns or where or sort):
+        sys.exit(f"nothing is asked for; give `to` as one of {', '.join(FORMATS)}")
+    to = to or format_of(output or file)
     suffix = f".out.{to}" if kind == f".{to}" else f".{to}"
     target = Path(output) if output else Path(file).with_suffix(suffix)
     if bom is None and marked_encoding(file):
@@ -82,9 +86,18 @@ def transform_table(
         "columns": [name[:100] for name in kept_names[:100]],
         "preview": [conversion.writer.preview(line) for line in conversion.first_lines],
     }
+    if conversion.rows_read and not conversion.rows:
+        table.warnings.append(f"no row meets {' and '.join(listed(where, False))}")
     if warnings := table.warnings + conversion.writer.warnings:
         result["warnings"] = warnings
     return result
+
+
+def format_of(file: str) -> str:
+    kind = Path(file).suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
+    if kind not in FORMATS:
+        sys.exit(f"{file} does not name a format; give `to` as one of {', '.join(FORMATS)}")
+    return kind
 
 
 @dataclass

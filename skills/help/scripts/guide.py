@@ -1,8 +1,11 @@
 """Print the guide to Hive as a JSON string."""
 
 import json
+import sys
 from pathlib import Path
 
-GUIDE = Path(__file__).parent.parent / "references" / "guide.md"
+params = json.loads(sys.stdin.read() or "{}")
+name = "guide.zh.md" if params.get("language") == "zh" else "guide.md"
+guide = Path(__file__).parent.parent / "references" / name
 
-print(json.dumps(GUIDE.read_text(encoding="utf-8")))
+print(json.dumps(guide.read_text(encoding="utf-8")))

@@ -68,8 +68,8 @@ pub(super) async fn answer(
     };
     let mut outcome = run(request.clone()).await?;
     if let Some(proposal) = outcome.as_ref().filter(|it| it.ending() == Ending::NeedsConfirmation)
-        && let ([skill], [call]) = (proposal.activated(), proposal.pending_calls())
-        && approval::confirm_intent(skill, call).await
+        && let ([skill], calls @ [call, ..]) = (proposal.activated(), proposal.pending_calls())
+        && approval::confirm_intent(skill, calls).await
     {
         outcome = run(request.skill(skill.as_str()).intent(&call.name)).await?;
     }
@@ -85,7 +85,7 @@ pub(super) fn request(
     files: &[PathBuf],
     flags: &ScriptFlags,
 ) -> Request {
-    let request = skills.iter().fold(Request::new(message), Request::skill);
+    let request = skills.iter().fold(Request::new(message).files_from("."), Request::skill);
     let request = files.iter().fold(request, Request::file);
     flags.workdir.iter().fold(request, Request::workdir)
 }

@@ -35,10 +35,15 @@ impl Action for CallIntent {
         let description = description.as_ref().map_or_else(fallback, |it| own_name + it);
         let mut parameters = params.clone();
         // Providers know no such format, and some refuse one that they do not know.
-        for file in self.intent.file_parameters() {
-            if let Some(schema) = parameters["properties"][file].as_object_mut() {
+        for (name, schema) in self.intent.parameters() {
+            let meaning = match schema["format"].as_str() {
+                Some("file") => "a file's name in the work folder",
+                Some("path") => "a path in the work folder",
+                _ => continue,
+            };
+            if let Some(schema) = parameters["properties"][name].as_object_mut() {
                 schema.shift_remove("format");
-                schema.entry("description").or_insert("a file's name in the work folder".into());
+                schema.entry("description").or_insert(meaning.into());
             }
         }
         ToolSpec::new(&self.name, shorten(&description, MAX_DESCRIPTION), parameters)

@@ -21,7 +21,7 @@ impl Completion {
             json!({ "index": 0, "message": message, "finish_reason": finish_reason(outcome) });
         let mut whole = self.wrap("chat.completion", json!([choice]));
         whole["usage"] = usage(outcome);
-        whole
+        with_warnings(whole, outcome)
     }
 
     pub(super) fn chunk(&self, delta: Value, reason: Option<&str>) -> Value {
@@ -37,7 +37,7 @@ impl Completion {
         counts["usage"] = usage(outcome);
         let chunks = [
             self.chunk(self.with_calls(delta, outcome), None),
-            self.chunk(json!({}), Some(finish_reason(outcome))),
+            with_warnings(self.chunk(json!({}), Some(finish_reason(outcome))), outcome),
         ];
         chunks.into_iter().chain(self.streams_usage.then_some(counts)).collect()
     }
@@ -75,6 +75,13 @@ impl Completion {
         whole["choices"] = choices;
         whole
     }
+}
+
+fn with_warnings(mut document: Value, outcome: &Outcome) -> Value {
+    if !outcome.warnings().is_empty() {
+        document["warnings"] = outcome.warnings().into();
+    }
+    document
 }
 
 fn finish_reason(outcome: &Outcome) -> &'static str {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Database, json};
+use super::{Database, failure, json};
 use crate::tasks::Work;
 
 /// A run, a plan or a chat completion.
@@ -26,6 +26,8 @@ pub(crate) struct Task {
     /// Why there is no result.
     #[schema(value_type = Option<crate::failure::Reason>)]
     pub(crate) error: Option<Value>,
+    /// What the user should know, however it ended.
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -61,12 +63,20 @@ impl Database {
 
     /// Keeps a running task from being taken up after a restart.
     pub(crate) async fn abandon(&self, id: String) -> Result<()> {
+        let database = self.clone();
+        crate::blocking(move || database.abandon_now(&id)).await
+    }
+
+    /// The same, on this thread.
+    pub(crate) fn abandon_now(&self, id: &str) -> Result<()> {
         let statement = "UPDATE tasks SET work = 'null' WHERE id = ?";
-        self.with(|it| it.execute(statement, [id]).map(drop)).await
+        let done = self.connection.lock().execute(statement, [id]);
+        done.map(drop).map_err(|fault| failure(&self.folder, &fault))
     }
 
     pub(crate) async fn conclude(&self, task: &Task) -> Result<()> {
-        let ending = json!({ "result": task.result, "error": task.error });
+        let ending =
+            json!({ "result": task.result, "error": task.error, "warnings": task.warnings });
         let values = [json!(task.status).to_string(), ending.to_string(), task.id.clone()];
         self.with(|it| {
             it.execute("UPDATE tasks SET status = ?, ending = ? WHERE id = ?", values).map(drop)
@@ -123,5 +133,6 @@ fn task(row: &Row<'_>) -> rusqlite::Result<Task> {
         status: json(row, 5)?,
         result,
         error,
+        warnings: Vec::deserialize(&ending["warnings"]).unwrap_or_default(),
     })
 }

@@ -113,8 +113,14 @@ pub(super) async fn call(
         ))),
         _ => call(name, arguments.clone()).await,
     };
+    let warnings = bench.take_warnings();
     bench.close().await;
-    reply
+    reply.map(|mut reply| {
+        for warning in warnings {
+            reply.text.extend(["\nWarning: ", &warning]);
+        }
+        reply
+    })
 }
 
 /// The engine offers its own only beside a skill that could use the file.

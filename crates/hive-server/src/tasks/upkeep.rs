@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use hive_facade::plans::PlanStatus;
-use hive_facade::{ErrorKind, Events, Result};
+use hive_facade::{ErrorKind, Event, Events, Result};
 use serde_json::json;
 
 use super::{Claim, Job, Work, launch};
@@ -65,6 +65,24 @@ async fn take_up(app: &App, task: &Task, work: Option<Work>) -> Answer<Option<(C
         return Ok(None);
     };
     Ok(Some((Claim::new(&tenant, &task.id)?, job)))
+}
+
+/// Keeps a run from being taken up once it has begun an `effectful` intent. That is on record before
+/// the intent starts, so this listener blocks for one short write.
+pub(super) fn guard_effects(app: &App, task: &Task, listener: Events) -> Events {
+    if task.kind != "run" {
+        return listener;
+    }
+    let (database, id) = (app.database.clone(), task.id.clone());
+    Events::new(move |event| {
+        let own = if let Event::Delegated { inner, .. } = &event { inner } else { &event };
+        if matches!(own, Event::EffectStarted { .. })
+            && let Err(error) = database.abandon_now(&id)
+        {
+            tracing::error!(%error, task = id, "a restart would repeat this task's effect");
+        }
+        listener.emit(event);
+    })
 }
 
 /// It never returns.
