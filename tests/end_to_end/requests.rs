@@ -129,6 +129,8 @@ fn this_folder_is_never_an_empty_work_folder() {
     let run = |args: &[&str]| world.hive(&[&["run", "--workdir", "work"], args].concat());
     assert_eq!(run(&["find all csv files"]).json()["matches"], json!([{ "path": "a.csv" }]));
     assert_eq!(run(&["list the files in this folder"]).json()["entries"][1]["path"], "b.txt");
+    assert_eq!(run(&["read this file", "--file", "work/b.txt"]).json()["content"], "");
+    world.hive(&["run", "summarize this file", "--file", "work/b.txt"]).expect(1, "needs a model");
     run(&["rename b.txt to c.txt"]).expect(1, "--intent move_path");
     run(&["rename b.txt to c.txt", "--intent", "move_path"]).expect(0, "c.txt");
     assert!(world.path("work/c.txt").exists());

@@ -17,7 +17,7 @@ use self::inputs::Inputs;
 use crate::request::Param;
 use crate::run::Run;
 
-/// How far down the ranking a skill may be, if its intent honours every word and takes a value.
+/// How far down the ranking a skill may be, if its intent honours every word.
 const RUNNERS_UP: usize = 5;
 
 /// An intent, and the request as a call of it.
@@ -57,11 +57,11 @@ impl Run<'_> {
         } else {
             let mut choices = self.choices(&skills, &sentence, &inputs);
             let mut others = self.choices(&runners_up, &sentence, &inputs);
+            // A word or two in common may decide between rivals, but is too little to act on alone.
+            let has_rival = choices.iter().any(|choice| choice.reading.unread.is_empty());
             others.retain(|other| {
-                other.reading.unread.is_empty()
-                    && other.reading.gives_params
-                    && other.reading.fit > 0
-                    && other.can_call()
+                let Reading { unread, fit, gives_params, .. } = &other.reading;
+                unread.is_empty() && *fit > 0 && (has_rival || *gives_params) && other.can_call()
             });
             choices.extend(others);
             match <[_; 1]>::try_from(best(choices)) {
