@@ -18,18 +18,24 @@ const MAX_ENTRIES: usize = 200_000;
 pub struct WorkFolder {
     path: PathBuf,
     is_parent: bool,
+    is_tracked: bool,
     inputs: Vec<PathBuf>,
 }
 
 impl WorkFolder {
     /// This folder, which is made if it is missing and never removed.
     pub fn at(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), is_parent: false, inputs: Vec::new() }
+        Self { path: path.into(), is_parent: false, is_tracked: true, inputs: Vec::new() }
     }
 
     /// A new folder in this one, made when it is needed and kept only if it holds results.
     pub fn under(parent: impl Into<PathBuf>) -> Self {
         Self { is_parent: true, ..Self::at(parent) }
+    }
+
+    /// Lists no results, for a caller that finds them itself. That spares two looks at every file.
+    pub fn untracked(self) -> Self {
+        Self { is_tracked: self.is_parent, ..self }
     }
 
     /// Files to copy in, each under its own name.
@@ -67,7 +73,7 @@ impl WorkFolder {
         let temp = std::env::temp_dir();
         let scratch = (temp.canonicalize().and_then(|temp| private_folder("hive-", &temp)))
             .map_err(|cause| Error::io("make a folder in", &temp, &cause))?;
-        Ok(OpenFolder { before: snapshot(&path), path, scratch, own })
+        Ok(OpenFolder { before: self.is_tracked.then(|| snapshot(&path)), path, scratch, own })
     }
 }
 
@@ -77,7 +83,7 @@ pub(crate) struct OpenFolder {
     /// Holds the scripts' homes, so that their litter is not taken for results.
     scratch: TempDir,
     own: Option<TempDir>,
-    before: Snapshot,
+    before: Option<Snapshot>,
 }
 
 impl OpenFolder {
@@ -93,8 +99,9 @@ impl OpenFolder {
 
     /// The files that are new or changed.
     pub(crate) fn produced(&self) -> Vec<PathBuf> {
+        let Some(before) = &self.before else { return Vec::new() };
         let now = snapshot(&self.path).into_iter();
-        now.filter(|(path, stamp)| self.before.get(path) != Some(stamp)).map(|it| it.0).collect()
+        now.filter(|(path, stamp)| before.get(path) != Some(stamp)).map(|it| it.0).collect()
     }
 }
 
@@ -111,10 +118,10 @@ impl Drop for OpenFolder {
             fs::set_permissions(entry.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700))
                 .ok();
         }
-        if let Some(mut own) = self.own.take() {
+        if let (Some(mut own), Some(before)) = (self.own.take(), &self.before) {
             // The list of results leaves out links, empty folders and `.git`, which are work too.
             let mut entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
-            let has_more = entries.any(|entry| !self.before.contains_key(&entry.path()));
+            let has_more = entries.any(|entry| !before.contains_key(&entry.path()));
             own.disable_cleanup(has_more || !self.produced().is_empty());
         }
     }

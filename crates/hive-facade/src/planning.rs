@@ -7,7 +7,7 @@ mod plan;
 use std::sync::Arc;
 
 use hive_core::{Event, Events, PlanEvent, Result, Skill, SkillSource};
-use hive_flow::{Cluster, DroppedCheck, Flows, NewRun, PlanHealth, PlanReport, PlanRun, Site};
+use hive_flow::{Cluster, DroppedCheck, Flows, PlanHealth, PlanReport, PlanRun, Site};
 
 pub(crate) use self::crew::Crew;
 pub use self::plan::{Plan, PlanRequest};
@@ -84,18 +84,22 @@ impl Plans {
         hive_flow::check(&plan.0, &self.crew().await?).await
     }
 
+    /// The same for a request, which is also refused if one of its inputs is missing.
+    pub async fn check_request(&self, request: impl Into<PlanRequest>) -> Result<Vec<String>> {
+        hive_flow::check_run(request.into().into_run(), &self.crew().await?).await
+    }
+
     /// Runs a plan. A step that fails is in the report, and is no error.
     ///
     /// Dropping the future interrupts the run, which can then be resumed. On a
     /// [cluster](crate::Builder::cluster) the run goes on, until it is [cancelled](Self::cancel).
     pub async fn run(&self, request: impl Into<PlanRequest>) -> Result<PlanReport> {
-        let (PlanRequest { plan, id, place }, crew) = (request.into(), self.crew().await?);
-        let mut new = NewRun::new(plan.0);
-        (new.id, new.folder, new.inputs) = (id, place.workdir, place.files);
+        let (new, crew) = (request.into().into_run(), self.crew().await?);
         Box::pin(self.flows().await?.start(new, self.site(&crew), &self.events)).await
     }
 
-    /// Goes on with a run that was interrupted or escalated, and repeats no step that is done.
+    /// Goes on with a run that was interrupted or escalated. It repeats no step that is done, unless
+    /// a file in the work folder has changed, and refuses if an effect rests on the old content.
     /// If a cluster is still at work on it, this follows it to its end.
     ///
     /// An effectful step that has run, or may have, runs again only if its node is `approved`.

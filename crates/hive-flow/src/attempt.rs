@@ -1,7 +1,7 @@
 //! Carries out one order.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hive_core::text::shorten;
@@ -13,7 +13,8 @@ use hive_plan::{
 use serde_json::{Value, json};
 
 use crate::cast::Schemas;
-use crate::files::{Layers, Stages};
+use crate::files::{Clash, Layers, Stages};
+use crate::inputs::{file_parameters, named_paths, record_use};
 use crate::values::Values;
 use crate::{Crew, Job, Mishap, Task, message};
 
@@ -28,11 +29,21 @@ pub(crate) struct Workshop<'a> {
     pub(crate) values: Values,
     pub(crate) layers: Arc<Layers>,
     pub(crate) stages: Arc<Stages>,
-    pub(crate) scratch: std::path::PathBuf,
+    pub(crate) scratch: PathBuf,
     pub(crate) events: Events,
     pub(crate) watched: Events,
     /// For a run that has lost part of its history, in which any other step may have had its effect.
     pub(crate) only_effects_of: Option<Vec<StepId>>,
+    /// Whether to record which files each attempt uses, for a resume after an effect.
+    pub(crate) tracks_use: bool,
+}
+
+/// What came of a step that gave an output.
+struct Made {
+    raw: Value,
+    layer: Option<String>,
+    /// The files that went into it, if that is known.
+    used: Option<BTreeSet<PathBuf>>,
 }
 
 impl Workshop<'_> {
@@ -50,11 +61,12 @@ impl Workshop<'_> {
         let made = if let Mode::Readapt(Product { raw, layer, .. }) = &order.mode {
             let (values, raw) = (self.values.clone(), raw.clone());
             self.judge(order, &mut exam, Kind::Pre, params).await?;
-            Some((blocking(move || values.get(&raw)).await?, layer.clone()))
+            let raw = blocking(move || values.get(&raw)).await?;
+            Some(Made { raw, layer: layer.clone(), used: None })
         } else {
             self.run_staged(order, &mut exam, params).await?
         };
-        let Some((raw, layer)) = made else { return Ok(exam.attempt) };
+        let Some(Made { raw, layer, used }) = made else { return Ok(exam.attempt) };
 
         let redaction = self.plan.redaction();
         let masked_raw = redaction.mask(&raw).into_owned();
@@ -64,11 +76,16 @@ impl Workshop<'_> {
         if attempt.verdicts.iter().all(|it| it.failure().is_none()) {
             attempt.advice = self.review(self.node(order), &output).await;
         }
-        let values = self.values.clone();
+        let (values, step) = (self.values.clone(), order.step);
+        let tracks_use = self.tracks_use && order.mode == Mode::Run;
         let keep = move || {
             let value = values.put(&output)?;
             let raw = if masked_raw == output { value.clone() } else { values.put(&masked_raw)? };
-            Ok::<_, Error>(Product { value, raw, layer })
+            let product = Product { value, raw, layer };
+            if tracks_use {
+                record_use(&values.log, step, &product, used)?;
+            }
+            Ok::<_, Error>(product)
         };
         attempt.product = Some(blocking(keep).await?);
         Ok(attempt)
@@ -86,26 +103,37 @@ impl Workshop<'_> {
         Ok(exam.resolve(|step| outputs.get(&step).unwrap_or(&Value::Null)))
     }
 
-    /// The step's output and its layer of files, unless it gave no output.
+    /// `None` if the step gave no output.
     async fn run_staged(
         &self,
         order: &Order,
         exam: &mut Exam<'_>,
         params: Value,
-    ) -> Result<Option<(Value, Option<String>)>> {
+    ) -> Result<Option<Made>> {
         let mut under: Vec<String> =
             order.inputs.iter().filter_map(|it| it.1.layer.clone()).collect();
         under.sort_unstable();
         under.dedup();
-        let (layers, stages, scratch) =
-            (Arc::clone(&self.layers), Arc::clone(&self.stages), self.scratch.clone());
-        let (below, stage, under) = blocking(move || {
-            let below = layers.flatten(&under)?;
-            let stage = stages.fill(&below).map_err(|it| Error::io("write in", &scratch, &it))?;
-            Ok::<_, Error>((below, stage, under))
-        })
-        .await?;
+        let (layers, plan, digests) =
+            (Arc::clone(&self.layers), Arc::clone(&self.plan), under.clone());
+        let (stages, tracks_use) = (Arc::clone(&self.stages), self.tracks_use);
+        let filled = blocking(move || {
+            Ok::<_, Error>(layers.flatten(&digests, plan.graph())?.map(|below| {
+                let mut stage = stages.fill(&below)?;
+                stage.begin(tracks_use);
+                Ok((below, stage))
+            }))
+        });
+        let (below, mut stage) = match filled.await? {
+            Ok(filled) => filled.map_err(|cause| Error::io("write in", &self.scratch, &cause))?,
+            Err(clash) => {
+                exam.fail(Symptom::Crash, &self.describe(&clash));
+                return Ok(None);
+            }
+        };
 
+        // A script may take a file's size or name without opening it.
+        let named = named_paths(&params, &[]);
         let output = self.run(order, exam, params, stage.path()).await?;
         let (layers, stages) = (Arc::clone(&self.layers), Arc::clone(&self.stages));
         let (rank, launched) =
@@ -114,21 +142,35 @@ impl Workshop<'_> {
             std::fs::remove_dir_all(stage.path().join(message::LENT_FOLDER)).ok();
             if !launched {
                 stages.give_back(stage);
-                return Ok(Ok(None));
+                return Ok(Ok((None, None)));
             }
-            match stages.collect(stage, rank) {
-                Ok(own) => layers.stack(own, under, &below).map(Ok),
-                Err(cause) => Ok(Err(cause)),
-            }
+            let collected = match stage.collect(rank) {
+                Ok(collected) => collected,
+                Err(cause) => return Ok(Err(cause)),
+            };
+            stages.give_back(stage);
+            layers.stack(collected.changes, under, &below).map(|layer| Ok((layer, collected.used)))
         });
         match (output, collected.await?) {
-            (Some(output), Ok(layer)) => return Ok(Some((output, layer))),
+            (Some(raw), Ok((layer, used))) => {
+                let used = used.map(|used| used.into_iter().chain(named).collect());
+                return Ok(Some(Made { raw, layer, used }));
+            }
             (Some(_), Err(cause)) => {
                 exam.fail(Symptom::Crash, &format!("its files cannot be kept: {cause}"));
             }
             (None, _) => {}
         }
         Ok(None)
+    }
+
+    fn describe(&self, Clash { path, steps }: &Clash) -> String {
+        let [one, other] = steps.map(|step| &self.plan.nodes()[step].id);
+        format!(
+            "`{one}` and `{other}` both wrote {}; give each a file of its own, or put an edge \
+             between them",
+            path.display()
+        )
     }
 
     async fn run(
@@ -235,11 +277,6 @@ impl Workshop<'_> {
     fn node(&self, order: &Order) -> &Node {
         &self.plan.nodes()[order.step]
     }
-}
-
-fn file_parameters(schema: Option<&Value>) -> Vec<&str> {
-    let properties = schema.and_then(|it| it["properties"].as_object()).into_iter().flatten();
-    properties.filter(|(_, it)| it["format"] == "file").map(|(name, _)| name.as_str()).collect()
 }
 
 /// A stage's own path means nothing to the steps below, and would differ from attempt to attempt.

@@ -4,15 +4,22 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Misfit, Result, Schema};
+use hive_core::{Error, ErrorKind, Misfit, Result, Schema, blocking};
 use hive_plan::{Casting, Node, Plan, check_types};
 use serde_json::Value;
 
-use crate::Crew;
+use crate::{Crew, NewRun, inputs};
 
 /// Refuses a plan that could not run on this crew. The result is its warnings.
 pub async fn check(plan: &Plan, crew: &dyn Crew) -> Result<Vec<String>> {
     Ok(cast(plan, crew, &Schemas::default()).await?.1)
+}
+
+/// The same for a run, which is also refused if an input is missing. It writes nothing.
+pub async fn check_run(new: NewRun, crew: &dyn Crew) -> Result<Vec<String>> {
+    let (casting, mut warnings) = cast(&new.plan, crew, &Schemas::default()).await?;
+    warnings.extend(blocking(move || inputs::check_present(&new, &casting)).await?);
+    Ok(warnings)
 }
 
 pub(crate) async fn cast(

@@ -1,14 +1,16 @@
 //! Feeds the machine. What it decides is in the journal before any of it is done.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use hive_core::{Error, ErrorKind, Events, Result, blocking};
-use hive_plan::{Event, Input, Machine, Order, Plan, PlanStatus};
+use hive_plan::{Event, Input, Machine, Order, Plan, PlanStatus, StepId};
 
 use crate::attempt::Workshop;
 use crate::files::{Layers, WorkFolder};
+use crate::inputs;
 use crate::journal::{Batch, Log, Recorded, now};
 
 /// A run's state, as far as its journal goes.
@@ -62,6 +64,29 @@ impl Progress {
         self.machine.status()
     }
 
+    /// Reads the work folder anew. If a file has changed, all that could have seen it is to run
+    /// again, and if an effect stands in the way of that, this refuses. It blocks.
+    pub(crate) fn read_files(
+        &mut self,
+        home: &Path,
+        approved: &[StepId],
+        packs: bool,
+        events: &Events,
+    ) -> Result<()> {
+        let changed = self.work.read_base(home, packs)?;
+        let first_changed = changed.first().filter(|_| self.status().is_some());
+        if first_changed.is_some() {
+            inputs::check_unused(&self.log, &self.plan, &self.machine.settled(approved), &changed)?;
+        }
+        let base = Some(self.log.put_base(self.work.base())?);
+        let Some(file) = first_changed else {
+            return self.log.append(&Batch { base, ..Batch::default() });
+        };
+        events.warn(format!("{} has changed, so the steps run again", file.display()));
+        let input = Input::FilesChanged { approved: approved.to_vec() };
+        self.record(vec![(input, false)], base, &now(), events).map(drop)
+    }
+
     /// Runs until the machine has no more orders.
     pub(crate) async fn drive(
         mut self,
@@ -105,19 +130,21 @@ impl Progress {
         events: &Events,
     ) -> Result<(Self, Vec<Order>)> {
         let events = events.clone();
-        blocking(move || self.record(inputs, &time, &events).map(|orders| (self, orders))).await
+        blocking(move || self.record(inputs, None, &time, &events).map(|orders| (self, orders)))
+            .await
     }
 
     fn record(
         &mut self,
         inputs: Vec<(Input, bool)>,
+        base: Option<String>,
         time: &str,
         events: &Events,
     ) -> Result<Vec<Order>> {
         self.batches += 1;
         self.inputs += inputs.len();
         let (mut batch, mut orders) =
-            (Batch { number: self.batches, ..Batch::default() }, Vec::new());
+            (Batch { number: self.batches, base, ..Batch::default() }, Vec::new());
         for (input, ends_effect) in inputs {
             let decisions = self.machine.handle(input.clone()).ok_or_else(|| {
                 Error::new(ErrorKind::Io, format!("a result does not fit the run `{}`", self.id))

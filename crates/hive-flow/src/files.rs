@@ -6,12 +6,15 @@
 
 mod blobs;
 mod layers;
+mod pack;
+mod pool;
 mod stage;
 mod tree;
+mod watcher;
 mod work_folder;
 
 pub(crate) use self::blobs::Blobs;
-pub(crate) use self::layers::{Layer, Layers, Rank};
-pub(crate) use self::stage::Stages;
+pub(crate) use self::layers::{Clash, Layer, Layers, Rank};
+pub(crate) use self::pool::Stages;
 pub(crate) use self::tree::{Entry, Tree, is_contained};
-pub(crate) use self::work_folder::{WorkFolder, copy_in};
+pub(crate) use self::work_folder::{WorkFolder, check_input, copy_in};

@@ -6,7 +6,7 @@ mod reading;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::{Error, Events, Result, blocking};
+use hive_core::{Error, ErrorKind, Events, Result, blocking};
 use hive_plan::{Casting, Input, Plan, PlanStatus, StepId};
 
 use self::claim::Claim;
@@ -118,7 +118,8 @@ impl Flows {
         let work = async {
             let keys = casting.ladder_keys(plan).collect();
             let streaks = self.blocking(move |it| it.journal.streaks(keys)).await?;
-            let progress = self.read_base(self.restore(&claim, events).await?, events).await?;
+            let progress = self.restore(&claim, events).await?;
+            let progress = self.read_files(progress, &approved, true, events).await?;
             let (scratch, for_steps) =
                 (self.stages(&run.id), for_steps(events.clone(), Arc::clone(plan)));
             let workshop = Workshop {
@@ -133,11 +134,26 @@ impl Flows {
                 watched: crew.watch(for_steps.clone()),
                 events: for_steps,
                 only_effects_of: run.is_in_doubt.then(|| approved.clone()),
+                tracks_use: casting.bindings.iter().any(|binding| !binding.own.repeatable),
             };
             progress.drive(Input::Begin { casting, streaks, approved }, &workshop, events).await
         };
-        let ending = work.await;
-        self.conclude(claim, ending).await
+        match work.await {
+            Err(refusal) if refusal.kind() == ErrorKind::Refused => {
+                self.refuse(claim, refusal).await
+            }
+            ending => self.conclude(claim, ending).await,
+        }
+    }
+
+    /// Leaves a run that may not go on as it was.
+    async fn refuse(&self, claim: Claim, refusal: Error) -> Result<PlanReport> {
+        let status = match claim.run.status {
+            PlanStatus::Running => Ok(PlanStatus::Interrupted),
+            PlanStatus::Failed => Err(refusal.clone()),
+            status => Ok(status),
+        };
+        self.conclude(claim, status).await.and(Err(refusal))
     }
 
     async fn conclude(&self, claim: Claim, ending: Result<PlanStatus>) -> Result<PlanReport> {
@@ -180,10 +196,16 @@ impl Flows {
         .await
     }
 
-    async fn read_base(&self, mut progress: Progress, events: &Events) -> Result<Progress> {
-        let events = events.clone();
+    async fn read_files(
+        &self,
+        mut progress: Progress,
+        approved: &[StepId],
+        packs: bool,
+        events: &Events,
+    ) -> Result<Progress> {
+        let (approved, events) = (approved.to_vec(), events.clone());
         self.blocking(move |it| {
-            progress.work.read_base(&progress.log, &it.home, &events).map(|()| progress)
+            progress.read_files(&it.home, &approved, packs, &events).map(|()| progress)
         })
         .await
     }
@@ -194,7 +216,7 @@ impl Flows {
 
     fn blobs(&self, run: &PlanRun) -> Blobs {
         let folder = self.folder(&run.id).join("scratch/blobs");
-        Blobs { run: run.id.clone(), folder, is_durable: true }
+        Blobs { run: run.id.clone(), folder, is_durable: true, pack: None }
     }
 
     fn stages(&self, id: &str) -> PathBuf {

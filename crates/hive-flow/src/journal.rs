@@ -17,7 +17,7 @@ pub(crate) use self::log::{Batch, Log, Recorded};
 pub use self::runs::PlanRun;
 
 /// SQLite's `user_version`.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const TABLES: &str = include_str!("journal/tables.sql");
 const PATIENCE: Duration = Duration::from_mins(1);
 
@@ -78,7 +78,7 @@ fn prepare(connection: &mut Connection) -> rusqlite::Result<i64> {
     let version = |it: &Connection| it.pragma_query_value(None, "user_version", |row| row.get(0));
     connection.busy_timeout(PATIENCE)?;
     connection.pragma_update(None, "synchronous", "NORMAL")?;
-    if let found @ 1.. = version(connection)? {
+    if let found @ VERSION.. = version(connection)? {
         return Ok(found);
     }
     // SQLite does not wait for its turn when it changes the mode.
@@ -93,6 +93,9 @@ fn prepare(connection: &mut Connection) -> rusqlite::Result<i64> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     if version(&transaction)? == 0 {
         transaction.execute_batch(TABLES)?;
+    }
+    // Version 1 has the same tables, and each of its runs replays under its own rules.
+    if version(&transaction)? < VERSION {
         transaction.pragma_update(None, "user_version", VERSION)?;
     }
     transaction.commit()?;

@@ -20,6 +20,7 @@ mod driver;
 mod files;
 mod flows;
 mod health;
+mod inputs;
 mod journal;
 mod message;
 mod planner;
@@ -30,7 +31,7 @@ use sha2::{Digest, Sha256};
 
 pub use {hive_core, hive_plan, hive_store};
 
-pub use crate::cast::check;
+pub use crate::cast::{check, check_run};
 pub use crate::cluster::{Cluster, News, Receipt, Station, Submission, Ticket};
 pub use crate::crew::{Crew, Job, Mishap, Task};
 pub use crate::flows::{Flows, NewRun, Site};

@@ -44,6 +44,35 @@ pub fn read_document(path: &Path, bytes: &[u8]) -> Result<Value, Diagnostic> {
     }
 }
 
+/// A warning for each value that a comment cuts short, as in `Order #12`. A comment that is meant
+/// has a space after its `#`.
+pub fn cut_values(path: &Path, bytes: &[u8]) -> Vec<String> {
+    use saphyr_parser::{Event, Parser, ScalarStyle};
+    let text = decode(path, bytes).unwrap_or_default();
+    let mut warnings = Vec::new();
+    if !text.contains(" #") {
+        return warnings;
+    }
+    // The parser counts places in characters.
+    let characters: Vec<char> = text.chars().collect();
+    for (event, span) in Parser::new_from_str(&text).map_while(Result::ok) {
+        let Event::Scalar(_, ScalarStyle::Plain, ..) = event else { continue };
+        let rest = characters.get(span.end.index()..).unwrap_or_default();
+        let gap = rest.iter().take_while(|character| **character == ' ').count();
+        if let ['#', next, ..] = rest[gap..]
+            && !next.is_whitespace()
+            && next != '#'
+        {
+            warnings.push(format!(
+                "{}:{}: ` #` starts a comment, so the value ends there; quote it to keep the rest",
+                path.display(),
+                span.end.line()
+            ));
+        }
+    }
+    warnings
+}
+
 fn json(text: &str, budget: &Budget) -> Result<Value, Fault> {
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = budget.data().deserialize(&mut reader).and_then(|it| reader.end().map(|()| it));

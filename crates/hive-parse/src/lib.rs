@@ -30,7 +30,7 @@ mod yaml;
 
 pub use hive_core;
 
-pub use crate::document::{MAX_DOCUMENT_BYTES, read_document};
+pub use crate::document::{MAX_DOCUMENT_BYTES, cut_values, read_document};
 pub use crate::frontmatter::frontmatter;
 pub use crate::parser::StandardParser;
 pub use crate::validate::{check_name, validate};

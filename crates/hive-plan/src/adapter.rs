@@ -5,9 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use crate::check::is_empty;
+use crate::number::parse_exactly;
 use crate::{Class, Path};
 
 const MAX_LAYERS: usize = 8;
+/// 2^53.
+const MAX_EXACT_INTEGER: f64 = 9_007_199_254_740_992.0;
 /// What such a key holds is a complaint, and not a wrapped result.
 const ERROR_KEYS: [&str; 9] =
     ["error", "errors", "err", "exception", "failure", "detail", "code", "status", "错误"];
@@ -21,6 +24,14 @@ pub(crate) struct Flaw {
     pub(crate) class: Class,
     /// Only a schema can ask for text in place of something else.
     pub(crate) is_schema: bool,
+    /// Whether the part is missing or of the wrong type, so that its content cannot be judged.
+    pub(crate) is_of_form: bool,
+}
+
+impl Flaw {
+    fn misplaced(place: Path) -> Self {
+        Self { place, class: Class::Shape, is_schema: false, is_of_form: true }
+    }
 }
 
 /// A form of `value` with no flaws, if there is one. Only places that `may_touch` takes change.
@@ -33,7 +44,7 @@ pub(crate) fn fit(
     let found = flaws(value);
     let whole = Path::default();
     let mut at_top: Vec<&Flaw> = found.iter().filter(|it| it.place.is_whole()).collect();
-    let misplaced = Flaw { place: Path::default(), class: Class::Shape, is_schema: false };
+    let misplaced = Flaw::misplaced(Path::default());
     at_top.extend(found.iter().any(|it| it.place.get(value).is_none()).then_some(&misplaced));
     let others = if may_touch(&whole) { forms(value, &at_top, may_print) } else { Vec::new() };
     [value.clone()].into_iter().chain(others).find_map(|it| mend(it, flaws, may_touch, may_print))
@@ -61,7 +72,7 @@ fn mend(
                 return None;
             }
             let Some(part) = place.get_mut(&mut value) else { continue };
-            let misplaced = Flaw { place: place.clone(), class: Class::Shape, is_schema: false };
+            let misplaced = Flaw::misplaced(place.clone());
             let flaws: Vec<&Flaw> = flaws
                 .into_iter()
                 .map(|it| if it.place == place { it } else { &misplaced })
@@ -108,7 +119,7 @@ fn forms(value: &Value, flaws: &[&Flaw], may_print: bool) -> Vec<Value> {
 /// What is inside a value's wrappings, from the outside in.
 pub(crate) fn layers(value: &Value, opens_lists: bool) -> impl Iterator<Item = Value> {
     let peel = move |value: &Value| match value {
-        Value::String(text) => serde_json::from_str(unfenced(text)).ok(),
+        Value::String(text) => parse_exactly(unfenced(text)),
         Value::Object(map) if map.len() == 1 && !is_complaint(value) => {
             map.values().next().cloned()
         }
@@ -172,7 +183,9 @@ impl Words {
 fn count(text: &str, words: &mut HashMap<String, usize>) {
     let parts = text.split(|it: char| !it.is_alphanumeric() && !matches!(it, '.' | '-'));
     for word in parts.filter(|it| it.chars().any(char::is_alphanumeric)) {
-        let word = word.parse::<f64>().map_or_else(|_| word.to_owned(), |it| it.to_string());
+        // As floats, 2.50 and 2.5 are the same, but so would two long integers be.
+        let number = word.parse::<f64>().ok().filter(|number| number.abs() < MAX_EXACT_INTEGER);
+        let word = number.map_or_else(|| word.to_owned(), |number| number.to_string());
         *words.entry(word).or_default() += 1;
     }
 }

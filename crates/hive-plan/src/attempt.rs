@@ -74,6 +74,9 @@ pub struct Product {
     pub layer: Option<String>,
 }
 
+/// The output and the files, which are all that the steps below see of a product.
+pub(crate) type Answer<'a> = (&'a str, Option<&'a str>);
+
 /// What came of an order.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -115,6 +118,9 @@ pub struct Failure {
     pub adaptable: bool,
     /// For parameters, the steps whose outputs are at fault.
     pub sources: Vec<StepId>,
+    /// Whether the value is no answer at all, as opposed to one that a check does not like.
+    #[serde(default)]
+    pub is_malformed: bool,
 }
 
 /// The sort of failure.
@@ -138,6 +144,18 @@ impl Order {
         let earlier = if let Mode::Readapt(product) = &self.mode { Some(product) } else { None };
         self.inputs.iter().map(|it| &it.1).chain(earlier)
     }
+
+    pub(crate) fn has_inputs_of(&self, other: &Self) -> bool {
+        let [own, other] =
+            [self, other].map(|order| order.inputs.iter().map(|(_, product)| product.answer()));
+        own.eq(other)
+    }
+}
+
+impl Product {
+    pub(crate) fn answer(&self) -> Answer<'_> {
+        (&self.value, self.layer.as_deref())
+    }
 }
 
 impl Assembly {
@@ -153,9 +171,12 @@ impl Attempt {
 
     /// Whether the steps below would see any difference.
     pub(crate) fn differs_from(&self, other: &Self) -> bool {
-        let [own, other] =
-            [self, other].map(|it| it.product.as_ref().map(|it| (&it.value, &it.layer)));
-        own != other
+        self.product.as_ref().map(Product::answer) != other.product.as_ref().map(Product::answer)
+    }
+
+    /// Its product, if that is an answer, whether or not the checks like it.
+    pub(crate) fn well_formed(&self) -> Option<&Product> {
+        self.product.as_ref().filter(|_| !self.failures().any(|(_, failure)| failure.is_malformed))
     }
 }
 
@@ -172,6 +193,7 @@ impl Verdict {
 impl Failure {
     /// A failure that no adapter helps.
     pub fn new(symptom: Symptom, evidence: impl Into<String>) -> Self {
-        Self { symptom, evidence: evidence.into(), adaptable: false, sources: Vec::new() }
+        let evidence = evidence.into();
+        Self { symptom, evidence, adaptable: false, sources: Vec::new(), is_malformed: false }
     }
 }

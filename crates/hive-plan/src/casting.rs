@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use hive_core::VersionRange;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,6 +16,30 @@ pub struct Casting {
     pub steps: Vec<usize>,
     /// The skills that reshape data.
     pub adapters: Vec<Arc<Offer>>,
+    #[serde(default = "Rules::first")]
+    pub(crate) rules: Rules,
+}
+
+/// The version of the machine's decisions. A stored run replays under the one that it ran under,
+/// and goes on under the latest.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rules(u32);
+
+impl Rules {
+    fn first() -> Self {
+        Self(1)
+    }
+
+    /// Version 2 puts swaps to a vote, and does less again in a chain of repairs.
+    pub(crate) fn has_votes(self) -> bool {
+        self.0 >= 2
+    }
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self(2)
+    }
 }
 
 /// Who may serve one step.
@@ -110,6 +135,12 @@ impl Offer {
         self.model
             .as_ref()
             .map_or_else(|| skill.to_owned(), |it| format!("{skill} with model {it}"))
+    }
+
+    /// The versions of one skill are not independent, so they share a vote.
+    pub(crate) fn voter(&self) -> &str {
+        let Some(skill) = &self.skill else { return &self.digest };
+        VersionRange::split(skill).map_or(skill, |(name, _)| name)
     }
 
     /// A pinned gate has no history.

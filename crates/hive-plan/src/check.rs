@@ -12,6 +12,7 @@ use serde_json::Value;
 
 pub(crate) use self::parse::Patterns;
 use crate::Path;
+use crate::number::Bound;
 
 /// A claim about a step's parameters or output, which can be false.
 #[derive(Debug, Clone)]
@@ -71,7 +72,7 @@ enum Primitive {
     MinLength(usize),
     MaxLength(usize),
     RegexMatch(Regex),
-    InRange(f64, f64),
+    InRange(Bound, Bound),
     HasKeys(Vec<String>),
 }
 
@@ -107,6 +108,19 @@ impl Claim {
             Primitive::RegexMatch(_) | Primitive::InRange(..) => Class::Value,
             Primitive::HasKeys(_) => Class::Shape,
         }
+    }
+
+    /// Whether the value has the subject, in a type whose content this claim can judge.
+    pub(crate) fn applies_to(&self, value: &Value) -> bool {
+        self.subject.get(value).is_some_and(|found| match self.primitive {
+            Primitive::NotEmpty => true,
+            Primitive::MinLength(_) | Primitive::MaxLength(_) => length(found).is_some(),
+            Primitive::RegexMatch(_) => {
+                matches!(found, Value::String(_) | Value::Number(_) | Value::Bool(_))
+            }
+            Primitive::InRange(..) => found.is_number(),
+            Primitive::HasKeys(_) => false,
+        })
     }
 
     /// What was found instead. The value is one that people may see.
@@ -147,7 +161,8 @@ impl Primitive {
                 _ => false,
             },
             Self::InRange(low, high) => {
-                value.as_f64().is_some_and(|it| (*low..=*high).contains(&it))
+                let found = value.as_number().map(Bound::of);
+                found.is_some_and(|number| low.is_at_most(number) && number.is_at_most(*high))
             }
             Self::HasKeys(keys) => keys.iter().all(|key| value.get(key).is_some()),
         }
@@ -205,7 +220,7 @@ impl fmt::Display for Primitive {
             Self::MinLength(n) => write!(f, "min_length {n}"),
             Self::MaxLength(n) => write!(f, "max_length {n}"),
             Self::RegexMatch(pattern) => write!(f, "regex_match {pattern}"),
-            Self::InRange(low, high) => write!(f, "in_range {low} to {high}"),
+            Self::InRange(low, high) => write!(f, "in_range {} to {}", low.float, high.float),
             Self::HasKeys(keys) => write!(f, "has_keys {}", keys.join(", ")),
         }
     }

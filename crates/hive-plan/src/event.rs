@@ -33,7 +33,7 @@ pub enum Event {
     Demoted { node: String, check: String },
     /// An attempt passed every check, as have all above it. Its files join the work folder.
     Accepted { node: String, attempt: usize, product: Product },
-    /// A step's result was dropped, for a resumed run to make it again.
+    /// A step's result was dropped, to be made again.
     Discarded { node: String },
     /// A repair is being tried for `check`, which failed at `node`.
     Repairing { node: String, check: String, action: RepairAction, change: String },
@@ -90,6 +90,8 @@ pub enum Outcome {
     Regressed { node: String, check: String },
     /// An effectful step has already acted on what the repair would change.
     Blocked { node: String },
+    /// The checks would pass, but the new answer to this step has no majority among its skills.
+    Disputed { node: String },
 }
 
 /// Where a run stands.
@@ -181,6 +183,9 @@ impl fmt::Display for Outcome {
             }
             Self::Blocked { node } => {
                 write!(f, "was rolled back, since the effectful step {node} has already run")
+            }
+            Self::Disputed { node } => {
+                write!(f, "was rolled back, since its answer at {node} has no majority")
             }
         }
     }

@@ -56,6 +56,7 @@ impl<'a> Exam<'a> {
                 let evidence = format!("`{written}` is not in {}", excerpt(output));
                 self.attempt.verdicts[0] = Verdict::Falsified(Failure {
                     adaptable: inner().is_some(),
+                    is_malformed: inner().is_none(),
                     sources: vec![*source],
                     ..Failure::new(Symptom::Check(Class::Shape), evidence)
                 });
@@ -93,6 +94,7 @@ impl<'a> Exam<'a> {
             );
             self.attempt.verdicts[0] = Verdict::Falsified(Failure {
                 sources: Side::Input.sources(self.node, &[Path(vec![parameter.into()])]),
+                is_malformed: true,
                 ..Failure::new(Symptom::Check(Class::Existence), evidence)
             });
         }
@@ -118,7 +120,7 @@ impl<'a> Exam<'a> {
     fn judge(&mut self, side: Side, mut value: Value, schema: Option<Validator<'_>>) -> Value {
         let (node, assembly) = (self.node, &self.order.assembly);
         let flaws = |value: &Value| side.flaws(node, value, schema);
-        let mut adaptable = false;
+        let (mut adaptable, mut is_malformed) = (false, false);
         if !flaws(&value).is_empty() {
             let sites: HashSet<&[String]> =
                 node.params.references.iter().map(|it| &it.site.0[..]).collect();
@@ -138,7 +140,8 @@ impl<'a> Exam<'a> {
                     self.attempt.adapted.push(format!("reshaped {from} to {to}"));
                     value = fitted;
                 }
-                fitted => adaptable = fitted.is_some(),
+                Some(_) => adaptable = true,
+                None => is_malformed = !holds_an_answer(&value, &flaws, &may_touch),
             }
         }
 
@@ -163,7 +166,13 @@ impl<'a> Exam<'a> {
                 found.map_or(Verdict::Passed, |(class, evidence, places)| {
                     let sources = side.sources(node, &places);
                     let symptom = Symptom::Check(class);
-                    Verdict::Falsified(Failure { symptom, evidence, adaptable, sources })
+                    Verdict::Falsified(Failure {
+                        symptom,
+                        evidence,
+                        adaptable,
+                        sources,
+                        is_malformed,
+                    })
                 });
         }
         value
@@ -184,6 +193,17 @@ impl<'a> Exam<'a> {
     }
 }
 
+/// Whether a value has content that a check objects to, or has the right shape inside its wrappings.
+fn holds_an_answer(
+    value: &Value,
+    flaws: &dyn Fn(&Value) -> Vec<Flaw>,
+    may_touch: &dyn Fn(&Path) -> bool,
+) -> bool {
+    let of_form = |value: &Value| flaws(value).into_iter().filter(|flaw| flaw.is_of_form).collect();
+    flaws(value).iter().any(|flaw| !flaw.is_of_form && flaw.class != Class::Existence)
+        || adapter::fit(value, &of_form, may_touch, false).is_some()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
     Input,
@@ -201,6 +221,7 @@ impl Side {
             place: Path::from_pointer(&it.place),
             class: Class::Shape,
             is_schema: true,
+            is_of_form: true,
         });
         let claims = node.slots().iter().filter_map(|slot| match slot {
             Slot::Own(check) if self.has(slot) && check.kind != Kind::Invariant => {
@@ -212,6 +233,7 @@ impl Side {
             place: it.subject.clone(),
             class: it.class(),
             is_schema: false,
+            is_of_form: !it.applies_to(value),
         });
         misfits.chain(claims).collect()
     }

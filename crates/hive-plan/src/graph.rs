@@ -53,6 +53,11 @@ impl Graph {
         self.depths[step]
     }
 
+    /// Whether `lower` waits for `upper`, directly or not.
+    pub fn is_above(&self, upper: StepId, lower: StepId) -> bool {
+        self.above(lower, |step| self.depths[step] >= self.depths[upper]).contains(&upper)
+    }
+
     /// The steps above this one that can be reached through steps that `include` takes.
     pub(crate) fn above(&self, step: StepId, include: impl Fn(StepId) -> bool) -> Vec<StepId> {
         self.reach(&self.parents, &self.parents[step], include)

@@ -3,21 +3,27 @@
 //! A run alternates between two phases. Going forward, every step that can run does. Once nothing
 //! is in flight, the checks that were only watched are judged, and one root cause is repaired.
 
+mod blame;
 mod forward;
 mod ladder;
 mod remedy;
 mod repair;
 mod resume;
 mod trial;
+mod vote;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::blame::Halt;
 pub use self::ladder::Tally;
 pub use self::remedy::dispatch;
-use self::repair::{Halt, Repair};
+use self::repair::Repair;
+pub use self::resume::Settled;
+use self::vote::Ballot;
+use crate::casting::Rules;
 use crate::{
     Assembly, Attempt, Casting, Event, Mode, Order, Plan, PlanStatus, Product, RepairAction, Slot,
     StepId,
@@ -41,6 +47,8 @@ pub struct Machine {
     /// Falsified steps with none above them, by first action and depth, which no name affects.
     roots: BTreeSet<(RepairAction, usize, StepId)>,
     repair: Option<Repair>,
+    /// Whether every check is a gate for the rest of the run.
+    is_wary: bool,
     status: Option<PlanStatus>,
     decisions: Decisions,
 }
@@ -66,6 +74,12 @@ pub enum Input {
         /// What came of it.
         attempt: Attempt,
     },
+    /// The run's own files have changed. Every result is dropped but those of the steps that are
+    /// [settled](Machine::settled), and the run waits for [`Input::Begin`].
+    FilesChanged {
+        /// The effectful steps that a person allows to run again.
+        approved: Vec<StepId>,
+    },
 }
 
 impl Input {
@@ -88,6 +102,7 @@ pub struct Decisions {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they vary independently")]
 struct Step {
     /// Set once a repair has changed it.
     assembly: Option<Assembly>,
@@ -103,6 +118,17 @@ struct Step {
     unreleased_parents: usize,
     unaccepted_parents: usize,
     halt: Option<Halt>,
+    /// Whether it and the steps above it gave the same outputs when they ran again.
+    is_steady: bool,
+    ballots: Vec<Ballot>,
+}
+
+impl Step {
+    /// What repairs have found out holds only for one attempt, with the skills as they were.
+    fn forget_findings(&mut self) {
+        self.is_steady = false;
+        self.ballots.clear();
+    }
 }
 
 struct Held {
@@ -125,6 +151,7 @@ impl Machine {
             falsified: BTreeSet::new(),
             roots: BTreeSet::new(),
             repair: None,
+            is_wary: false,
             status: None,
             decisions: Decisions::default(),
         }
@@ -140,6 +167,7 @@ impl Machine {
                 self.in_flight.get(&step).filter(|it| it.gates.len() == attempt.verdicts.len())?;
                 self.receive(step, attempt);
             }
+            Input::FilesChanged { approved } => self.start_over(&approved)?,
         }
         self.advance();
         Some(std::mem::take(&mut self.decisions))
@@ -168,7 +196,7 @@ impl Machine {
         let held = Held { order, attempt };
         match self.repair.take() {
             Some(mut repair) => {
-                self.receive_in_trial(&mut repair, held);
+                self.receive_in_repair(&mut repair, held);
                 self.repair = Some(repair);
             }
             None => self.receive_forward(held),
@@ -214,6 +242,10 @@ impl Machine {
         self.emit(Event::Started { node: self.name(step), attempt: order.number, skill });
         self.decisions.orders.push(order.clone());
         self.in_flight.insert(step, order);
+    }
+
+    fn rules(&self) -> Rules {
+        self.casting.rules
     }
 
     fn has_room(&self) -> bool {

@@ -53,6 +53,7 @@ impl Input {
                     }
                 }
             }
+            Self::FilesChanged { .. } => {}
         }
         self
     }

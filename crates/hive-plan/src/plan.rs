@@ -114,6 +114,13 @@ impl Plan {
         &self.redaction
     }
 
+    /// Adds warnings about the text that it was read from.
+    #[must_use]
+    pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings);
+        self
+    }
+
     /// What is allowed, but probably not meant.
     pub fn warnings(&self) -> &[String] {
         &self.warnings

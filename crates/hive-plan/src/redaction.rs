@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::adapter::unfenced;
 use crate::check::Patterns;
 use crate::fields::Fields;
-use crate::invalid;
+use crate::{invalid, loses_digits};
 
 const MASK: &str = "[redacted]";
 
@@ -84,6 +84,8 @@ impl Redaction {
             Value::String(text) => match serde_json::from_str(unfenced(text)) {
                 Ok(inner @ (Value::Object(_) | Value::Array(_))) => match self.masked(&inner) {
                     masked if masked == inner => value.clone(),
+                    // Printing it anew would pass a rounded integer off as the real one.
+                    masked if loses_digits(text, &masked) => MASK.into(),
                     masked => masked.to_string().into(),
                 },
                 _ => self.mask_text(text).into(),

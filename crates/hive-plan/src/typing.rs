@@ -3,6 +3,7 @@
 use hive_core::Result;
 use serde_json::Value;
 
+use crate::number::huge_floats;
 use crate::{Casting, Path, Plan, Reference, StepId, Validator, invalid};
 
 /// Refuses parameters that cannot fit, whatever the steps above give, and warns of doubtful ones.
@@ -28,6 +29,13 @@ pub fn check_types(
 
     let mut warnings = Vec::new();
     let wanted = casting.of(step).own.params.as_ref();
+    for place in huge_floats(&params.value) {
+        let declared = wanted.map(|schema| descend(schema, &place));
+        if !matches!(declared, Some(Declared::As(schema)) if schema["format"] == "double") {
+            let message = format!("`{place}` is a number beyond 64 bits, which would lose digits");
+            return Err(invalid(message).with_hint("quote it, to pass it as text"));
+        }
+    }
     for Reference { site, source, path, written } in &params.references {
         let Some(returns) = casting.returns(plan, *source) else { continue };
         let given = match descend(returns, path) {

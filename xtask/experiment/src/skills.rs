@@ -27,6 +27,13 @@ pub(crate) fn has_remedy(operation: &str, fault: &str, lasts: bool) -> bool {
     !lasts || is_only_misshapen || SPARE.split(' ').any(|it| it == operation)
 }
 
+/// Every other skill that offers an operation, the wrong one first.
+pub(crate) fn substitutes(operation: &str) -> Vec<&'static str> {
+    let mut skills = vec![("draft-numbers", DRAFT), ("spare-numbers", SPARE)];
+    skills.retain(|(_, intents)| intents.split(' ').any(|intent| intent == operation));
+    skills.into_iter().map(|(name, _)| name).collect()
+}
+
 pub(crate) fn write(root: &Path) -> Result<()> {
     let list = json!({ "type": "array", "items": { "type": "integer" } });
     let trigger = |intent| {

@@ -5,6 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use crate::skills;
+
 const LOADED: usize = 12;
 
 pub(crate) struct Task {
@@ -68,7 +70,10 @@ impl Task {
             for (name, input) in ["a", "b"].into_iter().zip(&step.inputs) {
                 params[name] = format!("$s{input}.values").into();
             }
-            json!({ "id": id, "skill": "numbers", "intent": step.operation, "params": params, "checks": step.checks() })
+            json!({
+                "id": id, "skill": "numbers", "intent": step.operation, "params": params,
+                "checks": step.checks(), "substitutes": skills::substitutes(step.operation),
+            })
         };
         json!({ "name": self.name, "nodes": self.steps.iter().enumerate().map(node).collect::<Value>() })
     }

@@ -52,16 +52,16 @@ pub(super) async fn flow(
 async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
     let plans = hive.plans();
     match command {
-        Flow::Run { plan, dry_run: true, .. } => {
-            let warnings = plans.check(&Plan::read(plan)?).await?;
-            warnings.iter().map(|it| format!("warning: {it}")).for_each(console::note);
-            print(json, &json!({ "warnings": warnings }), || vec!["The plan can run.".into()]);
-        }
-        Flow::Run { plan, engine: Engine { scripts, .. }, .. } => {
+        Flow::Run { plan, dry_run, engine: Engine { scripts, .. } } => {
             let request =
                 scripts.files.iter().fold(PlanRequest::new(Plan::read(plan)?), PlanRequest::file);
             let request = scripts.workdir.iter().fold(request, PlanRequest::workdir);
-            return Ok(conclude(&follow(&plans, plans.run(request)).await?, json));
+            if !dry_run {
+                return Ok(conclude(&follow(&plans, plans.run(request)).await?, json));
+            }
+            let warnings = plans.check_request(request).await?;
+            warnings.iter().map(|it| format!("warning: {it}")).for_each(console::note);
+            print(json, &json!({ "warnings": warnings }), || vec!["The plan can run.".into()]);
         }
         Flow::Resume { id, approve, engine: Engine { scripts, .. } } => {
             let folder = plans.report(id).await?.run.folder;

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use hive_admit::{Admitted, Gate};
+use hive_admit::{Admitted, Gate, Trust};
 use hive_core::{
     Confidence, Effect, Error, ErrorKind, Intent, Result, Skill, SkillSource, State, Version,
+    VersionRange,
 };
 use hive_plan::{Binding, Node, Offer, Role};
 
@@ -22,12 +23,13 @@ type Candidate = (String, Arc<Skill>);
 
 impl Crew<'_> {
     pub(super) async fn bind_intent(&self, node: &Node, name: &str) -> Result<Binding> {
-        let offering = self.offering(name).await?;
-        let (asked, own) = match &node.skill {
-            Some(wanted) => {
-                (wanted.clone(), self.admit(&self.skills.require(wanted).await?).await?)
-            }
-            None => self.best(name, &offering).await?,
+        let mut trusted = Vec::new();
+        let (asked, own) = if let Some(wanted) = &node.skill {
+            (wanted.clone(), self.admit(&self.skills.require(wanted).await?).await?)
+        } else {
+            let strangers;
+            (trusted, strangers) = self.by_trust(self.offering(name).await?).await;
+            self.best(name, &[&trusted[..], &strangers].concat()).await?
         };
         let effect = node.effect.unwrap_or(intent_of(own.skill(), name)?.effect);
         let mut own_offer = intent_offer(asked, &own, name, Role::Own)?;
@@ -38,8 +40,9 @@ impl Crew<'_> {
             let (variants, substitutes) = if let Some(listed) = self.listed(node).await? {
                 (Vec::new(), listed)
             } else {
-                let others = offering.into_iter().filter(|it| it.1.name() != own.name());
-                (self.versions(own.skill()).await?, others.collect())
+                trusted.retain(|(_, skill)| skill.name() != own.name());
+                let versions = self.versions(own.skill(), node.skill.as_deref()).await?;
+                (self.by_trust(versions).await.0, trusted)
             };
             // The author's word on the effect covers the skills that the author has named.
             let is_vouched = node.effect.is_some() && node.substitutes.is_some();
@@ -81,9 +84,8 @@ impl Crew<'_> {
     }
 
     pub(super) async fn find_adapters(&self) -> Result<Vec<Arc<Offer>>> {
-        Ok(self
-            .offers(self.offering("adapt").await?, "adapt", Role::Own, MAX_ADAPTERS, false)
-            .await)
+        let (trusted, _) = self.by_trust(self.offering("adapt").await?).await;
+        Ok(self.offers(trusted, "adapt", Role::Own, MAX_ADAPTERS, false).await)
     }
 
     /// What another machine has offered, under the name by which this one has the same files.
@@ -146,6 +148,20 @@ impl Crew<'_> {
         Ok(admitted)
     }
 
+    /// Those that are the host's own or signed by a key that it trusts, and then the others.
+    async fn by_trust(&self, candidates: Vec<Candidate>) -> (Vec<Candidate>, Vec<Candidate>) {
+        let mut trusted = Vec::new();
+        let mut strangers = Vec::new();
+        for candidate in candidates {
+            let judgements = self.skills.judgements(&candidate.1).await.unwrap_or_default();
+            match judgements.first().map(hive_admit::Judgement::trust) {
+                Some(Trust::Own | Trust::Signed) => trusted.push(candidate),
+                _ => strangers.push(candidate),
+            }
+        }
+        (trusted, strangers)
+    }
+
     /// The skills that offer an intent, the best first.
     async fn offering(&self, intent: &str) -> Result<Vec<Candidate>> {
         let offers = |it: &&Arc<Skill>| {
@@ -202,8 +218,9 @@ impl Crew<'_> {
         Ok(Some(listed))
     }
 
-    /// The other versions of a skill, the newest first.
-    async fn versions(&self, own: &Skill) -> Result<Vec<Candidate>> {
+    /// The other versions of a skill, within any range that was `wanted`, the newest first.
+    async fn versions(&self, own: &Skill, wanted: Option<&str>) -> Result<Vec<Candidate>> {
+        let range = wanted.and_then(|wanted| VersionRange::split(wanted).ok()?.1);
         let version = |it: &Skill| it.manifest().version.as_deref().and_then(Version::parse);
         let catalog = self.skills.catalog().await?;
         let usable = catalog
@@ -212,6 +229,9 @@ impl Crew<'_> {
             .filter(|it| it.name() == own.name() && !matches!(it.state(), State::Unavailable(_)));
         let mut others: Vec<_> = usable.filter_map(|it| Some((version(it)?, it))).collect();
         others.retain(|it| Some(&it.0) != version(own).as_ref());
+        if let Some(range) = range {
+            others.retain(|(_, skill)| range.contains(skill.manifest().version.as_deref()));
+        }
         others.sort_by(|a, b| b.0.cmp(&a.0));
         others.dedup_by(|a, b| a.0 == b.0);
         Ok(others

@@ -11,7 +11,7 @@ use hive_core::{
 };
 use hive_exec::{Session, WorkFolder};
 use hive_flow::{Job, Mishap, Task};
-use hive_plan::{Binding, Node, Offer};
+use hive_plan::{Binding, Node, Offer, loses_digits};
 use hive_registry::View;
 use serde_json::Value;
 
@@ -55,8 +55,8 @@ impl<'a> Crew<'a> {
         let mut intent = super::binding::intent_of(skill.skill(), name)?.clone();
         // The plan judges the result, and may yet adapt it.
         intent.returns = None;
-        let session =
-            Session::new(self.shared.executor(), WorkFolder::at(job.folder), job.watched.clone());
+        let folder = WorkFolder::at(job.folder).untracked();
+        let session = Session::new(self.shared.executor(), folder, job.watched.clone());
         session.admit(&skill).await?;
         let _loan = self.shared.pool.borrow([&skill].into_iter())?;
         let result =
@@ -84,7 +84,7 @@ impl<'a> Crew<'a> {
         let outcome =
             Run::on(self.shared, skills, request, job.events.clone())?.finish(false).await?;
         let last_answer = outcome.history().and_then(|it| it.messages.last()).map(Message::text);
-        Ok(match outcome.value() {
+        let answer = match outcome.value() {
             // The plan judges the shape itself, and may yet adapt it.
             _ if outcome.ending() == Ending::InvalidOutput => {
                 let text = last_answer.unwrap_or_default();
@@ -95,7 +95,14 @@ impl<'a> Crew<'a> {
             }
             Some(value) => Ok(value.clone()),
             None => Ok(outcome.text().into()),
-        })
+        };
+        let texts = [outcome.text(), last_answer.unwrap_or_default()];
+        if answer.as_ref().is_ok_and(|value| texts.iter().any(|text| loses_digits(text, value))) {
+            return Ok(Err(
+                "its answer has an integer beyond 64 bits, which would lose digits".into()
+            ));
+        }
+        Ok(answer)
     }
 }
 

@@ -2,9 +2,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hive_core::Result;
+use hive_flow::NewRun;
 use serde_json::Value;
 
-use crate::document::read_document;
+use crate::document::read_with_warnings;
 use crate::request::Place;
 
 /// A task as a graph of steps, with no cycle, no dangling reference and no check that cannot fail.
@@ -17,7 +18,9 @@ impl Plan {
     /// Reads a file of JSON or YAML. It blocks.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::from_value(read_document(path)?).map_err(|it| it.context(path.display()))
+        let (value, warnings) = read_with_warnings(path)?;
+        let plan = hive_plan::Plan::from_value(value).map_err(|it| it.context(path.display()))?;
+        Ok(Self(Arc::new(plan.with_warnings(warnings))))
     }
 
     /// Reads a plan from its JSON. An error names the node at fault.
@@ -35,9 +38,9 @@ impl Plan {
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct PlanRequest {
-    pub(super) plan: Plan,
-    pub(super) id: Option<String>,
-    pub(super) place: Place,
+    plan: Plan,
+    id: Option<String>,
+    place: Place,
 }
 
 impl PlanRequest {
@@ -61,6 +64,12 @@ impl PlanRequest {
     pub fn workdir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.place.workdir = Some(folder.into());
         self
+    }
+
+    pub(super) fn into_run(self) -> NewRun {
+        let mut new = NewRun::new(self.plan.0);
+        (new.id, new.folder, new.inputs) = (self.id, self.place.workdir, self.place.files);
+        new
     }
 }
 

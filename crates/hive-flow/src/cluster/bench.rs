@@ -51,7 +51,8 @@ impl Bench {
         let place = |name: &str| folder.path().join(name);
         let log = Journal::scratch(&place("objects.sqlite"))?;
         let values = Values { log: log.clone(), folder: place("outputs") };
-        let blobs = Blobs { run: "worker".into(), folder: place("blobs"), is_durable: false };
+        let blobs =
+            Blobs { run: "worker".into(), folder: place("blobs"), is_durable: false, pack: None };
         Ok(Self {
             outline: plan.outline()?,
             plan,
@@ -60,7 +61,7 @@ impl Bench {
             exchange: Exchange::new(store, values.clone(), blobs.clone()),
             values,
             layers: Arc::new(Layers::new(log)),
-            stages: Arc::new(Stages::new(place("stages"), brief.base.clone(), blobs)),
+            stages: Arc::new(Stages::new(place("stages"), Arc::new(brief.base.clone()), blobs)),
             brief,
             watched,
             folder,
@@ -103,6 +104,7 @@ impl Bench {
             events: for_steps(events, Arc::clone(&self.plan)),
             watched: self.watched.clone(),
             only_effects_of: self.brief.is_in_doubt.then(|| self.brief.approved.clone()),
+            tracks_use: false,
         };
         let attempt = workshop.attempt(order).await?;
         Ok((attempt, *spent.lock()))

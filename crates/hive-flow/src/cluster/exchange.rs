@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use crate::files::{Blobs, Entry, Layer, Tree, is_contained};
 use crate::values::Values;
 
-const FORMAT: u32 = 1;
+/// In 2 the machine decides otherwise, so a worker of format 1 must not take part.
+const FORMAT: u32 = 2;
 const FILES_AT_ONCE: usize = 16;
 
 /// Between one run's part of the store and what this machine holds of the run.
@@ -60,7 +61,7 @@ impl Exchange {
         let key = key("letters", digest)?;
         let bytes = store.get(&key).await?.filter(|it| crate::digest(it) == digest);
         match serde_json::from_slice(&bytes.ok_or_else(|| corrupt(&key))?) {
-            Ok(Envelope { format: FORMAT, content }) => Ok(content),
+            Ok(Envelope { format: 1..=FORMAT, content }) => Ok(content),
             _ => {
                 Err(Error::new(ErrorKind::Config, "the run's data is from another version of Hive")
                     .with_hint("use one version for the workers and for those who submit"))

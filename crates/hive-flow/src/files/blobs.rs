@@ -1,8 +1,11 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
+
+use super::pack::Pack;
 
 /// The content of one run's files, by digest.
 #[derive(Clone)]
@@ -11,13 +14,32 @@ pub(crate) struct Blobs {
     pub(crate) folder: PathBuf,
     /// Whether a new one must outlast a power cut, as those that only this folder has must.
     pub(crate) is_durable: bool,
+    /// What only this process has, since the next reads the work folder anew.
+    pub(crate) pack: Option<Arc<Pack>>,
 }
 
 impl Blobs {
     pub(crate) fn put(&self, path: &Path) -> io::Result<String> {
+        self.write(BufReader::with_capacity(1 << 16, File::open(path)?))
+    }
+
+    /// Makes a content outlast this process.
+    pub(super) fn unpack(&self, digest: &str) -> io::Result<()> {
+        if !self.folder.join(digest).exists()
+            && let Some(content) = self.packed(digest)?
+        {
+            self.write(&content[..])?;
+        }
+        Ok(())
+    }
+
+    fn packed(&self, digest: &str) -> io::Result<Option<Vec<u8>>> {
+        self.pack.as_ref().map_or(Ok(None), |pack| pack.get(digest))
+    }
+
+    fn write(&self, mut source: impl BufRead) -> io::Result<String> {
         fs::create_dir_all(&self.folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        let mut source = BufReader::with_capacity(1 << 16, File::open(path)?);
         let mut hasher = Sha256::new();
         while let part @ [_, ..] = source.fill_buf()? {
             hasher.update(part);
@@ -41,10 +63,17 @@ impl Blobs {
         Ok(Some(tempfile::NamedTempFile::new_in(&self.folder)?.into_temp_path()))
     }
 
-    pub(super) fn copy_out(&self, digest: &str, to: &Path, mode: u32) -> io::Result<()> {
-        fs::copy(self.folder.join(digest), to)?;
+    pub(super) fn copy_out(&self, digest: &str, to: &Path, mode: u32) -> io::Result<File> {
+        let mut options = File::options();
         #[cfg(unix)]
-        fs::set_permissions(to, std::os::unix::fs::PermissionsExt::from_mode(mode & 0o777))?;
-        Ok(())
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = options.write(true).create_new(true).open(to)?;
+        match self.packed(digest)? {
+            Some(content) => file.write_all(&content)?,
+            None => drop(io::copy(&mut File::open(self.folder.join(digest))?, &mut file)?),
+        }
+        #[cfg(unix)]
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode & 0o777))?;
+        Ok(file)
     }
 }

@@ -1,10 +1,11 @@
 //! What a step and those above it have written, as one digest.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hive_core::Result;
+use hive_plan::{Graph, StepId};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,26 @@ const MAX_CACHED: usize = 64;
 pub(crate) type Rank = (usize, usize);
 
 /// For each path, who wrote it last, and what it then held.
-pub(crate) type Overlay = BTreeMap<PathBuf, (Rank, Option<Entry>)>;
+pub(crate) type Overlay = BTreeMap<PathBuf, Write>;
+
+type Write = (Rank, Option<Entry>);
+
+/// Two steps, neither above the other, that have made different things of one path.
+pub(crate) struct Clash {
+    pub(crate) path: PathBuf,
+    pub(crate) steps: [StepId; 2],
+}
+
+/// Whether the second of two writes, by rank, would replace the first without having seen it.
+pub(super) fn is_clash(
+    path: &Path,
+    [first, second]: [(Rank, Option<&Entry>); 2],
+    graph: &Graph,
+) -> bool {
+    // Python writes these beside any module that it imports.
+    let is_cache = path.iter().any(|name| name == "__pycache__");
+    first.1 != second.1 && !is_cache && !graph.is_above(first.0.1, second.0.1)
+}
 
 /// Only its own part is stored, so a long chain of writers takes no more room than they wrote.
 #[derive(Serialize, Deserialize)]
@@ -51,27 +71,40 @@ impl Layers {
         layer.map_or_else(|| Ok(Overlay::new()), |it| self.log.get::<Layer>(it).map(|it| it.own))
     }
 
-    pub(crate) fn flatten(&self, layers: &[String]) -> Result<Arc<Overlay>> {
+    /// All that these layers hold, unless two branches of the graph clash in them.
+    pub(crate) fn flatten(
+        &self,
+        layers: &[String],
+        graph: &Graph,
+    ) -> Result<Result<Arc<Overlay>, Clash>> {
         let cached = |digest: &str| self.recent.lock().get(digest).cloned();
         if let [only] = layers
             && let Some(overlay) = cached(only)
         {
-            return Ok(overlay);
+            return Ok(Ok(overlay));
         }
         let (mut overlay, mut open, mut seen) = (Overlay::new(), layers.to_vec(), HashSet::new());
+        let mut hidden = Vec::new();
         while let Some(digest) = open.pop() {
             if !seen.insert(digest.clone()) {
                 continue;
             }
             if let Some(whole) = cached(&digest) {
-                merge(&mut overlay, &whole);
+                hidden.extend(merge(&mut overlay, &whole));
             } else {
                 let Layer { own, under } = self.log.get(&digest)?;
-                merge(&mut overlay, &own);
+                hidden.extend(merge(&mut overlay, &own));
                 open.extend(under);
             }
         }
-        Ok(Arc::new(overlay))
+        // Within one layer, the step that made it has been through this.
+        for (path, (rank, entry)) in hidden.into_iter().filter(|_| layers.len() > 1) {
+            let (top_rank, top) = &overlay[&path];
+            if is_clash(&path, [(rank, entry.as_ref()), (*top_rank, top.as_ref())], graph) {
+                return Ok(Err(Clash { steps: [rank.1, top_rank.1], path }));
+            }
+        }
+        Ok(Ok(Arc::new(overlay)))
     }
 
     /// The layer of `own` on top of `under`, whose flattened form is `below`.
@@ -98,10 +131,16 @@ impl Layers {
     }
 }
 
-fn merge(into: &mut Overlay, other: &Overlay) {
+/// Gives the writes that are now hidden under others.
+fn merge(into: &mut Overlay, other: &Overlay) -> Vec<(PathBuf, Write)> {
+    let mut hidden = Vec::new();
     for (path, write) in other {
-        if into.get(path).is_none_or(|(rank, _)| *rank < write.0) {
-            into.insert(path.clone(), write.clone());
-        }
+        let loser = match into.get(path) {
+            Some((rank, _)) if *rank == write.0 => None,
+            Some((rank, _)) if *rank > write.0 => Some(write.clone()),
+            _ => into.insert(path.clone(), write.clone()),
+        };
+        hidden.extend(loser.map(|write| (path.clone(), write)));
     }
+    hidden
 }

@@ -1,7 +1,7 @@
 //! What is in a folder, and the two ways to change that.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -31,11 +31,11 @@ impl Entry {
         if let Self::File { digest, .. } = self { Some(digest) } else { None }
     }
 
-    /// Keeps a file's content in `blobs`. `None` for a pipe, a socket or a device.
+    /// `keep` stores a file's content, and gives its digest. `None` for a pipe, a socket or a device.
     pub(super) fn read(
         path: &Path,
         metadata: &Metadata,
-        blobs: &Blobs,
+        keep: impl FnOnce(&Path) -> io::Result<String>,
     ) -> io::Result<Option<Self>> {
         #[cfg(unix)]
         let mode = std::os::unix::fs::MetadataExt::mode(metadata) & 0o777;
@@ -43,21 +43,37 @@ impl Entry {
         let mode = 0o644;
         Ok(match metadata.file_type() {
             kind if kind.is_dir() => Some(Self::Folder),
-            kind if kind.is_file() => Some(Self::File { digest: blobs.put(path)?, mode }),
+            kind if kind.is_file() => Some(Self::File { digest: keep(path)?, mode }),
             kind if kind.is_symlink() => Some(Self::Link(fs::read_link(path)?)),
             _ => None,
         })
     }
 }
 
-/// The relative path and the metadata of all that is in a folder, apart from `left_out`.
-pub(super) fn list(folder: &Path, left_out: Option<&Path>) -> io::Result<Vec<(PathBuf, Metadata)>> {
+/// The relative path and the metadata of all that is at or under these `roots` of a folder, apart
+/// from `left_out`. The empty root is the whole folder.
+pub(super) fn list(
+    folder: &Path,
+    roots: &[PathBuf],
+    left_out: Option<&Path>,
+) -> io::Result<Vec<(PathBuf, Metadata)>> {
+    let is_listed = |entry: &walkdir::DirEntry| {
+        Some(entry.path()) != left_out
+            && !entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes())
+    };
+    let mut walks = Vec::new();
+    for root in roots {
+        let walk = if root.as_os_str().is_empty() {
+            WalkDir::new(folder).min_depth(1)
+        } else if is_reachable(folder, root, false)? && is_there(&folder.join(root))? {
+            WalkDir::new(folder.join(root))
+        } else {
+            continue;
+        };
+        walks.push(walk.follow_root_links(false));
+    }
     let (mut found, mut bytes) = (Vec::new(), 0);
-    let walk = WalkDir::new(folder).min_depth(1).follow_root_links(false).into_iter();
-    for entry in walk.filter_entry(|it| {
-        Some(it.path()) != left_out
-            && !it.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes())
-    }) {
+    for entry in walks.into_iter().flat_map(|walk| walk.into_iter().filter_entry(is_listed)) {
         let entry = entry?;
         let (path, metadata) = (
             entry.path().strip_prefix(folder).unwrap_or(entry.path()),
@@ -75,6 +91,13 @@ pub(super) fn list(folder: &Path, left_out: Option<&Path>) -> io::Result<Vec<(Pa
         found.push((path.to_owned(), metadata));
     }
     Ok(found)
+}
+
+fn is_there(path: &Path) -> io::Result<bool> {
+    match path.symlink_metadata() {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
+        found => found.map(|_| true),
+    }
 }
 
 /// Whether a path from another machine names something inside a folder.
@@ -113,13 +136,24 @@ pub(super) fn put(path: &Path, entry: &Entry, blobs: &Blobs) -> io::Result<()> {
     let draft = path.with_file_name(format!("{DRAFT}-{}", blobs.run));
     remove(&draft)?;
     match entry {
-        Entry::Folder if path.symlink_metadata().is_ok_and(|it| it.is_dir()) => return Ok(()),
-        Entry::Folder => return remove(path).and_then(|()| fs::create_dir(path)),
-        Entry::File { digest, mode } => blobs.copy_out(digest, &draft, *mode)?,
-        #[cfg(unix)]
-        Entry::Link(target) => std::os::unix::fs::symlink(target, &draft)?,
-        #[cfg(windows)]
-        Entry::Link(target) => std::os::windows::fs::symlink_file(target, &draft)?,
+        Entry::Folder if path.symlink_metadata().is_ok_and(|it| it.is_dir()) => Ok(()),
+        Entry::Folder => remove(path).and_then(|()| fs::create_dir(path)),
+        Entry::File { .. } | Entry::Link(_) => {
+            create(&draft, entry, blobs)?;
+            fs::rename(draft, path)
+        }
     }
-    fs::rename(draft, path)
+}
+
+/// Puts an entry where there is nothing. A file is given back open.
+pub(super) fn create(path: &Path, entry: &Entry, blobs: &Blobs) -> io::Result<Option<File>> {
+    match entry {
+        Entry::File { digest, mode } => return blobs.copy_out(digest, path, *mode).map(Some),
+        Entry::Folder => fs::create_dir(path)?,
+        #[cfg(unix)]
+        Entry::Link(target) => std::os::unix::fs::symlink(target, path)?,
+        #[cfg(windows)]
+        Entry::Link(target) => std::os::windows::fs::symlink_file(target, path)?,
+    }
+    Ok(None)
 }

@@ -2,24 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use hive_core::{Error, ErrorKind, Events, Result};
-use hive_plan::{Event, Plan};
+use hive_plan::{Event, Graph, Plan};
 
-use super::layers::Overlay;
+use super::layers::{Overlay, is_clash};
+use super::pack::{MAX_PACKED_BYTES, Pack};
 use super::tree::{self, Entry, Tree};
 use super::{Blobs, Layers, Rank, Stages};
 use crate::journal::Log;
 
 pub(crate) struct WorkFolder {
     folder: PathBuf,
-    base: Tree,
+    base: Arc<Tree>,
     blobs: Blobs,
     paths: BTreeMap<PathBuf, Writes>,
     by_step: HashMap<Rank, Vec<PathBuf>>,
     /// The paths that may not yet hold what they should.
     pending: BTreeSet<PathBuf>,
+    /// The files that lost their path to another branch's, and are still to be put beside it.
+    pending_losers: Vec<(PathBuf, Entry)>,
 }
 
 #[derive(Default)]
@@ -29,12 +33,21 @@ struct Writes {
     ever: HashSet<Option<Entry>>,
     /// Whether the base holds what the user has made of a step's file, which no step has had yet.
     is_edited: bool,
+    /// What has lost this path to another branch.
+    losers: HashSet<Entry>,
 }
 
 impl WorkFolder {
     pub(crate) fn new(folder: PathBuf, log: &Log, blobs: Blobs) -> Result<Self> {
-        let (paths, by_step, pending) = Default::default();
-        Ok(Self { folder, base: log.base()?.unwrap_or_default(), blobs, paths, by_step, pending })
+        Ok(Self {
+            folder,
+            base: log.base()?.unwrap_or_default(),
+            blobs,
+            paths: BTreeMap::new(),
+            by_step: HashMap::new(),
+            pending: BTreeSet::new(),
+            pending_losers: Vec::new(),
+        })
     }
 
     /// Notes what an event means for the files. [`Self::join`] then makes it so.
@@ -45,18 +58,28 @@ impl WorkFolder {
             _ => return Ok(()),
         };
         let step = plan.step(node)?;
-        self.accept((plan.graph().depth(step), step), &layers.top(layer)?);
+        self.accept((plan.graph().depth(step), step), &layers.top(layer)?, plan.graph());
         Ok(())
     }
 
     /// Takes a step's own part of an overlay in place of what the step had written before.
-    fn accept(&mut self, rank: Rank, overlay: &Overlay) {
+    fn accept(&mut self, rank: Rank, overlay: &Overlay, graph: &Graph) {
         for path in self.by_step.remove(&rank).unwrap_or_default() {
             self.paths.entry(path.clone()).or_default().accepted.remove(&rank);
             self.pending.insert(path);
         }
         for (path, (_, entry)) in overlay.iter().filter(|(_, (writer, _))| *writer == rank) {
             let writes = self.paths.entry(path.clone()).or_default();
+            if let Some((other, theirs)) = writes.accepted.last_key_value() {
+                let mut both = [(*other, theirs.as_ref()), (rank, entry.as_ref())];
+                both.sort_by_key(|(rank, _)| *rank);
+                if let (_, Some(loser @ Entry::File { .. })) = both[0]
+                    && is_clash(path, both, graph)
+                    && writes.losers.insert(loser.clone())
+                {
+                    self.pending_losers.push((path.clone(), loser.clone()));
+                }
+            }
             writes.accepted.insert(rank, entry.clone());
             writes.ever.insert(entry.clone());
             self.by_step.entry(rank).or_default().push(path.clone());
@@ -67,16 +90,35 @@ impl WorkFolder {
     /// For a replay, of what an earlier process has already joined.
     pub(crate) fn forget_pending(&mut self) {
         self.pending.clear();
+        self.pending_losers.clear();
     }
 
     pub(crate) fn join(&mut self, events: &Events) -> Result<()> {
         let pending = std::mem::take(&mut self.pending);
         let (gone, there): (Vec<_>, Vec<_>) =
             pending.iter().partition(|it| self.wanted(it).is_none());
-        gone.into_iter().rev().chain(there).try_for_each(|path| {
-            let failed = |cause| Error::io("write", &self.folder.join(path), &cause);
-            self.join_one(path, events).map_err(failed)
-        })
+        let losers = std::mem::take(&mut self.pending_losers);
+        let failed = |path: &Path, cause| Error::io("write", &self.folder.join(path), &cause);
+        for path in gone.into_iter().rev().chain(there) {
+            self.join_one(path, events).map_err(|cause| failed(path, cause))?;
+        }
+        for (path, entry) in losers {
+            self.keep_loser(&path, &entry, events).map_err(|cause| failed(&path, cause))?;
+        }
+        Ok(())
+    }
+
+    fn keep_loser(&self, path: &Path, entry: &Entry, events: &Events) -> io::Result<()> {
+        let is_reachable = tree::is_reachable(&self.folder, path, true)?;
+        let place = if is_reachable { path } else { path.file_name().unwrap_or_default().as_ref() };
+        let aside = name_aside(&self.folder.join(place));
+        tree::put(&aside, entry, &self.blobs)?;
+        events.warn(format!(
+            "two branches wrote {}, and the earlier step's file is kept as {}",
+            path.display(),
+            aside.display()
+        ));
+        Ok(())
     }
 
     fn join_one(&self, path: &Path, events: &Events) -> io::Result<()> {
@@ -88,7 +130,11 @@ impl WorkFolder {
             }
             return Ok(());
         }
-        let found = place.symlink_metadata().ok().map(|it| Entry::read(&place, &it, &self.blobs));
+        if let Some(digest) = self.base.get(path).and_then(Entry::digest) {
+            self.blobs.unpack(digest)?;
+        }
+        let read = |metadata| Entry::read(&place, &metadata, |file| self.blobs.put(file));
+        let found = place.symlink_metadata().ok().map(read);
         let found = found.transpose()?.flatten();
         if found.as_ref() == wanted {
             return Ok(());
@@ -101,9 +147,7 @@ impl WorkFolder {
             && !self.paths.get(path).is_some_and(|it| it.is_edited);
         let is_users = !is_folder && !is_input && !self.wrote(path, found.as_ref());
         if is_folder && wanted.is_some() && place.exists() || found.is_some() && is_users {
-            let mut names =
-                (1..=usize::MAX).map(|it| place.with_added_extension(format!("kept{it}")));
-            let aside = names.find(|it| it.symlink_metadata().is_err()).unwrap_or_default();
+            let aside = name_aside(&place);
             fs::rename(&place, &aside)?;
             events.warn(format!(
                 "{} was changed meanwhile, and is kept as {}",
@@ -123,42 +167,45 @@ impl WorkFolder {
         self.paths.get(path).is_some_and(|it| it.ever.contains(&entry.cloned()))
     }
 
-    /// Reads the user's own files anew, since a resume often follows a mended input.
-    pub(crate) fn read_base(&mut self, log: &Log, home: &Path, events: &Events) -> Result<()> {
-        let blobs = Blobs { is_durable: false, ..self.blobs.clone() };
-        let read = || -> io::Result<Tree> {
-            fs::create_dir_all(&self.folder)?;
-            let mut found = Tree::new();
-            for (path, metadata) in tree::list(&self.folder, Some(&home.canonicalize()?))? {
-                let entry = Entry::read(&self.folder.join(&path), &metadata, &blobs);
-                let named = |it: io::Error| io::Error::other(format!("{}: {it}", path.display()));
-                found.extend(entry.map_err(named)?.map(|it| (path, it)));
-            }
-            Ok(found)
-        };
-        let mut base = read().map_err(|cause| {
+    /// Reads the user's own files anew, and gives those that have changed or gone. Workers need
+    /// each content as a file of its own, so `packs` is only for a run on this machine.
+    pub(crate) fn read_base(&mut self, home: &Path, packs: bool) -> Result<Vec<PathBuf>> {
+        let mut base = self.read_folder(home, packs).map_err(|cause| {
             Error::io("use the work folder", &self.folder, &cause)
                 .with_hint("its steps work on copies; name the inputs with --file instead")
         })?;
         for (path, writes) in &mut self.paths {
             if writes.ever.contains(&base.get(path).cloned()) {
                 base.remove(path);
-                base.extend(self.base.remove_entry(path));
+                base.extend(self.base.get(path).map(|entry| (path.clone(), entry.clone())));
             } else {
                 writes.is_edited = !writes.accepted.is_empty();
             }
         }
-        let is_changed = |path: &&PathBuf| base.get(*path) != self.base.get(*path);
-        if let Some(path) = self.base.keys().find(is_changed) {
-            events.warn(format!(
-                "{} has changed, and steps that are done have seen it as it was; to have all \
-                 of them see it, run the plan anew",
-                path.display()
-            ));
+        let changed = self.base.iter().filter(|(path, entry)| base.get(*path) != Some(entry));
+        let changed = changed.map(|(path, _)| path.clone()).collect();
+        self.base = Arc::new(base);
+        Ok(changed)
+    }
+
+    fn read_folder(&mut self, home: &Path, packs: bool) -> io::Result<Tree> {
+        fs::create_dir_all(&self.folder)?;
+        let listed = tree::list(&self.folder, &[PathBuf::new()], Some(&home.canonicalize()?))?;
+        let blobs = Blobs { is_durable: false, ..self.blobs.clone() };
+        let mut pack =
+            (packs && !listed.is_empty()).then(|| Pack::new(&blobs.folder)).transpose()?;
+        let mut found = Vec::new();
+        for (path, metadata) in listed {
+            let keep = |file: &Path| match &mut pack {
+                Some(pack) if metadata.len() <= MAX_PACKED_BYTES => pack.put(file),
+                _ => blobs.put(file),
+            };
+            let entry = Entry::read(&self.folder.join(&path), &metadata, keep)
+                .map_err(|cause| io::Error::other(format!("{}: {cause}", path.display())))?;
+            found.extend(entry.map(|entry| (path, entry)));
         }
-        log.set_base(&base)?;
-        self.base = base;
-        Ok(())
+        self.blobs.pack = pack.map(Arc::new);
+        Ok(found.into_iter().collect())
     }
 
     pub(crate) fn base(&self) -> &Tree {
@@ -166,7 +213,7 @@ impl WorkFolder {
     }
 
     pub(crate) fn stages(&self, folder: PathBuf) -> Stages {
-        Stages::new(folder, self.base.clone(), self.blobs.clone())
+        Stages::new(folder, Arc::clone(&self.base), self.blobs.clone())
     }
 
     /// The files that accepted steps have made or changed.
@@ -179,23 +226,39 @@ impl WorkFolder {
     }
 }
 
+fn name_aside(place: &Path) -> PathBuf {
+    let mut names =
+        (1..=usize::MAX).map(|number| place.with_added_extension(format!("kept{number}")));
+    names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
+}
+
 /// Copies an input into a work folder, and never over another file.
 pub(crate) fn copy_in(input: &Path, folder: &Path) -> Result<()> {
+    let failed = |cause| Error::io("copy", input, &cause);
+    let target = folder.join(input.file_name().unwrap_or_default());
+    if check_input(input, Some(&target))? {
+        return Ok(());
+    }
+    let draft = tempfile::Builder::new().prefix(tree::DRAFT).tempfile_in(folder).map_err(failed)?;
+    fs::copy(input, &draft).map_err(failed)?;
+    draft.persist_noclobber(target).map(drop).map_err(|fault| failed(fault.error))
+}
+
+/// Refuses an input that could not be copied to `target`, and says whether it is there already.
+pub(crate) fn check_input(input: &Path, target: Option<&Path>) -> Result<bool> {
     let failed = |cause| Error::io("copy", input, &cause);
     let refused = |why: &str| {
         let message = format!("cannot copy {} into the work folder: {why}", input.display());
         Err(Error::new(ErrorKind::InvalidInput, message))
     };
-    let is_file = fs::metadata(input).map_err(failed)?.is_file();
-    let Some(target) = input.file_name().filter(|_| is_file).map(|it| folder.join(it)) else {
+    if !fs::metadata(input).map_err(failed)?.is_file() {
         return refused("it is not a regular file; to work in a folder, use --workdir");
-    };
-    if target.symlink_metadata().is_ok() {
-        let is_same =
-            target.is_file() && fs::read(&target).ok() == Some(fs::read(input).map_err(failed)?);
-        return if is_same { Ok(()) } else { refused("another file of that name is there") };
     }
-    let draft = tempfile::Builder::new().prefix(tree::DRAFT).tempfile_in(folder).map_err(failed)?;
-    fs::copy(input, &draft).map_err(failed)?;
-    draft.persist_noclobber(target).map(drop).map_err(|fault| failed(fault.error))
+    fs::File::open(input).map_err(failed)?;
+    let Some(target) = target.filter(|target| target.symlink_metadata().is_ok()) else {
+        return Ok(false);
+    };
+    let is_same =
+        target.is_file() && fs::read(target).ok() == Some(fs::read(input).map_err(failed)?);
+    if is_same { Ok(true) } else { refused("another file of that name is there") }
 }

@@ -27,7 +27,7 @@ pub(super) enum Ending {
     At(PlanStatus),
     /// The workers could not go on.
     Failed(Error),
-    /// The workers would not begin it.
+    /// It may not begin, or the workers would not begin it.
     Refused(Error),
     /// The cluster no longer knows what became of it.
     Lost,
@@ -113,6 +113,11 @@ impl<'a> Follower<'a> {
                 .warn("part of the run's history is lost, so each effectful step needs --approve");
             let log = self.log.clone();
             blocking(move || log.put_in_doubt()).await?;
+        }
+        let progress = self.progress.take().ok_or_else(lost)?;
+        match self.flows.read_files(progress, &approved, false, self.events).await {
+            Err(error) if error.kind() == ErrorKind::Refused => return Ok(Ending::Refused(error)),
+            progress => self.progress = Some(progress?),
         }
         let since = self.submit(approved, is_in_doubt).await?;
         self.follow_to_end(since).await
@@ -213,10 +218,8 @@ impl<'a> Follower<'a> {
     async fn submit(&mut self, approved: Vec<StepId>, is_in_doubt: bool) -> Result<usize> {
         let (plan, log) = (Arc::clone(&self.claim.plan), self.log.clone());
         check_size(&plan)?;
-        let progress = self.progress.take().ok_or_else(lost)?;
-        let progress = self.flows.read_base(progress, self.events).await?;
+        let progress = self.progress()?;
         let (base, since) = (progress.work.base().clone(), progress.inputs);
-        self.progress = Some(progress);
         let (ladder, earlier) = self
             .flows
             .blocking(move |it| Ok::<_, Error>((it.journal.ladder()?, log.inputs()?)))

@@ -20,6 +20,8 @@ pub(crate) struct Batch {
     pub(crate) inputs: Vec<Input>,
     pub(crate) events: Vec<Recorded>,
     pub(crate) tallies: Vec<Tally>,
+    /// The work folder's own files from here on, if they have changed.
+    pub(crate) base: Option<String>,
     /// Whether it must outlast a power cut, since an effect begins or ends with it.
     pub(crate) is_critical: bool,
 }
@@ -63,6 +65,9 @@ impl Log {
                  ON CONFLICT DO UPDATE SET streak = min(streak + 1, 1000000) * ?3",
                 params![&*self.journal.workspace, crate::digest(key), passed],
             )?;
+        }
+        if let Some(base) = &batch.base {
+            execute("UPDATE runs SET base = ? WHERE number = ?", params![base, self.run])?;
         }
         transaction.commit()
     }
@@ -116,7 +121,14 @@ impl Log {
     }
 
     pub(crate) fn put(&self, digest: &str, object: &impl Serialize) -> Result<()> {
-        let statement = "INSERT OR IGNORE INTO objects VALUES (?, ?, ?)";
+        self.insert("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", digest, object)
+    }
+
+    pub(crate) fn replace(&self, key: &str, object: &impl Serialize) -> Result<()> {
+        self.insert("INSERT OR REPLACE INTO objects VALUES (?, ?, ?)", key, object)
+    }
+
+    fn insert(&self, statement: &str, digest: &str, object: &impl Serialize) -> Result<()> {
         let content = to_json(object);
         self.journal.with(|it| {
             it.prepare_cached(statement)?.execute(params![self.run, digest, content?])
@@ -136,12 +148,15 @@ impl Log {
         self.journal.with(|it| it.query_row(query, [self.run], |row| from_json(row, 0)).optional())
     }
 
-    /// No JSON starts with the word in front, so no output can have the same digest.
-    pub(crate) fn set_base(&self, base: &impl Serialize) -> Result<()> {
-        let digest = crate::digest(format!("base {}", serde_json::json!(base)));
-        self.put(&digest, base)?;
-        let statement = "UPDATE runs SET base = ? WHERE number = ?";
-        self.journal.with(|it| it.execute(statement, params![digest, self.run])).map(drop)
+    /// Keeps a list of files for a [`Batch`] to name.
+    pub(crate) fn put_base(&self, base: &impl Serialize) -> Result<String> {
+        self.journal.with(|connection| {
+            let content = to_json(base)?;
+            // No JSON starts with the word in front, so no output can have the same digest.
+            let digest = crate::digest(format!("base {content}"));
+            let statement = "INSERT OR IGNORE INTO objects VALUES (?, ?, ?)";
+            connection.execute(statement, params![self.run, digest, content]).map(|_| digest)
+        })
     }
 }
 

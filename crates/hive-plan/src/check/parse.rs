@@ -1,12 +1,13 @@
 use std::collections::HashMap;
 
-use hive_core::Result;
 use hive_core::text::{one_line, shorten};
+use hive_core::{Error, Result};
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
 use super::{Check, Claim, Primitive, Test, vacuity};
 use crate::fields::{Fields, unknown};
+use crate::number::Bound;
 use crate::{Path, invalid};
 
 const PRIMITIVES: [(&str, &[&str]); 6] = [
@@ -71,13 +72,18 @@ fn test(fields: Fields<'_>, extra: &[&str], outer: &Path, patterns: &mut Pattern
 }
 
 fn primitive(name: &str, fields: Fields<'_>, patterns: &mut Patterns) -> Result<Primitive> {
+    let bound = |key| {
+        // This words the fault of something that is not a number.
+        fields.optional::<f64>(key)?;
+        Ok::<_, Error>(fields.raw(key).and_then(Value::as_number).map(Bound::of))
+    };
     Ok(match name {
         "min_length" => Primitive::MinLength(fields.required("n")?),
         "max_length" => Primitive::MaxLength(fields.required("n")?),
         "regex_match" => Primitive::RegexMatch(patterns.compile(fields.required("pattern")?)?),
         "in_range" => Primitive::InRange(
-            fields.optional("low")?.unwrap_or(f64::NEG_INFINITY),
-            fields.optional("high")?.unwrap_or(f64::INFINITY),
+            bound("low")?.unwrap_or(Bound::LOWEST),
+            bound("high")?.unwrap_or(Bound::HIGHEST),
         ),
         "has_keys" => Primitive::HasKeys(fields.required("keys")?),
         _ => Primitive::NotEmpty,

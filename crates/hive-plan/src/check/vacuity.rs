@@ -14,10 +14,10 @@ const PROBES: [&str; 9] = ["", " ", "\n", "a", "0", "中文", "🐝", "Two\nline
 pub(super) fn fault(test: &Test) -> Option<String> {
     let cannot_fail = match test {
         Test::One(claim) => match &claim.primitive {
-            Primitive::InRange(low, high) if low > high => {
+            Primitive::InRange(low, high) if !low.is_at_most(*high) => {
                 return Some(format!("`{test}` can never pass"));
             }
-            Primitive::InRange(low, high) => covers_all_numbers(vec![(*low, *high)]),
+            Primitive::InRange(low, high) => covers_all_numbers(vec![(low.float, high.float)]),
             Primitive::NotEmpty => false,
             Primitive::MinLength(least) => *least == 0,
             Primitive::MaxLength(most) => *most >= ENDLESS_LENGTH,
@@ -56,7 +56,7 @@ fn leave_no_gap(primitives: &[&Primitive]) -> bool {
             Primitive::NotEmpty => long_from = 1,
             Primitive::MinLength(least) => long_from = long_from.min(*least),
             Primitive::MaxLength(most) => short_to = short_to.max(Some(*most)),
-            Primitive::InRange(low, high) => ranges.push((*low, *high)),
+            Primitive::InRange(low, high) => ranges.push((low.float, high.float)),
             Primitive::RegexMatch(_) | Primitive::HasKeys(_) => {}
         }
     }

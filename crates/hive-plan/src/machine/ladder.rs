@@ -19,8 +19,11 @@ impl Machine {
         let has_climbed =
             |key: String| self.streaks.get(&key).is_some_and(|it| *it >= self.plan.gate_after);
         let guards_effect = |slot: &Slot| slot.kind() == Kind::Pre && !self.is_repeatable(step);
-        let is_gate =
-            |slot| guards_effect(slot) || offer.ladder_key(node, slot).is_none_or(has_climbed);
+        let is_gate = |slot| {
+            self.is_wary
+                || guards_effect(slot)
+                || offer.ladder_key(node, slot).is_none_or(has_climbed)
+        };
         node.slots().iter().map(is_gate).collect()
     }
 

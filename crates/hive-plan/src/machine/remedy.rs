@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Machine;
-use crate::{Adapter, Assembly, Class, Failure, Kind, RepairAction, Role, StepId, Symptom};
+use crate::{Adapter, Assembly, Class, Failure, Kind, Offer, RepairAction, Role, StepId, Symptom};
 
 /// The first action for a failure.
 pub fn dispatch(kind: Kind, symptom: Symptom) -> RepairAction {
@@ -36,14 +36,24 @@ pub(super) struct Remedy {
     pub(super) targets: Vec<(StepId, Assembly)>,
 }
 
+impl Remedy {
+    /// The step and the other skill, if it is one that needs a vote.
+    pub(super) fn swap(&self) -> Option<(StepId, &Offer)> {
+        let (step, assembly) = self.targets.first().filter(|_| self.purpose == Purpose::Swap)?;
+        Some((*step, &assembly.offer))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     /// It runs the suspect as it was, so it shows whether its output varies.
     Repeat,
     /// It runs the steps above, to find one whose output changes. It waits on a steady `Repeat`.
     Probe,
-    /// It gives the steps above other skills, to find one that is wrong every time.
+    /// It gives all the steps above other skills at once, as only the first rules did.
     CrossCheck,
+    /// It gives one step another skill.
+    Swap,
     Change,
 }
 
@@ -116,7 +126,8 @@ impl Machine {
     ) -> Vec<Remedy> {
         let as_it_is = |step: StepId| (step, self.assembly(step));
         let above = || {
-            let above = self.plan.graph().above(step, |it| self.is_repeatable(it));
+            let is_known = |it: StepId| matches!(line, Line::Probe) && self.steps[it].is_steady;
+            let above = self.plan.graph().above(step, |it| self.is_repeatable(it) && !is_known(it));
             above.into_iter().filter(|it| suspects.binary_search(it).is_err())
         };
         let remedy = |action, purpose, change: &str, targets| {
@@ -136,8 +147,12 @@ impl Machine {
                     above().map(as_it_is).collect(),
                 )
             }
+            Line::CrossCheck if self.rules().has_votes() => {
+                above().flat_map(|it| self.swaps(it, Role::Substitute)).collect()
+            }
             Line::CrossCheck => {
-                let targets = above().filter_map(|it| self.others(it, Role::Substitute).next());
+                let targets = above().filter_map(|it| self.swaps(it, Role::Substitute).next());
+                let targets = targets.flat_map(|swap| swap.targets);
                 let change = "give the steps above other skills, and compare";
                 remedy(RepairAction::SwapSkill, Purpose::CrossCheck, change, targets.collect())
             }
@@ -146,19 +161,7 @@ impl Machine {
                 let adapters = self.casting.adapters.iter().cloned().map(Adapter::Skill);
                 adapters.map(|it| self.adapt(step, kind, it)).collect()
             }
-            Line::Offers(role) => {
-                let action = if role == Role::Variant {
-                    RepairAction::ReAssemble
-                } else {
-                    RepairAction::SwapSkill
-                };
-                let others = suspects.iter().flat_map(|it| self.others(*it, role));
-                let use_it = |target: (StepId, Assembly)| {
-                    let change = format!("use {}", target.1.offer.label());
-                    remedy(action, Purpose::Change, &change, vec![target])
-                };
-                others.flat_map(use_it).collect()
-            }
+            Line::Offers(role) => suspects.iter().flat_map(|it| self.swaps(*it, role)).collect(),
         };
         remedies.retain(|it| !it.targets.is_empty());
         remedies
@@ -184,16 +187,26 @@ impl Machine {
         Remedy { action, purpose, change, targets: vec![(step, assembly)] }
     }
 
-    /// Another skill may wrap its data otherwise, so it comes with the built-in adapter.
-    fn others(&self, step: StepId, role: Role) -> impl Iterator<Item = (StepId, Assembly)> {
-        let Assembly { offer: in_use, input, output } = self.assembly(step);
-        let [input, output] = [input, output].map(|it| it.or(Some(Adapter::BuiltIn)));
-        let others = self.casting.of(step).others.iter();
-        others.filter(move |offer| offer.role == role && **offer != in_use).map(move |offer| {
-            (
-                step,
-                Assembly { offer: Arc::clone(offer), input: input.clone(), output: output.clone() },
-            )
+    fn swaps(&self, step: StepId, role: Role) -> impl Iterator<Item = Remedy> {
+        let in_use = self.assembly(step).offer;
+        let action =
+            if role == Role::Variant { RepairAction::ReAssemble } else { RepairAction::SwapSkill };
+        self.casting.of(step).others.iter().filter_map(move |offer| {
+            // The fallback model runs the same skill, so it is one more try, and needs no vote.
+            let needs_vote = self.rules().has_votes() && offer.digest != in_use.digest;
+            (offer.role == role && *offer != in_use).then(|| Remedy {
+                action,
+                purpose: if needs_vote { Purpose::Swap } else { Purpose::Change },
+                change: format!("use {}", offer.label()),
+                targets: vec![(step, self.swapped(step, offer))],
+            })
         })
+    }
+
+    /// Another skill may wrap its data otherwise, so it comes with the built-in adapter.
+    pub(super) fn swapped(&self, step: StepId, offer: &Arc<Offer>) -> Assembly {
+        let Assembly { input, output, .. } = self.assembly(step);
+        let [input, output] = [input, output].map(|adapter| adapter.or(Some(Adapter::BuiltIn)));
+        Assembly { offer: Arc::clone(offer), input, output }
     }
 }

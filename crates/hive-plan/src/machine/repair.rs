@@ -4,30 +4,27 @@ use std::collections::VecDeque;
 
 use super::remedy::{Line, Purpose, Remedy};
 use super::trial::Trial;
+use super::vote::Support;
 use super::{Held, Machine};
-use crate::{Event, Failure, Kind, Mode, Outcome, RepairAction, StepId, Symptom};
+use crate::{Event, Failure, Kind, Mode, Outcome, Product, RepairAction, StepId};
 
 pub(super) struct Repair {
-    step: StepId,
-    slot: usize,
-    failure: Failure,
+    pub(super) step: StepId,
+    pub(super) slot: usize,
+    pub(super) failure: Failure,
     /// The repeatable steps that made the value at fault.
     suspects: Vec<StepId>,
     lines: VecDeque<Line>,
     remedies: VecDeque<Remedy>,
     trial: Option<(Remedy, Trial)>,
+    /// Whether the attempt in flight is for a vote, and no part of a trial.
+    is_polling: bool,
     /// Whether a suspect gave another output when it ran again.
     varies: bool,
     /// The first steps above whose output changed when they ran again.
-    unsteady: Vec<StepId>,
-}
-
-/// A failure that no remedy helped.
-pub(super) struct Halt {
-    slot: usize,
-    evidence: String,
-    reason: String,
-    pub(super) causes: Vec<StepId>,
+    pub(super) unsteady: Vec<StepId>,
+    /// The steps where another skill's answer would have helped, but only tied the vote.
+    pub(super) conflicts: Vec<StepId>,
 }
 
 impl Machine {
@@ -50,13 +47,18 @@ impl Machine {
             suspects,
             remedies: VecDeque::new(),
             trial: None,
+            is_polling: false,
             varies: false,
             unsteady: Vec::new(),
+            conflicts: Vec::new(),
         })
     }
 
-    pub(super) fn receive_in_trial(&mut self, repair: &mut Repair, held: Held) {
-        if let Some((_, trial)) = &mut repair.trial {
+    pub(super) fn receive_in_repair(&mut self, repair: &mut Repair, held: Held) {
+        self.cast_ballot(&held);
+        if !std::mem::take(&mut repair.is_polling)
+            && let Some((_, trial)) = &mut repair.trial
+        {
             self.judge(&held, true);
             self.judge(&held, false);
             trial.receive(self, held);
@@ -65,9 +67,18 @@ impl Machine {
 
     /// Gives the repair back unless it is over.
     pub(super) fn continue_repair(&mut self, mut repair: Repair) -> Option<Repair> {
+        if !self.in_flight.is_empty() && repair.is_polling {
+            return Some(repair);
+        }
         if let Some((remedy, mut trial)) = repair.trial.take() {
             while let Some(order) = self.has_room().then(|| trial.next_order(self)).flatten() {
                 self.issue(order);
+            }
+            if self.in_flight.is_empty()
+                && let Some((step, _)) = remedy.swap()
+                && trial.outcome(self) == Outcome::Stands
+            {
+                self.poll(&mut repair, step);
             }
             if !self.in_flight.is_empty() {
                 repair.trial = Some((remedy, trial));
@@ -83,6 +94,14 @@ impl Machine {
             self.halt(repair, is_cut_short);
             return None;
         };
+        // Most steps above are sound, which a vote shows without running all below them again.
+        if let Some((step, _)) = remedy.swap()
+            && !repair.suspects.contains(&step)
+            && self.poll(&mut repair, step)
+        {
+            repair.remedies.push_front(remedy);
+            return Some(repair);
+        }
         self.steps[repair.step].repairs += 1;
         self.emit(Event::Repairing {
             node: self.name(repair.step),
@@ -95,107 +114,111 @@ impl Machine {
         Some(repair)
     }
 
+    /// Whether there was a skill left to ask.
+    fn poll(&mut self, repair: &mut Repair, step: StepId) -> bool {
+        let Some(order) = self.ask_next(step) else { return false };
+        self.issue(order);
+        repair.is_polling = true;
+        true
+    }
+
     fn next_remedy(&self, repair: &mut Repair) -> Option<Remedy> {
         let kind = self.slots(repair.step)[repair.slot].kind();
-        while repair.remedies.is_empty() {
+        loop {
+            while let Some(remedy) = repair.remedies.pop_front() {
+                if !self.is_futile(repair, &remedy) {
+                    return Some(remedy);
+                }
+            }
             let line = repair.lines.pop_front()?;
             if !(matches!(line, Line::Probe) && repair.varies) {
                 repair.remedies = self.remedies(line, repair.step, kind, &repair.suspects).into();
             }
         }
-        repair.remedies.pop_front()
+    }
+
+    /// Whether a finished vote shows that a swap could neither stand nor tell anything new.
+    fn is_futile(&self, repair: &Repair, remedy: &Remedy) -> bool {
+        let Some((step, offer)) = remedy.swap() else { return false };
+        if self.ask_next(step).is_some() {
+            return false;
+        }
+        match self.dissent(step, offer).map(|answer| self.support(repair, step, answer)) {
+            Some(Support::Leads) => false,
+            Some(Support::Tied) => repair.conflicts.contains(&step),
+            Some(Support::Outvoted) | None => true,
+        }
+    }
+
+    fn support(&self, repair: &Repair, step: StepId, answer: &Product) -> Support {
+        let is_void = repair.failure.is_malformed && repair.failure.sources.contains(&step);
+        self.votes(step, is_void).support(answer)
     }
 
     /// Whether the remedy stands. If not, the trial is dropped, and nothing has seen its results.
     fn conclude(&mut self, repair: &mut Repair, remedy: Remedy, trial: Trial) -> bool {
-        let (outcome, changed) = (trial.outcome(self), trial.first_changed(self));
+        let (mut outcome, changed) = (trial.outcome(self), trial.first_changed(self));
+        if outcome == Outcome::Stands
+            && let Some((step, _)) = remedy.swap()
+            && let Some(answer) = trial.product(self, step)
+        {
+            let support = self.support(repair, step, answer);
+            if support != Support::Leads {
+                outcome = Outcome::Disputed { node: self.name(step) };
+            }
+            repair.conflicts.extend((support == Support::Tied).then_some(step));
+        }
         let Remedy { action, purpose, change, targets } = remedy;
+        let targets: Vec<StepId> = targets.into_iter().map(|(step, _)| step).collect();
         let culprits = match purpose {
-            Purpose::Probe | Purpose::CrossCheck => changed.clone(),
-            Purpose::Repeat if targets.len() > 1 && !changed.is_empty() => changed.clone(),
-            Purpose::Repeat | Purpose::Change => targets.iter().map(|it| it.0).collect(),
+            Purpose::Probe | Purpose::CrossCheck => &changed,
+            Purpose::Repeat if targets.len() > 1 && !changed.is_empty() => &changed,
+            Purpose::Repeat | Purpose::Change | Purpose::Swap => &targets,
         };
         let stands = outcome == Outcome::Stands;
         let nodes = culprits.iter().map(|it| self.name(*it)).collect();
         self.emit(Event::Repaired { node: self.name(repair.step), nodes, action, change, outcome });
         if stands {
-            self.blame(&culprits, repair.step, repair.slot, &repair.failure.evidence);
-            self.commit(trial.into_attempts());
+            self.blame(culprits, repair.step, repair.slot, &repair.failure.evidence);
+            self.commit(trial);
             return true;
         }
         match purpose {
             Purpose::Repeat => repair.varies |= !changed.is_empty(),
+            Purpose::Probe if self.rules().has_votes() && !trial.has_changes(self) => {
+                for step in targets {
+                    self.steps[step].is_steady = true;
+                }
+            }
             Purpose::Probe => repair.unsteady = changed,
-            Purpose::CrossCheck | Purpose::Change => {}
+            Purpose::CrossCheck | Purpose::Change | Purpose::Swap => {}
         }
         false
     }
 
-    fn commit(&mut self, attempts: Vec<Held>) {
-        let steps: Vec<StepId> = attempts.iter().map(|it| it.order.step).collect();
-        for held in attempts {
+    fn commit(&mut self, trial: Trial) {
+        let mut steps = if self.rules().has_votes() { trial.unreached(self) } else { Vec::new() };
+        // Running ahead of a chain of failures would run all below again for each of them.
+        self.is_wary |= !steps.is_empty();
+        for &step in &steps {
+            let state = &mut self.steps[step];
+            (state.current, state.halt) = (None, None);
+            state.forget_findings();
+            self.emit(Event::Discarded { node: self.name(step) });
+        }
+        for held in trial.into_attempts() {
             let step = held.order.step;
             let is_cleared =
                 held.order.mode == Mode::Rehearse && held.attempt.failures().count() == 0;
             let state = &mut self.steps[step];
             state.assembly = Some(held.order.assembly.clone());
             (state.current, state.halt) = ((!is_cleared).then_some(held), None);
+            state.forget_findings();
             if state.is_accepted {
                 self.announce_accepted(step);
             }
+            steps.push(step);
         }
         self.settle(steps);
-    }
-
-    fn halt(&mut self, repair: Repair, is_cut_short: bool) {
-        let Repair { step, slot, failure, unsteady, .. } = repair;
-        let approve = "it is effectful, and runs again only with approval";
-        let reason = match failure.symptom {
-            Symptom::Refusal => "policy refuses it".to_owned(),
-            Symptom::Interrupted => format!("it was in flight when the run ended; {approve}"),
-            _ if self.slots(step)[slot].kind() == Kind::Invariant => {
-                "an invariant failed".to_owned()
-            }
-            _ if self.has_acted(step) => approve.to_owned(),
-            _ if is_cut_short => {
-                format!("its budget of {} repairs is spent", self.plan.max_repairs)
-            }
-            _ => "no remedy is left".to_owned(),
-        };
-        let causes = if unsteady.is_empty() { vec![step] } else { unsteady };
-        self.steps[step].halt = Some(Halt { slot, evidence: failure.evidence, reason, causes });
-    }
-
-    /// Left to the end, since the repair of another cause may yet put a halted step right.
-    pub(super) fn escalate_halts(&mut self) {
-        let mut halted: Vec<StepId> = self.falsified.iter().copied().collect();
-        halted.sort_by_key(|it| self.plan.graph().depth(*it));
-        for step in halted {
-            let Some(halt) = self.steps[step].halt.take() else { continue };
-            self.blame(&halt.causes, step, halt.slot, &halt.evidence);
-            self.emit(Event::Escalated {
-                node: self.name(step),
-                check: self.label(step, halt.slot),
-                evidence: halt.evidence.clone(),
-                reason: halt.reason.clone(),
-                needs_approval: self.has_acted(step),
-            });
-            self.steps[step].halt = Some(halt);
-        }
-    }
-
-    fn blame(&mut self, causes: &[StepId], step: StepId, slot: usize, evidence: &str) {
-        for cause in causes {
-            self.emit(Event::Blamed {
-                node: self.name(*cause),
-                detected_at: self.name(step),
-                check: self.label(step, slot),
-                evidence: evidence.to_owned(),
-            });
-        }
-    }
-
-    pub(super) fn label(&self, step: StepId, slot: usize) -> String {
-        self.plan.redaction().mask_text(&self.slots(step)[slot].to_string())
     }
 }

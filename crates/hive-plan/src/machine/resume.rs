@@ -1,18 +1,75 @@
 //! Begins a run, or takes it up again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::{Machine, Step};
-use crate::{Casting, Event, Exam, PlanStatus, Role, StepId};
+use crate::{Casting, Event, Exam, PlanStatus, Product, Role, StepId};
+
+/// A step whose result cannot be taken back, since an effect rests on it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Settled<'a> {
+    /// The step.
+    pub step: StepId,
+    /// The effectful step that has acted, or may have: the same, or one below it.
+    pub effect: StepId,
+    /// What it made, if it got that far.
+    pub product: Option<&'a Product>,
+}
 
 impl Machine {
+    /// The steps that have acted and are not `approved` to run again, and all those above them.
+    pub fn settled(&self, approved: &[StepId]) -> Vec<Settled<'_>> {
+        let (mut settled, mut seen) = (Vec::new(), HashSet::new());
+        for effect in (0..self.steps.len()).filter(|step| !approved.contains(step)) {
+            let is_acting = self.in_flight.get(&effect).is_some_and(|order| order.has_effect);
+            if !(is_acting || self.has_acted(effect)) || !seen.insert(effect) {
+                continue;
+            }
+            let above = self.plan.graph().above(effect, |step| !seen.contains(&step));
+            seen.extend(&above);
+            for step in [effect].into_iter().chain(above) {
+                let product = self.attempt(step).and_then(|attempt| attempt.product.as_ref());
+                settled.push(Settled { step, effect, product });
+            }
+        }
+        settled
+    }
+
+    /// `None` if an effect is in flight that may not be repeated.
+    pub(super) fn start_over(&mut self, approved: &[StepId]) -> Option<()> {
+        let kept: HashSet<StepId> = self.settled(approved).iter().map(|it| it.step).collect();
+        if kept.iter().any(|step| self.attempt(*step).is_none()) {
+            return None;
+        }
+        *self.status.as_mut()? = PlanStatus::Interrupted;
+        self.repair = None;
+        self.in_flight.clear();
+        self.ready.clear();
+        self.roots.clear();
+        for step in (0..self.steps.len()).filter(|step| !kept.contains(step)) {
+            if self.steps[step].attempts > 0 {
+                self.discard(step);
+            }
+            self.watched.remove(&step);
+        }
+        Some(())
+    }
+
     pub(super) fn begin(
         &mut self,
         casting: Arc<Casting>,
         streaks: BTreeMap<String, usize>,
         approved: &[StepId],
     ) {
+        // A repair that began under other rules starts anew.
+        if casting.rules != self.rules()
+            && let Some(repair) = self.repair.take()
+        {
+            self.in_flight.clear();
+            self.settle(vec![repair.step]);
+        }
         (self.casting, self.streaks) = (casting, streaks);
         let before = self.status.replace(PlanStatus::Running);
         self.emit(Event::Began { resumed: before.is_some() });
@@ -50,9 +107,13 @@ impl Machine {
         let is_allowed = |it: &StepId| !self.has_acted(*it) || approved.contains(it);
         let cone = cones.into_iter().find(|cone| cone.iter().all(is_allowed));
         for step in cone.unwrap_or_default() {
-            self.steps[step] = Step { attempts: self.steps[step].attempts, ..Step::default() };
-            self.emit(Event::Discarded { node: self.name(step) });
+            self.discard(step);
         }
+    }
+
+    fn discard(&mut self, step: StepId) {
+        self.steps[step] = Step { attempts: self.steps[step].attempts, ..Step::default() };
+        self.emit(Event::Discarded { node: self.name(step) });
     }
 
     fn recount(&mut self) {
@@ -64,6 +125,7 @@ impl Machine {
             let state = &mut self.steps[step];
             (state.unreleased_parents, state.unaccepted_parents) = (unreleased, unaccepted);
             state.is_demanded = false;
+            state.forget_findings();
         }
         self.ready_effects.clear();
         self.settle((0..self.steps.len()).collect());

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::{Held, Machine};
-use crate::{Assembly, Attempt, Mode, Order, Outcome, StepId, Verdict};
+use crate::{Assembly, Attempt, Mode, Order, Outcome, Product, StepId, Verdict};
 
 pub(super) struct Trial {
     /// The step and the slot that the remedy is for.
@@ -50,7 +50,7 @@ impl Trial {
         while let Some(step) = self.ready.pop_front() {
             let parents = run.plan.graph().parents(step);
             let has_new_inputs = parents.iter().any(|it| self.has_changed(run, *it));
-            if parents.iter().any(|it| self.stopped.contains(it)) {
+            if parents.iter().any(|it| self.holds_back(run, *it)) {
                 self.stopped.insert(step);
             } else if has_new_inputs && run.has_acted(step) {
                 self.stopped.insert(step);
@@ -63,6 +63,13 @@ impl Trial {
             self.close(run, step);
         }
         None
+    }
+
+    /// Below a check that still fails, a step would only have to run once more after its repair.
+    fn holds_back(&self, run: &Machine, step: StepId) -> bool {
+        let fails = |attempt: &Attempt| attempt.failures().next().is_some();
+        self.stopped.contains(&step)
+            || run.rules().has_votes() && self.attempt(run, step).is_some_and(fails)
     }
 
     fn order(&self, run: &Machine, step: StepId) -> Option<Order> {
@@ -136,6 +143,22 @@ impl Trial {
                 && !run.plan.graph().parents(*step).iter().any(|it| self.has_changed(run, *it))
         };
         self.fresh.keys().map(|(_, step)| *step).filter(is_first).collect()
+    }
+
+    pub(super) fn has_changes(&self, run: &Machine) -> bool {
+        self.fresh.keys().any(|(_, step)| self.has_changed(run, *step))
+    }
+
+    pub(super) fn product(&self, run: &Machine, step: StepId) -> Option<&Product> {
+        self.fresh(run, step)?.product.as_ref()
+    }
+
+    /// The members that were held back, whose attempts may rest on what the trial replaces.
+    pub(super) fn unreached(&self, run: &Machine) -> Vec<StepId> {
+        let mut steps: Vec<StepId> = self.stopped.iter().copied().collect();
+        steps.retain(|step| self.fresh(run, *step).is_none());
+        steps.sort_unstable();
+        steps
     }
 
     pub(super) fn into_attempts(self) -> Vec<Held> {

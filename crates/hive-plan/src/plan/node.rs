@@ -38,7 +38,8 @@ pub struct Node {
     pub effect: Option<Effect>,
     /// A JSON Schema for its output, in place of the intent's.
     pub returns: Option<Value>,
-    /// The only skills that may stand in for its own. With `None`, any that offers the intent.
+    /// The only skills that may stand in for its own. With `None`, those that the host trusts,
+    /// unless it names its skill.
     pub substitutes: Option<Vec<String>>,
     /// What a model is asked about the output, as advice.
     pub review: Option<String>,
