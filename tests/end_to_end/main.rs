@@ -49,10 +49,12 @@ mod overload;
 #[cfg(unix)]
 mod plan_agents;
 #[cfg(unix)]
+mod plan_files;
 mod plan_journal;
 #[cfg(unix)]
 mod plan_repairs;
 #[cfg(unix)]
+mod plan_swaps;
 mod plans;
 mod pool;
 mod providers;

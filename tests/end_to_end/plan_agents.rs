@@ -92,6 +92,17 @@ async fn an_agents_wrong_shape_is_adapted() {
 }
 
 #[tokio::test]
+async fn an_agents_integer_keeps_its_digits_or_is_refused() {
+    let world = World::new();
+    let answers = ["{\"n\": 18446744073709551617}", "{\"n\": 18446744073709551615}"];
+    let (hive, _) = with_model(&world, answers.map(Reply::say)).await;
+    let nodes = json!([{ "id": "a", "message": "Count.", "returns": { "type": "object" } }]);
+    let report = hive.plans().run(plan(nodes)).await.unwrap();
+    assert_has(&report.root_causes[0].evidence, "would lose digits");
+    assert_eq!(report.outputs["a"], json!({ "n": u64::MAX }));
+}
+
+#[tokio::test]
 async fn an_agent_with_a_grant_is_not_run_twice() {
     let world = with_fetch();
     let model = ScriptedModel::new([Reply::say("no"), Reply::say("yes")]);

@@ -178,8 +178,8 @@ fn a_journal_of_a_later_version_or_a_damaged_one_is_left_alone() {
     let world = World::new();
     world.hive(&["flow", "list"]).expect(0, "");
     let file = "../home/flows/journal.sqlite";
-    world.shell(".", &format!("python3 -c \"import sqlite3; sqlite3.connect('{file}').execute('pragma user_version = 2')\""));
-    world.hive(&["flow", "list"]).expect(2, "has version 2");
+    world.shell(".", &format!("python3 -c \"import sqlite3; sqlite3.connect('{file}').execute('pragma user_version = 3')\""));
+    world.hive(&["flow", "list"]).expect(2, "has version 3");
     world.shell(".", &format!("rm {file}*"));
     world
         .write(file, "not a database, but somebody's")

@@ -90,33 +90,6 @@ fn an_adapter_skill_may_rename_but_not_invent() {
 }
 
 #[test]
-fn another_version_serves_when_the_newest_gives_nothing() {
-    let world = World::new();
-    world.step(
-        "rows",
-        &json!({}),
-        "return [1] if 'old' in open(os.path.dirname(__file__) + '/SKILL.md').read() else []",
-    );
-    world.shell("skills", "cp -R rows earlier");
-    for (folder, fields) in
-        [("rows", "2.0.0\ndescription: new"), ("earlier", "1.0.0\ndescription: old")]
-    {
-        world.write(
-            &format!("skills/{folder}/SKILL.md"),
-            format!("---\nname: rows\nversion: {fields}\n---\n"),
-        );
-    }
-    let ran = world
-        .flow(json!([{ "id": "a", "intent": "rows", "checks": [{ "check": "not_empty" }] }]), &[]);
-    check(
-        ran.expect(0, "use rows@1.0.0"),
-        "succeeded",
-        &["a"],
-        &["re_assemble a", "re_assemble a"],
-    );
-}
-
-#[test]
 fn a_swap_that_breaks_a_passed_check_is_rolled_back_with_its_files() {
     let world = World::new();
     let list = json!({ "intent": "list" });
@@ -131,8 +104,8 @@ fn a_swap_that_breaks_a_passed_check_is_rolled_back_with_its_files() {
         "open('notes', 'w').write('lost')\nopen('litter', 'w')\nreturn [50, 2]",
     );
     world.write("../work/notes", "mine");
-    let nodes = json!([
-        { "id": "a", "skill": "short", "intent": "list", "checks": [{ "check": "min_length", "n": 2 }] },
+    let mut nodes = json!([
+        { "id": "a", "skill": "short", "intent": "list", "substitutes": ["harmful"], "checks": [{ "check": "min_length", "n": 2 }] },
         { "id": "b", "intent": "head", "params": { "x": "$a.0" }, "checks": range("post", "") },
     ]);
     let ran = world.flow(nodes.clone(), &[]);
@@ -145,10 +118,10 @@ fn a_swap_that_breaks_a_passed_check_is_rolled_back_with_its_files() {
     assert_eq!((&report["outputs"], world.read("../work/notes")), (&json!({}), "mine".into()));
     assert_eq!(std::fs::read_dir(world.path("../work")).unwrap().count(), 1);
 
-    world.step("sound", &list, "return [2, 3]");
-    let resumed =
-        Ran::from(&mut world.flow_command(&["resume", id(&report)])).expect(0, "use sound").json();
-    assert_eq!(resumed["outputs"], json!({ "a": [2, 3], "b": 2 }));
+    world.step("sound", &list, "return [2, 3]").step("second", &list, "return [2, 3]");
+    nodes[0]["substitutes"] = json!(["harmful", "sound", "second"]);
+    let report = world.flow(nodes, &[]).expect(0, "use sound").json();
+    assert_eq!(report["outputs"], json!({ "a": [2, 3], "b": 2 }));
     assert_eq!(world.read("../work/head"), "2");
 }
 

@@ -202,6 +202,7 @@ fn a_bad_plan_is_refused_before_anything_runs() {
             "cannot fail",
         ),
         (json!({ "intent": "first", "returns": { "type": 3 } }), 2, "`returns`"),
+        (json!({ "intent": "typed", "params": { "n": 2e19 } }), 2, "would lose digits"),
         (json!({ "message": "hello" }), 2, "needs a model"),
         (json!({ "intent": "online" }), 1, "--allow-net"),
     ];
@@ -235,6 +236,17 @@ fn a_plans_file_reads_as_it_was_saved_or_names_the_cause() {
     check("d.json", "{\n“nodes”: []}".as_bytes()).expect(2, "d.json:2").expect(2, "curly quotes");
     check("e.yaml", format!("nodes: {}", "[ ']', ".repeat(200_000)).as_bytes())
         .expect(2, "e.yaml:1");
+    let node = "nodes:\n- id: 一 # the first\n  intent: first\n  params:\n    text: ";
+    let warnings = |text: &str| check("g.yaml", format!("{node}{text}").as_bytes()).json();
+    assert_has(warnings("订单 #12 is late")["warnings"][0].as_str().unwrap(), "g.yaml:5: ` #`");
+    assert_eq!(warnings("'Order #12' #quoted"), json!({ "warnings": [] }));
+    for digits in ["18446744073709551617", &"9".repeat(50)] {
+        check("h.yaml", format!("{node}{digits}").as_bytes()).expect(2, "");
+        let plan = format!(
+            r#"{{"nodes": [{{"id": 1, "intent": "first", "params": {{"n": {digits}}}}}]}}"#
+        );
+        check("h.json", plan.as_bytes()).expect(2, "would lose digits");
+    }
     let levels: Vec<String> = (1..12)
         .map(|it| format!("a{it}: &a{it} [{}]\n", format!("*a{},", it - 1).repeat(9)))
         .collect();

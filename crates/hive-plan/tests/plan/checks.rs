@@ -55,6 +55,12 @@ fn each_primitive_passes_and_fails_with_its_class() {
             json!(["1a", ["1"]]),
             Class::Value,
         ),
+        (
+            json!({ "check": "in_range", "high": 1_u64 << 53 }),
+            json!([1_u64 << 53]),
+            json!([(1_u64 << 53) + 1]),
+            Class::Value,
+        ),
         (range.clone(), json!([1, 1.5, 2]), json!([0.99, 3, "1"]), Class::Value),
         (
             keys.clone(),
@@ -149,6 +155,7 @@ fn the_adapter_reshapes_but_neither_invents_nor_trims() {
         (&none, &typed, json!({ "a": { "n": 4 }, "b": 1 })),
         (&none, &typed, json!([{ "n": 4 }, { "n": 5 }])),
         (&none, &typed, json!({ "n": "4 apples" })),
+        (&none, &typed, json!({ "n": "18446744073709551617" })),
         (&none, &json!({ "type": "string" }), json!({ "message": "rate limit exceeded" })),
         (&rows, &any, json!({ "rows": "none" })),
         (&rows, &any, json!([[1, 2, 3]])),
@@ -172,6 +179,7 @@ fn an_adapter_skill_is_held_to_the_same() {
     assert!(!is_faithful(&table, &json!([{ "name": "tea", "price": 4 }])));
     assert!(!is_faithful(&json!([1, 2]), &json!([1, 2, 2])));
     assert!(!is_faithful(&json!(-4), &json!(4)));
+    assert!(!is_faithful(&json!("9007199254740993"), &json!(9_007_199_254_740_992_u64)));
 }
 
 #[test]
@@ -194,6 +202,8 @@ fn redaction_reaches_into_text() {
     let value = json!([{ "Token": ["S1"] }, "{\"token\": \"S2\"}", "KeyError {'token': 'S3'}", { "sk-S4": "a sk-S5" }, 4_111_111_111_111_111_u64]);
     let expected = json!([{ "Token": "[redacted]" }, "{\"token\":\"[redacted]\"}", "KeyError {'token': \"[redacted]\"}", { "[redacted]": "a [redacted]" }, "[redacted]"]);
     assert_eq!(*plan.redaction().mask(&value), expected);
+    let long = json!("{\"token\": 1, \"n\": 18446744073709551617}");
+    assert_eq!(*plan.redaction().mask(&long), "[redacted]");
     let keys = json!({ "sk-a": 1, "sk-b": 2 });
     assert_eq!(*plan.redaction().mask(&keys), json!({ "[redacted]": 1, "[redacted] 2": 2 }));
     assert_eq!(

@@ -11,7 +11,10 @@ fn fault() -> impl Strategy<Value = (Fault, bool)> {
 }
 
 fn graph(faulty: f64, effectful: f64) -> impl Strategy<Value = Vec<Step>> {
-    let flags = (prop::bool::weighted(effectful), any::<bool>(), any::<bool>());
+    // A wrong substitute with no sound one beside it cannot be found out.
+    let substitutes =
+        vec![vec![], vec![true], vec![true, true], vec![false, true], vec![false, true, true]];
+    let flags = (prop::bool::weighted(effectful), any::<bool>(), prop::sample::select(substitutes));
     let step =
         (prop::collection::vec(0..100_usize, 0..3), flags, fault(), prop::bool::weighted(faulty));
     prop::collection::vec(step, 1..12).prop_map(|steps| {
@@ -20,7 +23,7 @@ fn graph(faulty: f64, effectful: f64) -> impl Strategy<Value = Vec<Step>> {
             .map(
                 |(
                     position,
-                    (parents, (is_effectful, is_vigilant, has_substitute), fault, is_faulty),
+                    (parents, (is_effectful, is_vigilant, substitutes), fault, is_faulty),
                 )| Step {
                     parents: parents
                         .into_iter()
@@ -28,7 +31,7 @@ fn graph(faulty: f64, effectful: f64) -> impl Strategy<Value = Vec<Step>> {
                         .collect(),
                     is_effectful,
                     is_vigilant,
-                    has_substitute,
+                    substitutes,
                     fault: is_faulty.then_some(fault),
                 },
             )
@@ -84,7 +87,7 @@ proptest! {
         mut steps in graph(0.0, 0.0), at: prop::sample::Index, (kind, lasts) in fault(), seed: u64,
     ) {
         let at = at.index(steps.len());
-        (steps[at].fault, steps[at].has_substitute) = (Some((kind, lasts)), true);
+        (steps[at].fault, steps[at].substitutes) = (Some((kind, lasts)), vec![false, true, true]);
         let run = simulate(&steps, seed, false);
         let mut cone = BTreeSet::from([at]);
         for (position, step) in steps.iter().enumerate() {
@@ -96,6 +99,19 @@ proptest! {
         if kind != Fault::Pollution && !lasts {
             prop_assert!((0..steps.len()).all(|it| cone.contains(&it) || run.launches[it] == 1));
         }
+    }
+
+    #[test]
+    fn a_lasting_wrong_answer_with_one_substitute_is_blamed_and_escalates(
+        mut steps in graph(0.0, 0.0), at: prop::sample::Index, is_hidden: bool, seed: u64,
+    ) {
+        let at = at.index(steps.len());
+        let kind = if is_hidden { Fault::Pollution } else { Fault::WrongValue };
+        (steps[at].fault, steps[at].substitutes) = (Some((kind, true)), vec![true]);
+        steps.push(Step { parents: vec![at], is_vigilant: true, ..Step::default() });
+        let run = simulate(&steps, seed, false);
+        prop_assert_eq!(run.status, PlanStatus::Escalated);
+        prop_assert!(run.blamed.contains(&at));
     }
 }
 
@@ -119,4 +135,31 @@ fn a_vast_plan_takes_work_in_proportion_and_little_stack() {
     let found =
         std::thread::Builder::new().stack_size(256 * 1024).spawn(work).unwrap().join().unwrap();
     assert_eq!(found, [2 * SIZE + 1, SIZE, 2 * SIZE].map(|it| (PlanStatus::Succeeded, it)));
+}
+
+#[test]
+fn a_long_chain_of_repairs_runs_each_step_a_few_times() {
+    const SIZE: usize = 300;
+    for fault in [Fault::Crash, Fault::WrongValue, Fault::WrongShape] {
+        let faulty = |parents| Step {
+            parents,
+            fault: Some((fault, true)),
+            substitutes: vec![true, true],
+            ..Step::default()
+        };
+        let chain = (0..SIZE).map(|step| faulty(step.checked_sub(1).into_iter().collect()));
+        // Each faulty step feeds one link of a sound chain.
+        let comb = (0..SIZE).map(|step| match step % 2 {
+            0 => faulty(Vec::new()),
+            _ => Step { parents: (step.saturating_sub(2)..step).collect(), ..Step::default() },
+        });
+        for steps in [chain.collect::<Vec<_>>(), comb.collect()] {
+            let run = simulate(&steps, 1, false);
+            let launches: usize = run.launches.iter().sum();
+            assert!(
+                run.status == PlanStatus::Succeeded && launches <= 8 * SIZE,
+                "{fault:?}: {launches}"
+            );
+        }
+    }
 }

@@ -25,7 +25,8 @@ pub(crate) struct Step {
     pub(crate) parents: Vec<usize>,
     pub(crate) is_effectful: bool,
     pub(crate) is_vigilant: bool,
-    pub(crate) has_substitute: bool,
+    /// For each substitute, whether it is sound. The others each give a wrong sum that passes.
+    pub(crate) substitutes: Vec<bool>,
     /// With whether it lasts.
     pub(crate) fault: Option<(Fault, bool)>,
 }
@@ -127,8 +128,14 @@ fn build(steps: &[Step], listed: &[usize], names: &[String]) -> (Arc<Plan>, Arc<
             (offer.digest, offer.repeatable) = (digest, !step.is_effectful);
             offer
         };
-        let others = (step.has_substitute && !step.is_effectful).then(|| offer(Role::Substitute));
-        Binding::new(offer(Role::Own), others.into_iter().map(Arc::new).collect())
+        let substitute = |(number, is_sound): (usize, &bool)| {
+            let mut offer = offer(Role::Substitute);
+            offer.digest = format!("{position} {number}");
+            offer.version = (!is_sound).then(|| number.to_string());
+            Arc::new(offer)
+        };
+        let others = step.substitutes.iter().filter(|_| !step.is_effectful);
+        Binding::new(offer(Role::Own), others.enumerate().map(substitute).collect())
     };
     let mut casting = Casting::default();
     casting.bindings = listed.iter().map(binding).collect();
@@ -160,6 +167,9 @@ fn attempt(plan: &Plan, order: &Order, step: &Step, launches: &mut usize) -> Att
                 Some(Fault::WrongShape) => raw = json!({ "result": raw }),
                 Some(Fault::Pollution) => raw["dirt"] = 1.into(),
                 None => {}
+            }
+            if let Some(number) = &order.assembly.offer.version {
+                raw["sum"] = (9_990 + number.parse::<u64>().unwrap()).into();
             }
         }
     }

@@ -1,0 +1,102 @@
+//! Decides whether another skill's answer may take the place of a step's own.
+//!
+//! A check can show that an answer is unwelcome, but not that another is true. So each skill that
+//! gives a well-formed answer has a vote, and an answer needs more votes than any other.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::{Held, Machine};
+use crate::attempt::Answer;
+use crate::{Mode, Offer, Order, Product, StepId};
+
+/// What one skill made of a step's present inputs.
+pub(super) struct Ballot {
+    offer: Arc<Offer>,
+    /// `None` if it gave no well-formed answer.
+    answer: Option<Product>,
+}
+
+/// The skills that stand behind each answer to one step.
+pub(super) struct Votes<'a>(HashMap<Answer<'a>, BTreeSet<&'a str>>);
+
+/// How one answer compares with the best of the others.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Support {
+    Leads,
+    Tied,
+    Outvoted,
+}
+
+impl Votes<'_> {
+    pub(super) fn support(&self, product: &Product) -> Support {
+        let rivals = self.0.iter().filter(|(answer, _)| **answer != product.answer());
+        let best_rival = rivals.map(|(_, skills)| skills.len()).max();
+        match best_rival.map(|rival| self.count(product).cmp(&rival)) {
+            None | Some(std::cmp::Ordering::Greater) => Support::Leads,
+            Some(std::cmp::Ordering::Equal) => Support::Tied,
+            Some(std::cmp::Ordering::Less) => Support::Outvoted,
+        }
+    }
+
+    fn count(&self, product: &Product) -> usize {
+        self.0.get(&product.answer()).map_or(0, BTreeSet::len)
+    }
+}
+
+impl Machine {
+    /// Keeps an attempt's answer, if it had the same inputs as the one that counts.
+    pub(super) fn cast_ballot(&mut self, Held { order, attempt }: &Held) {
+        let state = &mut self.steps[order.step];
+        if state.current.as_ref().is_some_and(|current| current.order.has_inputs_of(order)) {
+            let offer = Arc::clone(&order.assembly.offer);
+            state.ballots.push(Ballot { offer, answer: attempt.well_formed().cloned() });
+        }
+    }
+
+    /// Asks the next skill that has not yet answered this step.
+    pub(super) fn ask_next(&self, step: StepId) -> Option<Order> {
+        let current = &self.steps[step].current.as_ref()?.order;
+        let is_unasked = |offer: &&Arc<Offer>| {
+            offer.digest != current.assembly.offer.digest && self.ballot(step, offer).is_none()
+        };
+        let offer = self.casting.of(step).others.iter().find(is_unasked)?;
+        Some(Order { assembly: self.swapped(step, offer), mode: Mode::Run, ..current.clone() })
+    }
+
+    /// With `is_void`, the present answer has no votes, since the step below could not read it.
+    pub(super) fn votes(&self, step: StepId, is_void: bool) -> Votes<'_> {
+        let state = &self.steps[step];
+        let mut votes: HashMap<_, BTreeSet<_>> = HashMap::new();
+        for Ballot { offer, answer } in &state.ballots {
+            if let Some(product) = answer {
+                votes.entry(product.answer()).or_default().insert(offer.voter());
+            }
+        }
+        if let Some(Held { order, attempt }) = &state.current
+            && let Some(product) = attempt.well_formed()
+        {
+            votes.entry(product.answer()).or_default().insert(order.assembly.offer.voter());
+            if is_void {
+                votes.remove(&product.answer());
+            }
+        }
+        Votes(votes)
+    }
+
+    /// Whether a second skill has given the step's present answer.
+    pub(super) fn is_confirmed(&self, step: StepId) -> bool {
+        let product = self.attempt(step).and_then(|attempt| attempt.product.as_ref());
+        product.is_some_and(|product| self.votes(step, false).count(product) > 1)
+    }
+
+    /// What this skill answered, unless that was nothing or the same as the step has now.
+    pub(super) fn dissent(&self, step: StepId, offer: &Offer) -> Option<&Product> {
+        let present = self.attempt(step)?.product.as_ref().map(Product::answer);
+        self.ballot(step, offer)?.answer.as_ref().filter(|other| Some(other.answer()) != present)
+    }
+
+    fn ballot(&self, step: StepId, offer: &Offer) -> Option<&Ballot> {
+        self.steps[step].ballots.iter().rfind(|ballot| ballot.offer.digest == offer.digest)
+    }
+}
