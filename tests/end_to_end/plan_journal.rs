@@ -174,6 +174,22 @@ async fn events_replay_as_they_were_published_and_stay_in_their_workspace() {
 }
 
 #[test]
+fn a_run_of_version_1_replays_its_swap_and_goes_on() {
+    let world = World::new();
+    let dump = include_str!("journals/swapped.sql").replace("{work}", &world.shown("../work"));
+    world.write("../home/flows/dump.sql", dump).shell(
+        "../home/flows",
+        r#"python3 -c "import sqlite3; sqlite3.connect('journal.sqlite').executescript(open('dump.sql').read())""#,
+    );
+    let balance = json!({ "intent": "balance" });
+    world.step("ledger", &balance, "return -250").step("other", &balance, "return 1000");
+    world.step("copy", &json!({}), "return p['x']").step("gate", &json!({}), "return p['x'] + 1");
+    let report = Ran::from(&mut world.flow_command(&["resume", id(&runs(&world)[0])])).json();
+    assert_eq!(report["outputs"], json!({ "a": 1000, "b": 1000, "g": 1001 }));
+    assert_eq!(world.calls("other"), 0);
+}
+
+#[test]
 fn a_journal_of_a_later_version_or_a_damaged_one_is_left_alone() {
     let world = World::new();
     world.hive(&["flow", "list"]).expect(0, "");

@@ -213,6 +213,23 @@ fn a_killed_worker_and_a_restart_of_temporal_lose_none_of_100_runs() {
 
 #[test]
 #[ignore = "needs temporal"]
+fn a_resume_on_workers_runs_every_step_again_on_an_input_that_has_changed() {
+    let cluster = Cluster::new(false);
+    cluster.skills.step("size", &json!({}), "return len(open('in').read())");
+    let _worker = cluster.worker("one", &["--skills", "skills"]);
+    cluster.world.write("../work/in", "123");
+    let plan = json!({ "nodes": [
+        { "id": "done", "intent": "size" },
+        { "id": "stuck", "intent": "size", "checks": [{ "check": "in_range", "low": 4 }] },
+    ] });
+    let report = Ran::from(&mut cluster.run(&plan)).expect(1, "escalated").json();
+    cluster.world.write("../work/in", "1234");
+    let resumed = cluster.flow(&["resume", id(&report)]).json();
+    assert_eq!(resumed["outputs"], json!({ "done": 4, "stuck": 4 }));
+}
+
+#[test]
+#[ignore = "needs temporal"]
 fn an_effectful_step_whose_worker_died_escalates_until_it_is_approved() {
     let cluster = Cluster::new(false);
     cluster.waiting_step("pay", "effectful").step(
