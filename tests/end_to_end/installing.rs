@@ -268,3 +268,26 @@ fn a_release_goes_before_a_pre_release() {
     }
     assert_eq!(world.json(&["show", "pots", "--skills", "../site"])["version"], "2.0.0");
 }
+
+#[test]
+fn force_names_what_it_deletes_before_and_when_it_is_given() {
+    let world = World::new();
+    world.offer("src", "pots", "1.0.0").hive(&["add", "../src"]).expect(0, "installed");
+    world.write(".agents/skills/pots/run.sh", "edited").write(".agents/skills/pots/a/b.md", "mine");
+    let loss = "pots and your work in it: a/b.md, run.sh\n";
+    world.hive(&["remove", "pots"]).expect(1, "--force deletes").expect(1, loss);
+    world.hive(&["sync", "--force"]).expect(0, "--force deletes").expect(0, loss);
+    assert_eq!(world.hive(&["remove", "pots", "--force"]).stderr, "");
+
+    world.link(INSTALLED, "../../../src/pots");
+    world.hive(&["remove", "pots", "--force"]).expect(0, "and not its target");
+    assert!(world.path("../src/pots/run.sh").exists());
+}
+
+#[test]
+fn an_install_is_reported_though_another_root_is_missing() {
+    let world = World::new();
+    world.offer("src", "pots", "1.0.0").write("../home/hive.yaml", "skills: [nowhere]");
+    world.hive(&["add", "../src"]).expect(0, "installed  pots").expect(0, "nowhere");
+    world.hive(&["remove", "pots"]).expect(0, "removed    pots");
+}

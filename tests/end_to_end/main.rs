@@ -56,6 +56,8 @@ mod plan_repairs;
 #[cfg(unix)]
 mod plan_swaps;
 mod plans;
+#[cfg(unix)]
+mod plugins;
 mod pool;
 mod providers;
 mod reload;
@@ -76,6 +78,8 @@ mod sources;
 mod stored_index;
 mod tenants;
 mod vendors;
+#[cfg(unix)]
+mod whole_installs;
 #[cfg(target_os = "linux")]
 mod work_tools;
 mod world;

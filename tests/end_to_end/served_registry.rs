@@ -43,7 +43,10 @@ fn a_version_is_admitted_never_changes_and_can_be_yanked() {
         json!({ "skills": [] })
     );
 
-    other.hive(&["add", &server.url()]).expect(1, "401").expect(1, "TOKEN@host");
+    other
+        .hive(&["add", &server.url()])
+        .expect(1, "401")
+        .expect(1, "TOKEN@host, under `registries`");
     let private = format!("http://{publisher}@{}", server.address);
     other
         .write("../home/hive.yaml", format!("registries: ['{private}']"))

@@ -55,6 +55,7 @@ fn a_policy_can_require_a_trusted_keys_signature() {
         .write("../src/pots/extra", "")
         .hive(&["verify", "../src/pots"])
         .expect(1, "`extra` was added");
+    world.hive(&["sign", "../src/pots", "--key", "../key"]).expect(0, "skill.oms.sig");
     world.hive(&["publish", "../src/pots", "--to", "../site"]).expect(1, "raise the version");
 }
 
@@ -91,4 +92,46 @@ async fn npx_skills_installs_from_a_published_index() {
         ),
     );
     assert_eq!(world.read(".agents/skills/pots/run.sh"), "#!/bin/sh\necho ran 1.1.0\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_broken_signature_is_neither_packed_nor_published() {
+    use crate::serving::ADMIN;
+    use crate::world::Ran;
+
+    let world = signed();
+    world.write("../src/pots/._run.sh", "\0").hive(&["pack", "../src/pots"]).expect(0, "sha256:");
+    world.write("../src/pots/run.sh", "edited").shell("../src", "tar czf ../edited.tgz pots");
+    let server = world.serve(&[]);
+    for args in [
+        &["pack", "../src/pots"][..],
+        &["publish", "../src", "--to", "../site"],
+        &["publish", "../edited.tgz", "--to", &server.url(), "--approve"],
+    ] {
+        let ran = Ran::from(world.command(args).env("HIVE_TOKEN", ADMIN));
+        ran.expect(1, "`run.sh` has changed").expect(1, "hive sign");
+    }
+    let archive = std::fs::read(world.path("../edited.tgz")).unwrap();
+    let upload = server.open(ADMIN, "POST /registry/skills?approve=true", "", &archive);
+    assert_has(std::io::read_to_string(upload).unwrap(), "signature is broken");
+    assert!(!world.path("../site/.well-known").exists());
+}
+
+#[test]
+fn tests_and_secrets_stay_out_of_a_package() {
+    let world = World::new();
+    let packed = || {
+        world.hive(&["pack", "../src/pots", "-o", "a.tgz"]).expect(0, "sha256:");
+        world.shell("", "tar tzf a.tgz")
+    };
+    world.offer("src", "pots", "1.0.0").write("../src/pots/evals/evals.json", "{}");
+    world.write("../src/pots/.env.example", "KEY=");
+    assert_eq!(packed(), ".env.example\nSKILL.md\nrun.sh");
+    world.hive(&["keygen", "../key"]);
+    world.hive(&["sign", "../src/pots", "--key", "../key"]).expect(0, "skill.oms.sig");
+    assert_has(packed(), "evals/evals.json");
+    world.hive(&["verify", "a.tgz", "--key", "../key.pub"]).expect(0, "is signed by");
+    world.write("../src/pots/.env.local", "KEY=dummy");
+    world.hive(&["pack", "../src/pots"]).expect(1, "`.env.local` looks like a secret");
 }

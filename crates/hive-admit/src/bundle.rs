@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::Path;
@@ -5,7 +6,7 @@ use std::path::Path;
 use hive_core::text::shorten;
 use hive_core::{Error, ErrorKind, Parser, Result, SkillFiles};
 
-use crate::Digest;
+use crate::{Digest, is_system_litter};
 
 /// As many as Linux follows.
 const MAX_LINK_HOPS: usize = 40;
@@ -96,6 +97,16 @@ impl Bundle {
     /// The entries, by path.
     pub fn files(&self) -> impl Iterator<Item = (&str, &File)> {
         self.files.iter().map(|(path, file)| (path.as_str(), file))
+    }
+
+    /// The same, less what an operating system has left in it.
+    #[doc(hidden)]
+    pub fn without_litter(&self) -> Cow<'_, Self> {
+        if !self.files.keys().any(|path| is_system_litter(path)) {
+            return Cow::Borrowed(self);
+        }
+        let files = self.files.clone().into_iter().filter(|(path, _)| !is_system_litter(path));
+        Self::new(files).map_or(Cow::Borrowed(self), Cow::Owned)
     }
 
     /// The entry at a path.

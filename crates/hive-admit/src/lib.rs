@@ -20,6 +20,7 @@ mod bundle;
 mod code;
 mod digest;
 mod finding;
+mod litter;
 mod policy;
 mod rules;
 mod sarif;
@@ -32,10 +33,11 @@ pub use crate::admitted::{Admitted, Gate};
 pub use crate::bundle::{Bundle, File};
 pub use crate::digest::Digest;
 pub use crate::finding::{Certainty, Finding, Risk};
+pub use crate::litter::is_system_litter;
 pub use crate::policy::{Origin, Policy};
 pub use crate::rules::{PatternRule, Rule};
 pub use crate::sarif::sarif;
-pub use crate::signature::{SIGNATURE_FILE, SigningKey, TrustedKey, verify};
+pub use crate::signature::{SIGNATURE_FILE, SigningKey, TrustedKey, verify, verify_files};
 pub use crate::verdict::{Judgement, Trust, Verdict};
 
 /// A regular expression that is compiled at its first use.

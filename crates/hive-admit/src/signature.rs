@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub use self::keys::{SigningKey, TrustedKey};
-use crate::{Bundle, Digest};
+use crate::{Bundle, Digest, is_system_litter};
 
 /// The signature's place in a skill's folder.
 pub const SIGNATURE_FILE: &str = "skill.oms.sig";
@@ -45,11 +45,20 @@ pub fn verify(bundle: &Bundle, keys: &[TrustedKey], now: Duration) -> Result<Str
     check(bundle, keys, now).map_err(|fault| Error::new(ErrorKind::Refused, fault.to_string()))
 }
 
+/// Refuses a signature that is not for exactly these files, whoever made it. Having none is no fault.
+pub fn verify_files(bundle: &Bundle) -> Result<()> {
+    let payload = read(bundle).and_then(|document| decode(&document["dsseEnvelope"]["payload"]));
+    match payload.and_then(|payload| compare(bundle, &payload)) {
+        Ok(()) | Err(Fault::Unsigned) => Ok(()),
+        Err(fault) => {
+            Err(Error::new(ErrorKind::Refused, format!("its signature is broken: {fault}"))
+                .with_hint(format!("run `hive sign` again, or remove {SIGNATURE_FILE}")))
+        }
+    }
+}
+
 pub(crate) fn check(bundle: &Bundle, keys: &[TrustedKey], now: Duration) -> Result<String, Fault> {
-    let document = bundle.read(SIGNATURE_FILE).ok_or(Fault::Unsigned)?;
-    let document: Value = serde_json::from_slice(document).map_err(|_| Fault::Unreadable)?;
-    let decode =
-        |text: &Value| text.as_str().and_then(|it| BASE64.decode(it).ok()).ok_or(Fault::Unreadable);
+    let document = read(bundle)?;
     let envelope = &document["dsseEnvelope"];
     let (payload, signature) =
         (decode(&envelope["payload"])?, decode(&envelope["signatures"][0]["sig"])?);
@@ -58,15 +67,24 @@ pub(crate) fn check(bundle: &Bundle, keys: &[TrustedKey], now: Duration) -> Resu
     let (chain, message) = (chain.collect::<Result<Vec<_>, _>>()?, encoded_for_signing(&payload));
     let key = keys.iter().find(|key| key.vouches_for(&message, &signature, &chain, now));
     let key = key.ok_or(Fault::Untrusted)?;
-
-    let statement: Value = serde_json::from_slice(&payload).map_err(|_| Fault::Unreadable)?;
-    let resources = Vec::<Resource>::deserialize(&statement["predicate"]["resources"]).ok();
-    let resources = resources.filter(|_| statement["predicateType"] == PREDICATE_TYPE);
-    compare(bundle, resources.ok_or(Fault::Unreadable)?)?;
+    compare(bundle, &payload)?;
     Ok(key.name().to_owned())
 }
 
-fn compare(bundle: &Bundle, resources: Vec<Resource>) -> Result<(), Fault> {
+fn read(bundle: &Bundle) -> Result<Value, Fault> {
+    let document = bundle.read(SIGNATURE_FILE).ok_or(Fault::Unsigned)?;
+    serde_json::from_slice(document).map_err(|_| Fault::Unreadable)
+}
+
+fn decode(text: &Value) -> Result<Vec<u8>, Fault> {
+    text.as_str().and_then(|text| BASE64.decode(text).ok()).ok_or(Fault::Unreadable)
+}
+
+fn compare(bundle: &Bundle, payload: &[u8]) -> Result<(), Fault> {
+    let statement: Value = serde_json::from_slice(payload).map_err(|_| Fault::Unreadable)?;
+    let resources = Vec::<Resource>::deserialize(&statement["predicate"]["resources"]).ok();
+    let resources = resources.filter(|_| statement["predicateType"] == PREDICATE_TYPE);
+    let resources = resources.ok_or(Fault::Unreadable)?;
     if resources.iter().any(|it| it.algorithm != "sha256") {
         return Err(Fault::Unreadable);
     }
@@ -79,9 +97,10 @@ fn compare(bundle: &Bundle, resources: Vec<Resource>) -> Result<(), Fault> {
             None => return Err(Fault::Altered(format!("`{path}` was added"))),
         }
     }
+    // An install leaves out litter, though it be signed.
     signed
         .into_keys()
-        .next()
+        .find(|path| !is_system_litter(path))
         .map_or(Ok(()), |path| Err(Fault::Altered(format!("`{path}` was removed"))))
 }
 

@@ -129,7 +129,8 @@ impl Agent {
         let error = catalog.explain_missing(name);
         let names = catalog.skills().map(|skill| skill.name().as_str());
         let is_slip = name.len() >= MIN_SLIP_BYTES && closest(name, names).is_some()
-            || name.split_once('@').is_some_and(|it| catalog.get(it.0).is_some());
+            || name.split_once('@').is_some_and(|it| catalog.get(it.0).is_some())
+            || name.contains(':') && name.split([':', '@']).any(|it| catalog.get(it).is_some());
         if is_slip || error.kind() != ErrorKind::NotFound { Err(error) } else { Ok(None) }
     }
 }

@@ -65,26 +65,26 @@ impl Installer {
 
     /// Installs these skills of a source, each as `name` or `name@range`, or with none all of them.
     pub async fn add(&self, source: &str, names: &[&str]) -> Result<Vec<Change>> {
-        self.reloaded(self.inner.add(source, &owned(names)).await?).await
+        Ok(self.reloaded(self.inner.add(source, &owned(names)).await?).await)
     }
 
     pub(crate) async fn add_one(&self, source: &str, name: &SkillName) -> Result<Vec<Change>> {
-        self.reloaded(self.inner.add_one(source, name).await?).await
+        Ok(self.reloaded(self.inner.add_one(source, name).await?).await)
     }
 
     /// Removes these skills, each as `name` or `name@range`.
     pub async fn remove(&self, names: &[&str]) -> Result<Vec<Change>> {
-        self.reloaded(self.inner.remove(&owned(names)).await?).await
+        Ok(self.reloaded(self.inner.remove(&owned(names)).await?).await)
     }
 
     /// Takes the newest content of these skills, or with none of all, within each one's ref and range.
     pub async fn update(&self, names: &[&str]) -> Result<Vec<Change>> {
-        self.reloaded(self.inner.update(&owned(names)).await?).await
+        Ok(self.reloaded(self.inner.update(&owned(names)).await?).await)
     }
 
     /// Leaves exactly what `hive.lock` lists, and imports what only `skills-lock.json` does.
     pub async fn sync(&self) -> Result<Vec<Change>> {
-        self.reloaded(self.inner.sync().await?).await
+        Ok(self.reloaded(self.inner.sync().await?).await)
     }
 
     /// Lifts the verdict on the content that a skill has now, and finishes an install that held it back.
@@ -113,13 +113,22 @@ impl Installer {
             self.hive.0.registry.approve(name, judgement).await?;
         }
         let changes = match held {
-            Some(held) => self.reloaded(self.inner.approve(name, held.digest()).await?).await?,
+            Some(held) => self.reloaded(self.inner.approve(name, held.digest()).await?).await,
             None => Vec::new(),
         };
         Ok(Approved { lifted, changes })
     }
 
-    async fn reloaded(&self, changes: Vec<Change>) -> Result<Vec<Change>> {
+    /// The changes are made by now, so what goes wrong with the other skills is only a warning.
+    async fn reloaded(&self, changes: Vec<Change>) -> Vec<Change> {
+        if let Err(error) = self.reload(&changes).await {
+            let message = format!("the change is made, but no skill can be used yet: {error}");
+            self.hive.0.events.warn(message);
+        }
+        changes
+    }
+
+    async fn reload(&self, changes: &[Change]) -> Result<()> {
         self.hive.reload().await?;
         let view = self.hive.0.view().await?;
         if let Some(change) = changes.iter().find(|it| it.action == Action::Installed)
@@ -128,7 +137,7 @@ impl Installer {
             let folder = self.inner.project.skills_folder().display();
             self.hive.0.events.warn(format!("{folder} is not among this engine's skill folders"));
         }
-        Ok(changes)
+        Ok(())
     }
 }
 

@@ -1,7 +1,9 @@
 //! tar.gz and zip, to and from memory.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, Read, Write};
 
+use encoding_rs::GBK;
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
@@ -21,19 +23,12 @@ pub(crate) fn is_archive(bytes: &[u8]) -> bool {
 }
 
 /// Nothing reaches the disk, so no path or link in the archive can act on it.
-pub(crate) fn unpack(bytes: &[u8]) -> Result<Bundle> {
+pub(crate) fn unpack(bytes: &[u8], warn: &dyn Fn(String)) -> Result<Bundle> {
     let mut unpacked = Unpacked::default();
     let result = if bytes.starts_with(ZIP) { unpacked.zip(bytes) } else { unpacked.tar(bytes) };
-    let bundle = result
-        .map_err(|cause| refused(cause.to_string()))
-        .and_then(|()| Bundle::new(unpacked.files));
-    let bundle = bundle.map_err(|it| it.context("the archive is refused"))?;
-    if let Some((path, target)) = bundle.escaping_links().next() {
-        return Err(refused(format!(
-            "the archive is refused: `{path}` links to `{target}`, outside it"
-        )));
-    }
-    Ok(bundle)
+    let bundle =
+        result.map_err(|cause| refused(cause.to_string())).and_then(|()| unpacked.named(warn));
+    bundle.map_err(|error| error.context("the archive is refused"))
 }
 
 fn refused(message: String) -> Error {
@@ -42,9 +37,22 @@ fn refused(message: String) -> Error {
 
 #[derive(Default)]
 struct Unpacked {
-    files: Vec<(String, File)>,
-    entries: usize,
+    entries: Vec<Entry>,
     bytes: u64,
+}
+
+struct Entry {
+    name: Vec<u8>,
+    /// The name by the rules of the archive's format, which for a zip that is not UTF-8 are DOS's.
+    formal_name: Option<String>,
+    content: Content,
+}
+
+enum Content {
+    Folder,
+    File(File),
+    /// To the entry of this name.
+    HardLink(Vec<u8>),
 }
 
 impl Unpacked {
@@ -54,30 +62,27 @@ impl Unpacked {
         let mut archive = tar::Archive::new(stream);
         for entry in archive.entries()? {
             let entry = entry?;
-            let text = |bytes: &[u8]| {
-                String::from_utf8(bytes.into()).map_err(|_| io::Error::other("a name is not UTF-8"))
-            };
-            let (kind, path) =
-                (entry.header().entry_type(), self.path(&text(&entry.path_bytes())?)?);
-            let target = text(&entry.link_name_bytes().unwrap_or_default())?;
-            let file = match kind {
-                EntryType::Directory | EntryType::XGlobalHeader => continue,
+            let name = entry.path_bytes().into_owned();
+            let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+            let content = match entry.header().entry_type() {
+                EntryType::XGlobalHeader => continue,
+                EntryType::Directory => Content::Folder,
                 EntryType::Regular => {
                     let is_executable = entry.header().mode()? & 0o100 != 0;
-                    File::Regular { bytes: self.read(entry.size(), entry)?, is_executable }
+                    let bytes = self.read(entry.size(), entry)?;
+                    Content::File(File::Regular { bytes, is_executable })
                 }
-                EntryType::Symlink => File::Link(target),
-                // To the same file, as a symbolic link from the entry's folder.
-                EntryType::Link => {
-                    File::Link("../".repeat(path.matches('/').count()) + &self.path(&target)?)
+                EntryType::Symlink => {
+                    Content::File(File::Link(String::from_utf8_lossy(&target).into()))
                 }
+                EntryType::Link => Content::HardLink(target),
                 _ => {
-                    return Err(io::Error::other(format!(
-                        "`{path}` is not a file, a folder or a link"
-                    )));
+                    let name = String::from_utf8_lossy(&name);
+                    let message = format!("`{name}` is not a file, a folder or a link");
+                    return Err(io::Error::other(message));
                 }
             };
-            self.files.push((path, file));
+            self.add(Entry { formal_name: String::from_utf8(name.clone()).ok(), name, content })?;
         }
         // Only the end of the stream has the checksum.
         io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop)
@@ -87,33 +92,64 @@ impl Unpacked {
         let mut archive = ZipArchive::new(Cursor::new(bytes))?;
         for position in 0..archive.len() {
             let entry = archive.by_index(position)?;
-            // Windows PowerShell writes backslashes.
-            let name = entry.name()?.replace('\\', "/");
-            let (path, is_link) = (self.path(&name)?, entry.is_symlink());
+            let (name, formal_name) = (entry.name_raw().to_vec(), Some(entry.name()?.into_owned()));
+            let is_link = entry.is_symlink();
             let is_executable = entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
-            if !name.ends_with('/') {
-                let bytes = self.read(entry.size(), entry)?;
-                let file = if is_link {
-                    File::Link(String::from_utf8_lossy(&bytes).into())
-                } else {
-                    File::Regular { bytes, is_executable }
-                };
-                self.files.push((path, file));
-            }
+            let bytes = self.read(entry.size(), entry)?;
+            let file = if is_link {
+                File::Link(String::from_utf8_lossy(&bytes).into())
+            } else {
+                File::Regular { bytes, is_executable }
+            };
+            self.add(Entry { name, formal_name, content: Content::File(file) })?;
         }
         Ok(())
     }
 
-    fn path(&mut self, name: &str) -> io::Result<String> {
-        self.entries += 1;
-        if self.entries > MAX_ENTRIES {
+    fn add(&mut self, entry: Entry) -> io::Result<()> {
+        if self.entries.len() == MAX_ENTRIES {
             return Err(io::Error::other(format!("it has more than {MAX_ENTRIES} entries")));
         }
-        let path = name.trim_start_matches("./").trim_end_matches('/');
-        if !matches!(path, "" | ".") {
-            Bundle::check_path(path).map_err(io::Error::other)?;
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    /// Windows writes names in its own code page, and does not say which that is.
+    fn named(self, warn: &dyn Fn(String)) -> Result<Bundle> {
+        let gbk = |name: &[u8]| {
+            GBK.decode_without_bom_handling_and_without_replacement(name).map(Cow::into_owned)
+        };
+        let unusual = self.entries.iter().position(|entry| str::from_utf8(&entry.name).is_err());
+        let is_gbk = unusual.is_some() && self.entries.iter().all(|it| gbk(&it.name).is_some());
+        let mut files = Vec::new();
+        for (position, Entry { name, formal_name, content }) in self.entries.into_iter().enumerate()
+        {
+            let name = if is_gbk { gbk(&name) } else { formal_name }.ok_or_else(|| {
+                refused(format!("the name `{}` is not UTF-8", String::from_utf8_lossy(&name)))
+            })?;
+            if unusual == Some(position) {
+                warn(format!(
+                    "the archive's names are not UTF-8, and are read as {}, such as `{name}`; if \
+                     that is wrong, unpack it yourself and name the folder",
+                    if is_gbk { "GBK" } else { "code page 437" }
+                ));
+            }
+            let path = path(&name)?;
+            match content {
+                _ if name.ends_with(['/', '\\']) => {}
+                Content::Folder => {}
+                Content::File(file) => files.push((path, file)),
+                // To the same file, as a symbolic link from the entry's folder.
+                Content::HardLink(target) => {
+                    let target = gbk(&target)
+                        .filter(|_| is_gbk)
+                        .unwrap_or_else(|| String::from_utf8_lossy(&target).into());
+                    let target = "../".repeat(path.matches('/').count()) + &self::path(&target)?;
+                    files.push((path, File::Link(target)));
+                }
+            }
         }
-        Ok(path.into())
+        Bundle::new(files)
     }
 
     fn read(&mut self, size: u64, entry: impl Read) -> io::Result<Vec<u8>> {
@@ -130,6 +166,16 @@ impl Unpacked {
         }
         Ok(bytes)
     }
+}
+
+/// Windows PowerShell writes backslashes.
+fn path(name: &str) -> Result<String> {
+    let name = name.replace('\\', "/");
+    let path = name.trim_start_matches("./").trim_end_matches('/');
+    if !matches!(path, "" | ".") {
+        Bundle::check_path(path)?;
+    }
+    Ok(path.into())
 }
 
 /// The same files give the same bytes: there are no times, owners or modes but the executable bit.
@@ -193,8 +239,8 @@ mod tests {
             let files = files.into_iter().map(|(path, (bytes, is_executable))| (path, File::Regular { bytes, is_executable }));
             let bundle = Bundle::new(files).unwrap();
             for packed in [tar_gz(&bundle).unwrap(), zip(&bundle, "").unwrap()] {
-                prop_assert_eq!(&unpack(&packed).unwrap(), &bundle);
-                prop_assert!(unpack(&packed[..cut.index(packed.len())]).ok().is_none_or(|it| it == bundle));
+                prop_assert_eq!(&unpack(&packed, &drop).unwrap(), &bundle);
+                prop_assert!(unpack(&packed[..cut.index(packed.len())], &drop).ok().is_none_or(|it| it == bundle));
             }
         }
     }

@@ -8,6 +8,7 @@ use hive_admit::{Bundle, Digest, File};
 use hive_core::{Error, ErrorKind, Result};
 
 use crate::footprint::{self, Reach};
+use crate::source::alike_names;
 use crate::store;
 
 /// Beside a stored skill's folder, with the digest that it must still have.
@@ -85,9 +86,22 @@ pub(crate) fn write(bundle: &Bundle, folder: &Path) -> Result<()> {
     let (links, files): (Vec<_>, Vec<_>) = bundle.files().partition(|it| it.1.bytes().is_none());
     for (path, file) in files.into_iter().chain(links) {
         let path = folder.join(path);
-        write_file(file, &path).map_err(|cause| Error::io("write", &path, &cause))?;
+        write_file(file, &path).map_err(|cause| match alike_names(bundle) {
+            Some(names) if cause.kind() == io::ErrorKind::AlreadyExists => one_name(names),
+            _ => Error::io("write", &path, &cause),
+        })?;
     }
-    Ok(())
+    // Two folders merge where two files clash.
+    let is_whole = || {
+        footprint::read_whole(folder, Reach::Shared).map(|it| it.digest()) == Ok(bundle.digest())
+    };
+    alike_names(bundle).filter(|_| !is_whole()).map_or(Ok(()), |names| Err(one_name(names)))
+}
+
+fn one_name((one, other): (&str, &str)) -> Error {
+    let message =
+        format!("a skill has `{one}` and `{other}`, which this file system takes for one name");
+    Error::new(ErrorKind::InvalidSkill, message)
 }
 
 fn write_file(file: &File, path: &Path) -> io::Result<()> {

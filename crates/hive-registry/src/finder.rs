@@ -169,15 +169,17 @@ impl Finder {
         let mut walk = Walk::default();
         let (mut records, mut candidates, mut faults) =
             (Records::default(), Vec::new(), Vec::new());
+        let mut members_by_root = HashMap::default();
         for (rank, root) in roots.iter().enumerate() {
             let is_spare = matches!(root.0, Kind::Spares(_) | Kind::Mirror(_));
             let Some((root, found)) = self.under(root, &mut walk, recall, load)? else { continue };
+            let members = self.members(&root);
             for record in found {
                 faults.extend_from_slice(&record.diagnostics);
                 if let (Some(skill), Some(content)) = (self.skill(&record, &root), &record.content)
                 {
                     candidates.push(Candidate {
-                        skill,
+                        skill: members.name(skill),
                         root: rank,
                         body_hash: content.body_hash,
                         is_spare,
@@ -185,8 +187,11 @@ impl Finder {
                 }
                 records.insert(record.folder.clone().into(), record);
             }
+            members_by_root.insert(root, members);
         }
-        let catalog = merge(candidates, [walk.diagnostics, faults].concat());
+        let diagnostics = [walk.diagnostics, faults].concat();
+        let plugins_of = |skill: &Skill| self.plugins_of(skill, &members_by_root[skill.root()]);
+        let catalog = merge(candidates, diagnostics, &plugins_of);
         Ok(Survey { catalog: Arc::new(catalog), records, versions: HashMap::default() })
     }
 

@@ -1,5 +1,6 @@
 //! The paths on disk that make up a skill.
 
+use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -8,6 +9,7 @@ use hive_admit::{Bundle, File, Finding, Origin};
 use hive_core::{Error, ErrorKind, Result};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::linked::Linked;
 use crate::read::read_at_most;
 
 /// Far above the 1,104 files of the largest of 4,720 public skills.
@@ -61,16 +63,33 @@ pub(crate) struct Footprint {
 }
 
 impl Footprint {
-    pub(crate) fn of(tops: impl IntoIterator<Item: AsRef<Path>>, reach: Reach) -> io::Result<Self> {
+    pub(crate) fn of(
+        tops: impl IntoIterator<Item: AsRef<Path>>,
+        reach: Reach,
+        linked: &Linked,
+    ) -> io::Result<Self> {
+        let mut tops: VecDeque<PathBuf> = tops.into_iter().map(|it| it.as_ref().into()).collect();
         let (mut entries, mut bytes) = (Vec::new(), 0);
-        for top in tops {
+        while let Some(top) = tops.pop_front() {
             let walk = WalkDir::new(top).sort_by_file_name().into_iter();
             let mut walk = walk.filter_entry(|it| reach.takes(it));
             while let Some(entry) = walk.next().transpose()? {
-                let Some(kind) = kind(&entry, reach) else { continue };
+                let Some(mut kind) = kind(&entry, reach) else { continue };
+                if kind == Kind::Link && linked.follows(entry.path()) {
+                    match entry.path().metadata()? {
+                        // A walk enters a link only at its top.
+                        target if target.is_dir() && entry.depth() > 0 => {
+                            tops.push_back(entry.into_path());
+                            continue;
+                        }
+                        target if target.is_dir() => kind = Kind::Folder,
+                        target if target.is_file() => kind = Kind::File,
+                        _ => {}
+                    }
+                }
                 match kind {
                     Kind::Bulk if entry.file_type().is_dir() => walk.skip_current_dir(),
-                    Kind::File => bytes += entry.metadata()?.len(),
+                    Kind::File => bytes += entry.path().metadata()?.len(),
                     _ => {}
                 }
                 if entries.len() == MAX_ENTRIES || bytes > MAX_BYTES {
@@ -80,6 +99,12 @@ impl Footprint {
             }
         }
         Ok(Self { entries, is_whole: true })
+    }
+
+    /// Whether a link has been taken for what it leads to.
+    pub(crate) fn has_followed(&self) -> bool {
+        let is_plain = |kind| matches!(kind, Kind::File | Kind::Folder);
+        self.entries.iter().any(|(path, kind)| is_plain(*kind) && path.is_symlink())
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
@@ -113,8 +138,8 @@ pub(crate) fn too_large() -> String {
 
 /// All of a folder, or an error.
 pub(crate) fn read_whole(folder: &Path, reach: Reach) -> Result<Bundle> {
-    let footprint =
-        Footprint::of([folder], reach).map_err(|cause| Error::io("read", folder, &cause))?;
+    let footprint = Footprint::of([folder], reach, &Linked::default())
+        .map_err(|cause| Error::io("read", folder, &cause))?;
     let (bundle, faults) = footprint.read(folder)?;
     faults.first().map_or(Ok(bundle), |it| {
         Err(Error::new(

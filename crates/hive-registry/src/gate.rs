@@ -8,7 +8,9 @@ use hive_admit::{Admitted, Bundle, Digest, File, Finding, Judgement, Origin, Ris
 use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill, blocking};
 
 use crate::footprint::{Footprint, Reach};
-use crate::library::Library;
+use crate::install::is_unedited;
+use crate::library::{Library, writes_to_itself};
+use crate::linked::Linked;
 use crate::stamp::Seal;
 use crate::versions::Version;
 use crate::{Project, content};
@@ -118,8 +120,9 @@ impl Library {
                 format!("the skill `{}` could not be scanned: {cause}", skill.name()),
             )
         };
-        let needs_copy =
-            kept.is_none() && origin == Origin::Outside && self.finder.is_editable(skill);
+        let needs_copy = kept.is_none()
+            && self.finder.is_editable(skill)
+            && (origin == Origin::Outside || has_linked_files(skill));
         let version = needs_copy.then(|| self.keep_version(skill, origin)).transpose();
         let version =
             version.map_err(|it| if it.kind() == ErrorKind::Io { unscanned(&it) } else { it })?;
@@ -135,16 +138,16 @@ impl Library {
             .collect();
         let mut judge = |top: &Path, pin: Option<Digest>| {
             let top = top.canonicalize().map_err(|cause| unscanned(&cause))?;
-            let footprint =
-                Footprint::of([&top], Reach::of(origin)).map_err(|cause| unscanned(&cause))?;
+            let footprint = Footprint::of([&top], Reach::of(origin), &Linked::default())
+                .map_err(|cause| unscanned(&cause))?;
             let (bundle, mut findings) = footprint.read(&top)?;
             // An approval is of a digest, which says nothing of a file that could not be read.
             if let Some(finding) = findings.first().filter(|_| origin == Origin::Outside) {
                 return Err(unscanned(finding));
             }
-            if pin.is_some_and(|pin| pin != bundle.digest()) {
-                let message = "the skill has changed from what hive.lock pins, perhaps only in its \
-                               line endings; `hive sync --force` restores it";
+            if pin.is_some_and(|pin| !is_unedited(&bundle, pin)) {
+                let message = "the skill has changed from what hive.lock pins; `hive sync` restores it, \
+                               or says what that would delete";
                 findings.push(Finding::new("pin", Risk::Medium, "SKILL.md", 1, message));
             }
             paths.extend(footprint.paths());
@@ -172,6 +175,13 @@ impl Library {
             version,
         })
     }
+}
+
+/// A script is confined to its skill's folder, so one of the user's own then runs from a copy too.
+fn has_linked_files(skill: &Skill) -> bool {
+    let Ok(real) = skill.folder().canonicalize() else { return false };
+    let footprint = Footprint::of([&real], Reach::Own, &Linked::of(&real, Origin::Own));
+    !writes_to_itself(skill) && footprint.is_ok_and(|it| it.is_whole && it.has_followed())
 }
 
 impl Pass {

@@ -3,6 +3,7 @@
 mod change;
 mod import;
 mod lock;
+mod losses;
 mod permissions;
 mod placed;
 mod project;
@@ -20,11 +21,12 @@ use hive_core::{
 
 pub use self::change::{Action, Change};
 use self::lock::{Entry, Lock};
+pub(crate) use self::losses::is_unedited;
 pub use self::project::Project;
 use self::settle::{Arrival, Reason};
 use crate::content::folder_name;
 use crate::source::{Package, Place, Stock};
-use crate::{Address, Admission, Fetcher};
+use crate::{Address, Admission, Fetcher, plugin};
 
 /// Installs skills in one project. Each call changes the skills and the lock file wholly or not at all.
 #[derive(Clone)]
@@ -103,7 +105,7 @@ impl Installer {
         let lock = self.lock().await?;
         let mut entries = if names.is_empty() { lock.skills.iter().collect() } else { Vec::new() };
         for name in names {
-            match lock.versions(&folder_name(name)) {
+            match lock.versions(&lock.folder_of(name)) {
                 [] => {
                     return Err(Error::unknown(
                         "installed skill",
@@ -132,6 +134,7 @@ impl Installer {
                 arrivals.push(Arrival {
                     entry: Entry { source: old.source.clone(), ..entry },
                     bundle: package.bundle,
+                    fault: package.flaws.fault,
                     reason: Reason::Updates(old.digest),
                 });
             }
@@ -142,14 +145,20 @@ impl Installer {
     /// A skill that has taken another name is another skill, whose permissions nobody has seen.
     async fn successor(&self, stock: &Stock, old: &Entry) -> Result<Option<Package>> {
         let range = old.range.as_ref().map(|range| format!("@{range}")).unwrap_or_default();
-        let wanted = [format!("{}{range}", old.name)];
+        let own = old.own_name();
         // It may have moved within its source.
         for within in old.path.as_deref().map(Some).into_iter().chain([None]) {
-            let packages = match self.fetcher.select(stock, within, &wanted).await {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                packages => packages?,
+            let qualified = plugin::qualified(&old.plugins, own).filter(|_| within.is_none());
+            let name = qualified.as_ref().map_or(own, SkillName::as_str);
+            let packages =
+                match self.fetcher.select(stock, within, &[format!("{name}{range}")]).await {
+                    Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                    packages => packages?,
+                };
+            let is_same = |package: &Package| {
+                let name = plugin::unqualified(&old.plugins, package.manifest.name.as_str());
+                folder_name(name) == folder_name(own)
             };
-            let is_same = |it: &Package| folder_name(it.manifest.name.as_str()) == old.folder();
             if let Some(package) = packages.into_iter().find(is_same) {
                 return Ok(Some(package));
             }
@@ -172,7 +181,7 @@ impl Installer {
         for (entry, bundle) in lock.skills.iter().zip(found) {
             match bundle {
                 Some(bundle) => {
-                    arrivals.push(Arrival { entry: entry.clone(), bundle, reason: Reason::Locked });
+                    arrivals.push(Arrival::of(entry, bundle, Reason::Locked));
                 }
                 None => missing.push(entry),
             }
@@ -184,11 +193,7 @@ impl Installer {
                     .pinned(&stock, entry)
                     .await
                     .map_err(|it| it.context(format_args!("cannot restore `{}`", entry.name)))?;
-                arrivals.push(Arrival {
-                    entry: entry.clone(),
-                    bundle: package.bundle,
-                    reason: Reason::Locked,
-                });
+                arrivals.push(Arrival::of(entry, package.bundle, Reason::Locked));
             }
         }
         for (name, address) in
@@ -203,7 +208,7 @@ impl Installer {
                 .extend(fetched.into_iter().map(|it| Arrival { reason: Reason::Imported, ..it }));
         }
         let installer = self.clone();
-        blocking(move || installer.settle(&arrivals, true)).await
+        blocking(move || installer.settle(arrivals, true)).await
     }
 
     /// The judgement on the skill of this name that an install has held back, if there is one.
@@ -221,24 +226,16 @@ impl Installer {
     pub async fn approve(&self, name: &str, digest: Digest) -> Result<Vec<Change>> {
         let (installer, name) = (self.clone(), name.to_owned());
         blocking(move || {
-            installer.settle(
-                installer.held_arrival(&name)?.filter(|it| it.entry.digest == digest).as_slice(),
-                false,
-            )
+            let held = installer.held_arrival(&name)?.filter(|it| it.entry.digest == digest);
+            installer.settle(Vec::from_iter(held), false)
         })
         .await
     }
 
     fn held_arrival(&self, name: &str) -> Result<Option<Arrival>> {
         let held = Lock::read(&self.project.held_file())?;
-        let arrival = |entry: &Entry| {
-            Some(Arrival {
-                bundle: self.at_hand(entry)?,
-                entry: entry.clone(),
-                reason: Reason::Added,
-            })
-        };
-        Ok(held.versions(&folder_name(name)).first().and_then(arrival))
+        let arrival = |entry: &Entry| Some(Arrival::of(entry, self.at_hand(entry)?, Reason::Added));
+        Ok(held.versions(&held.folder_of(name)).first().and_then(arrival))
     }
 
     async fn fetch(&self, address: &Address, wanted: &[String]) -> Result<Vec<Arrival>> {
@@ -259,6 +256,7 @@ impl Installer {
             Arrival {
                 entry: Entry::new(&package, address, range, &base),
                 bundle: package.bundle,
+                fault: package.flaws.fault,
                 reason: Reason::Added,
             }
         };
@@ -267,7 +265,31 @@ impl Installer {
 
     /// The content that an entry was installed with, and no other.
     async fn pinned(&self, stock: &Stock, entry: &Entry) -> Result<Package> {
-        let package = match stock {
+        // The digest may be of the folder as it stands, with its litter and without its submodules.
+        let mut fetchers = [self.fetcher.verbatim(), self.fetcher.clone()];
+        if matches!(stock, Stock::Listed(_)) {
+            // There the second try is a second download.
+            fetchers.reverse();
+        }
+        let mut outcome = Ok(None);
+        for fetcher in &fetchers {
+            outcome = Self::locked(fetcher, stock, entry).await;
+            if let Ok(found) = &mut outcome
+                && let Some(package) = found.take_if(|it| it.bundle.digest() == entry.digest)
+            {
+                return Ok(package);
+            }
+        }
+        Err(outcome?.and_then(|package| package.flaws.fault).unwrap_or_else(|| {
+            let message = format!("its source no longer has the digest {}", entry.digest);
+            Error::new(ErrorKind::InvalidSkill, message)
+                .with_hint("`hive update` takes what is there now")
+        }))
+    }
+
+    /// What a source has now at an entry's place.
+    async fn locked(fetcher: &Fetcher, stock: &Stock, entry: &Entry) -> Result<Option<Package>> {
+        Ok(match stock {
             Stock::Listed(remote) => {
                 let is_listed = |it: &Offer| {
                     it.manifest.name == entry.name
@@ -289,18 +311,11 @@ impl Installer {
                 let offer = archive.or(listed).ok_or_else(|| {
                     Error::new(ErrorKind::Unavailable, "its source no longer lists it")
                 })?;
-                Some(self.fetcher.download(&**remote, &offer).await?)
+                Some(fetcher.download(&**remote, &offer).await?)
             }
             Stock::Files { .. } => {
-                self.fetcher.select(stock, entry.path.as_deref(), &[]).await?.into_iter().next()
+                fetcher.select(stock, entry.path.as_deref(), &[]).await?.into_iter().next()
             }
-        };
-        package.filter(|it| it.bundle.digest() == entry.digest).ok_or_else(|| {
-            Error::new(
-                ErrorKind::InvalidSkill,
-                format!("its source no longer has the digest {}", entry.digest),
-            )
-            .with_hint("`hive update` takes what is there now")
         })
     }
 
@@ -353,6 +368,6 @@ impl Installer {
 
     async fn commit(&self, arrivals: Vec<Arrival>) -> Result<Vec<Change>> {
         let installer = self.clone();
-        blocking(move || installer.settle(&arrivals, false)).await
+        blocking(move || installer.settle(arrivals, false)).await
     }
 }

@@ -13,7 +13,6 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::finder::{Records, Survey};
-use crate::footprint::Reach;
 use crate::gate::Pass;
 use crate::record::Record;
 use crate::vectors::Vectors;
@@ -139,7 +138,7 @@ impl Library {
         let copies = fs::create_dir_all(&self.copies).and_then(|()| self.copies.canonicalize());
         let copies = copies.map_err(|cause| Error::io("write in", &self.copies, &cause))?;
         store::prune_hourly(&copies, versions::COPY_LIFE);
-        Version::keep(&active, Reach::of(origin), &copies, began)
+        Version::keep(&active, origin, &copies, began)
             .map_err(|cause| Error::io("copy", skill.folder(), &cause))
     }
 
@@ -170,7 +169,7 @@ impl Library {
 }
 
 /// Such a skill keeps its state in its folder, and would lose it with each copy.
-fn writes_to_itself(skill: &Skill) -> bool {
+pub(crate) fn writes_to_itself(skill: &Skill) -> bool {
     let mut writes = skill.manifest().permissions.iter().flat_map(|it| &it.write);
     writes.any(|path| Path::new(path).starts_with(skill.folder()))
 }

@@ -4,17 +4,29 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::plugin;
 use crate::walk::is_hidden;
 
+/// Where an installed skill has its plugin's files, if some would take the place of its own.
+pub(crate) const PLUGIN_COPY: &str = ".hive-plugin";
 const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}/";
 /// A plugin keeps its skills in `skills/NAME`, or one level further down.
 const MAX_PLUGIN_DISTANCE: usize = 3;
 /// The most paths that are looked at for one skill.
 const MAX_ENTRIES: usize = 20_000;
 
-pub(crate) fn plugin_folder(real_skill: &Path) -> Option<PathBuf> {
+/// An installed skill holds what it names of its plugin, and so stands for it.
+pub(crate) fn plugin_folder(real_skill: &Path, is_installed: bool) -> Option<PathBuf> {
+    let copy = real_skill.join(PLUGIN_COPY);
+    if copy.symlink_metadata().is_ok_and(|copy| copy.is_dir()) {
+        return Some(copy);
+    }
+    if is_installed {
+        return None;
+    }
     let mut near = real_skill.ancestors().take(MAX_PLUGIN_DISTANCE + 1);
-    near.find(|folder| folder.join(".claude-plugin").is_dir()).map(Path::to_owned)
+    let listed = plugin::around(real_skill).into_iter().next().map(|(_, folder)| folder);
+    listed.or_else(|| near.find(|folder| folder.join(".claude-plugin").is_dir()).map(Into::into))
 }
 
 /// The real paths that `body` links to, as far as they lie in the plugin or the root, are not
@@ -27,7 +39,7 @@ pub(crate) fn resolve(
     is_barred: &dyn Fn(&Path) -> bool,
 ) -> Vec<PathBuf> {
     let relative = named_after(body, "../").map(|link| real_skill.join("..").join(link));
-    let in_plugin = named_after(body, PLUGIN_ROOT).filter_map(|link| Some(plugin?.join(link)));
+    let in_plugin = in_plugin(body).into_iter().filter_map(|link| Some(plugin?.join(link)));
     let targets: BTreeSet<PathBuf> = (relative.chain(in_plugin).take(MAX_ENTRIES))
         .filter_map(|path| path.canonicalize().ok())
         .filter(|target| !target.starts_with(real_skill) && !real_skill.starts_with(target))
@@ -51,20 +63,55 @@ pub(crate) fn resolve(
     search.readable
 }
 
-/// The paths outside its folder that `body` names, and that are not there.
-pub(crate) fn missing(body: &str, folder: &Path) -> impl Iterator<Item = String> {
-    let relative =
-        named_after(body, "../").filter(|it| it.contains(['/', '.'])).map(|it| format!("../{it}"));
-    let relative = relative.filter(|link| !folder.join(link).exists());
-    let in_plugin = named_after(body, PLUGIN_ROOT).filter(|link| !folder.join(link).exists());
-    relative.chain(in_plugin.map(|link| [PLUGIN_ROOT, link].concat()))
+/// The paths that an installed skill's `body` names, and that are not there.
+pub(crate) fn missing(body: &str, folder: &Path) -> Vec<String> {
+    let is_missing = |path: &String| !folder.join(path).exists();
+    let relative = climbing(body).filter(|path| path["../".len()..].contains(['/', '.']));
+    let mut missing: Vec<_> = relative.chain(own_files(body, folder)).filter(is_missing).collect();
+    let plugin = plugin_folder(folder, true).unwrap_or_else(|| folder.into());
+    for path in in_plugin(body).iter().filter(|path| !plugin.join(path).exists()) {
+        missing.push([PLUGIN_ROOT, path].concat());
+    }
+    missing
+}
+
+/// The files that `body` links to in its prose, or names in a usual folder that the skill lacks.
+fn own_files(body: &str, folder: &Path) -> Vec<String> {
+    let prose = body.split('`').step_by(2).flat_map(|prose| prose.split("](").skip(1));
+    let linked = prose.filter_map(|link| link.split([')', '#', ' ']).next());
+    let is_in_lost_folder = |path: &&str| {
+        let top = path.split('/').next().unwrap_or_default();
+        ["scripts", "references", "assets"].contains(&top) && !folder.join(top).exists()
+    };
+    let named = words(body).map(|word| word.trim_start_matches("./")).filter(is_in_lost_folder);
+    let is_file = |path: &&str| {
+        Path::new(path).extension().is_some()
+            && !path.starts_with(['/', '~'])
+            && !path.contains([':', '$', '{', '<', '%'])
+    };
+    linked.chain(named).filter(is_file).map(Into::into).collect()
+}
+
+/// The paths in `text` that start with `../`.
+pub(crate) fn climbing(text: &str) -> impl Iterator<Item = String> {
+    named_after(text, "../").map(|rest| format!("../{rest}"))
+}
+
+/// The paths from the plugin's folder that `text` names, in any of a shell's spellings.
+pub(crate) fn in_plugin(text: &str) -> Vec<String> {
+    let rests = text.split("CLAUDE_PLUGIN_ROOT").skip(1);
+    let paths = rests.filter_map(|rest| rest.trim_start_matches(['}', '"']).strip_prefix('/'));
+    paths.filter_map(|path| words(path).next()).map(Into::into).collect()
 }
 
 /// The rest of each path in `text` that has `start` in it.
 fn named_after<'a>(text: &'a str, start: &'a str) -> impl Iterator<Item = &'a str> {
+    words(text).filter_map(move |word| Some(word.split_once(start)?.1))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
     let ends_path = |c: char| c.is_whitespace() || "\"'`()<>[]#*|,;，。、（）：；".contains(c);
-    let paths = text.split(ends_path).filter_map(move |word| Some(word.split_once(start)?.1));
-    paths.map(|path| path.trim_end_matches(['.', ':', '!', '?']))
+    text.split(ends_path).map(|word| word.trim_end_matches(['.', ':', '!', '?']))
 }
 
 struct Search<'a> {

@@ -7,13 +7,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hive_admit::Digest;
-use hive_core::{Error, ErrorKind, Offer, Parsed, Part, Remote, Result, VersionRange, blocking};
+use hive_core::{
+    Error, ErrorKind, Events, Offer, Parsed, Part, Remote, Result, VersionRange, blocking,
+};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use crate::content::Store;
-use crate::source::{Place, Repository, Stock};
-use crate::{Address, Fetcher, store};
+use crate::naming::Members;
+use crate::source::{Package, Place, Repository, Stock};
+use crate::{Address, Fetcher, plugin, store};
 
 /// However often a host reloads its folders, a server is asked no more often than this.
 const MIN_INTERVAL: Duration = Duration::from_mins(1);
@@ -33,6 +36,7 @@ pub(crate) struct Mirror {
 struct State {
     /// By the folder that each has, or will have.
     offers: BTreeMap<PathBuf, Offer>,
+    members: Members,
     remote: Option<Arc<dyn Remote>>,
     asked: Option<Instant>,
     /// The folders that were filled or checked since the listing.
@@ -44,6 +48,8 @@ struct Listing {
     /// What a repository's reference pointed at.
     tip: String,
     offers: Vec<Offer>,
+    #[serde(default)]
+    members: Members,
 }
 
 impl Mirror {
@@ -57,6 +63,10 @@ impl Mirror {
 
     pub(crate) fn folders(&self) -> Vec<PathBuf> {
         self.state().offers.keys().cloned().collect()
+    }
+
+    pub(crate) fn members(&self) -> Members {
+        self.state().members.clone()
     }
 
     /// What the listing says of a skill that has not been fetched.
@@ -97,8 +107,8 @@ impl Mirror {
             }
         };
         let offers = listing.offers.into_iter().map(|it| (self.folder(&it), it)).collect();
-        *self.state() =
-            State { offers, remote, asked: Some(Instant::now()), fresh: HashSet::new() };
+        let (members, asked) = (listing.members, Some(Instant::now()));
+        *self.state() = State { offers, members, remote, asked, fresh: HashSet::new() };
     }
 
     /// Sees that a skill's folder is there, and is as it was downloaded.
@@ -172,27 +182,13 @@ impl Mirror {
                     .into_iter()
                     .filter(|it| !it.is_yanked && is_wanted(it))
                     .collect();
-                Ok(Some((Listing { tip, offers }, Some(remote))))
+                Ok(Some((Listing { tip, offers, members: Members::default() }, Some(remote))))
             }
             files @ Stock::Files { .. } => {
                 let packages =
                     self.fetcher.select(&files, self.address.path.as_deref(), wanted).await?;
                 let (store, events) = (self.store.clone(), self.fetcher.events.clone());
-                let offers = blocking(move || {
-                    let keep = |package: crate::source::Package| {
-                        let part = Part::new(None, "", Some(package.bundle.digest().to_string()));
-                        let offer = Offer::new(package.manifest, vec![part]);
-                        let kept =
-                            store.put(key(&offer), offer.manifest.name.as_str(), &package.bundle);
-                        kept.inspect_err(|error| {
-                            events.warn(format!("left out `{}`: {error}", offer.manifest.name));
-                        })
-                        .ok()
-                        .map(|()| offer)
-                    };
-                    packages.into_iter().filter_map(keep).collect()
-                });
-                Ok(Some((Listing { tip, offers: offers.await }, None)))
+                Ok(Some((blocking(move || keep(packages, tip, &store, &events)).await, None)))
             }
         }
     }
@@ -204,6 +200,35 @@ impl Mirror {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
     }
+}
+
+/// Stores the skills of a repository or an archive, and lists them.
+fn keep(packages: Vec<Package>, tip: String, store: &Store, events: &Events) -> Listing {
+    let (mut listing, mut names) = (Listing { tip, ..Listing::default() }, HashSet::new());
+    for Package { mut manifest, bundle, flaws, plugins, .. } in packages {
+        if !names.insert(manifest.name.clone())
+            && let Some(name) = plugin::qualified(&plugins, manifest.name.as_str())
+        {
+            manifest.name = name;
+        }
+        let offer =
+            Offer::new(manifest, vec![Part::new(None, "", Some(bundle.digest().to_string()))]);
+        let name = &offer.manifest.name;
+        match flaws.fault.map_or_else(|| store.put(key(&offer), name.as_str(), &bundle), Err) {
+            Ok(()) => {
+                listing.members.insert(name, &plugins);
+                listing.offers.push(offer);
+            }
+            Err(error) => {
+                events.warn(format!("left out `{name}`: {error}"));
+                // The same commit may give more at the next try.
+                if error.kind() == ErrorKind::Unavailable {
+                    listing.tip.clear();
+                }
+            }
+        }
+    }
+    listing
 }
 
 /// The same content has the same key, whichever source lists it.

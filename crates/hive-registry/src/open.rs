@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use hive_core::{ActiveSkill, Diagnostic, Error, ErrorKind, Result, Skill};
 
+use crate::linked::Linked;
 use crate::versions::Version;
-use crate::{Finder, availability, links, resources, walk};
+use crate::{Finder, availability, links, naming, resources, walk};
 
 impl Finder {
     /// Opens the skill as it is on disk now, so that its body never meets an older manifest.
@@ -23,7 +24,13 @@ impl Finder {
     pub(crate) fn read_again(&self, skill: &Skill) -> Result<(Arc<Skill>, String)> {
         let (record, body) = self.parse(skill.folder());
         let fault = record.diagnostics.iter().find(|it| it.is_error()).map(Diagnostic::to_string);
-        let cause = match self.skill(&record, skill.root()) {
+        let mut now = self.skill(&record, skill.root());
+        if let Some(own) =
+            now.as_ref().filter(|it| naming::is_qualified_form(skill.name(), it.name()))
+        {
+            now = Some(naming::renamed(own, skill.name().clone()));
+        }
+        let cause = match now {
             None => fault.unwrap_or_default(),
             Some(now) if now.name() != skill.name() => format!("it is now named `{}`", now.name()),
             Some(now) => match now.state().reason() {
@@ -45,10 +52,12 @@ impl Finder {
             Err(_) if !folder.exists() => return Ok(ActiveSkill::new(skill, body)),
             Err(cause) => return Err(Error::io("open", folder, &cause)),
         };
-        let plugin = links::plugin_folder(&real);
+        let is_installed = self.is_stored(&skill) || self.is_installed(&skill);
+        let plugin = links::plugin_folder(&real, is_installed);
         let is_barred = |folder: &Path| self.is_barred(folder);
         let links = links::resolve(&body, &real, skill.root(), plugin.as_deref(), &is_barred);
-        let files = resources::list(&real, self.parser.files());
+        let files =
+            resources::list(&real, &Linked::of(&real, self.origin(&skill)), self.parser.files());
         Ok(ActiveSkill::new(skill, body).with_plugin(plugin).with_files(files).with_links(links))
     }
 

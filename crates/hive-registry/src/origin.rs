@@ -1,13 +1,14 @@
 //! What kind of root a skill was found under.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use hive_admit::Origin;
 use hive_core::Skill;
 
-use crate::Finder;
 use crate::mirror::Mirror;
 use crate::root::{self, Kind, Root};
+use crate::{Finder, Project};
 
 impl Finder {
     /// A folder that is a root twice is the user's own if either is.
@@ -34,6 +35,20 @@ impl Finder {
     pub(crate) fn is_stored(&self, skill: &Skill) -> bool {
         let is_spare = |root: &Root| matches!(&root.0, Kind::Spares(project) if project.lock_file() == skill.root());
         self.mirror(skill).is_some() || self.roots.iter().any(is_spare)
+    }
+
+    /// Whether a lock file lists its folder.
+    pub(crate) fn is_installed(&self, skill: &Skill) -> bool {
+        self.project_of(skill.root()).is_some_and(|project| project.lists(skill.folder()))
+    }
+
+    /// The project whose installed skills, or older versions, are under this real root.
+    pub(crate) fn project_of(&self, root: &Path) -> Option<Project> {
+        let known = self.roots.iter().find_map(|known| match &known.0 {
+            Kind::Spares(project) if project.has_root(root) => Some(project.clone()),
+            _ => None,
+        });
+        known.or_else(|| Project::of_skills(root))
     }
 
     pub(crate) fn mirror(&self, skill: &Skill) -> Option<&Arc<Mirror>> {

@@ -31,7 +31,7 @@ pub struct Published {
 pub fn publish(paths: &[PathBuf], site: &Path, parser: &dyn Parser) -> Result<Vec<Published>> {
     let (file, mut packages) = (site.join(PATHS[0]), Vec::new());
     for path in paths {
-        packages.extend(sharing::packages(path, parser)?);
+        packages.extend(releasable(path, parser)?);
     }
     let _lock = document::lock_folder(site)?;
     let mut index =
@@ -98,7 +98,20 @@ pub fn releases(path: &Path, admission: &Admission, parser: &dyn Parser) -> Resu
         let judgement = admission.judge(&package.bundle, Vec::new(), Origin::Outside)?;
         Ok(Release { manifest: package.manifest, digest: Digest::of(&archive), archive, judgement })
     };
-    sharing::packages(path, parser)?.into_iter().map(release).collect()
+    releasable(path, parser)?.into_iter().map(release).collect()
+}
+
+/// An index knows no plugins, so each skill needs a name of its own.
+fn releasable(path: &Path, parser: &dyn Parser) -> Result<Vec<Package>> {
+    let packages = sharing::packages(path, parser)?;
+    if let Some([one, other]) =
+        packages.array_windows().find(|[a, b]| a.manifest.name == b.manifest.name)
+    {
+        let [one_path, other_path] = [one, other].map(|it| it.path.as_deref().unwrap_or("."));
+        let cause = format!("both {one_path} and {other_path} have that name");
+        return Err(refusal(one, &Error::new(ErrorKind::Refused, cause)));
+    }
+    packages.into_iter().map(|package| sharing::for_release(package, path)).collect()
 }
 
 fn archive_of(package: &Package) -> Result<Vec<u8>> {
@@ -108,8 +121,12 @@ fn archive_of(package: &Package) -> Result<Vec<u8>> {
 }
 
 fn refusal(package: &Package, cause: &Error) -> Error {
-    Error::new(ErrorKind::Refused, cause.to_string())
-        .context(format_args!("cannot publish `{}`", package.manifest.name))
+    let error = Error::new(ErrorKind::Refused, cause.message())
+        .context(format_args!("cannot publish `{}`", package.manifest.name));
+    match cause.hint() {
+        Some(hint) => error.with_hint(hint),
+        None => error,
+    }
 }
 
 /// Other clients drop an entry that breaks the index's specification.
@@ -125,7 +142,8 @@ fn check(Package { manifest, bundle, .. }: &Package) -> Result<()> {
     if manifest.version.as_deref().is_some_and(|it| Version::parse(it).is_none()) {
         return wrong("its version is not like 1.2.0");
     }
-    sharing::check_fit_to_share(bundle)
+    sharing::check_fit_to_share(bundle)?;
+    hive_admit::verify_files(bundle)
 }
 
 fn add_version(

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use hive_admit::{
-    Bundle, Digest, Finding, Judgement, Origin, Policy, SIGNATURE_FILE, SigningKey, TrustedKey,
+    Bundle, Digest, File, Finding, Judgement, Origin, Policy, SIGNATURE_FILE, SigningKey,
+    TrustedKey,
 };
-use hive_core::{Error, ErrorKind, Events, Parser, Result};
+use hive_core::{Error, ErrorKind, Parser, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 use walkdir::WalkDir;
@@ -13,10 +14,15 @@ use walkdir::WalkDir;
 use crate::admission::now;
 use crate::content::{self, folder_name};
 use crate::footprint::{self, Footprint, MAX_BYTES, Reach};
+use crate::linked::Linked;
 use crate::read::read_at_most;
 use crate::source::Package;
-use crate::source::tree::{Folder, Selection, Tree};
+use crate::source::selection::Selection;
+use crate::source::tree::{Folder, Tree};
 use crate::{archive, document, walk};
+
+/// An author's test cases, by the custom of the specification's guide.
+const EVALS: &str = "evals/";
 
 /// One skill's judgement, as for a source that is not the user's own.
 #[derive(Debug, Clone, Serialize)]
@@ -37,9 +43,9 @@ pub fn scan(paths: &[PathBuf], policy: &Policy, parser: &dyn Parser) -> Result<V
         Scanned { path, judgement: policy.judge(bundle, findings, Origin::Outside, now()) }
     };
     let in_folder = |folder: PathBuf| {
-        let real = folder
-            .canonicalize()
-            .and_then(|real| Ok((Footprint::of([&real], Reach::Shared)?, real)));
+        let real = folder.canonicalize().and_then(|real| {
+            Ok((Footprint::of([&real], Reach::Shared, &Linked::of(&real, Origin::Outside))?, real))
+        });
         let content = real
             .map_err(|it| it.to_string())
             .and_then(|(footprint, real)| footprint.read(&real).map_err(|it| it.to_string()));
@@ -92,15 +98,16 @@ fn skill_folders(path: &Path, parser: &dyn Parser) -> Result<Vec<PathBuf>> {
 
 /// The files of a skill's folder that would be packed. One that looks like a secret is an error.
 pub fn bundle(folder: &Path) -> Result<Bundle> {
-    let bundle = footprint::read_whole(folder, Reach::Shared)?;
+    let bundle = footprint::read_whole(folder, Reach::Shared)?.without_litter().into_owned();
     check_fit_to_share(&bundle).map(|()| bundle)
 }
 
 /// Signs a skill's folder, and gives the signature's path.
 pub fn sign(folder: &Path, key: &SigningKey, parser: &dyn Parser) -> Result<PathBuf> {
-    let Package { manifest, bundle, .. } = one_package(folder, parser)?;
+    let Package { manifest, bundle, .. } = only(select(folder, parser, true)?, folder)?;
+    let bundle = bundle.without_litter();
     if footprint::read_whole(folder, Reach::WithBytecode)
-        .is_ok_and(|all| all.digest() != bundle.digest())
+        .is_ok_and(|all| all.without_litter().digest() != bundle.digest())
     {
         let message = format!(
             "{} has a __pycache__, which is never packed, or is not one skill's folder",
@@ -119,7 +126,7 @@ pub fn verify(path: &Path, keys: &[TrustedKey], parser: &dyn Parser) -> Result<S
     let bundle = if is_packed(path) {
         one_package(path, parser)?.bundle
     } else {
-        footprint::read_whole(path, Reach::WithBytecode)?
+        footprint::read_whole(path, Reach::WithBytecode)?.without_litter().into_owned()
     };
     hive_admit::verify(&bundle, keys, now())
 }
@@ -130,7 +137,7 @@ pub fn pack(
     output: Option<&Path>,
     parser: &dyn Parser,
 ) -> Result<(PathBuf, Digest)> {
-    let Package { manifest, bundle, .. } = one_package(folder, parser)?;
+    let Package { manifest, bundle, .. } = for_release(one_package(folder, parser)?, folder)?;
     let name = folder_name(manifest.name.as_str());
     let version = manifest
         .version
@@ -152,6 +159,8 @@ pub fn pack(
             .map(|(path, file)| (path.into(), file.clone())),
     )?;
     check_fit_to_share(&bundle)?;
+    hive_admit::verify_files(&bundle)
+        .map_err(|error| error.context(format_args!("cannot pack `{}`", manifest.name)))?;
     let bytes = match output.extension().and_then(|it| it.to_str()) {
         Some("gz" | "tgz") => archive::tar_gz(&bundle),
         Some("zip") => archive::zip(&bundle, ""),
@@ -167,45 +176,77 @@ pub fn pack(
     document::write_bytes(&output, &bytes).map(|()| (output, Digest::of(&bytes)))
 }
 
+/// Refuses a skill that is not whole, and leaves out the tests of one that comes from a folder,
+/// unless they are signed or the skill names them.
+pub(crate) fn for_release(mut package: Package, source: &Path) -> Result<Package> {
+    let name = &package.manifest.name;
+    if let Some(fault) = package.flaws.fault {
+        return Err(fault.context(format_args!("`{name}` is not whole")));
+    }
+    if let Some(gap) = package.flaws.gaps.first() {
+        return Err(Error::new(ErrorKind::InvalidSkill, format!("`{name}` {gap}")));
+    }
+    let bundle = &package.bundle;
+    let is_named = ["SKILL.md", "skill.json"]
+        .iter()
+        .any(|file| String::from_utf8_lossy(bundle.read(file).unwrap_or_default()).contains(EVALS));
+    if source.is_dir() && !is_named && bundle.get(SIGNATURE_FILE).is_none() {
+        let files = bundle.files().filter(|(path, _)| !path.starts_with(EVALS));
+        package.bundle = Bundle::new(files.map(|(path, file)| (path.into(), file.clone())))?;
+    }
+    Ok(package)
+}
+
 pub(crate) fn check_fit_to_share(bundle: &Bundle) -> Result<()> {
     content::check_links(bundle)?;
-    let is_secret = |(path, file): &(&str, &hive_admit::File)| {
-        let first_line =
-            file.bytes().unwrap_or_default().split(|it| *it == b'\n').next().unwrap_or_default();
-        path.rsplit('/').next() == Some(".env")
-            || first_line.trim_ascii_end().ends_with(b"PRIVATE KEY-----")
-    };
-    bundle.files().find(is_secret).map_or(Ok(()), |(path, _)| {
+    bundle.files().find(|(path, file)| is_secret(path, file)).map_or(Ok(()), |(path, _)| {
         Err(Error::new(ErrorKind::Refused, format!("`{path}` looks like a secret"))
             .with_hint("move it out of the skill"))
     })
 }
 
+pub(crate) fn is_secret(path: &str, file: &File) -> bool {
+    const SAMPLES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let is_sample = name.split('.').any(|part| SAMPLES.contains(&part));
+    let first_line = file.bytes().unwrap_or_default().split(|byte| *byte == b'\n').next();
+    [".env", ".netrc", ".git-credentials", ".pypirc"].contains(&name)
+        || name.starts_with(".env.") && !is_sample
+        || first_line.unwrap_or_default().trim_ascii_end().ends_with(b"PRIVATE KEY-----")
+}
+
 pub(crate) fn packages(path: &Path, parser: &dyn Parser) -> Result<Vec<Package>> {
+    select(path, parser, false)
+}
+
+fn select(path: &Path, parser: &dyn Parser, is_verbatim: bool) -> Result<Vec<Package>> {
     let failed = |cause| Error::io("read", path, &cause);
     let real = path.canonicalize().map_err(failed)?;
     let name = real.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let tree: Box<dyn Tree> = if real.is_dir() {
         Box::new(Folder::new(real)?)
     } else {
-        Box::new(archive::unpack(&read_at_most(path, MAX_BYTES).map_err(failed)?)?)
+        let bytes = read_at_most(path, MAX_BYTES).map_err(failed)?;
+        Box::new(archive::unpack(&bytes, &|message| tracing::warn!("{message}"))?)
     };
+    let selected =
+        Selection { tree: &*tree, name: &name, parser, is_verbatim }.select(None, &[])?;
     // An author must hear of a skill that is left out, so here that is an error.
-    let (sender, faults) = std::sync::mpsc::channel();
-    let events = Events::new(move |event| drop(sender.send(event)));
-    let packages =
-        Selection { tree: &*tree, name: &name, parser, events: &events }.packages(None, &[])?;
-    match faults.try_recv() {
-        Ok(hive_core::Event::Warning { message }) => {
-            Err(Error::new(ErrorKind::InvalidSkill, message.trim_start_matches("left out ")))
+    match selected.omissions.first() {
+        Some(omission) => {
+            Err(Error::new(ErrorKind::InvalidSkill, format!("cannot take {omission}")))
         }
-        _ if packages.is_empty() => Err(no_skill(path)),
-        _ => Ok(packages),
+        None if selected.packages.is_empty() => Err(no_skill(path)),
+        None => Ok(selected.packages),
     }
 }
 
 fn one_package(path: &Path, parser: &dyn Parser) -> Result<Package> {
-    <[Package; 1]>::try_from(packages(path, parser)?).map(|[package]| package).map_err(|all| {
+    only(packages(path, parser)?, path)
+}
+
+fn only(packages: Vec<Package>, path: &Path) -> Result<Package> {
+    <[Package; 1]>::try_from(packages).map(|[package]| package).map_err(|all| {
         Error::new(
             ErrorKind::InvalidInput,
             format!("{} holds {} skills", path.display(), all.len()),

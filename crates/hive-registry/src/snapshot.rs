@@ -95,13 +95,19 @@ impl SkillSource for Snapshot {
     async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
         let library = Arc::clone(&self.library);
         if self.survey.get().is_none()
-            && !name.contains('@')
+            && !name.contains(['@', ':'])
             && library.finder.mirrors().next().is_none()
         {
             let name = name.to_owned();
             return blocking(move || library.finder.find(&name)).await;
         }
-        match self.survey().await?.catalog.select(name).cloned() {
+        let catalog = self.catalog().await?;
+        let mut found = catalog.select(name).cloned();
+        if found.is_none() && name.contains(':') {
+            let (library, name) = (Arc::clone(&library), name.to_owned());
+            found = blocking(move || library.finder.find_in_plugin(&catalog, &name)).await;
+        }
+        match found {
             // A listing does not have the settings by which a skill is started.
             Some(listed) if library.finder.mirror(&listed).is_some() => {
                 self.locate(&listed).await?;

@@ -1,10 +1,15 @@
 //! Where other people's skills come from.
 
 mod address;
+mod assembly;
+mod files;
 mod git;
 pub(crate) mod github;
 mod http;
 pub(crate) mod index;
+mod layout;
+pub(crate) mod selection;
+mod submodule;
 pub(crate) mod tree;
 
 use std::collections::BTreeMap;
@@ -21,10 +26,12 @@ use url::Url;
 
 pub use self::address::Address;
 pub(crate) use self::address::{Place, shown};
+pub(crate) use self::assembly::{Flaws, alike_names};
 pub(crate) use self::git::Repository;
 pub(crate) use self::http::Http;
 use self::index::Index;
-use self::tree::{Folder, Selection, Tree};
+use self::selection::{Selected, Selection};
+use self::tree::{Folder, Tree};
 use crate::archive;
 use crate::footprint::{MAX_BYTES, MAX_ENTRIES};
 use crate::read::read_at_most;
@@ -39,12 +46,16 @@ pub struct Fetcher {
     pub(crate) http: Http,
     servers: BTreeMap<String, Arc<dyn Remote>>,
     pub(crate) registries: Vec<Address>,
+    is_verbatim: bool,
 }
 
 /// One skill, whole and in memory.
 pub(crate) struct Package {
     pub(crate) manifest: Manifest,
     pub(crate) bundle: Bundle,
+    pub(crate) flaws: Flaws,
+    /// The names of the plugins that have it.
+    pub(crate) plugins: Vec<String>,
     /// Its folder in a repository or an archive.
     pub(crate) path: Option<String>,
     pub(crate) commit: Option<String>,
@@ -54,7 +65,7 @@ pub(crate) struct Package {
 
 /// What an address turns out to hold.
 pub(crate) enum Stock {
-    Files { tree: Arc<dyn Tree>, name: String, commit: Option<String> },
+    Files { tree: Arc<dyn Tree>, name: String, repository: Option<Arc<Repository>> },
     Listed(Arc<dyn Remote>),
 }
 
@@ -67,6 +78,7 @@ impl Fetcher {
             events,
             servers: BTreeMap::new(),
             registries: Vec::new(),
+            is_verbatim: false,
         }
     }
 
@@ -101,6 +113,11 @@ impl Fetcher {
         futures::future::join_all(asked).await
     }
 
+    /// One that takes each skill's folder as it stands, and says nothing of what that lacks.
+    pub(crate) fn verbatim(&self) -> Self {
+        Self { is_verbatim: true, events: Events::default(), ..self.clone() }
+    }
+
     /// The skills of these names, each perhaps with a range, or all of them.
     pub(crate) async fn select(
         &self,
@@ -109,23 +126,26 @@ impl Fetcher {
         wanted: &[String],
     ) -> Result<Vec<Package>> {
         match stock {
-            Stock::Files { tree, name, commit } => {
-                let (fetcher, tree, name) = (self.clone(), Arc::clone(tree), name.clone());
-                let (within, wanted) = (within.map(str::to_owned), wanted.to_vec());
-                let packages = blocking(move || {
-                    Selection {
-                        tree: &*tree,
-                        name: &name,
-                        parser: &*fetcher.parser,
-                        events: &fetcher.events,
+            Stock::Files { tree, name, repository } => {
+                let Selected { mut packages, omissions, notes } = loop {
+                    let (fetcher, tree, name) = (self.clone(), Arc::clone(tree), name.clone());
+                    let (within, wanted) = (within.map(str::to_owned), wanted.to_vec());
+                    let select =
+                        move || fetcher.selection(&*tree, &name).select(within.as_deref(), &wanted);
+                    let selected = blocking(select).await;
+                    match repository {
+                        Some(repository)
+                            if !self.is_verbatim && repository.fetch_needed().await => {}
+                        _ => break selected?,
                     }
-                    .packages(within.as_deref(), &wanted)
-                });
-                Ok(packages
-                    .await?
-                    .into_iter()
-                    .map(|it| Package { commit: commit.clone(), ..it })
-                    .collect())
+                };
+                let omissions = omissions.iter().map(|omission| format!("left out {omission}"));
+                omissions.chain(notes).for_each(|message| self.events.warn(message));
+                for package in &mut packages {
+                    package.commit = repository.as_ref().map(|it| it.commit.clone());
+                    self.warn_of_flaws(package);
+                }
+                Ok(packages)
             }
             Stock::Listed(remote) => {
                 let (offers, mut packages) = (remote.offers().await?, Vec::new());
@@ -134,6 +154,19 @@ impl Fetcher {
                 }
                 Ok(packages)
             }
+        }
+    }
+
+    fn selection<'a>(&'a self, tree: &'a dyn Tree, name: &'a str) -> Selection<'a> {
+        Selection { tree, name, parser: &*self.parser, is_verbatim: self.is_verbatim }
+    }
+
+    fn warn_of_flaws(&self, Package { manifest, bundle, flaws, .. }: &Package) {
+        let alike = alike_names(bundle).map(|(one, other)| {
+            format!("has `{one}` and `{other}`, which macOS and Windows take for one name")
+        });
+        for flaw in flaws.gaps.iter().filter(|_| flaws.fault.is_none()).chain(&alike) {
+            self.events.warn(format!("`{}` {flaw}", manifest.name));
         }
     }
 
@@ -150,9 +183,8 @@ impl Fetcher {
                 blocking(move || open_local(&path, http)).await
             }
             Place::Git(url) => {
-                let repository = Repository::fetch(url, address.reference.as_deref()).await?;
-                let commit = Some(repository.commit.clone());
-                Ok(Stock::Files { tree: Arc::new(repository), name: stem(url), commit })
+                let tree = Arc::new(Repository::fetch(url, address.reference.as_deref()).await?);
+                Ok(Stock::Files { repository: Some(Arc::clone(&tree)), tree, name: stem(url) })
             }
             Place::Web(url) => self.open_web(url).await,
             Place::Server(name) | Place::Host(name) => {
@@ -194,26 +226,21 @@ impl Fetcher {
             }
             files.push((part.path, bytes));
         }
-        let parser = Arc::clone(&self.parser);
+        let fetcher = self.clone();
         let package = blocking(move || {
             let tree = match files.as_slice() {
-                [(None, bytes)] => archive::unpack(bytes)?,
+                [(None, bytes)] => archive::unpack(bytes, &|message| fetcher.events.warn(message))?,
                 _ => Bundle::new(
                     files
                         .into_iter()
                         .map(|(path, bytes)| (path.unwrap_or_default(), downloaded(bytes))),
                 )?,
             };
-            Selection {
-                tree: &tree,
-                name: name.as_str(),
-                parser: &*parser,
-                events: &Events::default(),
-            }
-            .packages(None, &[])
+            fetcher.selection(&tree, name.as_str()).select(None, &[])
         });
         let mut package = package
             .await?
+            .packages
             .into_iter()
             .next()
             .ok_or_else(|| invalid("it has no SKILL.md".into()))?;
@@ -222,6 +249,7 @@ impl Fetcher {
         {
             return Err(invalid(format!("it calls itself `{}`", package.manifest.name)));
         }
+        self.warn_of_flaws(&package);
         package.manifest.version =
             package.manifest.version.or_else(|| offer.manifest.version.clone());
         let url =
@@ -239,8 +267,8 @@ impl Fetcher {
             return Ok(Stock::Listed(Arc::new(index)));
         }
         if let Some(bytes) = self.http.get(url, MAX_BYTES).await?.filter(|it| is_skill_file(it)) {
-            let name = stem(url.path());
-            return blocking(move || open_file(bytes, name)).await;
+            let (name, http) = (stem(url.path()), self.http.clone());
+            return blocking(move || open_file(bytes, name, &http)).await;
         }
         let site = url.join("/").ok().filter(|_| !index::names_a_file(url));
         match site.filter(|site| site != url) {
@@ -272,11 +300,11 @@ fn open_local(path: &Path, http: Http) -> Result<Stock> {
                 format!("{} is not a zip, a tar.gz or a SKILL.md", path.display()),
             ));
         }
-        return open_file(bytes, name);
+        return open_file(bytes, name, &http);
     }
     Ok(match Index::in_folder(&folder, http)? {
         Some(index) => Stock::Listed(Arc::new(index)),
-        None => Stock::Files { tree: Arc::new(Folder::new(folder)?), name, commit: None },
+        None => Stock::Files { tree: Arc::new(Folder::new(folder)?), name, repository: None },
     })
 }
 
@@ -288,13 +316,13 @@ fn is_skill_file(bytes: &[u8]) -> bool {
             .starts_with("---")
 }
 
-fn open_file(bytes: Vec<u8>, name: String) -> Result<Stock> {
+fn open_file(bytes: Vec<u8>, name: String, http: &Http) -> Result<Stock> {
     let tree = if archive::is_archive(&bytes) {
-        archive::unpack(&bytes)?
+        archive::unpack(&bytes, &|message| http.warn(message))?
     } else {
         Bundle::new([("SKILL.md".into(), File::plain(bytes))])?
     };
-    Ok(Stock::Files { tree: Arc::new(tree), name, commit: None })
+    Ok(Stock::Files { tree: Arc::new(tree), name, repository: None })
 }
 
 /// A listing of files has no modes.

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use hive_admit::Origin;
 use hive_core::{ActiveSkill, Skill};
 
 use crate::footprint::{self, Footprint, Kind, Reach};
+use crate::linked::Linked;
 use crate::stamp::Seal;
 use crate::store;
 
@@ -27,14 +29,15 @@ impl Version {
     /// Makes a copy under `copies`, unless one is there. `began` is from before the skill was read.
     pub(crate) fn keep(
         active: &ActiveSkill,
-        reach: Reach,
+        origin: Origin,
         copies: &Path,
         began: SystemTime,
     ) -> io::Result<Self> {
         let skill = active.skill();
         let real = skill.folder().canonicalize()?;
         let tops = || active.links().iter().chain([&real]);
-        let footprint = Footprint::of(tops(), reach)?;
+        let reach = Reach::of(origin);
+        let footprint = Footprint::of(tops(), reach, &Linked::of(&real, origin))?;
         if !footprint.is_whole {
             return Err(io::Error::other(footprint::too_large()));
         }

@@ -179,10 +179,15 @@ impl SkillSource for View {
 
     async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
         let bare = name.rsplit_once('@').map_or(name, |it| it.0);
-        if !self.allows(bare) {
+        // `plugin:skill` may find a skill that is listed by its own name.
+        let own = bare.split_once(':').map_or(bare, |it| it.1);
+        if !self.allows(bare) && !self.allows(own) {
             return Ok(None);
         }
-        let found = self.holder(bare).await?.find(name).await?;
+        let mut found = self.holder(bare).await?.find(name).await?;
+        if found.is_none() && own != bare {
+            found = self.holder(own).await?.find(name).await?;
+        }
         Ok(found.filter(|it| self.allows(it.name().as_str())))
     }
 

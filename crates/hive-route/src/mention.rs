@@ -9,7 +9,7 @@ const MAX_MENTIONS: usize = 64;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Command<'a> {
-    /// The word after the slash, with any `@range`.
+    /// The word after the slash, with any `plugin:` in front and any `@range`.
     pub name: &'a str,
     /// The rest of the message.
     pub arguments: &'a str,
@@ -19,7 +19,14 @@ impl<'a> Command<'a> {
     /// The command that a message starts with. A path such as `/usr/bin` is none.
     pub fn parse(message: &'a str) -> Option<Self> {
         let text = message.trim_start().strip_prefix('/')?;
-        let name = name_at(text)?;
+        let mut name = name_at(text)?;
+        // In `/translate:你好` the colon only starts the arguments.
+        let is_one_script = |skill: &&str| !skill.starts_with(is_cjk) || text.starts_with(is_cjk);
+        if let Some(skill) =
+            text[name.len()..].strip_prefix(':').and_then(name_at).filter(is_one_script)
+        {
+            name = &text[..name.len() + 1 + skill.len()];
+        }
         let is_in_range = |c: char| c.is_ascii_alphanumeric() || "^~<>=.*-+".contains(c);
         let range = text[name.len()..]
             .strip_prefix('@')

@@ -169,6 +169,8 @@ fn the_keyword_score_is_hits_over_words() {
 fn messages_name_skills() {
     let command = |message| Command::parse(message).map(|it| (it.name, it.arguments));
     assert_eq!(command(" /pdf-tools fill it"), Some(("pdf-tools", "fill it")));
+    assert_eq!(command("/loom:setup@1 now"), Some(("loom:setup@1", "now")));
+    assert_eq!(command("/pdf: fill it"), Some(("pdf", ": fill it")));
     assert_eq!(command("/translator你好"), Some(("translator", "你好")));
     assert_eq!(command("/翻译 你好"), Some(("翻译", "你好")));
     assert_eq!([command("/usr/bin is slow"), command("see /pdf"), command("/")], [None; 3]);

@@ -138,7 +138,11 @@ pub(super) async fn publish(
         releases.extend(hive.releases(path).await?);
     }
     for release in releases {
-        client.publish(&release, approve).await?;
+        client.publish(&release, approve).await.inspect_err(|_| {
+            for name in published.iter().filter_map(|skill: &Value| skill["name"].as_str()) {
+                console::note(format_args!("published  {name}"));
+            }
+        })?;
         published.push(json!({ "name": release.manifest.name, "version": release.manifest.version, "digest": release.digest }));
     }
     Ok(published)

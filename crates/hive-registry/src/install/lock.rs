@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::content::folder_name;
 use crate::source::{Package, Place};
-use crate::{Address, document};
+use crate::{Address, document, plugin};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lock {
@@ -27,6 +27,9 @@ pub(crate) struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) range: Option<String>,
     pub(crate) source: String,
+    /// The names that may stand in front of its own, as in `plugin:skill`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) plugins: Vec<String>,
     #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
     pub(crate) reference: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,6 +53,15 @@ impl Lock {
         let start = self.skills.partition_point(|it| *it.folder() < *folder);
         let count = self.skills[start..].iter().take_while(|it| it.folder() == folder).count();
         &self.skills[start..start + count]
+    }
+
+    /// The folder for a name as a user types it, perhaps with a plugin's in front.
+    pub(super) fn folder_of(&self, name: &str) -> String {
+        let is_meant = |entry: &&Entry| {
+            let own = plugin::unqualified(&entry.plugins, name);
+            own != name && folder_name(own) == folder_name(entry.own_name())
+        };
+        self.skills.iter().find(is_meant).map_or_else(|| folder_name(name), Entry::folder)
     }
 
     /// The versions that only the store holds.
@@ -84,6 +96,7 @@ impl Entry {
             version: package.manifest.version.clone(),
             range,
             source,
+            plugins: package.plugins.clone(),
             reference: address.reference.clone(),
             path: package.path.clone(),
             commit: package.commit.clone(),
@@ -94,6 +107,39 @@ impl Entry {
 
     pub(crate) fn folder(&self) -> String {
         folder_name(self.name.as_str())
+    }
+
+    /// Its name with no plugin's in front.
+    pub(super) fn own_name(&self) -> &str {
+        plugin::unqualified(&self.plugins, self.name.as_str())
+    }
+
+    pub(super) fn is_qualified(&self) -> bool {
+        self.name != self.own_name()
+    }
+
+    /// The name to install it under: `plugin:skill` if another plugin's skill has the plain one.
+    pub(super) fn name_among<'a>(&self, known: impl Iterator<Item = &'a Self>) -> SkillName {
+        let own = folder_name(self.own_name());
+        let namesakes: Vec<_> = known.filter(|it| folder_name(it.own_name()) == own).collect();
+        let is_same = |other: &&&Self| {
+            (&other.source, &other.path) == (&self.source, &self.path)
+                || other.plugins.iter().any(|plugin| self.plugins.contains(plugin))
+        };
+        // A skill of no plugin and from another source is a rival, which only force replaces.
+        let is_beside = |other: &&Self| {
+            other.folder() == own && (!other.plugins.is_empty() || other.source == self.source)
+        };
+        let qualified = || plugin::qualified(&self.plugins, self.own_name());
+        match namesakes.iter().find(is_same) {
+            Some(same) if same.folder() != own => same.name.clone(),
+            None if namesakes.iter().any(is_beside)
+                && let Some(name) = qualified() =>
+            {
+                name
+            }
+            _ => self.name.clone(),
+        }
     }
 
     pub(super) fn has_version_of(&self, other: &Self) -> bool {

@@ -7,7 +7,9 @@ use super::lock::Lock;
 use super::placed::Placed;
 use super::transaction::Transaction;
 use crate::content::Store;
+use crate::document;
 use crate::gate::Provenance;
+use crate::naming::Members;
 
 const LOCK_FILE: &str = "hive.lock";
 const SKILLS: &str = ".agents/skills";
@@ -29,6 +31,12 @@ impl Project {
     /// The user's own skills, under `user`, whose lock file is in Hive's home.
     pub fn global(user: &Path, home: &Path) -> Self {
         Self { skills: user.join(SKILLS), ..Self::at(home, home) }
+    }
+
+    /// The project with this skills folder, to read its lock file and nothing else.
+    pub(crate) fn of_skills(skills: &Path) -> Option<Self> {
+        let folder = skills.ancestors().nth(2).filter(|_| skills.ends_with(SKILLS))?;
+        Some(Self::at(folder, Path::new("")))
     }
 
     /// The folder with the newest version of each skill.
@@ -55,6 +63,33 @@ impl Project {
         // A file that cannot be read may list it.
         (pin != Ok(None) || is_placed() != Ok(false))
             .then(|| Provenance { origin: Origin::Outside, pin: pin.ok().flatten() })
+    }
+
+    /// Whether this real path stands for its skills, or for their older versions.
+    pub(crate) fn has_root(&self, root: &Path) -> bool {
+        self.lock == root || self.skills.canonicalize().is_ok_and(|skills| skills == root)
+    }
+
+    pub(crate) fn lists(&self, folder: &Path) -> bool {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        Lock::read(&self.lock).is_ok_and(|lock| !lock.versions(&name).is_empty())
+    }
+
+    pub(crate) fn members(&self) -> Members {
+        let mut members = Members::default();
+        for entry in Lock::read(&self.lock).unwrap_or_default().skills.iter().rev() {
+            members.insert(&entry.name, &entry.plugins);
+        }
+        members
+    }
+
+    /// Has git leave the skills' line endings alone, unless the user has a say in that folder.
+    pub(super) fn protect_line_endings(&self) {
+        let file = self.skills.with_file_name(".gitattributes");
+        if !self.is_global() && self.skills.is_dir() && file.symlink_metadata().is_err() {
+            // Without it, `sync` still mends a checkout.
+            document::write_bytes(&file, b"skills/** -text\n").ok();
+        }
     }
 
     pub(super) fn is_global(&self) -> bool {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::lock::{Entry, Lock};
 use super::transaction::{Occupant, Transaction};
 use super::{Action, Change, Installer, permissions};
-use crate::content::{self, folder_name};
+use crate::content;
 use crate::footprint::{self, Reach};
 use crate::{document, links};
 
@@ -18,7 +18,15 @@ use crate::{document, links};
 pub(super) struct Arrival {
     pub(super) entry: Entry,
     pub(super) bundle: Bundle,
+    /// Why it is not whole.
+    pub(super) fault: Option<Error>,
     pub(super) reason: Reason,
+}
+
+impl Arrival {
+    pub(super) fn of(entry: &Entry, bundle: Bundle, reason: Reason) -> Self {
+        Self { entry: entry.clone(), bundle, fault: None, reason }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,16 +42,21 @@ pub(super) enum Reason {
 
 impl Installer {
     /// With `prunes`, the folders that Hive filled and the lock file no longer lists are removed.
-    pub(super) fn settle(&self, arrivals: &[Arrival], prunes: bool) -> Result<Vec<Change>> {
+    pub(super) fn settle(&self, mut arrivals: Vec<Arrival>, prunes: bool) -> Result<Vec<Change>> {
         let judge = |it: &Arrival| self.admission.judge(&it.bundle, Vec::new(), Origin::Outside);
         let judgements: Vec<Judgement> = arrivals.par_iter().map(judge).collect::<Result<_>>()?;
         let mut transaction = Transaction::begin(&self.project)?;
         let held_before = Lock::read(&self.project.held_file())?;
         let (mut held, mut changes) = (held_before.clone(), Vec::new());
-        for (arrival, judgement) in arrivals.iter().zip(judgements) {
+        for (arrival, judgement) in arrivals.iter_mut().zip(judgements) {
+            if arrival.reason != Reason::Locked {
+                let known = transaction.lock.skills.iter().chain(&held.skills);
+                arrival.entry.name = arrival.entry.name_among(known);
+            }
             held.skills.retain(|it| it.folder() != arrival.entry.folder());
             let mut change = self.decide(&mut transaction, arrival, &judgement)?;
-            if !judgement.allows() && content::check_links(&arrival.bundle).is_ok() {
+            let is_whole = arrival.fault.is_none() && content::check_links(&arrival.bundle).is_ok();
+            if is_whole && !judgement.allows() {
                 self.project.store().put(
                     arrival.entry.digest,
                     arrival.entry.name.as_str(),
@@ -61,11 +74,12 @@ impl Installer {
         if held != held_before {
             document::write(&self.project.held_file(), &held)?;
         }
-        transaction.commit(self.force)?;
+        self.carry_out(transaction)?;
+        self.project.protect_line_endings();
 
         for (change, Arrival { entry, bundle, .. }) in changes
             .iter_mut()
-            .zip(arrivals)
+            .zip(&arrivals)
             .filter(|it| !matches!(it.0.action, Action::Held | Action::Removed))
         {
             let is_newest =
@@ -81,6 +95,15 @@ impl Installer {
             change.path = Some(folder);
         }
         Ok(changes)
+    }
+
+    fn carry_out(&self, transaction: Transaction<'_>) -> Result<()> {
+        if self.force {
+            for loss in transaction.losses() {
+                self.fetcher.events.warn(format!("--force deletes {loss}"));
+            }
+        }
+        transaction.commit(self.force)
     }
 
     fn prune(&self, transaction: &mut Transaction<'_>) -> Vec<Change> {
@@ -104,7 +127,7 @@ impl Installer {
         let (mut transaction, mut changes) = (Transaction::begin(&self.project)?, Vec::new());
         for wanted in names {
             let (name, range) = VersionRange::split(wanted)?;
-            let (folder, lock) = (folder_name(name), &mut transaction.lock);
+            let (folder, lock) = (transaction.lock.folder_of(name), &mut transaction.lock);
             let newest = lock.versions(&folder).first().cloned();
             let is_meant = |it: &mut Entry| {
                 it.folder() == folder
@@ -130,7 +153,7 @@ impl Installer {
                 transaction.folders.insert(folder);
             }
         }
-        transaction.commit(self.force).map(|()| changes)
+        self.carry_out(transaction).map(|()| changes)
     }
 
     /// The content of an entry, if this machine has it.
@@ -148,7 +171,7 @@ impl Installer {
     fn decide(
         &self,
         transaction: &mut Transaction<'_>,
-        Arrival { entry, bundle, reason }: &Arrival,
+        Arrival { entry, bundle, fault, reason }: &Arrival,
         judgement: &Judgement,
     ) -> Result<Change> {
         let (folder, mut change) = (entry.folder(), Change::new(entry, Action::Installed));
@@ -158,17 +181,13 @@ impl Installer {
             return Ok(Change::new(entry, Action::Removed));
         }
         let is_rival = |it: &&Entry| {
-            it.source != entry.source && it.digest != entry.digest && *reason != Reason::Locked
+            // `loom:setup` and `loom-setup` would share a folder.
+            let is_other = it.source != entry.source
+                || it.name != entry.name && (it.is_qualified() || entry.is_qualified());
+            is_other && it.digest != entry.digest && *reason != Reason::Locked
         };
-        if let Some(rival) = others.iter().find(is_rival).filter(|_| !self.force) {
-            let message = format!(
-                "`{}` is installed from another source, {}",
-                rival.name,
-                crate::source::shown(&rival.source)
-            );
-            return Err(
-                Error::new(ErrorKind::Refused, message).with_hint("replace it with --force")
-            );
+        if let Some(rival) = others.iter().find(is_rival) {
+            self.give_up(rival)?;
         }
         let is_replaced = |it: &Entry| {
             it.has_version_of(entry) || *reason == Reason::Updates(it.digest) || is_rival(&it)
@@ -184,10 +203,9 @@ impl Installer {
             change.new_permissions =
                 new.map(|new| permissions::gained(old.as_ref(), &new)).unwrap_or_default();
         }
-        let link_fault = content::check_links(bundle)
-            .err()
+        let fault = (fault.clone().or_else(|| content::check_links(bundle).err()))
             .map(|it| it.context(format_args!("`{}` cannot be installed", entry.name)));
-        if let Some(refusal) = link_fault.or_else(|| self.refusal(entry, judgement)) {
+        if let Some(refusal) = fault.or_else(|| self.refusal(entry, judgement)) {
             return Ok(change.held(refusal));
         }
         if !change.new_permissions.is_empty() && !(self.accepts)(&change) {
@@ -240,6 +258,18 @@ impl Installer {
         Ok(change)
     }
 
+    fn give_up(&self, rival: &Entry) -> Result<()> {
+        let (name, source) = (&rival.name, crate::source::shown(&rival.source));
+        let folder = self.project.skills.join(rival.folder());
+        if !self.force {
+            let message = format!("`{name}` is installed from another source, {source}");
+            return Err(Error::new(ErrorKind::Refused, message)
+                .with_hint(format!("--force deletes {} to make room", folder.display())));
+        }
+        self.fetcher.events.warn(format!("--force replaces the `{name}` from {source}"));
+        Ok(())
+    }
+
     fn refusal(&self, entry: &Entry, judgement: &Judgement) -> Option<Error> {
         let refusal = judgement.refusal(&entry.name)?;
         let hint = refusal.hint().filter(|_| self.project.is_global());
@@ -257,11 +287,11 @@ impl Installer {
     fn warn_of_lost_links(&self, entry: &Entry, bundle: &Bundle, folder: &Path) {
         let body = self.parse(entry, bundle).map(|it| it.body).unwrap_or_default();
         let mut seen = HashSet::new();
-        let lost: Vec<String> =
-            links::missing(&body, folder).filter(|it| seen.insert(it.clone())).take(3).collect();
+        let lost = links::missing(&body, folder).into_iter().filter(|it| seen.insert(it.clone()));
+        let lost: Vec<String> = lost.take(3).collect();
         if !lost.is_empty() {
             self.fetcher.events.warn(format!(
-                "`{}` names paths outside itself that are not installed, such as {}",
+                "`{}` names paths that are not installed, such as {}",
                 entry.name,
                 lost.join(", ")
             ));

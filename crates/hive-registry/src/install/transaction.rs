@@ -8,13 +8,13 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use hive_admit::Digest;
+use hive_admit::{Bundle, Digest};
 use hive_core::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Project;
 use super::lock::Lock;
 use super::placed::Placed;
+use super::{Project, losses};
 use crate::footprint::{self, Reach};
 use crate::{content, document};
 
@@ -110,7 +110,40 @@ impl<'a> Transaction<'a> {
     /// Whether replacing what was found in a folder would lose nobody's work.
     pub(super) fn is_as_placed(&self, folder: &str, found: Occupant) -> bool {
         [Occupant::Nothing, Occupant::in_lock(&self.before, folder)].contains(&found)
-            || matches!(found, Occupant::Skill(digest) if self.placed.has(folder, digest))
+            || matches!(found, Occupant::Skill(digest)
+                if self.placed.has(folder, digest) || self.is_unedited(folder))
+    }
+
+    fn is_unedited(&self, folder: &str) -> bool {
+        let Ok(found) = footprint::read_whole(&self.project.skills.join(folder), Reach::Shared)
+        else {
+            return false;
+        };
+        self.placed_digests(folder).any(|digest| losses::is_unedited(&found, digest))
+            || self.originals(folder).iter().any(|original| losses::is_copy(&found, original))
+    }
+
+    fn placed_digests(&self, folder: &str) -> impl Iterator<Item = Digest> {
+        let locked = self.before.versions(folder).first().map(|entry| entry.digest);
+        self.placed.folders.get(folder).into_iter().flatten().copied().chain(locked)
+    }
+
+    /// What Hive put in a folder, as far as the store has it.
+    fn originals(&self, folder: &str) -> Vec<Bundle> {
+        let store = self.project.store();
+        self.placed_digests(folder).filter_map(|digest| store.get(digest, folder)).collect()
+    }
+
+    /// What committing by force would cost the user, folder by folder.
+    pub(super) fn losses(&self) -> impl Iterator<Item = String> {
+        let is_users = |folder: &&String| {
+            !self.is_as_placed(folder, Occupant::at(&self.project.skills.join(folder)))
+        };
+        self.folders.iter().filter(is_users).map(|folder| self.loss(folder))
+    }
+
+    fn loss(&self, folder: &str) -> String {
+        losses::describe(&self.project.skills.join(folder), &self.originals(folder))
     }
 
     /// Takes a folder that another installer filled for one of Hive's.
@@ -158,13 +191,13 @@ impl<'a> Transaction<'a> {
             if !force && !self.is_as_placed(folder, found) {
                 let is_known =
                     installed != Occupant::Nothing || self.placed.folders.contains_key(folder);
-                let fault = if is_known {
-                    "has been edited, or git has changed its line endings"
-                } else {
-                    "was not installed by Hive"
-                };
+                let fault = if is_known { "has been edited" } else { "was not installed by Hive" };
+                let losses: Vec<_> = self.losses().collect();
                 return Err(Error::new(ErrorKind::Refused, format!("{} {fault}", path.display()))
-                    .with_hint("move it away, or give it up with --force"));
+                    .with_hint(format!(
+                        "move it away; --force deletes {}",
+                        losses.join("; and ")
+                    )));
             }
             // The digest leaves out the executable bits.
             if found == wanted && content == footprint::read_whole(&path, Reach::Shared).ok() {
@@ -225,8 +258,6 @@ impl<'a> Transaction<'a> {
 
 #[cfg(test)]
 mod tests {
-    use hive_admit::Bundle;
-
     use super::*;
 
     fn stage<'a>(project: &'a Project, skills: &[(&str, &str)]) -> Transaction<'a> {

@@ -225,9 +225,11 @@ pub(super) fn names_archive(text: &str) -> bool {
 pub(crate) fn without_password(text: &str) -> String {
     const SECRETS: [&str; 8] =
         ["token", "key", "secret", "sig", "pass", "auth", "credential", "jwt"];
-    let Some(mut url) = Url::parse(text).ok().filter(|it| it.scheme().starts_with("http")) else {
-        return text.into();
-    };
+    let Ok(mut url) = Url::parse(text) else { return text.into() };
+    if !url.scheme().starts_with("http") {
+        let is_changed = url.password().is_some() && url.set_password(None).is_ok();
+        return if is_changed { url.into() } else { text.into() };
+    }
     let is_public = |pair: &&str| {
         let name = pair.split('=').next().unwrap_or_default().to_lowercase();
         !SECRETS.iter().any(|it| name.contains(it))
@@ -289,6 +291,7 @@ mod tests {
         let stored =
             without_password("https://me:pw@h/a.zip?dl=1&private_token=t&X-Amz-Signature=s");
         assert_eq!(stored, "https://h/a.zip?dl=1");
+        assert_eq!(without_password("ssh://me:pw@h/r"), "ssh://me@h/r");
         assert_eq!(without_password("https://h/a.zip?token=t"), "https://h/a.zip");
     }
 
@@ -299,7 +302,7 @@ mod tests {
             let said = read(text).unwrap_err().to_string();
             assert!(!said.contains("pw"), "{said}");
         }
-        assert_eq!(read("ssh://me:pw@h/r").unwrap(), "git ssh://h/r *");
+        assert_eq!(read("ssh://me:pw@h/r").unwrap(), "git ssh://me@h/r *");
         assert_eq!(read("ssh://git@h/r").unwrap(), "git ssh://git@h/r *");
     }
 

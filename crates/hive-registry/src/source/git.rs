@@ -1,26 +1,50 @@
 //! One commit of a repository, through the user's own `git` and its credentials. Nothing is checked
 //! out, so no hook, filter or line-ending setting touches the bytes.
 
-use std::collections::BTreeMap;
-use std::io::{Seek, Write};
-use std::path::Path;
-use std::process::{Command, Output, Stdio};
-use std::time::Duration;
+mod process;
 
-use hive_admit::File;
+use std::collections::BTreeMap;
+use std::process::Output;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt, stream};
+use hive_admit::{Digest, File};
 use hive_core::text::{one_line, shorten};
 use hive_core::{Error, ErrorKind, Result};
 use tempfile::TempDir;
 
-use super::shown;
-use super::tree::Tree;
+use self::process::{as_input, command, run};
+use super::tree::{Gap, Tree};
+use super::{PARALLEL_DOWNLOADS, shown, submodule};
+use crate::plugin;
 
-const TIMEOUT: Duration = Duration::from_mins(10);
+/// Of one source, at any depth.
+const MAX_SUBMODULES: usize = 200;
+const WITHOUT: &str = "to do without it, clone the repository and add that folder";
+const LINK_MODE: &str = "120000";
+/// Of `.gitmodules` and `.gitattributes`.
+const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Repository {
     folder: TempDir,
+    url: String,
     pub(super) commit: String,
+    /// The paths of these three start at the outermost repository.
     blobs: BTreeMap<String, Blob>,
+    submodules: BTreeMap<String, Submodule>,
+    misnamed: Vec<String>,
+    fetched_submodules: AtomicUsize,
+}
+
+/// It is fetched once a skill needs it.
+struct Submodule {
+    /// As `.gitmodules` has it.
+    url: String,
+    commit: String,
+    is_needed: AtomicBool,
+    fetched: OnceLock<Result<Repository>>,
 }
 
 struct Blob {
@@ -31,6 +55,10 @@ struct Blob {
 
 impl Repository {
     pub(super) async fn fetch(url: &str, reference: Option<&str>) -> Result<Self> {
+        Self::fetch_at("", url, reference).await
+    }
+
+    async fn fetch_at(prefix: &str, url: &str, reference: Option<&str>) -> Result<Self> {
         let folder = tempfile::tempdir()
             .map_err(|cause| Error::io("write in", &std::env::temp_dir(), &cause))?;
         let git = |args: &[&str]| run(command(Some(folder.path()), args), url);
@@ -66,42 +94,115 @@ impl Repository {
                 format!("{} has no commit `{reference}`", shown(url)),
             )
         })?;
-        let listing = git(&["ls-tree", "-r", "-l", "-z", commit.trim()]).await?;
-        Ok(Self {
-            commit: commit.trim().into(),
-            blobs: listing.split('\0').filter_map(blob).collect(),
-            folder,
-        })
+        let commit = String::from_utf8_lossy(&commit).trim().to_owned();
+        let listing = git(&["ls-tree", "-r", "-l", "-z", &commit]).await?;
+        let (blobs, submodules, misnamed, fetched_submodules) = Default::default();
+        let url = url.to_owned();
+        let mut repository =
+            Self { folder, url, commit, blobs, submodules, misnamed, fetched_submodules };
+        let prefix = prefix.to_owned();
+        hive_core::blocking(move || repository.list(&prefix, &listing).map(|()| repository)).await
     }
 
-    /// Text that changes when the reference moves.
-    pub(crate) async fn state(url: &str, reference: Option<&str>) -> Result<String> {
-        run(command(None, &["ls-remote", "--", url, reference.unwrap_or("HEAD")]), url).await
+    fn list(&mut self, prefix: &str, listing: &[u8]) -> Result<()> {
+        let mut commits = Vec::new();
+        for entry in listing.split(|byte| *byte == 0) {
+            let text = String::from_utf8_lossy(entry);
+            let Some((facts, name)) = text.split_once('\t') else { continue };
+            let path = format!("{prefix}{name}");
+            match facts.split_whitespace().collect::<Vec<_>>()[..] {
+                _ if str::from_utf8(entry).is_err() => self.misnamed.push(path),
+                [_, "commit", id, _] => commits.push((name.to_owned(), id.to_owned())),
+                [mode, _, id, size] if let Ok(size) = size.parse() => {
+                    self.blobs.insert(path, Blob { mode: mode.into(), id: id.into(), size });
+                }
+                _ => {}
+            }
+        }
+        let mut urls = submodule::urls(&self.settings(&format!("{prefix}{}", submodule::FILE))?);
+        for (name, commit) in commits {
+            let url = urls.remove(&name).unwrap_or_else(|| "with no URL".into());
+            let (is_needed, fetched) = Default::default();
+            let submodule = Submodule { url, commit, is_needed, fetched };
+            self.submodules.insert(format!("{prefix}{name}"), submodule);
+        }
+        Ok(())
     }
-}
 
-/// `None` for a submodule, which has no size.
-fn blob(entry: &str) -> Option<(String, Blob)> {
-    let (facts, path) = entry.split_once('\t')?;
-    let [mode, _, id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-    Some((path.into(), Blob { mode: mode.into(), id: id.into(), size: size.parse().ok()? }))
-}
-
-impl Tree for Repository {
-    fn sizes(&self) -> BTreeMap<&str, u64> {
-        self.blobs.iter().map(|(path, blob)| (path.as_str(), blob.size)).collect()
+    /// Fetches the submodules that have been asked for, and says whether there were any.
+    pub(super) async fn fetch_needed(&self) -> bool {
+        let mut pending: Vec<BoxFuture<'_, ()>> = Vec::new();
+        for parent in self.all() {
+            for (path, submodule) in &parent.submodules {
+                if submodule.is_needed.swap(false, Ordering::Relaxed)
+                    && submodule.fetched.get().is_none()
+                {
+                    let count = self.fetched_submodules.fetch_add(1, Ordering::Relaxed);
+                    let fetch = parent.fetch_submodule(path, submodule, count);
+                    pending.push(fetch.map(|it| drop(submodule.fetched.set(it))).boxed());
+                }
+            }
+        }
+        stream::iter(pending).buffer_unordered(PARALLEL_DOWNLOADS).count().await > 0
     }
 
-    fn files(&self, paths: &[&str]) -> Result<Vec<File>> {
-        let blobs: Vec<&Blob> = paths.iter().filter_map(|path| self.blobs.get(*path)).collect();
+    async fn fetch_submodule(
+        &self,
+        path: &str,
+        submodule: &Submodule,
+        count: usize,
+    ) -> Result<Self> {
+        let refused = |cause: &str| Error::new(ErrorKind::Refused, cause);
+        if count >= MAX_SUBMODULES {
+            return Err(refused(&format!("a source may have {MAX_SUBMODULES} submodules")));
+        }
+        let url = submodule::locate(&self.url, &submodule.url)
+            .ok_or_else(|| refused("its repository may not point there"))?;
+        Self::fetch_at(&format!("{path}/"), &url, Some(&submodule.commit)).await
+    }
+
+    /// This one and the submodules that are fetched, at any depth.
+    fn all(&self) -> Vec<&Self> {
+        let fetched = self.submodules.values().filter_map(|it| it.fetched.get()?.as_ref().ok());
+        [self].into_iter().chain(fetched.flat_map(Self::all)).collect()
+    }
+
+    /// One of git's own files, or nothing if it is not there.
+    fn settings(&self, path: &str) -> Result<Vec<u8>> {
+        let blob = self.blobs.get(path).filter(|blob| blob.size < MAX_SETTINGS_BYTES);
+        let files = self.read(blob.as_slice())?;
+        Ok(files.first().and_then(File::bytes).unwrap_or_default().into())
+    }
+
+    /// With no checkout, git-lfs reads no `.lfsconfig`, so it asks the repository's own server.
+    fn smudge(&self, pointer: &[u8]) -> std::io::Result<Vec<u8>> {
+        let origin = format!("remote.origin.url={}", self.url);
+        let all = ["-c", "lfs.fetchinclude=", "-c", "lfs.fetchexclude="];
+        let args = [&all[..], &["-c", &origin, "lfs", "smudge"]].concat();
+        let Output { stdout, stderr, .. } = command(Some(self.folder.path()), &args)
+            .current_dir(self.folder.path())
+            .env_remove("GIT_LFS_SKIP_SMUDGE")
+            .stdin(as_input(pointer)?)
+            .output()?;
+        if String::from_utf8_lossy(pointer).contains(&format!("oid {}", Digest::of(&stdout))) {
+            return Ok(stdout);
+        }
+        let said = String::from_utf8_lossy(&stderr).replace(&self.url, &shown(&self.url));
+        Err(std::io::Error::other(if said.contains("is not a git command") {
+            "git-lfs is not installed".into()
+        } else {
+            shorten(&one_line(&said), 400).into_owned()
+        }))
+    }
+
+    fn read(&self, blobs: &[&Blob]) -> Result<Vec<File>> {
+        if blobs.is_empty() {
+            return Ok(Vec::new());
+        }
         let read = || -> std::io::Result<Vec<File>> {
-            let mut ids = tempfile::tempfile()?;
-            ids.write_all(
-                blobs.iter().flat_map(|it| [&it.id, "\n"]).collect::<String>().as_bytes(),
-            )?;
-            ids.rewind()?;
+            let ids: String = blobs.iter().flat_map(|blob| [&blob.id, "\n"]).collect();
             let output = command(Some(self.folder.path()), &["cat-file", "--batch=."])
-                .stdin(ids)
+                .stdin(as_input(ids.as_bytes())?)
                 .output()?;
             let mut rest = output.stdout.as_slice();
             // Each blob stands between `.\n` and `\n`.
@@ -109,7 +210,7 @@ impl Tree for Repository {
                 let entry = rest.split_off(..usize::try_from(blob.size).ok()? + 3)?;
                 let bytes = entry.strip_prefix(b".\n")?.strip_suffix(b"\n")?;
                 Some(match &*blob.mode {
-                    "120000" => File::Link(String::from_utf8_lossy(bytes).into()),
+                    LINK_MODE => File::Link(String::from_utf8_lossy(bytes).into()),
                     mode => File::Regular { bytes: bytes.into(), is_executable: mode == "100755" },
                 })
             };
@@ -121,80 +222,73 @@ impl Tree for Repository {
         };
         read().map_err(|cause| Error::io("read", self.folder.path(), &cause))
     }
-}
 
-fn command(repository: Option<&Path>, args: &[&str]) -> Command {
-    let mut command = Command::new("git");
-    // Inside a hook these point at the user's own repository.
-    for name in
-        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"]
-    {
-        command.env_remove(name);
+    /// Text that changes when the reference moves.
+    pub(crate) async fn state(url: &str, reference: Option<&str>) -> Result<String> {
+        let listing = command(None, &["ls-remote", "--", url, reference.unwrap_or("HEAD")]);
+        Ok(String::from_utf8_lossy(&run(listing, url).await?).into())
     }
-    // Nobody may be there to answer, so git, ssh and the credential manager fail where they would ask.
-    command.envs([
-        ("GIT_TERMINAL_PROMPT", "0"),
-        ("GIT_ASKPASS", ""),
-        ("GCM_INTERACTIVE", "never"),
-        ("SSH_ASKPASS", "false"),
-        ("SSH_ASKPASS_REQUIRE", "force"),
-        ("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh"),
-        ("GIT_HTTP_LOW_SPEED_LIMIT", "1"),
-        ("GIT_HTTP_LOW_SPEED_TIME", "30"),
-        ("LC_ALL", "C"),
-    ]);
-    command
-        .envs(repository.map(|it| ("GIT_DIR", it)))
-        .args(["-c", "maintenance.auto=false"])
-        .args(args)
-        .stdin(Stdio::null());
-    command
 }
 
-async fn run(command: Command, url: &str) -> Result<String> {
-    let failed = |cause: &str| {
-        Error::new(ErrorKind::Unavailable, format!("cannot fetch {}: {cause}", shown(url)))
-    };
-    let output = tokio::time::timeout(TIMEOUT, output(command)).await;
-    let output = output.map_err(|_| failed("git took more than ten minutes"))?;
-    let Output { status, stdout, stderr } = output.map_err(|cause| {
-        failed(&format!("git does not start: {cause}")).with_hint("install git")
-    })?;
-    if status.success() {
-        return Ok(String::from_utf8_lossy(&stdout).into());
+impl Tree for Repository {
+    fn sizes(&self) -> BTreeMap<&str, u64> {
+        let blobs = self.all().into_iter().flat_map(|repository| &repository.blobs);
+        blobs.map(|(path, blob)| (path.as_str(), blob.size)).collect()
     }
-    let said = String::from_utf8_lossy(&stderr).replace(url, &shown(url));
-    if ["terminal prompts disabled", "Authentication failed", "Permission denied ("]
-        .iter()
-        .any(|it| said.contains(it))
-    {
-        return Err(failed("it asks for a password, or does not exist")
-            .with_hint("set up a credential helper or an SSH agent for git"));
+
+    fn links(&self) -> Vec<&str> {
+        let blobs = self.all().into_iter().flat_map(|repository| &repository.blobs);
+        blobs.filter(|(_, blob)| blob.mode == LINK_MODE).map(|(path, _)| path.as_str()).collect()
     }
-    Err(failed(&shorten(&one_line(&said), 400)))
-}
 
-/// Dropping the future ends git, and the helpers that it has started.
-async fn output(command: Command) -> std::io::Result<Output> {
-    let mut command = tokio::process::Command::from(command);
-    command.kill_on_drop(true).stdout(Stdio::piped()).stderr(Stdio::piped());
-    #[cfg(unix)]
-    command.process_group(0);
-    let child = command.spawn()?;
-    let mut group = Group(child.id());
-    let output = child.wait_with_output().await;
-    group.0.take();
-    output
-}
+    fn files(&self, paths: &[&str]) -> Result<Vec<File>> {
+        let mut files = BTreeMap::new();
+        for repository in self.all() {
+            let own = paths.iter().enumerate();
+            let own = own.filter_map(|(at, path)| Some((at, repository.blobs.get(*path)?)));
+            let (positions, blobs): (Vec<_>, Vec<_>) = own.unzip();
+            files.extend(positions.into_iter().zip(repository.read(&blobs)?));
+        }
+        Ok(files.into_values().collect())
+    }
 
-struct Group(Option<u32>);
+    fn gaps(&self) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for repository in self.all() {
+            gaps.extend(repository.misnamed.iter().cloned().map(Gap::misnamed));
+            for (path, Submodule { url, fetched, .. }) in &repository.submodules {
+                let state = match (fetched.get(), plugin::add_command(&shown(url))) {
+                    (Some(Ok(_)), _) => continue,
+                    (Some(Err(error)), _) => format!("cannot be had: {error}; {WITHOUT}"),
+                    (None, Some(command)) => format!("is in no usual place; {command} looks in it"),
+                    (None, None) => "is in no usual place".into(),
+                };
+                let cause = submodule::describe(url, &state);
+                gaps.push(Gap { path: path.clone(), cause, is_lasting: false });
+            }
+        }
+        gaps
+    }
 
-#[cfg(unix)]
-impl Drop for Group {
-    fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process_group};
-        self.0
-            .and_then(|it| Pid::from_raw(it.cast_signed()))
-            .map(|leader| kill_process_group(leader, Signal::KILL));
+    fn need(&self, gap: &Gap) {
+        for submodule in self.all().iter().filter_map(|it| it.submodules.get(&gap.path)) {
+            submodule.is_needed.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn large_file(&self, path: &str, pointer: &[u8]) -> Option<Result<Vec<u8>>> {
+        let repository = self.all().into_iter().find(|it| it.blobs.contains_key(path))?;
+        // Without the attribute, a checkout would have the pointer too.
+        let uses_lfs = |folder| {
+            let attributes = repository.settings(&format!("{folder}.gitattributes"));
+            attributes.is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("filter=lfs"))
+        };
+        let failed = |cause| {
+            let message = format!("`{path}` is in Git LFS, and cannot be fetched: {cause}");
+            Error::new(ErrorKind::Unavailable, message)
+                .with_hint(format!("it needs git-lfs; {WITHOUT}"))
+        };
+        let is_stored = super::files::parents(path).any(uses_lfs);
+        is_stored.then(|| repository.smudge(pointer).map_err(failed))
     }
 }

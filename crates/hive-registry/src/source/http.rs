@@ -34,8 +34,10 @@ impl Http {
             // S3 and its like answer 403 for a missing file.
             (StatusCode::NOT_FOUND | StatusCode::FORBIDDEN | StatusCode::GONE, _) => Ok(None),
             (status @ StatusCode::UNAUTHORIZED, _) => {
-                Err(unavailable(url, &format!("HTTP {status}"))
-                    .with_hint("put a token in the URL, as in https://TOKEN@host"))
+                Err(unavailable(url, &format!("HTTP {status}")).with_hint(
+                    "list it with a token, as https://TOKEN@host, under `registries` in \
+                                HIVE_HOME/hive.yaml",
+                ))
             }
             (status, _) => Err(unavailable(url, &format!("HTTP {status}"))),
         }

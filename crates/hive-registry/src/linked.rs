@@ -1,0 +1,47 @@
+//! The symbolic links out of a skill's folder that count as its own files.
+
+use std::path::{Path, PathBuf};
+
+use hive_admit::Origin;
+
+use crate::walk::is_hidden;
+
+/// The folders into which one skill's links are followed.
+#[derive(Default)]
+pub(crate) struct Linked {
+    skill: PathBuf,
+    /// Where its SKILL.md really is, since GNU stow and Nix link a skill file by file.
+    original: Option<PathBuf>,
+    /// Only one of the user's own may link to the rest of its repository.
+    repository: Option<PathBuf>,
+}
+
+impl Linked {
+    pub(crate) fn of(real_skill: &Path, origin: Origin) -> Self {
+        let main = real_skill.join("SKILL.md").canonicalize().ok();
+        let original = main.as_deref().filter(|main| main.ends_with("SKILL.md"));
+        let original = original.and_then(Path::parent).filter(|folder| *folder != real_skill);
+        let is_repository = |folder: &&Path| origin == Origin::Own && folder.join(".git").exists();
+        Self {
+            skill: real_skill.into(),
+            original: original.map(Into::into),
+            repository: real_skill.ancestors().find(is_repository).map(Into::into),
+        }
+    }
+
+    pub(crate) fn follows(&self, link: &Path) -> bool {
+        let real_parent = link.parent().and_then(|parent| parent.canonicalize().ok());
+        let (Ok(target), Some(real_parent)) = (link.canonicalize(), real_parent) else {
+            return false;
+        };
+        let Ok(name) = link.strip_prefix(&self.skill) else { return false };
+        let is_twin = self.original.as_ref().is_some_and(|folder| folder.join(name) == target);
+        // A hidden file may hold a secret.
+        let is_open_in = |folder: &PathBuf| {
+            target.strip_prefix(folder).is_ok_and(|inside| !inside.iter().any(is_hidden))
+        };
+        !target.starts_with(&self.skill)
+            && !real_parent.starts_with(&target)
+            && (is_twin || self.original.iter().chain(&self.repository).any(is_open_in))
+    }
+}
