@@ -98,7 +98,8 @@ fn the_plugin_files_that_a_skill_names_are_installed_and_scanned() {
         .write("../repo/site/index.html", "");
     let run = || {
         let prompt = world.hive(&["prompt", "/fire now"]).stdout;
-        let path = prompt.split("Run ").last().unwrap().split(" now.").next().unwrap();
+        let path =
+            prompt.split_whitespace().find(|word| word.ends_with("/scripts/fire.py")).unwrap();
         assert_eq!(world.shell("", &format!("python3 -B {path}")), "fired");
     };
     world.hive(&["add", "../repo"]).expect(0, "`scripts/.env` looks like a secret");

@@ -113,7 +113,7 @@ fn a_skill_that_is_linked_file_by_file_loads_and_runs() {
     for step in ["list", "trust"] {
         world.hive(&[step]);
         let ran = world.hive(&["prompt", "/pots now"]);
-        assert_eq!(ran.expect(0, "lib/a.sh").stderr, "");
+        assert_eq!(ran.expect(0, "lib/a.sh").stderr, "skill: pots\n");
         run("run.sh").expect(0, "ran 1.0.0");
         run("lib/a.sh").expect(0, "lib");
     }

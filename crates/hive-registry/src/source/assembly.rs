@@ -234,7 +234,7 @@ impl<'f, 'a> Assembly<'f, 'a> {
             let is_asked = self.flaws.fault.is_none();
             match is_asked.then(|| self.files.tree.large_file(path, &pointer)).flatten() {
                 Some(Ok(bytes)) => {
-                    drop(self.content.insert(to, File::Regular { bytes, is_executable }))
+                    self.content.insert(to, File::Regular { bytes, is_executable });
                 }
                 Some(Err(fault)) => self.fail(fault),
                 None => self.flaws.gaps.push(format!(
