@@ -92,3 +92,36 @@ pub(crate) fn is_qualified_form(known: &SkillName, own: &SkillName) -> bool {
     let is_own = |(_, skill)| *own == skill || own.as_str() == folder_name(known.as_str());
     known.as_str().split_once(':').is_some_and(is_own)
 }
+
+#[cfg(test)]
+mod tests {
+    use hive_admit::Policy;
+    use hive_core::SkillSource;
+
+    use super::*;
+    use crate::{Admission, Options, Registry, Root, View};
+
+    #[tokio::test]
+    async fn a_denied_name_is_not_reached_with_a_plugins_in_front() {
+        let home = tempfile::tempdir().unwrap();
+        for name in ["kiln", "loom"] {
+            let text = format!("---\ndescription: Sets up the {name}.\n---\n");
+            for (file, text) in [(plugin::MANIFEST, "{}"), ("skills/setup/SKILL.md", &text)] {
+                let file = home.path().join("plugins").join(name).join(file);
+                crate::document::write_bytes(&file, text.as_bytes()).unwrap();
+            }
+        }
+        let roots = vec![Root::folder(home.path().join("plugins"))];
+        let finder = Finder::new(roots, Arc::new(hive_parse::StandardParser));
+        let admission = Admission::new(Policy::default(), home.path());
+        let registry = Registry::new(finder, admission, home.path(), Options::default());
+        let all = View::new(registry.snapshot().await);
+        let denied = all.fork().without(Arc::new(["setup".to_owned()].into()));
+        for (view, is_shown) in [(all, true), (denied, false)] {
+            for name in ["kiln:setup", "loom:setup"] {
+                assert_eq!(view.find(name).await.unwrap().is_some(), is_shown, "{name}");
+            }
+            assert_eq!(view.search("set up the loom", 5).await.unwrap().is_empty(), !is_shown);
+        }
+    }
+}

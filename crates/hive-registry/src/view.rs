@@ -104,8 +104,10 @@ impl View {
     }
 
     fn allows(&self, name: &str) -> bool {
+        // A denial holds for a plugin's skill under either of its names.
+        let own = name.split_once(':').map_or(name, |it| it.1);
         self.allowed.iter().all(|names| names.contains(name))
-            && !self.denied.iter().any(|names| names.contains(name))
+            && !self.denied.iter().any(|names| names.contains(name) || names.contains(own))
     }
 
     /// For each layer that has skills, a router of those that this view shows.
@@ -117,16 +119,19 @@ impl View {
             if catalog.all().is_empty() {
                 continue;
             }
-            let subset = self.subset(&*layer.router().await?, &above);
+            let subset = self.subset(&*layer.router().await?, &catalog, &above);
             routers.push(layer.router_for(subset).await?);
             above.push(catalog);
         }
         Ok(routers)
     }
 
-    fn subset(&self, router: &Router, above: &[Arc<Catalog>]) -> Subset {
+    fn subset(&self, router: &Router, catalog: &Catalog, above: &[Arc<Catalog>]) -> Subset {
         let shadowed = above.iter().flat_map(|catalog| catalog.skills()).map(|skill| skill.name());
         let denied = self.denied.iter().flat_map(|names| names.iter()).map(String::as_str);
+        let names = catalog.skills().take_while(|_| !self.denied.is_empty());
+        let names = names.map(|skill| skill.name().as_str());
+        let denied = denied.chain(names.filter(|name| name.contains(':') && !self.allows(name)));
         let hidden = shadowed.chain(&*self.unrouted).map(SkillName::as_str).chain(denied);
         let hidden = router.positions(hidden);
         let Some(allowed) = self.allowed.first() else { return Subset::AllBut(hidden) };
