@@ -161,6 +161,21 @@ async fn each_installer_runs_once_and_the_script_then_runs_offline() {
     }
 }
 
+#[tokio::test]
+#[ignore = "needs uv and the system's pip"]
+async fn a_failed_install_stops_the_script_unless_the_machine_has_those_versions() {
+    let world = World::new();
+    let server = index(&world).await;
+    for programs in [&[][..], &["uv"]] {
+        let run = |requirement: &str| {
+            world.script("a.py", "print('it ran')").script("requirements.txt", requirement);
+            exec(&world, &server, programs, &["demo", "a.py"])
+        };
+        assert_eq!(run("pip==999.0").expect(1, "cannot install pip==999.0").stdout, "");
+        assert_eq!(run("pip>=20").expect(0, "has pip>=20 already").stdout, "it ran\n");
+    }
+}
+
 /// pipx first fetches a pip of its own, which the index on loopback does not have.
 #[test]
 #[ignore = "needs pipx and the package index"]
@@ -193,7 +208,7 @@ async fn installing_keeps_to_the_hosts_policy() {
     world.script("a.py", &inline("unbuilt"));
     run(&[]).expect(1, "cannot install unbuilt").expect(1, "--install any");
     world.script("a.py", &inline(&format!("unbuilt @ {}/files/unbuilt-1.0.tar.gz", server.uri())));
-    run(&[]).expect(1, "is left out");
+    run(&[]).expect(1, "does not come from the index").expect(1, "--install any");
     assert!(
         server
             .received_requests()

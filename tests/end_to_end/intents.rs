@@ -207,3 +207,38 @@ fn direct_mode_never_pretends() {
     world.hive(&["run", "good morning"]).expect(1, "No skill matches");
     world.hive(&["run", " "]).expect(2, "the message is empty");
 }
+
+#[tokio::test]
+async fn an_integer_keeps_its_digits_or_is_refused() {
+    let properties = json!({ "v": {}, "mass": { "type": "number", "format": "double" } });
+    let world = echoing(&json!({ "type": "object", "properties": properties }));
+    let run = |param: &str| world.hive(&["run", "--intent", "echo", "--param", param]);
+    for digits in ["18446744073709551615", "-9223372036854775808"] {
+        assert_eq!(run(&format!("v={digits}")).json()["v"].to_string(), digits);
+    }
+    for long in ["123456789012345678901234567890", r#"[{"n": -9223372036854775809}]"#] {
+        run(&format!("v={long}")).expect(2, "`v` has a number beyond 64 bits");
+    }
+    assert_eq!(run("mass=5.97e24").json()["mass"], 5.97e24);
+
+    let sent = serde_json::from_str(r#"{"v": 100000000000000000001}"#).unwrap();
+    let (outcome, _) = world.converse("/demo", [Reply::call("echo", sent)]).await;
+    assert_has(&outcome.tool_calls()[0].result, "beyond 64 bits");
+
+    world.script("echo.py", "print([1e300, 2**64 + 1])");
+    run("v=1").expect(1, "its result has 18446744073709551617");
+    world.script("echo.py", "print([1e300, 2**64 - 1])");
+    assert_eq!(run("v=1").json(), json!([1e300, u64::MAX]));
+}
+
+#[test]
+#[ignore = "needs node"]
+fn javascript_rounds_no_integer() {
+    let triggers = json!([{ "intent": "double", "params": { "v": "number" } }]);
+    let world = with_intents(&json!({ "entry": "a.js", "triggers": triggers }));
+    world.script("a.js", "exports.double = ({ v }) => 2 * v + 1");
+    let run = |param: &str| world.hive(&["run", "--intent", "double", "--param", param]);
+    assert_eq!(run("v=4503599627370495").json(), 9_007_199_254_740_991_u64);
+    run("v=4503599627370496").expect(1, "beyond JavaScript's 53 bits");
+    run("v=1234567890123456789").expect(2, "beyond JavaScript's 53 bits");
+}

@@ -77,6 +77,8 @@ mod snapshots;
 mod sources;
 mod stored_index;
 mod tenants;
+#[cfg(target_os = "linux")]
+mod tool_rules;
 mod vendors;
 #[cfg(unix)]
 mod whole_installs;

@@ -173,3 +173,53 @@ async fn a_script_that_needs_approval_runs_only_with_it() {
     assert_has(exec("yes").await.unwrap().output.stdout, "ran");
     assert_eq!(*asked.lock().unwrap(), ["go.sh no see TOKEN", "go.sh yes see TOKEN"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn shell_scripts_run_as_windows_saves_them() {
+    use std::os::unix::fs::PermissionsExt;
+    let world = World::new();
+    let main = r#"#!/bin/bash
+set -euo pipefail
+here=$(dirname "${BASH_SOURCE[0]}")
+source "$here/../../common/names.sh"
+"$here/count.py" "$here/../data.csv" > "$name.txt"
+"#;
+    let main = format!("\u{feff}{}", main.replace('\n', "\r\n"));
+    let count =
+        "#!/usr/bin/env python3\r\nimport os, sys\r\nprint(os.path.getsize(sys.argv[1]))\r\n";
+    world
+        .script("SKILL.md", "---\nname: demo\ndescription: d\n---\nSee ../common/names.sh")
+        .script("scripts/main.sh", &main)
+        .script("scripts/count.py", count)
+        .script("data.csv", "a\r\n")
+        .write("skills/common/names.sh", "name=report\r\n");
+    let executable = PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(world.path("skills/demo/scripts/count.py"), executable).unwrap();
+    for level in LEVELS {
+        let args = ["exec", "demo", "scripts/main.sh", "--level", level, "--workdir", level];
+        world.hive(&args).expect(0, "report.txt");
+        assert_eq!(world.read(&format!("{level}/report.txt")), "3\n");
+    }
+    assert_eq!(world.read("skills/demo/scripts/main.sh"), main);
+}
+
+#[test]
+#[ignore = "needs node"]
+fn the_projects_module_type_does_not_break_a_skill() {
+    let common = ["console.log(require('./lib.js').word)", "exports.word = 'ran'"];
+    let module =
+        ["import { word } from './lib.js'; console.log(word)", "export const word = 'ran'"];
+    for (kind, [main, lib]) in [("module", common), ("commonjs", module), ("module", module)] {
+        let world = World::new();
+        world.script("main.js", main).script("lib.js", lib);
+        world.script("call.sh", "node \"$(dirname \"$0\")/main.js\"");
+        world.write("package.json", json!({ "type": kind }).to_string());
+        for level in LEVELS {
+            for script in ["main.js", "call.sh"] {
+                let ran = world.hive(&["exec", "demo", script, "--level", level, "--workdir", "."]);
+                assert_eq!(ran.stdout, "ran\n", "{kind}: {ran:?}");
+            }
+        }
+    }
+}

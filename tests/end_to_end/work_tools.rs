@@ -70,6 +70,7 @@ async fn the_command_tool_works_only_where_it_may_be_used() {
     world
         .skill("open", "d")
         .skill("narrow", "d\nallowed-tools: Bash(a.py)")
+        .write("skills/narrow/a.py", "")
         .write("skills/narrow/b.sh", "echo reached");
     let is_offered = async |scripts: Scripts, message: &str| {
         let preview =
@@ -238,4 +239,34 @@ async fn a_link_that_appears_during_a_call_leads_no_tool_outside() {
     swapper.join().unwrap();
     assert!(seen.contains("mine") && !seen.contains("SECRET"), "{seen:?}");
     assert_eq!(world.read("../outside/a"), "SECRET");
+}
+
+#[tokio::test]
+async fn a_file_is_read_in_the_encoding_that_is_named() {
+    let world = World::new();
+    world.skill("demo", "d");
+    let read = |arguments| Reply::call("read_file", arguments);
+    let steps = [
+        command(r"printf '\262\350\272\370\r\n' > gbk.txt"),
+        read(json!({ "path": "gbk.txt" })),
+        read(json!({ "path": "gbk.txt", "encoding": "gb18030" })),
+    ];
+    let (outcome, _) = world.converse("/demo", steps).await;
+    assert_has(&outcome.tool_calls()[1].result, "give `encoding`");
+    assert_eq!(outcome.tool_calls()[2].result, "茶壶\n");
+}
+
+#[tokio::test]
+async fn a_command_runs_a_script_with_windows_line_endings() {
+    let world = World::new();
+    world.script("a.sh", "name=report\r\necho \"$name.txt\"\r\n");
+    let folder = world.shown("skills/demo");
+    let lines = [
+        format!("bash {folder}/a.sh"),
+        format!("cd '{folder}' && bash a.sh"),
+        "bash $CLAUDE_SKILL_DIR/a.sh".into(),
+    ];
+    let (outcome, _) = world.converse("/demo", lines.iter().map(|line| command(line))).await;
+    let results: Vec<&str> = outcome.tool_calls().iter().map(|call| &*call.result).collect();
+    assert_eq!(results, ["report.txt"; 3]);
 }

@@ -29,6 +29,8 @@ pub(crate) struct Activation {
     active: Arc<Mutex<Vec<Active>>>,
     /// The skills whose intents are tools of their own, once the tool list has grown.
     first: Arc<OnceLock<Vec<ActiveSkill>>>,
+    /// The skills that are only left from an earlier turn, whose `disallowed-tools` ended with it.
+    pub(crate) lapsed: Arc<Mutex<HashSet<SkillName>>>,
 }
 
 /// A skill that is ready to go before the model.
@@ -70,6 +72,7 @@ impl Activation {
             can_grow: !bounds.eager || task.history.is_some(),
             active: Arc::default(),
             first: Arc::default(),
+            lapsed: Arc::default(),
         }
     }
 

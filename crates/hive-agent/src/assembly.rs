@@ -11,6 +11,7 @@ use tracing::Instrument;
 use crate::activation::Activation;
 use crate::arguments::Arguments;
 use crate::delegation::{CallSkill, Caller, Tree};
+use crate::disallowed::Disallowed;
 use crate::tool_list::ToolList;
 use crate::transcript::Transcript;
 use crate::{Agent, ModelService, Stop, Task, media, skill_tools, turn};
@@ -120,12 +121,25 @@ impl Assembly {
     /// The tools on offer now. They grow when the first skill becomes active.
     pub fn tools(&self) -> Vec<ToolSpec> {
         let own = self.tool_list().into_specs().into_iter();
-        own.filter(|it| !self.is_clients(&it.name)).chain(self.task.client_tools.clone()).collect()
+        let all = own.filter(|it| !self.is_clients(&it.name)).chain(self.task.client_tools.clone());
+        let disallowed = self.disallowed();
+        all.filter(|tool| !disallowed.removes(&tool.name)).collect()
+    }
+
+    /// What this turn's skills, and those that wait for this agent, take from the model.
+    pub(crate) fn disallowed(&self) -> Disallowed {
+        let mut disallowed = self.caller.disallowed.clone();
+        for skill in self.activation.skills() {
+            if !self.activation.lapsed.lock().contains(skill.name()) {
+                disallowed.add(&skill);
+            }
+        }
+        disallowed
     }
 
     /// A client's tool hides one of the same name, since the client's prompt speaks of its own.
     pub(crate) fn is_clients(&self, tool: &str) -> bool {
-        self.task.client_tools.iter().any(|it| it.name == tool)
+        self.task.client_tools.iter().any(|it| it.name == tool) && !self.disallowed().removes(tool)
     }
 
     /// Runs the tool that a call names. A wrong name or wrong arguments are a reply for the model.
@@ -193,6 +207,10 @@ impl Assembly {
     }
 
     async fn dispatch(&self, call: &ToolCall) -> Result<ToolReply> {
+        let active = self.activation.skills();
+        if let Err(refusal) = self.disallowed().check(&call.name, &call.arguments, &active) {
+            return ToolReply::from_error(refusal);
+        }
         let mut list = self.tool_list();
         if list.get(&call.name).is_none() {
             // Models also call a later skill's intent as if it were a tool of its own.

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::arguments::Arguments;
+use crate::disallowed::Disallowed;
 use crate::{Agent, Assembly, Task, skill_tools};
 
 const NAME: &str = "call_skill";
@@ -51,6 +52,8 @@ pub(crate) struct Caller {
     depth: usize,
     /// The skills that wait for this agent.
     ancestors: Vec<Arc<Skill>>,
+    /// What its callers may not use.
+    pub(crate) disallowed: Disallowed,
     /// Equal calls of one turn take turns, so that the second finds the first's answer. Calls of
     /// different agents do not, since each might be waiting for the other.
     asking: Mutex<HashMap<Question, Arc<tokio::sync::Mutex<()>>>>,
@@ -111,7 +114,13 @@ impl Tree {
 
 impl Caller {
     pub(crate) fn root(tree: Arc<Tree>) -> Arc<Self> {
-        Arc::new(Self { tree, depth: 0, ancestors: Vec::new(), asking: Mutex::default() })
+        Arc::new(Self {
+            tree,
+            depth: 0,
+            ancestors: Vec::new(),
+            disallowed: Disallowed::default(),
+            asking: Mutex::default(),
+        })
     }
 }
 
@@ -120,6 +129,7 @@ pub(crate) struct CallSkill {
     toolbox: Arc<dyn Toolbox>,
     /// The active skills that delegate. A delegate gets no more than they have.
     delegators: Vec<ActiveSkill>,
+    disallowed: Disallowed,
     /// Whether an active skill is an agent or names this tool, or an agent has been introduced.
     pub(crate) is_wanted: bool,
 }
@@ -134,6 +144,7 @@ impl CallSkill {
             toolbox: Arc::clone(&assembly.task.toolbox),
             is_wanted: !delegators.is_empty() || assembly.activation.introduces_agents(),
             delegators,
+            disallowed: assembly.disallowed(),
         }
     }
 
@@ -176,8 +187,13 @@ impl CallSkill {
             Task::new(message, self.toolbox.for_delegate(&self.delegators, events.clone()).await?);
         (task.events, task.streamed, task.settings) = (events, tree.streamed, tree.settings);
         (task.system, task.attachments) = (tree.system.clone(), tree.attachments.clone());
-        let caller =
-            Arc::new(Caller { tree, depth: call.depth, ancestors, asking: Mutex::default() });
+        let caller = Arc::new(Caller {
+            tree,
+            depth: call.depth,
+            ancestors,
+            disallowed: self.disallowed.clone(),
+            asking: Mutex::default(),
+        });
 
         let assembly = Assembly::of_skill(caller, task, skill, Arguments::message(message)).await?;
         assembly.model()?;

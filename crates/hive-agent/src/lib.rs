@@ -23,6 +23,7 @@ mod assembly;
 mod briefing;
 mod conversation;
 mod delegation;
+mod disallowed;
 mod driver;
 mod media;
 mod model_service;

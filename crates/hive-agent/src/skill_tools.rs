@@ -92,6 +92,7 @@ impl Tool for ActivateSkill {
 impl ActivateSkill {
     async fn activate(&self, arguments: &Value) -> Result<ToolReply> {
         let name = arguments["skill"].as_str().unwrap_or_default();
+        self.0.lapsed.lock().retain(|skill| *skill != name);
         if self.0.names().iter().any(|active| *active == name) {
             return Ok(ToolReply::success(
                 "That skill is already active; follow its instructions.",

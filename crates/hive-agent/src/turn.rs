@@ -9,6 +9,7 @@ use hive_route::{Listing, TokenBudget};
 use crate::activation::{Activation, Opened};
 use crate::arguments::Arguments;
 use crate::route::Route;
+use crate::skill_tools::ACTIVATE;
 use crate::transcript::{Note, Transcript};
 use crate::{Agent, Task, briefing, media};
 
@@ -30,6 +31,22 @@ impl Task {
 
     fn carried(&self) -> &[CarriedSkill] {
         self.history.as_ref().map_or(&[], |history| &history.skills)
+    }
+
+    /// The carried skills that nothing in this turn has asked for.
+    fn only_carried(&self, route: &Route) -> HashSet<SkillName> {
+        let mut names: HashSet<_> = self.carried().iter().map(|skill| skill.name.clone()).collect();
+        for skill in route.named().iter().chain(route.chosen()) {
+            names.remove(skill.name());
+        }
+        // A turn that goes on after a client's tool has what the model activated before that.
+        for message in &self.continued {
+            let Message::Assistant(reply) = message else { continue };
+            for call in reply.tool_calls.iter().filter(|call| call.name == ACTIVATE) {
+                names.retain(|name| call.arguments["skill"] != name.as_str());
+            }
+        }
+        names
     }
 
     /// Whether this turn has begun before, and was told then all that it is to be told.
@@ -60,6 +77,7 @@ impl Agent {
         let mut transcript = task.transcript(!self.bounds.eager).await;
         self.recall(task, activation, &mut transcript).await;
         let known = transcript.known();
+        *activation.lapsed.lock() = task.only_carried(&route);
         if task.is_resumed() {
             route.keep_named();
         }

@@ -25,8 +25,11 @@ pub struct Manifest {
     pub compatibility: Option<String>,
     /// The entries of `allowed-tools`.
     pub allowed_tools: Vec<String>,
-    /// The script paths that `allowed-tools` names. If there are any, only those may run.
+    /// The script paths that `allowed-tools` names, if it lists no other command.
     pub allowed_scripts: Vec<String>,
+    /// The entries of `disallowed-tools`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disallowed_tools: Vec<String>,
     /// Whether routing and the model may activate the skill.
     pub model_invocable: bool,
     /// Whether a user may ask for the skill by name.
@@ -66,6 +69,7 @@ impl Manifest {
             compatibility: None,
             allowed_tools: Vec::new(),
             allowed_scripts: Vec::new(),
+            disallowed_tools: Vec::new(),
             model_invocable: true,
             user_invocable: true,
             requires: Requirements::default(),
@@ -91,6 +95,7 @@ impl Manifest {
         let Settings { approval, timeout_ms, runtimes, .. } = &self.settings;
         self.permissions.is_some()
             || !self.allowed_scripts.is_empty()
+            || !self.disallowed_tools.is_empty()
             || *approval
             || timeout_ms.is_some()
             || runtimes.is_some()

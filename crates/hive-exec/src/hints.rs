@@ -32,7 +32,7 @@ const SYMPTOMS: &[(&[&str], &str)] = &[
         "add an undeclared npm package with --package npm:NAME, or under `scripts.packages`",
     ),
     (
-        &["\\r'", "\r: ", "unexpected end of file"],
+        &["\\r'", "\r: "],
         "if the script has Windows line endings, which a shell cannot read, save it with LF",
     ),
     (&["File too large", "EFBIG"], "`scripts.max_file_size` limits a file's size"),

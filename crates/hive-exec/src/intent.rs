@@ -2,11 +2,14 @@ use hive_core::text::{abridge, shorten};
 use hive_core::{ActiveSkill, Effect, Error, ErrorKind, Event, Intent, Result, Schema, blocking};
 use serde_json::Value;
 
+use crate::integers::IntegerRange;
 use crate::job::Call;
-use crate::{Session, paths};
+use crate::{Runtime, Session, paths};
 
 /// A result is parsed, so it cannot be cut as a script's output is.
 const MAX_RESULT_CHARACTERS: usize = 1_000_000;
+const LONG_NUMBER_HINT: &str =
+    "give it as a string; a parameter that may be rounded says so with `\"format\": \"double\"`";
 
 /// An intent's value or, if its script failed or broke the declaration, what went wrong.
 pub type IntentResult = std::result::Result<Value, String>;
@@ -41,6 +44,10 @@ impl Session {
                 return Err(in_intent(Error::new(ErrorKind::InvalidSkill, "no script")));
             }
         };
+        let integers = IntegerRange::of(runtime_of(skill, &script).await);
+        integers.check_parameters(params, &intent.params).map_err(|fault| {
+            in_intent(Error::new(ErrorKind::InvalidInput, fault)).with_hint(LONG_NUMBER_HINT)
+        })?;
         let call = Call {
             script,
             args,
@@ -54,7 +61,8 @@ impl Session {
         }
         let mut report = self.run(skill, call).await?;
         let value = if report.output.succeeded() {
-            parse(&report.output.stdout, report.output.truncated.then_some(most), returns.as_ref())
+            let cut_at = report.output.truncated.then_some(most);
+            parse(&report.output.stdout, cut_at, integers, returns.as_ref())
         } else {
             let limit = self.scripts().limits.max_output;
             report.output.stdout = abridge(&report.output.stdout, limit).into_owned();
@@ -97,7 +105,20 @@ impl Session {
     }
 }
 
-fn parse(stdout: &str, cut_at: Option<usize>, returns: Option<&Schema>) -> IntentResult {
+async fn runtime_of(skill: &ActiveSkill, script: &str) -> Option<Runtime> {
+    if let Some(runtime) = Runtime::of_extension(script.as_ref()) {
+        return Some(runtime);
+    }
+    let (skill, script) = (skill.clone(), script.to_owned());
+    blocking(move || Runtime::of_script(&paths::in_skill(&skill, &script).ok()?)).await
+}
+
+fn parse(
+    stdout: &str,
+    cut_at: Option<usize>,
+    integers: IntegerRange,
+    returns: Option<&Schema>,
+) -> IntentResult {
     let value = serde_json::from_str(stdout).map_err(|fault| {
         if let Some(most) = cut_at {
             return format!("The result has over {most} characters; write it to a file.");
@@ -108,6 +129,7 @@ fn parse(stdout: &str, cut_at: Option<usize>, returns: Option<&Schema>) -> Inten
             shorten(stdout.trim(), 500)
         )
     })?;
+    integers.check_result(stdout)?;
     match returns.map(|schema| schema.check(&value)) {
         Some(Err(fault)) => Err(format!("The result is not as `returns` declares: {fault}")),
         _ => Ok(value),

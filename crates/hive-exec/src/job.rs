@@ -1,13 +1,13 @@
 //! A script or a command that the policy lets its skills run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use hive_core::{ActiveSkill, Error, ErrorKind, Manifest, Result};
 use hive_sandbox::Limits;
 
 use crate::grants::Grants;
-use crate::{Approval, Runtime, Scripts, paths};
+use crate::{Approval, Runtime, Scripts, allowed_scripts, paths};
 
 /// What a caller wants run.
 #[derive(Default)]
@@ -40,12 +40,9 @@ impl Job {
         }
         let (manifest, name) = (skill.skill().manifest(), &call.script);
         let (path, folder) = (paths::in_skill(&skill, name)?, paths::real_folder(&skill)?);
-        let allowed = &manifest.allowed_scripts;
-        if !allowed.is_empty()
-            && !allowed.iter().any(|it| names(it, &path, &folder, skill.plugin_folder()))
-        {
+        if !allowed_scripts::allows(&skill, &folder, &path) {
             return Err(refused(format!("`{name}` is not in the skill's `allowed-tools`"))
-                .with_hint(format!("it may run {}", allowed.join(", "))));
+                .with_hint(format!("it may run {}", manifest.allowed_scripts.join(", "))));
         }
         let runtime = Runtime::of_script(&path).ok_or_else(|| {
             let known: Vec<String> = Runtime::ALL.iter().map(Runtime::to_string).collect();
@@ -116,7 +113,7 @@ impl Job {
 pub(crate) fn takes_commands(scripts: &Scripts, skill: &ActiveSkill) -> bool {
     let manifest = skill.skill().manifest();
     scripts.offers_commands()
-        && manifest.allowed_scripts.is_empty()
+        && !allowed_scripts::is_narrowed(skill)
         && manifest.may_execute()
         && allows(scripts, manifest, Runtime::Shell)
 }
@@ -125,15 +122,6 @@ pub(crate) fn allows(scripts: &Scripts, manifest: &Manifest, runtime: Runtime) -
     let names_it = |names: &Vec<String>| names.iter().any(|name| name.parse() == Ok(runtime));
     scripts.runtimes.as_ref().is_none_or(|allowed| allowed.contains(&runtime))
         && manifest.settings.runtimes.as_ref().is_none_or(names_it)
-}
-
-/// Whether an entry of `allowed-tools` names this script, or a folder that holds it.
-fn names(entry: &str, script: &Path, skill: &Path, plugin: &Path) -> bool {
-    let in_plugin = entry.strip_prefix("${CLAUDE_PLUGIN_ROOT}/");
-    let (base, pattern) = in_plugin.map_or((skill, entry), |pattern| (plugin, pattern));
-    let relative = script.strip_prefix(base).unwrap_or(script).to_string_lossy().replace('\\', "/");
-    paths::fits(pattern, &relative)
-        || base.join(pattern).canonicalize().is_ok_and(|it| script.starts_with(it))
 }
 
 pub(crate) fn scripts_are_off() -> Error {

@@ -13,9 +13,10 @@ use serde_json::json;
 use crate::dependencies::{Installed, Needs};
 use crate::executor::Machine;
 use crate::job::{Call, Job};
+use crate::skill_copy::SkillCopies;
 use crate::toolchain::{stand_ins, version, windows};
 use crate::work_folder::OpenFolder;
-use crate::{Interpreter, Runtime, ScriptReport, environment, hints};
+use crate::{Interpreter, Runtime, ScriptReport, environment, git_identity, hints};
 
 pub(crate) struct Launch {
     pub(crate) job: Arc<Job>,
@@ -81,28 +82,35 @@ impl Launch {
 
     async fn prepare(&self) -> Result<(Command, Policy)> {
         let (job, machine, work) = (self.job.clone(), self.machine.clone(), self.work.clone());
-        let (needs, home, stand_ins) = blocking(move || {
+        let is_confined = machine.scripts.level > Level::Basic;
+        let identity =
+            if is_confined && job.may_execute() { work.git_identity().await } else { None };
+        let (needs, home, stand_ins, copies) = blocking(move || {
             job.grants.make_missing();
             let needs = Needs::of(&job, &machine.scripts)?;
             let home = work.home(job.manifests().map(|it| &it.name))?;
-            let is_confined = machine.scripts.level > Level::Basic;
+            if let Some(identity) = identity {
+                git_identity::write(&identity, &home, work.scratch());
+            }
+            let copies = SkillCopies::of(&job, work.scratch())?;
             let stand_ins = is_confined.then(|| stand_ins::folder(&machine.cache)).transpose();
             let stand_ins = stand_ins.map_err(|it| Error::io("write in", &machine.cache, &it))?;
-            Ok::<_, Error>((needs, home, stand_ins))
+            Ok::<_, Error>((needs, home, stand_ins, copies))
         })
         .await?;
         let interpreters = self.interpreters(&needs).await?;
         let installed = self.install(&needs, &interpreters, stand_ins).await?;
-        let command = self.command(interpreters[0], &home).await?;
+        let command = self.command(interpreters[0], &home, &copies).await?;
 
         let (skill, events) = (self.job.skill().name().clone(), self.events.clone());
         let command = command
-            .envs(self.variables(&interpreters, &installed, &home))
+            .envs(self.variables(&interpreters, &installed, &home, &copies))
             .secrets(environment::secrets(&self.machine.scripts.grants))
             .on_output(move |stream, text| {
                 events.emit(Event::ScriptOutput { skill: skill.clone(), stream, text });
             });
-        Ok((command, self.policy(&interpreters, &installed).write(&home)))
+        let policy = copies.roots().fold(self.policy(&interpreters, &installed), Policy::read);
+        Ok((command, policy.write(&home)))
     }
 
     /// The job's own interpreter, and then those that it may call.
@@ -147,11 +155,18 @@ impl Launch {
         Ok(python)
     }
 
-    async fn command(&self, interpreter: &Interpreter, home: &Path) -> Result<Command> {
+    async fn command(
+        &self,
+        interpreter: &Interpreter,
+        home: &Path,
+        copies: &SkillCopies,
+    ) -> Result<Command> {
         let Job { script, runtime, call, .. } = &*self.job;
         let command = Command::new(&interpreter.program, dunce::simplified(&self.work.path));
-        let Some(script) = script else { return Ok(command.args(["-c", &call.script])) };
-        let path = windows::script_argument(script, *runtime, cfg!(windows));
+        let Some(script) = script else {
+            return Ok(command.args(["-c", &copies.redirect(&call.script)]));
+        };
+        let path = windows::script_argument(&copies.locate(script), *runtime, cfg!(windows));
         match (runtime, call.is_module) {
             (Runtime::Python, true) => {
                 Ok(command.args(["-c", include_str!("shims/call_entry.py")]).arg(path))
@@ -198,14 +213,15 @@ impl Launch {
         interpreters: &[&Interpreter],
         installed: &Installed,
         home: &Path,
+        copies: &SkillCopies,
     ) -> environment::Variables {
         let (level, job) = (self.machine.scripts.level, &self.job);
         let modules =
             job.skills.iter().map(|(_, real)| real.clone()).chain(installed.python.clone());
         let own: [(&str, OsString); 9] = [
             ("PATH", environment::path(level, &job.grants, installed.programs(), interpreters)),
-            ("CLAUDE_SKILL_DIR", job.skills[0].1.clone().into()),
-            ("CLAUDE_PLUGIN_ROOT", job.skill().plugin_folder().into()),
+            ("CLAUDE_SKILL_DIR", copies.locate(&job.skills[0].1).into()),
+            ("CLAUDE_PLUGIN_ROOT", copies.locate(job.skill().plugin_folder()).into()),
             ("PYTHONPATH", environment::joined(modules)),
             ("PYTHONUTF8", "1".into()),
             ("PYTHONDONTWRITEBYTECODE", "1".into()),

@@ -25,13 +25,16 @@
 //! }
 //! ```
 
+mod allowed_scripts;
 mod approval;
 mod ceiling;
 mod dependencies;
 mod environment;
 mod executor;
+mod git_identity;
 mod grants;
 mod hints;
+mod integers;
 mod intent;
 mod job;
 mod launch;
@@ -41,6 +44,7 @@ mod report;
 mod runtime;
 mod scripts;
 mod session;
+mod skill_copy;
 mod toolchain;
 mod tools;
 mod work_folder;

@@ -3,12 +3,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use hive_core::{Error, ErrorKind, Manifest, Result};
+use hive_core::{ActiveSkill, Error, ErrorKind, Result};
 use hive_sandbox::{Backend, Level, Limits};
 
 use crate::approval::Approver;
 use crate::grants::Grants;
-use crate::{Approval, Install, Runtime, job};
+use crate::{Approval, Install, Runtime, allowed_scripts, job};
 
 /// The host's policy for scripts. Nothing that a skill or a model says can widen it.
 ///
@@ -210,7 +210,8 @@ impl Scripts {
     }
 
     /// What is left of this policy for a skill's delegates. It blocks.
-    pub(crate) fn narrowed_to(mut self, caller: &Manifest) -> Result<Self> {
+    pub(crate) fn narrowed_to(mut self, skill: &ActiveSkill) -> Result<Self> {
+        let caller = skill.skill().manifest();
         self.grants = self.grants.for_skill(caller, self.level)?;
         self.require_approval |= caller.settings.approval;
         self.may_execute &= caller.may_execute();
@@ -219,7 +220,7 @@ impl Scripts {
         self.runtimes = Some(
             Runtime::ALL.iter().copied().filter(|it| job::allows(&self, caller, *it)).collect(),
         );
-        if !caller.allowed_scripts.is_empty() {
+        if allowed_scripts::is_narrowed(skill) {
             self.commands = Some(false);
         }
         Ok(self)

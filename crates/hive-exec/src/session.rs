@@ -76,10 +76,8 @@ impl Session {
     /// A session in the same work folder, with processes of its own, for a delegate of these skills.
     pub async fn delegate(&self, callers: &[ActiveSkill], events: Events) -> Result<Self> {
         let (scripts, callers) = (self.scripts().clone(), callers.to_vec());
-        let narrow =
-            |scripts: Scripts, caller: &ActiveSkill| scripts.narrowed_to(caller.skill().manifest());
         let scripts = if scripts.enabled {
-            blocking(move || callers.iter().try_fold(scripts, narrow)).await?
+            blocking(move || callers.iter().try_fold(scripts, Scripts::narrowed_to)).await?
         } else {
             scripts
         };

@@ -7,7 +7,10 @@ use std::time::SystemTime;
 
 use hive_core::{Error, ErrorKind, Result, SkillName};
 use tempfile::TempDir;
+use tokio::sync::OnceCell;
 use walkdir::WalkDir;
+
+use crate::git_identity;
 
 /// The most entries that are compared to find what a run produced.
 const MAX_ENTRIES: usize = 200_000;
@@ -73,7 +76,10 @@ impl WorkFolder {
         let temp = std::env::temp_dir();
         let scratch = (temp.canonicalize().and_then(|temp| private_folder("hive-", &temp)))
             .map_err(|cause| Error::io("make a folder in", &temp, &cause))?;
-        Ok(OpenFolder { before: self.is_tracked.then(|| snapshot(&path)), path, scratch, own })
+        let is_repository = self.is_given() && path.join(".git").exists();
+        let git_identity = is_repository.then(OnceCell::new);
+        let before = self.is_tracked.then(|| snapshot(&path));
+        Ok(OpenFolder { before, path, scratch, own, git_identity })
     }
 }
 
@@ -84,6 +90,8 @@ pub(crate) struct OpenFolder {
     scratch: TempDir,
     own: Option<TempDir>,
     before: Option<Snapshot>,
+    /// Only a repository that the user gave has one, so that no script earns it with `git init`.
+    git_identity: Option<OnceCell<Option<String>>>,
 }
 
 impl OpenFolder {
@@ -95,6 +103,15 @@ impl OpenFolder {
         let home = self.scratch.path().join(format!("{:x}", hasher.finish()));
         fs::create_dir_all(&home).map_err(|cause| Error::io("create", &home, &cause))?;
         Ok(home)
+    }
+
+    /// A folder that lasts for the run, and that no script may write in.
+    pub(crate) fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub(crate) async fn git_identity(&self) -> Option<String> {
+        self.git_identity.as_ref()?.get_or_init(|| git_identity::read(&self.path)).await.clone()
     }
 
     /// The files that are new or changed.

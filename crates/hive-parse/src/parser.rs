@@ -32,7 +32,7 @@ impl Parser for StandardParser {
 
     fn version(&self) -> Option<&str> {
         // The number grows with any change to what a file gives.
-        Some(concat!("standard 3, ", env!("CARGO_PKG_VERSION")))
+        Some(concat!("standard 4, ", env!("CARGO_PKG_VERSION")))
     }
 }
 

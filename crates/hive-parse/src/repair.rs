@@ -10,6 +10,7 @@ const MAX_DEPTH: usize = 4;
 
 /// The keys that narrow what a skill may do. Guessing must never lose one.
 const RESTRICTING_KEYS: &[&str] = &[
+    "disallowed-tools",
     "allowed-tools",
     "disable-model-invocation",
     "user-invocable",

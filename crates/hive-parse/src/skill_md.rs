@@ -4,6 +4,7 @@ use hive_core::text::{one_line, shorten};
 use hive_core::{Manifest, Requirements};
 use serde_json::{Map, Value};
 
+use crate::allowed_tools::Entries;
 use crate::fields::{Fields, items, scalar, texts, truth};
 use crate::{allowed_tools, settings};
 
@@ -25,7 +26,7 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
         manifest.allowed_tools = allowed_tools::split(&entries);
         manifest.allowed_scripts = allowed_tools::scripts(&manifest.allowed_tools);
     }
-    read_invocation(fields, manifest);
+    read_restrictions(fields, manifest);
     manifest.settings.agent = fields.map.get("context").is_some_and(|context| context == "fork");
     // Claude Code names a kind of agent here.
     manifest.settings.agent |= fields.map.get("agent").and_then(truth) == Some(true);
@@ -33,20 +34,24 @@ pub(crate) fn read(fields: &mut Fields<'_>, manifest: &mut Manifest) {
     if let Some(metadata) = fields.map.get("metadata").and_then(mapping) {
         fields.take("metadata");
         // `metadata` is the only place where the specification allows these switches.
-        fields.within(metadata.clone(), |fields| read_invocation(fields, manifest));
+        fields.within(metadata.clone(), |fields| read_restrictions(fields, manifest));
         read_metadata(metadata, manifest);
     }
     fields.warn_of_slips(&[
         "allowed-tools",
+        "disallowed-tools",
         "disable-model-invocation",
         "user-invocable",
         "x-hive",
     ]);
 }
 
-fn read_invocation(fields: &mut Fields<'_>, manifest: &mut Manifest) {
+fn read_restrictions(fields: &mut Fields<'_>, manifest: &mut Manifest) {
     manifest.model_invocable &= !fields.flag("disable-model-invocation", true).unwrap_or(false);
     manifest.user_invocable &= fields.flag("user-invocable", false).unwrap_or(true);
+    if let Some(Entries(text)) = fields.restriction("disallowed-tools") {
+        manifest.disallowed_tools.extend(allowed_tools::split(&text));
+    }
 }
 
 fn read_metadata(metadata: Map<String, Value>, manifest: &mut Manifest) {

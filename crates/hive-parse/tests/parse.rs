@@ -114,6 +114,26 @@ fn allowed_tools_restrict_only_by_naming_scripts() {
     let tools =
         "allowed-tools: Bash(scripts/a.py) Bash(python3 ${CLAUDE_SKILL_DIR}/b.py:*) Read(c.py)";
     check(tools, "/allowed_scripts", ["scripts/a.py", "b.py"], 0);
+    for command in ["Bash", "Bash(git *)", "Bash(pytest a.py)", "Bash(python a.py | jq *)"] {
+        check(&format!("allowed-tools: Bash(a.py) {command}"), "/allowed_scripts", json!([]), 0);
+    }
+}
+
+#[test]
+fn disallowed_tools_are_read_whole_or_the_skill_is_refused() {
+    for field in [
+        "disallowed-tools: Write, Bash(rm *)",
+        "disallowed-tools:\n  - Write\n  - Bash(rm *)",
+        "metadata: {disallowed-tools: 'Write Bash(rm *)'}",
+    ] {
+        check(field, "/disallowed_tools", ["Write", "Bash(rm *)"], 0);
+    }
+    check_refused(&files("description: d\ndisallowed-tools: {Bash: true}"), 3, "cannot be read");
+    check_refused(
+        &files("description: a\n  disallowed-tools: Bash"),
+        2,
+        "would lose `disallowed-tools`",
+    );
 }
 
 #[test]

@@ -8,7 +8,10 @@ pub(crate) fn check(text: &str) {
     let letters = |it: &str| it.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
     assert_eq!(letters(&entries.concat()), letters(text), "a part is lost or made up");
     for script in &manifest.allowed_scripts {
-        assert!(text.replace('\\', "/").contains(script), "{script:?} is not named");
+        assert!(
+            text.replace(['"', '\''], "").replace('\\', "/").contains(script),
+            "{script:?} is not named"
+        );
     }
     let again = read(&entries.join(" ")).map(|it| it.allowed_tools.len());
     assert_eq!(again, Some(entries.len()), "{entries:?} is not read back");

@@ -67,6 +67,7 @@ pub(super) async fn show(common: &Common, name: &str) -> Result<Verdict> {
         ("path", skill.path().display().to_string()),
         ("permissions", permissions),
         ("allowed-tools", manifest.allowed_tools.join(", ")),
+        ("disallowed", manifest.disallowed_tools.join(", ")),
         ("intents", intents.join("\n")),
         ("files", active.files().join("\n")),
     ];

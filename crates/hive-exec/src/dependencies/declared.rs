@@ -98,6 +98,11 @@ pub(super) fn is_from_index(text: &str) -> bool {
     !is_archive && !text.starts_with('.') && !text.contains(['@', '/', '\\', ':'])
 }
 
+/// Whether a package comes from a URL or a repository, and not from a path on this machine.
+pub(super) fn is_remote(package: &str) -> bool {
+    (package.contains("://") || package.contains("github:")) && !package.contains("file:")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use tokio::time::{sleep, timeout};
 
 use super::step::Step;
-use super::{Install, Installed, Needs, installer};
+use super::{Install, Installed, Needs, declared, installer};
 use crate::launch::Launch;
 use crate::{Interpreter, Runtime};
 
@@ -36,6 +36,11 @@ impl Launch {
         stand_ins: Option<PathBuf>,
     ) -> Result<Installed> {
         let install = self.machine.scripts.install;
+        if let Some(package) = needs.from_urls.first().filter(|_| install == Install::Prebuilt) {
+            let message = format!("cannot install {package}: it does not come from the index");
+            return Err(Error::new(ErrorKind::Refused, message)
+                .with_hint("--install any allows that, and runs the package's code to build it"));
+        }
         for entry in &needs.left_out {
             self.events.warn(format!(
                 "`{entry}` is left out: only Python and npm packages from the index are installed"
@@ -74,7 +79,7 @@ impl Launch {
         Ok(installed)
     }
 
-    /// The set's folder, or `None` with a warning if the script must do without.
+    /// The set's folder, or `None` with a warning if the script runs with what the machine has.
     async fn provide(
         &self,
         set: Set<'_>,
@@ -108,8 +113,7 @@ impl Launch {
         let place = folder.clone();
         let draft = blocking(move || begin_draft(&place, &files)).await.map_err(failed)?;
         let step = step.await?;
-        let is_last_resort = step.name == "pip";
-        if is_last_resort {
+        if step.name == "pip" {
             self.events.warn("neither uv nor pipx is on the PATH");
         }
         self.events
@@ -120,11 +124,19 @@ impl Launch {
                 blocking(move || finish_draft(&draft, &place)).await.map_err(failed)?;
                 Ok(Some(folder))
             }
-            Err(failure) if is_last_resort && failure.kind() == ErrorKind::Unavailable => {
-                self.events.warn(format!("running without {names}; install uv, since {failure}"));
-                Ok(None)
-            }
             Err(failure) => {
+                // pip would take a URL for one more place to get a package from.
+                if interpreter.name == "python3"
+                    && names.split(", ").all(declared::is_from_index)
+                    && installer::check_python(interpreter)
+                        .run(scripts, draft.path(), draft.path())
+                        .await
+                        .is_ok()
+                {
+                    self.events
+                        .warn(format!("installing failed, but this Python has {names} already"));
+                    return Ok(None);
+                }
                 Err(failure.context(format_args!("cannot install {names}")).with_hint(FAILURE_HINT))
             }
         }

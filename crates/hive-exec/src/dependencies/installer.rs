@@ -61,6 +61,17 @@ pub(super) async fn python(python: &Interpreter, install: Install) -> Step {
     step.args(only_wheels).args(["--target", TARGET, "--requirement", REQUIREMENTS])
 }
 
+/// Succeeds if this Python has all of `REQUIREMENTS` itself, since pip has nowhere to get any.
+pub(super) fn check_python(python: &Interpreter) -> Step {
+    // With a report, pip does not refuse a Python that the system manages.
+    let args = ["-m", "pip", "--isolated", "install", "--no-index", "--dry-run", "--report", "-"];
+    let mut step = Step::new("pip", &python.program, python.reads.clone());
+    let no_file = if cfg!(windows) { "nul" } else { "/dev/null" };
+    step.variables.push(("PIP_CONFIG_FILE".into(), no_file.into()));
+    step.is_online = false;
+    step.args(args).args(["--requirement", REQUIREMENTS])
+}
+
 /// The Python that pipx is installed in, which its first line names.
 async fn pipx_python(beside: &Interpreter) -> Option<Interpreter> {
     let script = std::fs::read_to_string(locate("pipx", Some(beside)).ok()?).ok()?;

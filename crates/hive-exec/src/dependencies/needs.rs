@@ -25,6 +25,8 @@ pub(crate) struct Needs {
     pub(crate) other_programs: Vec<&'static str>,
     /// What was declared and will not be installed.
     pub(super) left_out: BTreeSet<String>,
+    /// Those of them that come from a URL, which only the host's policy keeps out.
+    pub(super) from_urls: Vec<String>,
 }
 
 impl Needs {
@@ -58,9 +60,14 @@ impl Needs {
         }
         needs.left_out.extend(needs.python.extract_if(.., |it| declared::has_option(it)));
         if scripts.install < Install::Any {
-            needs.left_out.extend(needs.python.extract_if(.., |it| !declared::is_from_index(it)));
-            let foreign = needs.npm.extract_if(.., |_, range| !declared::is_from_index(range));
-            needs.left_out.extend(foreign.map(|(name, range)| format!("{name}@{range}")));
+            let python = needs.python.extract_if(.., |it| !declared::is_from_index(it));
+            let npm = needs.npm.extract_if(.., |_, range| !declared::is_from_index(range));
+            for package in python.chain(npm.map(|(name, range)| format!("{name}@{range}"))) {
+                if declared::is_remote(&package) {
+                    needs.from_urls.push(package.clone());
+                }
+                needs.left_out.insert(package);
+            }
         }
         needs.add_hosts(job, scripts, &runtimes);
         Ok(needs)

@@ -1,6 +1,7 @@
 use std::fs::File;
 use std::io;
 
+use encoding_rs::Encoding;
 use hive_core::text::{decode, read_at_most, shorten};
 use hive_core::{Error, ErrorKind, Media, Result, ToolReply, ToolSpec, blocking};
 use serde::Deserialize;
@@ -66,7 +67,9 @@ impl Action for ReadFile {
     type Arguments = Range;
 
     fn spec(&self) -> ToolSpec {
-        let parameters = object(&Range::properties(), &["path"]);
+        let mut properties = Range::properties();
+        properties["encoding"] = json!({ "type": "string" });
+        let parameters = object(&properties, &["path"]);
         ToolSpec::new("read_file", "Read a text, image or PDF in the work folder.", parameters)
     }
 
@@ -86,6 +89,7 @@ pub(super) struct Range {
     path: String,
     offset: Option<usize>,
     limit: Option<usize>,
+    encoding: Option<String>,
 }
 
 impl Range {
@@ -113,8 +117,8 @@ impl Range {
             if Media::is_meant(self.path.as_ref(), &bytes) {
                 return Ok(ToolReply::success("").with_media(Media::new(&self.path, bytes)));
             }
-            let text = decode("".as_ref(), &bytes)
-                .map_err(|_| unreadable("it is not UTF-8 text, an image or a PDF"))?;
+            let text =
+                text_of(&bytes, self.encoding.as_deref()).map_err(|cause| unreadable(&cause))?;
             let text = secrets.mask(&text);
             let part: String = text.chars().skip(start).take(limit).collect();
             let (end, length) = (start.saturating_add(limit), text.chars().count());
@@ -128,6 +132,20 @@ impl Range {
         })
         .await
     }
+}
+
+/// A byte-order mark overrules the encoding that is named.
+fn text_of(bytes: &[u8], encoding: Option<&str>) -> Result<String, String> {
+    let label = encoding.filter(|label| !label.is_empty()).unwrap_or("UTF-8");
+    let encoding = Encoding::for_label(label.as_bytes())
+        .ok_or_else(|| format!("`{}` is not a known encoding", shorten(label, 50)))?;
+    let (text, _, is_malformed) = encoding.decode(bytes);
+    decode("".as_ref(), text.as_bytes()).ok().filter(|_| !is_malformed).ok_or_else(|| {
+        format!(
+            "it is not {label} text, an image or a PDF; if it is text, give `encoding`, such as \
+             gb18030 (Chinese) or windows-1252 (Western)"
+        )
+    })
 }
 
 pub(super) fn read_bytes(file: io::Result<File>) -> Result<Vec<u8>, String> {

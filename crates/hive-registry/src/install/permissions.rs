@@ -6,8 +6,11 @@ const ALL_GRANTS: &str = "have all the host's grants, since it declares no permi
 
 /// What a new version may do that the old one may not, for a person to read.
 pub(super) fn gained(old: Option<&Manifest>, new: &Manifest) -> Vec<String> {
-    let old = old.map(abilities).unwrap_or_default();
-    abilities(new).into_iter().filter(|it| !old.contains(it)).collect()
+    let disallowed = old.iter().flat_map(|old| &old.disallowed_tools);
+    let lifted = disallowed.filter(|tool| !new.disallowed_tools.contains(tool));
+    let lifted = lifted.map(|tool| format!("use {tool}, which it disallowed"));
+    let had = old.map(abilities).unwrap_or_default();
+    abilities(new).into_iter().filter(|it| !had.contains(it)).chain(lifted).collect()
 }
 
 fn abilities(manifest: &Manifest) -> BTreeSet<String> {
