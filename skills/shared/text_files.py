@@ -1,42 +1,24 @@
-"""Open a file as text.
+"""Open a file as text, for the bundled skills.
 
-A skill can read only its own folder, so each that reads text has a copy of this file. A test keeps
-the copies equal, and their names differ because mypy refuses two modules of one name.
+A skill may read this folder because its SKILL.md names it as `../shared/`.
 """
 
 from __future__ import annotations
 
-import codecs
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-# UTF-32 comes first, as its little-endian mark starts with that of UTF-16.
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-SIGNATURES = {
-    b"%PDF-": "a PDF",
-    b"{\\rtf": "an RTF document",
-    b"PK\x03\x04": "a ZIP archive",
-    b"\xd0\xcf\x11\xe0": "an Office document",
-    b"\x1f\x8b": "a gzip archive",
-    b"\x89PNG\r\n": "a PNG image",
-    b"\xff\xd8\xff": "a JPEG image",
-}
-OFFICE_FILES = {
-    ".doc": "a Word document",
-    ".docx": "a Word document",
-    ".xls": "an Excel workbook",
-    ".xlsx": "an Excel workbook",
-    ".ppt": "a PowerPoint deck",
-    ".pptx": "a PowerPoint deck",
+DOCUMENTS = {
+    "a PDF": (".pdf",),
+    "a Word document": (".doc", ".docx", ".odt", ".rtf"),
+    "an Excel workbook": (".xls", ".xlsm", ".xlsx", ".ods"),
+    "a PowerPoint deck": (".ppt", ".pptx", ".odp"),
+    "an image": (".gif", ".jpeg", ".jpg", ".png", ".webp"),
+    "an archive": (".gz", ".zip"),
 }
 ENCODING_HINT = "give `encoding`, such as gb18030 (Chinese), cp1252 (Western) or utf-16-le"
 
@@ -70,20 +52,16 @@ def open_text(file: str, encoding: str = "", newline: str | None = None) -> Iter
 
 def marked_encoding(file: str) -> str:
     """The codec that the file's byte-order mark names, if it has one."""
-    start = first_bytes(file)
-    for mark, codec in MARKS.items():
-        if start.startswith(mark):
-            return codec
-    return ""
+    # The standard library's one reader of marks. Its other answers are guesses.
+    codec = json.detect_encoding(first_bytes(file))
+    return codec if codec in ("utf-8-sig", "utf-16", "utf-32") else ""
 
 
 def refuse_documents(file: str) -> None:
-    """No encoding would help with these, and some PDFs would pass for text."""
-    start = first_bytes(file)
-    for signature, kind in SIGNATURES.items():
-        if start.startswith(signature):
-            if kind in ("a ZIP archive", "an Office document"):
-                kind = OFFICE_FILES.get(Path(file).suffix.lower(), kind)
+    """No encoding would help with these, and some PDFs would pass for text, whatever their name."""
+    suffix = ".pdf" if first_bytes(file).startswith(b"%PDF-") else Path(file).suffix.lower()
+    for kind, suffixes in DOCUMENTS.items():
+        if suffix in suffixes:
             sys.exit(f"{file} is {kind}, not plain text; export its content as text or CSV first")
 
 

@@ -7,7 +7,10 @@ use crate::world::World;
 
 fn folders() -> Vec<PathBuf> {
     let root = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../skills")).unwrap();
-    let folders: Vec<PathBuf> = root.map(|entry| entry.unwrap().path()).collect();
+    let folders: Vec<PathBuf> = root
+        .map(|entry| entry.unwrap().path())
+        .filter(|folder| !folder.ends_with("shared"))
+        .collect();
     assert!(folders.len() >= 7);
     folders
 }
@@ -113,6 +116,10 @@ fn the_json_tools_change_only_white_space() {
         world.read("a.min.json"),
         "{\"n\":[1.10,1e400,{}],\"s\":\"a, \\\"b\\\": [\",\"名\":{\"x\":null}}\n"
     );
+    run("minify this json", "a.json").expect(0, "a.min.json");
+    world.write("a.min.json", "mine");
+    run("minify this json", "a.json").expect(1, "set overwrite");
+    assert_eq!(world.read("a.min.json"), "mine");
     run("格式化这个 JSON", "a.json").expect(0, "a.formatted.json");
     assert!(
         world

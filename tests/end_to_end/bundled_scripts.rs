@@ -55,6 +55,7 @@ fn white_space_is_tidied_in_place() {
     assert_has(world.read("a 文.txt"), "\r\n");
     let tidied = tidy(&["file=a 文.txt"]).json();
     assert_eq!(tidied["changed"], true);
+    assert_eq!(tidied["path"], world.shown("a 文.txt"));
     assert_has(tidied["note"].as_str().unwrap(), "the original is as it was");
     assert_eq!(world.read("a 文.txt"), "one\n\n\t二\n");
     assert_eq!(tidy(&["file=a 文.txt"]).json()["changed"], false);
@@ -79,7 +80,7 @@ fn python_is_formatted_unless_it_is_broken() {
 
     world.write("mine.py", "\u{feff}x=1\n");
     let args = ["run", "--intent", "format_python", "--file", "mine.py", "--workdir", "out"];
-    world.online(&args).expect(0, "the original is as it was");
+    assert_eq!(world.online(&args).json()["path"], world.shown("out/mine.py"));
     assert_eq!(world.read("mine.py"), "\u{feff}x=1\n");
     assert_eq!(world.read("out/mine.py"), "\u{feff}x = 1\n");
 }
@@ -266,20 +267,16 @@ fn tables_are_converted_with_their_values_as_typed() {
     assert_eq!(sorted["preview"], json!([["b", "9,5"], ["a", "10,5"]]));
 }
 
+#[cfg(unix)]
 #[test]
-fn each_skill_has_the_same_decoder() {
-    let read = |path: &str| {
-        std::fs::read_to_string(format!("{}/../skills/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
-    };
-    let original = read("data-transformer/scripts/table_decoding.py");
-    for copy in [
-        "code-formatter/scripts/source_decoding.py",
-        "json-tools/scripts/json_decoding.py",
-        "slides/scripts/outline_decoding.py",
-        "text-analyzer/scripts/text_decoding.py",
-    ] {
-        assert_eq!(read(copy), original, "{copy}");
-    }
+fn the_shared_reader_is_found_wherever_the_skills_lie() {
+    let world = World::new();
+    world.write("a.txt", utf16("one two")).write("../real-home/hive.yaml", "");
+    world.link("../home", "real-home");
+    let mut args = call("analyze_text", &["file=a.txt"]);
+    assert_eq!(world.hive(&args).json()["words"], 2);
+    args.extend(["--skills", concat!(env!("CARGO_MANIFEST_DIR"), "/../skills")]);
+    assert_eq!(world.hive(&args).json()["words"], 2);
 }
 
 #[test]
@@ -391,8 +388,38 @@ fn an_abbreviation_ends_no_sentence_and_a_chance_pair_is_no_word() {
         |text: &str| world.write("a.txt", text).hive(&call("analyze_text", &["file=a.txt"])).json();
     assert_eq!(analyze("Dr. Smith paid $3.50. He left at 5 p.m. today.")["sentences"], 2);
     assert_eq!(analyze("He left at 5 p.m. She stayed.")["sentences"], 2);
+    assert_eq!(analyze("1. Boil water.\n2. Pour it.\n")["sentences"], 2);
+    let chinese = analyze(&"蜜蜂把花粉带回蜂巢。蜜蜂把蜂巢保护得很好。".repeat(5000));
+    assert_eq!(chinese["frequent_words"], json!({}));
     assert_eq!(
-        analyze("蜜蜂把花粉带回。蜜蜂把蜂巢保护好。")["frequent_words"],
-        json!({ "蜜蜂": 2 })
+        chinese["frequent_phrases"],
+        json!({ "蜜蜂": 10_000, "蜂巢": 10_000, "花粉带回蜂巢": 5000 })
     );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_commit_has_the_users_identity_and_no_other_setting() {
+    let world = World::new();
+    let git = |args: &[&str]| printed(&world, "git", args);
+    let config = "[user]\nname = 安 O\\\\Neil\nemail = home@b.test\n[github]\ntoken = SECRET\n\
+                  [includeIf \"gitdir:project/\"]\npath = work.inc";
+    world
+        .write("../user/.gitconfig", config)
+        .write("../user/work.inc", "[user]\nemail = work@b.test");
+    world.script("settings.sh", "git init -q; git config --list");
+    let commit = |file: &str| {
+        world.write(file, "x");
+        git(&["add", file]);
+        world.hive(&call("commit_staged", &["message=feat: add"])).json()["author"].take()
+    };
+    git(&["init", "--quiet"]);
+    assert_eq!(commit("a"), "安 O\\Neil <work@b.test>");
+    git(&["config", "user.email", "own@b.test"]);
+    assert_eq!(commit("b"), "安 O\\Neil <own@b.test>");
+
+    let seen = world.hive(&["exec", "demo", "settings.sh", "--workdir", "."]);
+    assert!(!seen.expect(0, "work@b.test").stdout.contains("SECRET"), "{seen:?}");
+    let elsewhere = world.hive(&["exec", "demo", "settings.sh"]);
+    assert!(!elsewhere.expect(0, "core.bare").stdout.contains("b.test"), "{elsewhere:?}");
 }

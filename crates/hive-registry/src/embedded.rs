@@ -7,6 +7,9 @@ use sha2::{Digest, Sha256};
 
 use crate::store::write_atomically;
 
+/// The folder beside the skills that holds what several of them use, as `../shared/`.
+const SHARED: &str = "shared";
+
 /// Skills that are read from memory, and reach the disk only when their files are needed.
 #[derive(Debug)]
 pub(crate) struct Embedded {
@@ -33,7 +36,11 @@ impl Embedded {
     pub(crate) fn skill_folders(&self) -> Vec<PathBuf> {
         let nested = self.files.keys().filter(|path| path.iter().count() > 1);
         let names: BTreeSet<_> = nested.filter_map(|path| path.iter().next()).collect();
-        names.into_iter().map(|name| self.folder.join(name)).collect()
+        names
+            .into_iter()
+            .filter(|name| *name != SHARED)
+            .map(|name| self.folder.join(name))
+            .collect()
     }
 
     pub(crate) fn read(&self, folder: &Path, parser: &dyn Parser) -> SkillFiles {
@@ -50,7 +57,8 @@ impl Embedded {
     pub(crate) fn unpack(&self, folder: &Path) -> Result<()> {
         for (relative, bytes) in &self.files {
             let path = self.folder.join(relative);
-            if path.starts_with(folder) && !fs::read(&path).is_ok_and(|found| found == *bytes) {
+            let is_needed = path.starts_with(folder) || relative.starts_with(SHARED);
+            if is_needed && !fs::read(&path).is_ok_and(|found| found == *bytes) {
                 write_atomically(&path, &[bytes]).map_err(|cause| {
                     Error::io("unpack", &path, &cause)
                         .with_hint("set HIVE_HOME to a writable folder")

@@ -55,7 +55,9 @@ impl Finder {
         let is_installed = self.is_stored(&skill) || self.is_installed(&skill);
         let plugin = links::plugin_folder(&real, is_installed);
         let is_barred = |folder: &Path| self.is_barred(folder);
-        let links = links::resolve(&body, &real, skill.root(), plugin.as_deref(), &is_barred);
+        // The bundled skills' root is not a real path yet, as it may not exist when they are listed.
+        let root = skill.root().canonicalize().unwrap_or_else(|_| skill.root().to_owned());
+        let links = links::resolve(&body, &real, &root, plugin.as_deref(), &is_barred);
         let files =
             resources::list(&real, &Linked::of(&real, self.origin(&skill)), self.parser.files());
         Ok(ActiveSkill::new(skill, body).with_plugin(plugin).with_files(files).with_links(links))

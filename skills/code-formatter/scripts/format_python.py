@@ -16,11 +16,13 @@ import sys
 from pathlib import Path
 
 import black
-from source_decoding import marked_encoding, open_text, refuse_documents
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "shared"))
+from text_files import marked_encoding, open_text, refuse_documents
 
 # A script cannot tell a copy from the user's own file.
 NOTE = (
-    "Only the file in the work folder changed. If it was copied there, as --file does, "
+    "Only the file at this path changed. If it was copied there, as --file does, "
     "the original is as it was; to change that, give its folder as --workdir."
 )
 
@@ -53,7 +55,7 @@ def format_python(
     draft.write_bytes(formatted.replace("\n", newline).encode(codec))
     shutil.copymode(path, draft)
     draft.replace(path)
-    return {"file": file, "changed": True, "note": NOTE}
+    return {"file": file, "changed": True, "path": str(path), "note": NOTE}
 
 
 def main() -> None:

@@ -37,9 +37,10 @@ esac
 [[ -f $path && -r $path ]] || fail "cannot read $file"
 case $(head -c 5 "$path" | tr -d '\000') in
   %PDF-) fail "$file is a PDF, not plain text" ;;
-  PK$'\003\004'*) fail "$file is an Office document or a ZIP archive, not plain text" ;;
+  $'\377\376'* | $'\376\377'*) fail "$file is UTF-16, which this cannot change; save it as UTF-8" ;;
+  PK$'\003\004'* | $'\320\317\021\340'*) fail "$file is an Office document or a ZIP archive, not plain text" ;;
 esac
-(($(tr -cd '\000' <"$path" | wc -c) == 0)) || fail "$file is binary or UTF-16; save it as UTF-8"
+(($(tr -cd '\000' <"$path" | wc -c) == 0)) || fail "$file is binary, not plain text"
 
 tidy() {
   local markdown=0
@@ -60,7 +61,9 @@ if $changed && ! $check; then
   tidy >"$draft"
   mv -f "$draft" "$path"
   # A script cannot tell a copy from the user's own file.
-  note=', "note": "Only the file in the work folder changed. If it was copied there, as --file does,'
+  [[ $file == /* ]] && whole=$file || whole=$PWD/$file
+  note=", \"path\": \"$(printf '%s' "$whole" | sed 's/[\\"]/\\&/g')\""
+  note+=', "note": "Only the file at this path changed. If it was copied there, as --file does,'
   note+=' the original is as it was; to change that, give its folder as --workdir."'
 fi
 printf '{"file": "%s", "changed": %s%s}\n' "$file" "$changed" "$note"

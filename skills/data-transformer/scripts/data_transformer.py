@@ -10,9 +10,11 @@ from pathlib import Path
 from compare_values import Condition, Notation, SortColumn, as_json_number
 from read_csv import read_cells
 from read_json import read_records
-from table_decoding import marked_encoding, open_text, refuse_documents
 from table_model import ABSENT, Table
 from write_table import Writer
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "shared"))
+from text_files import marked_encoding, open_text, refuse_documents
 
 PREVIEW_ROWS = 5
 FORMATS = ("csv", "tsv", "json", "jsonl")

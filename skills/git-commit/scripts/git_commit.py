@@ -71,8 +71,8 @@ def settle_identity(author: str | None) -> None:
             os.environ[f"GIT_{role}_NAME"], os.environ[f"GIT_{role}_EMAIL"] = match.groups()
     if run("var", "GIT_AUTHOR_IDENT").returncode:
         sys.exit(
-            "git has no identity here, as a confined script cannot see ~/.gitconfig; give "
-            "--param 'author=Name <email>', or set user.name and user.email in the repository"
+            "git has no identity; give --param 'author=Name <email>', "
+            "or set user.name and user.email with `git config`"
         )
 
 

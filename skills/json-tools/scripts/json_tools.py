@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from json_decoding import open_text
+sys.path.append(str(Path(__file__).resolve().parents[2] / "shared"))
+from text_files import open_text
 
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{\[]\s*[}\]]|[{}\[\],:]|[^\s{}\[\],:]+')
 PATH_STEP = re.compile(r'\["([^"]*)"\]|([^.\[\]]+)')
@@ -67,10 +68,13 @@ def lay_out(file: str, indent: int | None, encoding: str) -> str:
     return "".join(pieces)
 
 
-def write_copy(file: str, suffix: str, text: str) -> dict[str, str]:
+def write_copy(file: str, suffix: str, text: str, overwrite: bool) -> dict[str, str]:
     copy = Path(file).with_suffix(suffix)
+    content = f"{text}\n".encode()
+    if copy.exists() and not (copy.is_file() and (overwrite or copy.read_bytes() == content)):
+        sys.exit(f"{copy} exists and differs; move it, or set overwrite")
     draft = copy.with_name(f".{copy.name}.part")
-    draft.write_text(text + "\n", encoding="utf-8")
+    draft.write_bytes(content)
     draft.replace(copy)
     return {"file": str(copy)}
 
@@ -83,14 +87,16 @@ def validate_json(file: str, encoding: str = "") -> dict[str, object]:
     return {"valid": True}
 
 
-def format_json(file: str, indent: float = 2, encoding: str = "") -> dict[str, str]:
+def format_json(
+    file: str, indent: float = 2, encoding: str = "", overwrite: bool = False
+) -> dict[str, str]:
     if indent not in range(17):
         sys.exit("indent is a whole number from 0 to 16")
-    return write_copy(file, ".formatted.json", lay_out(file, int(indent), encoding))
+    return write_copy(file, ".formatted.json", lay_out(file, int(indent), encoding), overwrite)
 
 
-def minify_json(file: str, encoding: str = "") -> dict[str, str]:
-    return write_copy(file, ".min.json", lay_out(file, None, encoding))
+def minify_json(file: str, encoding: str = "", overwrite: bool = False) -> dict[str, str]:
+    return write_copy(file, ".min.json", lay_out(file, None, encoding), overwrite)
 
 
 def query_json(file: str, path: str, encoding: str = "") -> Any:

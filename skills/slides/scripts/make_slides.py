@@ -17,11 +17,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from outline_decoding import open_text
 from pptx import Presentation
 from pptx.enum.lang import MSO_LANGUAGE_ID
 from pptx.oxml.ns import qn
 from pptx.util import Inches, Pt
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "shared"))
+from text_files import open_text
 
 HEADING = re.compile(r"(#{1,6})\s+(.*?)(?:\s+#+)?")
 ITEM = re.compile(r"( *)(?:[-*+]|(\d{1,4})[.)]) +(.*)")

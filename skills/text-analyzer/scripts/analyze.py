@@ -9,25 +9,28 @@ import argparse
 import json
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 from typing import TextIO
 
-from text_decoding import open_text
+sys.path.append(str(Path(__file__).resolve().parents[2] / "shared"))
+from text_files import open_text
 
 WORDS_A_MINUTE = 200
 CHARACTERS_A_MINUTE = 300
 
 UNSPACED = "\u3041-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 # Punctuation with no letter beside it, but Chinese on one side.
 LOOSE_MARKS = re.compile(
     rf"[^\w\s](?:(?<=[{UNSPACED}].)[^\w\s]*(?![^\s{UNSPACED}])|(?<!\S.)[^\w\s]*(?=[{UNSPACED}]))"
 )
-# A pair with a particle in it is seldom a word.
+# These stand between phrases far more often than in one.
 PARTICLE = re.compile("[的了着把被是吗呢吧啊]")
-TERM = re.compile(rf"[^\W\d_{UNSPACED}]{{3,}}|[{UNSPACED}]{{2,}}")
+WORD = re.compile(rf"[^\W\d_{UNSPACED}]{{3,}}")
+LIST_NUMBER = re.compile(r"^[ \t]*\d{1,2}\.(?=[ \t])", re.MULTILINE)
 SENTENCE_END = re.compile(r"[.!?](?=[\"')\u201d]?(?:\s|$))|[\u3002\uff01\uff1f]|\n[ \t]*\n")
 # A title never ends a sentence, and other short forms do not if it plainly goes on.
 # The search starts from the point, which is many times faster than from each word.
@@ -36,9 +39,12 @@ ABBREVIATION_POINT = re.compile(
     r"|(?=\s+[a-z\d])(?:(?<=\b[A-Za-z]\.[A-Za-z]\.)|(?<=\b(?:etc|Inc|Ltd|Fig)\.)))"
 )
 PARAGRAPH_END = re.compile(r"\n\s*\n")
-# Ends where a cut splits no word, pair or blank line, and parts no point from what follows it.
-SAFE_CUT = re.compile(rf"[^.\s]\s+(?=\S)|\.\s+(?=[A-Z])|[{UNSPACED}][，。](?=[{UNSPACED}])")
+# Ends where a cut splits no word, phrase or blank line, and parts no point from what follows it.
+SAFE_CUT = re.compile(rf"[^.\s]\s+(?=\S)|(?<!\d)\.\s+(?=[A-Z])|[{UNSPACED}][，。](?=[{UNSPACED}])")
 BLOCK_CHARACTERS = 1 << 16
+SAMPLE_CHARACTERS = 30_000
+LONGEST_PHRASE = 6
+MOST_FREQUENT = 5
 COMMON_WORD = re.compile(
     "the|and|for|are|but|not|you|all|can|was|were|has|have|had|its|with|that|this|from|they"
 )
@@ -54,25 +60,57 @@ def has_letters(text: str) -> bool:
     return any(map(str.isalnum, text))
 
 
-def count_terms(text: str, terms: Counter[str]) -> None:
-    for term, count in Counter(TERM.findall(PARTICLE.sub(" ", text.lower()))).items():
-        if UNSPACED_CHARACTER.match(term):
-            for start in range(len(term) - 1):
-                terms[term[start : start + 2]] += count
-        else:
-            terms[term] += count
+def frequent_words(words: Counter[str]) -> dict[str, int]:
+    rare = ((word, count) for word, count in words.most_common() if not COMMON_WORD.fullmatch(word))
+    return dict(islice(rare, MOST_FREQUENT))
 
 
-def frequent_terms(terms: Counter[str]) -> dict[str, int]:
-    """The five most frequent words, where a repeated pair of Chinese characters stands for one."""
-    frequent: dict[str, int] = {}
-    for term, count in terms.most_common():
-        is_chance_pair = count == 1 and UNSPACED_CHARACTER.match(term)
-        if not is_chance_pair and not COMMON_WORD.fullmatch(term):
-            frequent[term] = count
-        if len(frequent) == 5:
-            break
-    return frequent
+def find_phrases(text: str) -> list[str]:
+    """Stretches of unspaced text that repeat, and that are no fragment of a longer one.
+
+    A fragment has the same neighbour on one side wherever it stands.
+    """
+    counts: Counter[str] = Counter()
+    before: defaultdict[str, set[str]] = defaultdict(set)
+    after: defaultdict[str, set[str]] = defaultdict(set)
+    for run, count in Counter(UNSPACED_RUN.findall(PARTICLE.sub(" ", text))).items():
+        for start in range(len(run)):
+            for end in range(start + 2, min(start + LONGEST_PHRASE, len(run)) + 1):
+                phrase = run[start:end]
+                counts[phrase] += count
+                before[phrase].add(run[start - 1 : start] if start else "")
+                after[phrase].add(run[end : end + 1])
+
+    def is_free(neighbours: set[str]) -> bool:
+        return "" in neighbours or len(neighbours) > 1
+
+    repeated = (phrase for phrase, count in counts.most_common() if count > 1)
+    free = (phrase for phrase in repeated if is_free(before[phrase]) and is_free(after[phrase]))
+    return list(islice(free, 10 * MOST_FREQUENT))
+
+
+class PhraseCounter:
+    """Takes its phrases from the first unspaced text, and counts them in all of it."""
+
+    def __init__(self) -> None:
+        self.sample = ""
+        self.counts: Counter[str] | None = None
+
+    def add(self, text: str) -> None:
+        if self.counts is not None:
+            self.counts.update({phrase: text.count(phrase) for phrase in self.counts})
+            return
+        self.sample += " ".join(UNSPACED_RUN.findall(text) + [""])
+        if len(self.sample) >= SAMPLE_CHARACTERS:
+            self.counts = self.count_sample()
+
+    def count_sample(self) -> Counter[str]:
+        phrases = find_phrases(self.sample[:SAMPLE_CHARACTERS])
+        return Counter({phrase: self.sample.count(phrase) for phrase in phrases})
+
+    def most_frequent(self) -> dict[str, int]:
+        counts = self.count_sample() if self.counts is None else self.counts
+        return dict(counts.most_common(MOST_FREQUENT))
 
 
 def pieces(stream: TextIO) -> Iterator[str]:
@@ -109,17 +147,20 @@ def analyze(stream: TextIO) -> dict[str, object]:
     sentences = SpanCounter()
     paragraphs = SpanCounter()
     lines = SpanCounter()
-    terms: Counter[str] = Counter()
+    words: Counter[str] = Counter()
+    phrases = PhraseCounter()
     for text in pieces(stream):
         spaced += count_spaced_words(text)
         unspaced += sum(map(len, UNSPACED_RUN.findall(text)))
         characters += len(text)
-        sentences.add(list(map(has_letters, SENTENCE_END.split(ABBREVIATION_POINT.sub("", text)))))
+        prose = ABBREVIATION_POINT.sub("", LIST_NUMBER.sub("", text))
+        sentences.add(list(map(has_letters, SENTENCE_END.split(prose))))
         paragraphs.add([bool(block.strip()) for block in PARAGRAPH_END.split(text)])
         # The added letter stands alone if the piece ends with a line break.
         *ended, last = f"{text}x".splitlines()
         lines.add([True] * len(ended) + [last != "x"])
-        count_terms(text, terms)
+        words.update(WORD.findall(text.lower()))
+        phrases.add(text)
     return {
         "words": spaced + unspaced,
         "reading_time_minutes": round(spaced / WORDS_A_MINUTE + unspaced / CHARACTERS_A_MINUTE, 1),
@@ -127,7 +168,8 @@ def analyze(stream: TextIO) -> dict[str, object]:
         "sentences": sentences.total(),
         "paragraphs": paragraphs.total(),
         "lines": lines.total(),
-        "frequent_words": frequent_terms(terms),
+        "frequent_words": frequent_words(words),
+        "frequent_phrases": phrases.most_frequent(),
     }
 
 
