@@ -261,6 +261,9 @@ fn tables_are_converted_with_their_values_as_typed() {
     run(&["file=a.csv", "to=json", "numbers=id"]).expect(1, "line 2: `007`");
     run(&["file=b.json", "to=tsv"]).expect(0, "b.tsv");
     assert_eq!(world.read("b.tsv"), "n\to\ts\r\n1.10\t\"{\"\"x\"\": [1e400]}\"\t\r\n\t\t007\r\n");
+    world.write("cr.jsonl", "{\"n\": 1}\r{\"n\": 2}\r").write("array.jsonl", "[\n{}\n]");
+    assert_eq!(run(&["file=cr.jsonl", "to=csv"]).json()["rows"], 2);
+    run(&["file=array.jsonl", "to=csv"]).expect(1, "name the file .json");
     run(&["file=unclear.csv", "to=json"]).expect(1, "give delimiter");
     run(&["file=comma.csv", "to=json", "sort=n"]).expect(1, "give decimal");
     let sorted = run(&["file=comma.csv", "to=json", "sort=n", "decimal=,"]).json();
@@ -389,6 +392,7 @@ fn an_abbreviation_ends_no_sentence_and_a_chance_pair_is_no_word() {
     assert_eq!(analyze("Dr. Smith paid $3.50. He left at 5 p.m. today.")["sentences"], 2);
     assert_eq!(analyze("He left at 5 p.m. She stayed.")["sentences"], 2);
     assert_eq!(analyze("1. Boil water.\n2. Pour it.\n")["sentences"], 2);
+    assert_eq!(analyze("cafe\u{301} café")["frequent_words"], json!({ "café": 2 }));
     let chinese = analyze(&"蜜蜂把花粉带回蜂巢。蜜蜂把蜂巢保护得很好。".repeat(5000));
     assert_eq!(chinese["frequent_words"], json!({}));
     assert_eq!(

@@ -52,7 +52,7 @@ def transform_table(
     if bom is None and marked_encoding(file):
         bom = True
     try:
-        with open_text(file, encoding, newline="\n" if is_json else "") as stream:
+        with open_text(file, encoding, newline=None if is_json else "") as stream:
             if is_json:
                 table = read_records(stream, by_line=kind != ".json")
             else:

@@ -37,6 +37,8 @@ def read_records(stream: TextIO, by_line: bool) -> Table:
 
 def records_of_lines(stream: TextIO, decoder: json.JSONDecoder) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(stream, 1):
+        if number == 1 and line.lstrip().startswith("["):
+            sys.exit("line 1 starts an array; with an array of objects, name the file .json")
         if line.strip():
             try:
                 yield f"line {number}", decoder.decode(line.rstrip("\r\n"))

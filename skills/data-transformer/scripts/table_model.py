@@ -36,7 +36,11 @@ class Table:
             return self.columns.index(name)
         alike = [column for column in self.columns if column.casefold() == name.casefold()]
         if len(alike) != 1:
-            sys.exit(f"there is no column `{name}`; there are: {', '.join(self.columns)[:500]}")
+            known = ", ".join(self.columns)[:500]
+            hint = (
+                ". If that is a title above the header, give skip_lines" if self.delimiter else ""
+            )
+            sys.exit(f"there is no column `{name}`; there are: {known}{hint}")
         return self.columns.index(alike[0])
 
 

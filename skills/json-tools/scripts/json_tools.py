@@ -45,7 +45,9 @@ def parse_or_exit(text: str, file: str) -> Any:
     try:
         return parse(text)
     except json.JSONDecodeError as error:
-        sys.exit(f"{file}:{error.lineno}:{error.colno}: {error.msg}")
+        ahead = text[error.pos : error.pos + 20]
+        found = repr(ahead) if ahead else "the end"
+        sys.exit(f"{file}:{error.lineno}:{error.colno}: {error.msg}, at {found}")
 
 
 def lay_out(file: str, indent: int | None, encoding: str) -> str:

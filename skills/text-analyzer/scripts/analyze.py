@@ -9,6 +9,7 @@ import argparse
 import json
 import re
 import sys
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -149,7 +150,9 @@ def analyze(stream: TextIO) -> dict[str, object]:
     lines = SpanCounter()
     words: Counter[str] = Counter()
     phrases = PhraseCounter()
-    for text in pieces(stream):
+    for piece in pieces(stream):
+        # macOS may store an accent apart from its letter.
+        text = unicodedata.normalize("NFC", piece)
         spaced += count_spaced_words(text)
         unspaced += sum(map(len, UNSPACED_RUN.findall(text)))
         characters += len(text)
