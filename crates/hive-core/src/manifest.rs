@@ -28,7 +28,7 @@ pub struct Manifest {
     /// The script paths that `allowed-tools` names, if it lists no other command.
     pub allowed_scripts: Vec<String>,
     /// The entries of `disallowed-tools`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub disallowed_tools: Vec<String>,
     /// Whether routing and the model may activate the skill.
     pub model_invocable: bool,
