@@ -79,7 +79,7 @@ impl WorkFolder {
         let is_repository = self.is_given() && path.join(".git").exists();
         let git_identity = is_repository.then(OnceCell::new);
         let before = self.is_tracked.then(|| snapshot(&path));
-        Ok(OpenFolder { before, path, scratch, own, git_identity })
+        Ok(OpenFolder { path, scratch, own, before, git_identity })
     }
 }
 
