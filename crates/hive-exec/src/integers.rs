@@ -123,7 +123,7 @@ mod tests {
             digits in "-?[1-9][0-9]{14,24}",
             text in r#"(["\\ ,]|99999999999999999999999){0,6}"#,
         ) {
-            let json = format!(r#"{{{}: [1e300, 0.12345678901234567890, {digits}]}}"#, json!(text));
+            let json = format!("{{{}: [1e300, 0.12345678901234567890, {digits}]}}", json!(text));
             let read: Value = serde_json::from_str(&digits).unwrap();
             let written = read.to_string();
             let is_kept = written == digits;
