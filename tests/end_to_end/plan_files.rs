@@ -138,3 +138,36 @@ fn every_kind_of_change_in_a_large_folder_is_kept_or_rolled_back() {
     assert_eq!(ran.expect(0, "succeeded").json()["outputs"], outputs);
     assert_eq!(world.shell("../work", LIST), world.shell("../expected", LIST));
 }
+
+#[test]
+fn a_resume_does_not_pass_over_an_edit_of_a_steps_file() {
+    let world = World::new();
+    world.step("write", &json!({}), "open('mid', 'w').write('old')\nreturn 1");
+    world.step("size", &json!({}), "return os.path.getsize('mid')");
+    let checks = json!([{ "check": "in_range", "low": 4 }]);
+    let nodes = json!([
+        { "id": "a", "intent": "write" },
+        { "id": "b", "intent": "size", "params": { "after": "$a" }, "checks": checks },
+    ]);
+    let report = world.flow(nodes, &[]).expect(1, "escalated").json();
+    world.write("../work/mid", "edited");
+    resume(&world, &report, &[]).expect(1, "mid has changed");
+    assert_eq!([world.read("../work/mid"), world.read("../work/mid.kept1")], ["old", "edited"]);
+}
+
+#[test]
+fn a_write_through_a_removed_link_is_kept_and_a_folders_mode_is_not() {
+    let world = World::new();
+    for number in 0..300 {
+        world.write(&format!("../work/d/{number}"), "old");
+    }
+    let write = "os.link('d/0', 't')\nopen('t', 'w').write('new')\nos.remove('t')\nos.chmod('d', 0o500)\nreturn 1";
+    world.step("write", &json!({}), write);
+    world.step("mode", &json!({}), "return os.stat('d').st_mode & 0o700");
+    let nodes = json!([
+        { "id": "a", "intent": "write" },
+        { "id": "b", "intent": "mode", "params": { "after": "$a" } },
+    ]);
+    assert_eq!(world.flow(nodes, &[]).json()["outputs"]["b"], 0o700);
+    assert_eq!(world.read("../work/d/0"), "new");
+}

@@ -113,3 +113,19 @@ fn another_version_serves_within_the_range_and_only_in_place_of_no_answer() {
     run("rows@^2", true).expect(1, "no remedy is left");
     run("rows", false).expect(1, "a conflict");
 }
+
+#[test]
+fn an_answer_that_breaks_a_schemas_bound_keeps_its_vote() {
+    let bound = json!({ "type": "number", "minimum": 0 });
+    for amount in [json!({ "anyOf": [bound, { "type": "null" }] }), bound] {
+        let world = with_ledgers(&[("ledger", TRUE), ("spare", OTHER)]);
+        let params = json!({ "type": "object", "properties": { "amount": amount } });
+        world.step("pay", &json!({ "effect": "effectful", "params": params }), "return 1");
+        let nodes = json!([
+            { "id": "owed", "intent": "balance", "skill": "ledger", "substitutes": ["spare"] },
+            { "id": "pay", "intent": "pay", "params": { "amount": "$owed.due" } },
+        ]);
+        let report = world.flow(nodes, &[]).json();
+        assert_eq!((&report["status"], world.calls("pay")), (&json!("escalated"), 0));
+    }
+}

@@ -10,12 +10,19 @@ pub struct Misfit {
     pub message: String,
     /// Whether a key is missing or unknown, whatever the values are.
     pub is_about_keys: bool,
+    /// Whether the value has the right form, and breaks a bound such as `minimum` or `enum`.
+    pub is_about_content: bool,
 }
 
 impl Misfit {
     /// A misfit at this JSON pointer.
     pub fn new(place: impl Into<String>, message: impl Into<String>, is_about_keys: bool) -> Self {
-        Self { place: place.into(), message: message.into(), is_about_keys }
+        Self {
+            place: place.into(),
+            message: message.into(),
+            is_about_keys,
+            is_about_content: false,
+        }
     }
 }
 

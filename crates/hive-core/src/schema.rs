@@ -1,4 +1,5 @@
-use jsonschema::error::ValidationErrorKind::{AdditionalProperties, Required};
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind::{self, AdditionalProperties, Required};
 use serde_json::Value;
 
 use crate::text::shorten;
@@ -43,7 +44,24 @@ impl Schema {
             place: fault.instance_path().as_str().to_owned(),
             message: shorten(&fault.to_string(), 300).into_owned(),
             is_about_keys: matches!(fault.kind(), Required { .. } | AdditionalProperties { .. }),
+            is_about_content: is_about_content(&fault),
         })
+    }
+}
+
+fn is_about_content(fault: &ValidationError<'_>) -> bool {
+    use ValidationErrorKind as Kind;
+    match fault.kind() {
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            context.iter().any(|branch| branch.iter().all(is_about_content))
+        }
+        Kind::Type { .. }
+        | Kind::Required { .. }
+        | Kind::AdditionalProperties { .. }
+        | Kind::UnevaluatedProperties { .. }
+        | Kind::PropertyNames { .. }
+        | Kind::FalseSchema => false,
+        _ => true,
     }
 }
 

@@ -221,7 +221,7 @@ impl Side {
             place: Path::from_pointer(&it.place),
             class: Class::Shape,
             is_schema: true,
-            is_of_form: true,
+            is_of_form: !it.is_about_content,
         });
         let claims = node.slots().iter().filter_map(|slot| match slot {
             Slot::Own(check) if self.has(slot) && check.kind != Kind::Invariant => {

@@ -222,8 +222,9 @@ fn conclude(report: &PlanReport, json: bool) -> Verdict {
         let effectful = report.escalations.iter().filter(|it| it.needs_approval);
         let approvals: Vec<_> = effectful.map(|it| format!(" --approve={}", it.node)).collect();
         console::note(format_args!(
-            "hint: see `hive flow report {id}`, mend the cause, and run `hive flow resume {id}{}`; an edited plan needs a new run",
-            approvals.concat()
+            "hint: see `hive flow report {id}`, mend the cause, and run `hive flow resume {id}{}`; it reads its inputs in {}, and an edited plan needs a new run",
+            approvals.concat(),
+            report.run.folder.display()
         ));
     }
     (report.run.status == PlanStatus::Succeeded).into()

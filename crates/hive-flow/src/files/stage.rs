@@ -21,6 +21,8 @@ pub(crate) struct Stage {
     /// Dropped first, so that it does not hear the folder's removal.
     watcher: Option<Watcher>,
     folder: TempDir,
+    /// What a new folder gets.
+    folder_mode: fs::Permissions,
     base: Arc<Tree>,
     blobs: Blobs,
     holds: BTreeMap<PathBuf, (Entry, Stamp)>,
@@ -50,6 +52,7 @@ impl Stage {
         let mut stage = Self {
             watcher: None,
             folder: tempfile::tempdir_in(parent.canonicalize()?)?,
+            folder_mode: parent.metadata()?.permissions(),
             base: Arc::clone(base),
             blobs,
             holds: BTreeMap::new(),
@@ -150,7 +153,8 @@ impl Stage {
         let mut roots = activity.as_ref().map_or_else(whole, |heard| outermost(&heard.changed));
         let mut found = tree::list(self.path(), &roots, None)?;
         // A file with two names changes under both, and only one is heard of.
-        if found.iter().any(|(_, metadata)| has_other_names(metadata)) {
+        let has_lost_file = activity.as_ref().is_some_and(|heard| heard.has_lost_file);
+        if has_lost_file || found.iter().any(|(_, metadata)| has_other_names(metadata)) {
             roots = whole();
             found = tree::list(self.path(), &roots, None)?;
         }
@@ -196,6 +200,11 @@ impl Stage {
             match now {
                 Some(file @ Entry::File { .. }) => {
                     self.hold(path, file, Stamp::settle(&File::open(place)?)?);
+                }
+                // A folder's mode is no part of a layer, so it must not outlast the attempt.
+                Some(Entry::Folder) => {
+                    fs::set_permissions(&place, self.folder_mode.clone())?;
+                    self.hold(path, Entry::Folder, Stamp::of(&place.symlink_metadata()?));
                 }
                 Some(other) => self.hold(path, other, Stamp::of(&metadata)),
                 None => fs::remove_file(place)?,

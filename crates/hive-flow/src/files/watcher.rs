@@ -10,6 +10,8 @@ pub(super) use self::system::Watcher;
 pub(super) struct Activity {
     pub(super) changed: BTreeSet<PathBuf>,
     pub(super) opened: BTreeSet<PathBuf>,
+    /// Whether a file was changed and then removed. It may have been a second name of any other.
+    pub(super) has_lost_file: bool,
 }
 
 #[cfg(target_os = "linux")]
@@ -72,7 +74,8 @@ mod system {
                 if flags.contains(ReadFlags::IGNORED) {
                     self.folders.remove(&event.wd());
                 } else if !flags.contains(ReadFlags::OPEN) {
-                    activity.changed.insert(path);
+                    let is_known = !activity.changed.insert(path);
+                    activity.has_lost_file |= is_known && flags == ReadFlags::DELETE;
                 } else if !flags.contains(ReadFlags::ISDIR) {
                     activity.opened.insert(path);
                 }

@@ -183,7 +183,13 @@ impl WorkFolder {
             }
         }
         let changed = self.base.iter().filter(|(path, entry)| base.get(*path) != Some(entry));
-        let changed = changed.map(|(path, _)| path.clone()).collect();
+        let mut changed: Vec<PathBuf> = changed.map(|(path, _)| path.clone()).collect();
+        // The steps below would otherwise go on with what a step wrote, and not with the user's edit.
+        for (path, writes) in &self.paths {
+            if writes.is_edited && base.contains_key(path) && !self.base.contains_key(path) {
+                changed.push(path.clone());
+            }
+        }
         self.base = Arc::new(base);
         Ok(changed)
     }
