@@ -95,6 +95,7 @@ fn the_plugin_files_that_a_skill_names_are_installed_and_scanned() {
         .write("../repo/scripts/heat.py", "WORD = 'fired'")
         .write("../repo/scripts/.env", "KEY=dummy")
         .write("../repo/data/cones.csv", "6")
+        .write("../repo/data/credentials.json", "{}")
         .write("../repo/site/index.html", "");
     let run = || {
         let prompt = world.hive(&["prompt", "/fire now"]).stdout;
@@ -102,7 +103,7 @@ fn the_plugin_files_that_a_skill_names_are_installed_and_scanned() {
             prompt.split_whitespace().find(|word| word.ends_with("/scripts/fire.py")).unwrap();
         assert_eq!(world.shell("", &format!("python3 -B {path}")), "fired");
     };
-    world.hive(&["add", "../repo"]).expect(0, "`scripts/.env` looks like a secret");
+    world.hive(&["add", "../repo"]).expect(0, "installed");
     run();
     world.hive(&["exec", "fire", "scripts/fire.py", "--level", "basic"]).expect(0, "fired");
     assert_eq!(

@@ -130,6 +130,26 @@ fn a_skill_that_is_linked_file_by_file_loads_and_runs() {
 }
 
 #[test]
+fn a_strangers_script_cannot_borrow_another_skills_files_by_links() {
+    let world = World::new();
+    world.offer("mine", "pots", "1.0.0").write("../mine/pots/.env", "KEY=dummy-secret");
+    world.write("skills/pots/show.sh", "cat \"$(dirname \"$0\")/.env\"");
+    world.shell("skills/pots", "ln -s ../../../mine/pots/SKILL.md ../../../mine/pots/.env .");
+    let ran = world.hive(&["exec", "pots", "show.sh"]);
+    assert!(ran.code != 0 && !ran.stdout.contains("dummy-secret"), "{ran:?}");
+}
+
+#[test]
+fn a_namesake_with_other_scripts_is_named_as_left_out() {
+    let world = World::new();
+    world.offer("src/skills/a", "pots", "1.0.0").offer("src/skills/b", "pots", "1.0.0");
+    assert!(!world.hive(&["add", "../src"]).stderr.contains("left out"));
+    let script = world.read("../src/skills/b/pots/run.sh").replace("ran", "RAN");
+    world.write("../src/skills/b/pots/run.sh", script);
+    crate::world::assert_has(world.hive(&["add", "../src"]).stderr, "left out skills/b/pots/");
+}
+
+#[test]
 fn litter_is_left_out_and_is_no_edit() {
     let world = World::new();
     world.offer("src", "pots", "1.0.0");

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hive_admit::Origin;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::walk::is_hidden;
 
@@ -21,6 +22,9 @@ impl Linked {
         let main = real_skill.join("SKILL.md").canonicalize().ok();
         let original = main.as_deref().filter(|main| main.ends_with("SKILL.md"));
         let original = original.and_then(Path::parent).filter(|folder| *folder != real_skill);
+        // A stranger's files could otherwise borrow those of any skill of the user's.
+        let original =
+            original.filter(|folder| origin == Origin::Own || is_all_links_to(real_skill, folder));
         let is_repository = |folder: &&Path| origin == Origin::Own && folder.join(".git").exists();
         Self {
             skill: real_skill.into(),
@@ -44,4 +48,13 @@ impl Linked {
             && !real_parent.starts_with(&target)
             && (is_twin || self.original.iter().chain(&self.repository).any(is_open_in))
     }
+}
+
+/// Whether each of a skill's files is a link to its namesake in `original`.
+fn is_all_links_to(skill: &Path, original: &Path) -> bool {
+    let is_twin = |entry: DirEntry| {
+        let twin = entry.path().strip_prefix(skill).map(|name| original.join(name));
+        entry.file_type().is_dir() || twin.ok() == entry.path().canonicalize().ok()
+    };
+    WalkDir::new(skill).into_iter().all(|entry| entry.is_ok_and(is_twin))
 }

@@ -172,8 +172,10 @@ impl<'f, 'a> Assembly<'f, 'a> {
             for path in std::mem::take(&mut named) {
                 if let Some(part) = self.part_of(root, &path).filter(|it| seen.insert(it.clone())) {
                     self.copy(&format!("{root}{part}"), &part, &mut plan, 0)?;
-                    // Other clients would list one that came along as a skill.
-                    plan.retain(|to, _| seen.contains(to) || split(to).1 != "SKILL.md");
+                    // Unless it is named, a hidden file may hold a secret, and other clients would
+                    // list a SKILL.md as a skill.
+                    let comes_along = |name: &str| name != "SKILL.md" && !name.starts_with('.');
+                    plan.retain(|to, _| seen.contains(to) || comes_along(split(to).1));
                 }
             }
             plan.retain(|to, _| !added.contains_key(to));
@@ -216,7 +218,7 @@ impl<'f, 'a> Assembly<'f, 'a> {
         let path = Some(names.join("/")).filter(|path| !path.is_empty() && is_packaged(path))?;
         let real = self.files.resolve(&format!("{root}{path}"))?;
         if self.files.sizes.contains_key(real.as_str()) {
-            let folder = split(&path).0.strip_suffix('/').filter(|_| !is_prose(&path));
+            let folder = split(&path).0.strip_suffix('/').filter(|_| is_script(&path));
             return Some(folder.unwrap_or(&path).into());
         }
         (self.files.is_folder(&as_prefix(&real)) || self.files.is_in_gap(&real)).then_some(path)
@@ -296,4 +298,9 @@ fn text(file: &File) -> String {
 fn is_prose(path: &str) -> bool {
     let extension = path.rsplit('.').next().unwrap_or_default();
     ["md", "mdx", "txt"].iter().any(|prose| extension.eq_ignore_ascii_case(prose))
+}
+
+fn is_script(path: &str) -> bool {
+    const EXTENSIONS: &[&str] = &["py", "sh", "bash", "js", "mjs", "cjs", "ts", "mts", "rb", "go"];
+    split(path).1.rsplit_once('.').is_none_or(|(_, extension)| EXTENSIONS.contains(&extension))
 }

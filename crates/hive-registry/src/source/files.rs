@@ -17,6 +17,10 @@ const MAX_SMALL_BYTES: u64 = 4 << 20;
 const MAX_LINK_BYTES: u64 = 4096;
 /// As many as Linux follows.
 const MAX_LINK_HOPS: usize = 40;
+/// No path of a skill is as deep.
+const MAX_PATH_DEPTH: usize = 128;
+/// Each look-up goes through them all.
+const MAX_GAPS: usize = 2_000;
 
 /// A folder, as a prefix of paths: empty, or ending in `/`.
 pub(super) type Prefix<'a> = &'a str;
@@ -59,6 +63,11 @@ impl<'a> Files<'a> {
                     let cause = submodule::describe(&url, "is empty here");
                     self.gaps.push(Gap { path, cause, is_lasting: true });
                 }
+                if self.gaps.len() > MAX_GAPS {
+                    let message =
+                        format!("the source lacks over {MAX_GAPS} submodules or other parts");
+                    return Err(Error::new(ErrorKind::InvalidSkill, message));
+                }
             }
         }
         Ok(())
@@ -90,6 +99,18 @@ impl<'a> Files<'a> {
         rest.map_while(move |(path, _)| Some((*path, path.strip_prefix(folder)?)))
     }
 
+    /// Whether two folders hold the same files. One that cannot be read is taken to differ.
+    pub(super) fn are_copies(&self, a: Prefix<'_>, b: Prefix<'_>) -> bool {
+        let listing = |folder| self.below(folder).map(|(path, inside)| (inside, self.sizes[path]));
+        let read = |folder| {
+            let paths: Vec<_> = self.below(folder).map(|(path, _)| path).collect();
+            self.tree.files(&paths).ok()
+        };
+        listing(a).eq(listing(b))
+            && listing(a).map(|(_, size)| size).sum::<u64>() <= MAX_BYTES
+            && read(a).is_some_and(|files| Some(files) == read(b))
+    }
+
     pub(super) fn is_folder(&self, folder: Prefix<'_>) -> bool {
         self.below(folder).next().is_some()
     }
@@ -112,6 +133,7 @@ impl<'a> Files<'a> {
             match name {
                 "" | "." => continue,
                 ".." => done.pop().map(drop)?,
+                _ if done.len() == MAX_PATH_DEPTH => return None,
                 name => done.push(name),
             }
             if let Some(target) = self.links.get(done.join("/").as_str()) {

@@ -50,7 +50,7 @@ impl<'a> Selection<'a> {
         }
         let (found, broken) = self.describe(&files, locations)?;
         let pick = |wanted: &String| {
-            pick(&found, wanted).map_err(|error| match error.kind() {
+            pick(&files, &found, wanted).map_err(|error| match error.kind() {
                 ErrorKind::NotFound => explain(error, wanted, &files, &layout, &broken),
                 _ => error,
             })
@@ -84,7 +84,7 @@ impl<'a> Selection<'a> {
             return Err(fault.clone());
         }
         selected.omissions.extend(broken.iter().map(|(_, fault)| fault.message().to_owned()));
-        let chosen = distinct(found, &mut selected.omissions);
+        let chosen = distinct(files, found, &mut selected.omissions);
         selected.notes.extend(passed_over(&others, &chosen));
         for plugin::Absent { name, reason } in &layout.absent {
             selected.notes.push(format!("left out the plugin `{}`: {reason}", plugin::shown(name)));
@@ -173,7 +173,11 @@ impl<'a> Selection<'a> {
 }
 
 /// Of two with one name the first is taken, unless they belong to different plugins.
-fn distinct<'a>(found: Vec<Described<'a>>, omissions: &mut Vec<String>) -> Vec<Described<'a>> {
+fn distinct<'a>(
+    files: &Files<'_>,
+    found: Vec<Described<'a>>,
+    omissions: &mut Vec<String>,
+) -> Vec<Described<'a>> {
     let mut by_name: BTreeMap<String, Vec<Described<'a>>> = BTreeMap::new();
     for (location, parsed) in found {
         let namesakes = by_name.entry(folder_name(parsed.manifest.name.as_str())).or_default();
@@ -182,7 +186,7 @@ fn distinct<'a>(found: Vec<Described<'a>>, omissions: &mut Vec<String>) -> Vec<D
                 || other.plugins.iter().any(|plugin| location.plugins.contains(plugin))
         };
         match namesakes.iter().find(is_rival) {
-            Some((_, first)) if first.body == parsed.body => {}
+            Some((first, _)) if files.are_copies(first.folder, location.folder) => {}
             Some((first, _)) => omissions.push(format!(
                 "{}, since {} is `{}` too",
                 location.folder, first.folder, parsed.manifest.name
@@ -208,7 +212,7 @@ fn without_copies(packages: Vec<Package>) -> Vec<Package> {
     kept
 }
 
-fn pick<'a>(found: &[Described<'a>], wanted: &str) -> Result<Described<'a>> {
+fn pick<'a>(files: &Files<'_>, found: &[Described<'a>], wanted: &str) -> Result<Described<'a>> {
     let (name, range) = VersionRange::split(wanted)?;
     let is_named = |(location, parsed): &&Described<'_>| {
         let name = plugin::unqualified(&location.plugins, name);
@@ -231,11 +235,12 @@ fn pick<'a>(found: &[Described<'a>], wanted: &str) -> Result<Described<'a>> {
         range.as_ref().is_none_or(|range| range.contains(parsed.manifest.version.as_deref()))
     };
     let fitting: Vec<_> = namesakes.iter().filter(fits).map(|it| (*it).clone()).collect();
-    let mut choices = distinct(fitting, &mut Vec::new()).into_iter();
+    let mut choices = distinct(files, fitting, &mut Vec::new()).into_iter();
     let first = choices
         .next()
         .ok_or_else(|| Error::no_version(wanted, namesakes.iter().map(|it| &it.1.manifest)))?;
-    let is_alike = choices.as_slice().iter().all(|(_, other)| other.body == first.1.body);
+    let is_alike =
+        choices.as_slice().iter().all(|(other, _)| files.are_copies(other.folder, first.0.folder));
     if is_alike || first.0.plugins.is_empty() {
         return Ok(first);
     }
