@@ -52,7 +52,7 @@ fn search_and_prompt_show_the_routing() {
     assert!(idle["prompt_tokens"].as_u64() < busy["prompt_tokens"].as_u64());
     world
         .hive(&["show", "json-tools"])
-        .expect(0, "format_json(file, indent?, encoding?)")
+        .expect(0, "format_json(file, indent?,")
         .expect(0, "scripts/json_tools.py");
     world.hive(&["doctor"]).expect(0, "ok  python");
 }

@@ -104,7 +104,7 @@ fn search_explains_why_a_skill_triggers_or_not() {
     assert_eq!(explanation["missing"], json!(["cobalt"]));
     let ran = world.hive(&[&args[..], &["weather"]].concat());
     ran.expect(0, "rank 1; activated").expect(0, "unranked; not activated, which takes");
-    world.hive(&[&args[..], &["deploy"]].concat()).expect(1, "routing never picks `deploy`");
+    world.hive(&[&args[..], &["deploy"]].concat()).expect(1, "routing does not pick `deploy`");
 }
 
 #[tokio::test]

@@ -33,6 +33,14 @@ async fn a_table_is_converted_sorted_and_filtered_as_the_sentence_says() {
             "convert this CSV to JSONL and keep only the name column",
             r#"{"name":"Cy"} {"name":"Ann"} {"name":"Bob"}"#,
         ),
+        (
+            "sort this CSV by name, then by age descending",
+            "name,age,home city Ann,9,Paris Bob,30, Cy,41,New York",
+        ),
+        (
+            "filter this CSV where home city is not null and age < 10",
+            "name,age,home city Ann,9,Paris",
+        ),
         ("sort this CSV by age", "name,age,home city Ann,9,Paris Bob,30, Cy,41,New York"),
         (
             "sort the csv rows by Home City, descending",
@@ -78,6 +86,10 @@ async fn what_cannot_be_honoured_stops_the_request() {
         ("convert this CSV to XML", "people.csv", "csv, tsv, json, jsonl"),
         ("convert this CSV to JSON and TSV", "people.csv", "\"TSV\""),
         ("convert this CSV to JSON without duplicates", "people.csv", "\"without duplicates\""),
+        ("filter out rows where home city is Paris", "people.csv", "\"out\""),
+        ("filter this CSV where age is highest", "people.csv", "highest"),
+        ("sort this CSV by age descending and name", "people.csv", "\"name\""),
+        ("sort this CSV by age, name and home city only", "people.csv", "\"only\""),
         ("filter this CSV by age", "people.csv", "`where`"),
         ("filter this CSV where home city is Paris or Rome", "people.csv", "\"or Rome\""),
         ("do not convert this CSV to JSON", "people.csv", "\"not\""),
@@ -90,6 +102,10 @@ async fn what_cannot_be_honoured_stops_the_request() {
         assert_eq!(outcome.ending(), Ending::NeedsModel, "{message}: {}", outcome.text());
         assert_has(outcome.text(), expected);
     }
+    let misspelt = request(&world, "filter this CSV where home city is not paris", &["people.csv"]);
+    assert_has(hive.run(misspelt).await.unwrap().text(), "has `Paris` but no `paris`");
+    let other = request(&world, "analyze missing.txt", &["en.txt"]).intent("analyze_text");
+    assert_eq!(hive.run(other).await.unwrap().ending(), Ending::NeedsModel);
     let named = request(&world, "sort by height", &["people.csv"]).intent("transform_table");
     assert_eq!(hive.run(named.param("to", "csv")).await.unwrap().ending(), Ending::NeedsModel);
 }
@@ -103,6 +119,7 @@ async fn the_input_is_a_named_file_each_attached_one_or_the_text_itself() {
         outcome.value().unwrap().clone()
     };
     assert_eq!(value("count the words in my notes.txt.", &[]).await["words"], 2);
+    assert_eq!(value("how many words are in my notes.txt?", &[]).await["words"], 2);
     assert_eq!(value("统计en.txt的字数", &[]).await["words"], 3);
     assert_eq!(value("count the words: the quick brown fox", &[]).await["words"], 4);
     let both = value("count the words", &["en.txt", "my notes.txt"]).await;
@@ -131,6 +148,8 @@ fn this_folder_is_never_an_empty_work_folder() {
     assert_eq!(run(&["list the files in this folder"]).json()["entries"][1]["path"], "b.txt");
     assert_eq!(run(&["read this file", "--file", "work/b.txt"]).json()["content"], "");
     world.hive(&["run", "summarize this file", "--file", "work/b.txt"]).expect(1, "needs a model");
+    world.write("work/data/d.txt", "");
+    assert_eq!(run(&["list the files in data"]).json()["entries"][0]["path"], "data/d.txt");
     run(&["rename b.txt to c.txt"]).expect(1, "--intent move_path");
     run(&["rename b.txt to c.txt", "--intent", "move_path"]).expect(0, "c.txt");
     assert!(world.path("work/c.txt").exists());
@@ -166,5 +185,15 @@ fn any_skills_parameters_are_bound_from_the_sentence() {
     }
     run("price the celadon and tenmoku pots").expect(1, "glaze (celadon, tenmoku, 青瓷)");
     run("price pots at cone 123456789012345678901234567890").expect(1, "Nothing was run");
-    run("how are the pots priced?").expect(1, "may change something");
+    for question in [
+        "how are the pots priced?",
+        "any pots priced?",
+        "tell me if the pots are priced",
+        "陶器定价了吗",
+    ] {
+        run(question).expect(1, "may change something");
+    }
+    run("can you price the pots?").expect(0, "{}");
+    world.write("out.csv", "");
+    run("price pots.csv into out.csv").expect(1, "\"out.csv\"");
 }

@@ -270,3 +270,14 @@ async fn a_command_runs_a_script_with_windows_line_endings() {
     let results: Vec<&str> = outcome.tool_calls().iter().map(|call| &*call.result).collect();
     assert_eq!(results, ["report.txt"; 3]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_script_that_runs_from_a_copy_writes_to_its_skills_own_data() {
+    let world = World::new();
+    world
+        .script("add.sh", "echo more >> \"$(dirname \"$0\")/notes.txt\"\r\n")
+        .script("notes.txt", "");
+    world.hive(&["exec", "demo", "add.sh", "--level", "basic", "--skills", "skills"]).expect(0, "");
+    assert_eq!(world.read("skills/demo/notes.txt"), "more\n");
+}

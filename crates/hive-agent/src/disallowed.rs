@@ -6,7 +6,6 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::GlobBuilder;
 use hive_core::{ActiveSkill, Error, ErrorKind, Result};
-use regex::Regex;
 use serde_json::Value;
 
 const SHELL_TOOLS: &[&str] = &["run_command", "run_script"];
@@ -88,7 +87,7 @@ impl Rule {
             commands.iter().any(is_covered)
         };
         match tool {
-            "run_command" => fits_any(commands::in_line(text("command"))),
+            "run_command" => commands::in_line(text("command")).is_none_or(fits_any),
             "run_script" => {
                 let skill = active.iter().find(|skill| *skill.name() == text("skill"));
                 let script = normalized(text("script"));
@@ -132,11 +131,15 @@ fn tool_names(name: &str, has_pattern: bool) -> Vec<String> {
 
 /// Whether `text` fits a pattern in which `*` stands for any text.
 fn fits(pattern: &str, text: &str) -> bool {
-    if !pattern.contains('*') {
-        return pattern == text;
+    let Some((start, pattern)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let inner = text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    let Some(mut rest) = inner else { return false };
+    for piece in middle.split('*') {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
     }
-    let pieces: Vec<String> = pattern.split('*').map(regex::escape).collect();
-    Regex::new(&format!("(?s)^{}$", pieces.join(".*"))).map_or(true, |regex| regex.is_match(text))
+    true
 }
 
 /// A final ` *` or `:*` stands for any arguments, or none.

@@ -27,7 +27,7 @@ impl Setup {
 
     /// Any `keys` are trusted in place of the configured ones.
     pub(crate) fn with_keys(common: &Common, keys: &[PathBuf]) -> Result<Self> {
-        Self::over(Hive::builder(), common, keys)
+        Self::over(Hive::builder(), common, keys).map(Self::with_git_identity)
     }
 
     /// For a process that outlives edits to its skills, and whose clients' messages and tools are
@@ -70,6 +70,11 @@ impl Setup {
             roots => roots.iter().fold(builder, Builder::skills),
         };
         Ok(Self { config, builder, embedder })
+    }
+
+    /// For a command that acts for the person who runs it.
+    pub(crate) fn with_git_identity(self) -> Self {
+        self.adjust(|builder| builder.adjust_scripts(|scripts| scripts.git_identity(true)))
     }
 
     pub(crate) fn engine(self, flags: &Engine) -> Result<Self> {

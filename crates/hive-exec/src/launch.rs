@@ -83,8 +83,8 @@ impl Launch {
     async fn prepare(&self) -> Result<(Command, Policy)> {
         let (job, machine, work) = (self.job.clone(), self.machine.clone(), self.work.clone());
         let is_confined = machine.scripts.level > Level::Basic;
-        let identity =
-            if is_confined && job.may_execute() { work.git_identity().await } else { None };
+        let has_identity = machine.scripts.git_identity && is_confined && job.may_execute();
+        let identity = if has_identity { work.git_identity().await } else { None };
         let (needs, home, stand_ins, copies) = blocking(move || {
             job.grants.make_missing();
             let needs = Needs::of(&job, &machine.scripts)?;

@@ -26,6 +26,7 @@ pub struct Scripts {
     pub(crate) approver: Option<Approver>,
     pub(crate) backend: Backend,
     pub(crate) preflight: bool,
+    pub(crate) git_identity: bool,
     commands: Option<bool>,
     /// Off for the delegates of a skill that may not start programs.
     pub(crate) may_execute: bool,
@@ -48,6 +49,7 @@ impl Default for Scripts {
             approver: None,
             backend: Backend::default(),
             preflight: true,
+            git_identity: false,
             commands: None,
             may_execute: true,
             install: Install::default(),
@@ -87,6 +89,12 @@ impl Scripts {
     /// Whether activating a skill warns of a missing or old runtime. By default it does.
     pub fn preflight(self, preflight: bool) -> Self {
         Self { preflight, ..self }
+    }
+
+    /// Whether git, in a work folder that is a repository, finds the name and address of the user
+    /// who runs the host. By default it does not, since a host may act for other people.
+    pub fn git_identity(self, git_identity: bool) -> Self {
+        Self { git_identity, ..self }
     }
 
     /// Which of a skill's dependencies are installed.

@@ -202,6 +202,12 @@ fn copy_entry(original: &Path, entry: &DirEntry, target: &Path) -> io::Result<()
     if !entry.file_type().is_file() {
         return Ok(());
     }
+    // What a script writes in its skill's data must reach the original.
+    #[cfg(unix)]
+    if !may_be_script(source) {
+        fs::create_dir_all(target.parent().unwrap_or(target))?;
+        return std::os::unix::fs::symlink(source, target);
+    }
     // A script that is running may put a link in a file's place, and the host must not follow it out.
     let base = if entry.depth() == 0 { original.parent().unwrap_or(original) } else { original };
     let relative = source.strip_prefix(base).map_err(io::Error::other)?;

@@ -90,7 +90,7 @@ pub(crate) struct OpenFolder {
     scratch: TempDir,
     own: Option<TempDir>,
     before: Option<Snapshot>,
-    /// Only a repository that the user gave has one, so that no script earns it with `git init`.
+    /// Only a given folder that is a repository when the run begins has one.
     git_identity: Option<OnceCell<Option<String>>>,
 }
 

@@ -3,10 +3,11 @@
 mod inputs;
 mod stops;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use hive_core::{
-    Confidence, Effect, Ending, Error, Event, Intent, Mode, Outcome, Result, Schema, Skill,
+    Confidence, Effect, Ending, Error, Event, Intent, Match, Mode, Outcome, Result, Schema, Skill,
     ToolCall, ToolReply, ToolUse,
 };
 use hive_exec::Session;
@@ -47,10 +48,10 @@ impl Choice<'_> {
 
 impl Run<'_> {
     pub(crate) async fn direct(&mut self) -> Result<Outcome> {
-        let (skills, runners_up) = self.candidates().await?;
         let mut inputs = Inputs::find(&self.request, &self.task.attachments).await;
         let message = inputs.message.clone();
         let sentence = Sentence::new(&message, |name| inputs.has(name));
+        let (skills, runners_up) = self.candidates(&sentence).await?;
 
         let choice = if let Some(name) = &self.request.intent {
             self.named_choice(name, &skills, &sentence, &inputs)?
@@ -73,11 +74,15 @@ impl Run<'_> {
         // Beside the name of an intent, a message that gives it nothing is only a note.
         let Reading { gives_params, wanted, unread, .. } = &choice.reading;
         let is_named = self.request.intent.is_some();
-        if !is_named || *gives_params || !wanted.is_empty() || sentence.means_folder() {
+        let names_file = unread.iter().any(|part| Path::new(part).extension().is_some());
+        if !is_named || *gives_params || names_file || !wanted.is_empty() || sentence.means_folder()
+        {
             inputs.check_folder(choice.intent, sentence.means_folder())?;
             if !unread.is_empty() {
                 return Ok(stops::cannot_honour(&choice, &inputs.columns));
             }
+        } else if !unread.is_empty() {
+            self.task.events.warn(stops::ignored(&choice));
         }
         if let Some(name) = choice.missing() {
             return Err(stops::needs_parameter(&choice, name, &inputs));
@@ -102,19 +107,35 @@ impl Run<'_> {
     }
 
     /// The skills to take an intent from, best first, and then those that routing was less sure of.
-    async fn candidates(&self) -> Result<(Vec<Arc<Skill>>, Vec<Arc<Skill>>)> {
+    async fn candidates(
+        &self,
+        sentence: &Sentence<'_>,
+    ) -> Result<(Vec<Arc<Skill>>, Vec<Arc<Skill>>)> {
         let (source, route) = (&self.skills, self.agent.route(&self.task).await?);
         if !route.named().is_empty() {
             return Ok((route.named().to_vec(), Vec::new()));
         }
         if self.request.intent.is_none() {
-            let is_chosen =
-                |skill: &Skill| route.chosen().iter().any(|it| it.name() == skill.name());
-            let mut matches = source.search(&self.task.message, RUNNERS_UP).await?;
-            matches
-                .retain(|found| found.confidence >= Confidence::Likely && !is_chosen(&found.skill));
-            let runners_up = matches.into_iter().map(|found| found.skill).collect();
-            return Ok((route.chosen().to_vec(), runners_up));
+            // A file's name can say what kind it is, but can also drown the few other words.
+            let mut bare = self.task.message.clone();
+            for file in sentence.files() {
+                bare = bare.replace(file, " ");
+            }
+            let mut skills = route.chosen().to_vec();
+            let mut runners_up = Vec::new();
+            let mut matches = source.search(&bare, RUNNERS_UP).await?;
+            if bare != self.task.message {
+                matches.extend(source.search(&self.task.message, RUNNERS_UP).await?);
+            }
+            for Match { skill, confidence, .. } in matches {
+                let is_known = skills.iter().chain(&runners_up).any(|it| it.name() == skill.name());
+                match confidence {
+                    Confidence::Sure if !is_known => skills.push(skill),
+                    Confidence::Likely if !is_known => runners_up.push(skill),
+                    _ => {}
+                }
+            }
+            return Ok((skills, runners_up));
         }
         let catalog = source.catalog().await?;
         let ranked = source.search(&self.task.message, catalog.skills().len()).await?;
@@ -166,8 +187,12 @@ impl Run<'_> {
             let attached = value.as_str().filter(|_| is_file).and_then(|it| inputs.attached_as(it));
             params.insert(name.clone(), attached.map_or(value, Value::from));
         }
-        let attachments = inputs.attachments.clone();
-        let given = Given { params, attachments, columns: inputs.columns.clone() };
+        let given = Given {
+            params,
+            attachments: inputs.attachments.clone(),
+            columns: inputs.columns.clone(),
+            folders: inputs.folders.clone(),
+        };
         Choice { skill, intent, reading: sentence.read(skill.manifest(), intent, &given) }
     }
 

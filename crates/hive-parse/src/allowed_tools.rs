@@ -49,7 +49,9 @@ pub(crate) fn scripts(entries: &[String]) -> Vec<String> {
         match tool.to_lowercase().as_str() {
             "run_script" if commands.is_empty() => {}
             "bash" | "shell" | "run_script" | "run_command" => {
-                for command in commands.trim_end_matches(')').split([',', ';', '|', '&']) {
+                // Neither `2>&1` nor `--rules a,b` starts another command.
+                let commands = commands.trim_end_matches(')').replace(">&", ">").replace(", ", ";");
+                for command in commands.replace("&&", ";").split([';', '|', '&']) {
                     let Some(script) = script_of(command) else { return Vec::new() };
                     scripts.push(script);
                 }
@@ -62,8 +64,14 @@ pub(crate) fn scripts(entries: &[String]) -> Vec<String> {
 
 /// The script that a command runs, if that is all it does.
 fn script_of(command: &str) -> Option<String> {
-    let is_launcher = |word: &&str| LAUNCHERS.contains(word) || word.starts_with('-');
+    let is_launcher = |word: &&str| {
+        LAUNCHERS.contains(word) || is_versioned_python(word) || word.starts_with('-')
+    };
     script_path(command.split_whitespace().find(|word| !is_launcher(word))?)
+}
+
+fn is_versioned_python(word: &str) -> bool {
+    word.strip_prefix("python3.").is_some_and(|minor| minor.parse::<u8>().is_ok())
 }
 
 fn script_path(word: &str) -> Option<String> {

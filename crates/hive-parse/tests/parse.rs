@@ -114,6 +114,9 @@ fn allowed_tools_restrict_only_by_naming_scripts() {
     let tools =
         "allowed-tools: Bash(scripts/a.py) Bash(python3 ${CLAUDE_SKILL_DIR}/b.py:*) Read(c.py)";
     check(tools, "/allowed_scripts", ["scripts/a.py", "b.py"], 0);
+    for line in ["python3.12 a.py:*", "python3 a.py --rules x,y", "python3 a.py 2>&1"] {
+        check(&format!("allowed-tools: Bash({line})"), "/allowed_scripts", ["a.py"], 0);
+    }
     for command in ["Bash", "Bash(git *)", "Bash(pytest a.py)", "Bash(python a.py | jq *)"] {
         check(&format!("allowed-tools: Bash(a.py) {command}"), "/allowed_scripts", json!([]), 0);
     }

@@ -26,12 +26,32 @@ static FILLERS: LazyLock<Vec<&str>> = LazyLock::new(|| {
 /// The word after one of these only says what the input is, as in "this essay".
 const POINTERS: &[&str] = &["this", "these", "my", "our", "attached", "这个", "这份"];
 
+const DESTINATIONS: &[&str] = &["to", "into", "as", "到", "为", "成"];
+
 const FOLDER_POINTERS: &[&str] = &["this", "the current", "current", "这个", "当前", "此", "本"];
 const FOLDERS: &[&str] = &["folder", "directory", "repo", "repository", "文件夹", "目录", "仓库"];
 
 const QUESTION_STARTS: &[&str] =
     &["is", "are", "was", "does", "did", "has", "should", "how", "what", "when", "which", "why"];
-const QUESTION_WORDS: &[&str] = &["是否", "是不是", "有没有", "多少", "什么", "怎么", "如何", "哪"];
+const QUESTION_WORDS: &[&str] = &[
+    "if",
+    "whether",
+    "do i",
+    "tell me",
+    "see",
+    "know",
+    "是否",
+    "是不是",
+    "有没有",
+    "多少",
+    "什么",
+    "怎么",
+    "如何",
+    "哪",
+];
+const QUESTION_MARKS: &[&str] = &["?", "？", "吗"];
+/// With one of these, a question mark is only politeness.
+const FAVOURS: &[&str] = &["can you", "could you", "would you", "will you", "帮我"];
 
 /// A request, cut into words, quotations, URLs and the names of files.
 #[derive(Debug, Clone)]
@@ -86,8 +106,26 @@ impl<'a> Sentence<'a> {
 
     /// Whether it asks about something, and not for something to be done.
     pub fn is_question(&self) -> bool {
+        let has = |words| (0..self.tokens.len()).any(|start| self.any_at(start, words).is_some());
         self.any_at(0, QUESTION_STARTS).is_some()
-            || (0..self.tokens.len()).any(|start| self.any_at(start, QUESTION_WORDS).is_some())
+            || has(QUESTION_WORDS)
+            || has(QUESTION_MARKS) && !has(FAVOURS)
+    }
+
+    /// Whether this token is where something is to go, as in "into sorted.csv".
+    fn is_destination(&self, position: usize) -> bool {
+        position > 0 && self.any_at(position - 1, DESTINATIONS) == Some(position)
+    }
+
+    /// Those of these names that it holds. A table may have thousands of columns.
+    fn held(&self, names: &[String]) -> Vec<String> {
+        let words = (0..self.tokens.len()).map(|position| folded(self.token(position)));
+        let text: String = words.flat_map(|word| word.take(MAX_NAME_BYTES)).collect();
+        names
+            .iter()
+            .filter(|name| text.contains(&folded(name).collect::<String>()))
+            .cloned()
+            .collect()
     }
 
     fn mark_fillers(&mut self) {

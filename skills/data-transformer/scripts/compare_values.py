@@ -57,6 +57,8 @@ class Condition:
         self.sign = match[2]
         self.wanted = match[3].strip()
         self.notation = notation
+        self.has_equal = False
+        self.other_spelling = ""
         self.is_date = bool(ISO_DATE.fullmatch(self.wanted))
         self.number = Decimal(self.wanted) if NUMBER.fullmatch(self.wanted) else None
         self.is_amount = self.number is not None and bool(AMOUNT.fullmatch(self.wanted))
@@ -75,6 +77,9 @@ class Condition:
             return (text == self.wanted) == (self.sign == "==")
         if self.sign in ("=", "!="):
             is_equal = text == self.wanted or self.is_same_amount(value, place)
+            self.has_equal |= is_equal
+            if not is_equal and text.casefold() == self.wanted.casefold():
+                self.other_spelling = text
             return is_equal == (self.sign == "=")
         if not text:
             return False
@@ -85,6 +90,13 @@ class Condition:
         if number is None or self.number is None:
             refuse_value(place, self.name, value)
         return bool(ORDERS[self.sign](number, self.number))
+
+    def check_spelling(self) -> None:
+        if self.other_spelling and not self.has_equal:
+            sys.exit(
+                f"`{self.name}` has `{self.other_spelling[:80]}` but no `{self.wanted[:80]}`; "
+                "spell it as the table does, or compare with == or !=="
+            )
 
     def is_same_amount(self, value: Any, place: str) -> bool:
         text = cell(value).strip()

@@ -142,6 +142,8 @@ class Conversion:
             if not keeps_all:
                 row = [row[index] for index in self.kept]
             yield place, self.writer.line(row, place)
+        for condition in self.conditions:
+            condition.check_spelling()
 
     def sorted_lines(self) -> list[str]:
         places = []

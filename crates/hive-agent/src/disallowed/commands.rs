@@ -12,9 +12,12 @@ const WRAPPERS: &[&str] = &[
     "xargs",
 ];
 const MAX_WRAPPER_WORDS: usize = 12;
+/// Each level of nesting repeats the text within it.
+const MAX_TOTAL_BYTES: usize = 8 << 20;
 
-/// The line, and each simple command in it, however deeply it is nested.
-pub(super) fn in_line(line: &str) -> Vec<String> {
+/// The line, and each simple command in it, however deeply it is nested. `None` if they are too much.
+pub(super) fn in_line(line: &str) -> Option<Vec<String>> {
+    let mut room = MAX_TOTAL_BYTES;
     let mut commands = vec![line.trim().to_owned()];
     let mut parser = Parser::new();
     let tree = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok();
@@ -38,11 +41,13 @@ pub(super) fn in_line(line: &str) -> Vec<String> {
         for start in 0..starts {
             let Some((program, arguments)) = words[start..].split_first() else { continue };
             for program in [program, program.rsplit('/').next().unwrap_or(program)] {
-                commands.push([&[program], arguments].concat().join(" "));
+                let command = [&[program], arguments].concat().join(" ");
+                room = room.checked_sub(command.len())?;
+                commands.push(command);
             }
         }
     }
-    commands
+    Some(commands)
 }
 
 /// The lines by which a shell would run a skill's script with these arguments.

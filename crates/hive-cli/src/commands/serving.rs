@@ -70,7 +70,7 @@ fn raise_descriptor_limit() {
 
 pub(super) async fn mcp(common: &Common, flags: &Engine) -> Result<Verdict> {
     // The client decides what to activate, so nothing is active beforehand.
-    let setup = Setup::for_server(common)?.engine(flags)?;
+    let setup = Setup::for_server(common)?.with_git_identity().engine(flags)?;
     let hive = setup.adjust(|it| it.loading(Loading::Progressive)).build_and_warn().await?;
     let name = format!(
         "runs/mcp-{}-{}",

@@ -25,6 +25,8 @@ pub(super) struct Inputs {
     pub(super) attachments: Vec<String>,
     /// Those of the first file, if it is a table.
     pub(super) columns: Vec<String>,
+    /// Those at the top of the work folder.
+    pub(super) folders: Vec<String>,
     /// What the calls need in the work folder besides the request's own files.
     pub(super) added: Vec<PathBuf>,
     place: Place,
@@ -45,6 +47,7 @@ impl Inputs {
             message: message.to_owned(),
             attachments: if new.is_empty() { attachments.to_vec() } else { new },
             columns: Vec::new(),
+            folders: Vec::new(),
             added: Vec::new(),
             place: request.place.clone(),
             named: HashMap::new(),
@@ -69,8 +72,13 @@ impl Inputs {
         self.columns = path.and_then(|path| columns(&path)).unwrap_or_default();
         self.named = named;
         let entries = self.place.workdir.as_ref().and_then(|folder| fs::read_dir(folder).ok());
-        self.is_folder_empty =
-            self.place.files.is_empty() && entries.is_none_or(|mut all| all.next().is_none());
+        self.is_folder_empty = self.place.files.is_empty();
+        for entry in entries.into_iter().flatten().flatten() {
+            self.is_folder_empty = false;
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                self.folders.extend(entry.file_name().into_string());
+            }
+        }
         self
     }
 
@@ -182,10 +190,20 @@ fn columns(path: &Path) -> Option<Vec<String>> {
     let (text, _) = decode_lossy(&head);
     match extension.as_str() {
         "csv" | "tsv" => {
-            let header = text.lines().find(|line| !line.starts_with("sep="))?;
-            let names = header.split([',', ';', '\t']).map(|name| name.trim().trim_matches('"'));
+            let table = text.strip_prefix("sep=").and_then(|rest| rest.split_once('\n'));
+            let table = table.map_or(&*text, |(_, table)| table).as_bytes();
+            let header = |delimiter| {
+                csv::ReaderBuilder::new()
+                    .delimiter(delimiter)
+                    .from_reader(table)
+                    .headers()
+                    .ok()
+                    .cloned()
+            };
+            let header =
+                b"\t;,".iter().copied().filter_map(header).max_by_key(csv::StringRecord::len)?;
             let is_whole = |name: &&str| !name.is_empty() && !name.contains('\u{fffd}');
-            Some(names.filter(is_whole).map(str::to_owned).collect())
+            Some(header.iter().map(str::trim).filter(is_whole).map(str::to_owned).collect())
         }
         "json" | "jsonl" | "ndjson" => {
             let records = serde_json::Deserializer::from_str(&text[text.find('{')?..]);

@@ -36,13 +36,11 @@ pub(super) fn needs_model(skills: &[Arc<Skill>], equals: &[Choice<'_>]) -> Outco
 
 pub(super) fn cannot_honour(choice: &Choice<'_>, columns: &[String]) -> Outcome {
     let Choice { skill, intent, reading } = choice;
-    let quote = |part: &String| format!("\"{}\"", one_line(&shorten(part, 80)));
-    let parts: Vec<String> = reading.unread.iter().map(quote).collect();
     let mut lines = vec![format!(
         "Nothing was run. The nearest intent is `{}` of {}, and Hive cannot match {} to it.",
         intent.name,
         skill.name(),
-        parts.join(", ")
+        unread(choice)
     )];
     let missing = choice.missing().filter(|name| !reading.wanted.iter().any(|it| it == name));
     for name in reading.wanted.iter().map(String::as_str).chain(missing) {
@@ -66,6 +64,15 @@ pub(super) fn cannot_honour(choice: &Choice<'_>, columns: &[String]) -> Outcome 
     lines.push(format!("The request as it stands needs a model. {NAME_A_MODEL}"));
     Outcome::new(Mode::Direct, Ending::NeedsModel, lines.join("\n"))
         .with_activated(vec![skill.name().clone()])
+}
+
+pub(super) fn ignored(choice: &Choice<'_>) -> String {
+    format!("the intent `{}` takes no notice of {}", choice.intent.name, unread(choice))
+}
+
+fn unread(choice: &Choice<'_>) -> String {
+    let quote = |part: &String| format!("\"{}\"", one_line(&shorten(part, 80)));
+    choice.reading.unread.iter().map(quote).collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn needs_parameter(choice: &Choice<'_>, name: &str, inputs: &Inputs) -> Error {

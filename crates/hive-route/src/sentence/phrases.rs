@@ -10,6 +10,32 @@ use super::tokens::Kind;
 const LIST_JOINTS: &[&str] = &[", and", ",", "and", "、", "，", "和", "与", "及"];
 /// After one of these comes another wish, and no more of the value.
 const NEXT_WISH: &[&str] = &["and then", ", then", "then", "然后", "并"];
+/// Unquoted, these say which value is meant, and are not one.
+const NO_VALUES: &[&str] = &[
+    "highest",
+    "lowest",
+    "largest",
+    "smallest",
+    "biggest",
+    "longest",
+    "shortest",
+    "oldest",
+    "newest",
+    "latest",
+    "max",
+    "min",
+    "maximum",
+    "minimum",
+    "even",
+    "odd",
+    "positive",
+    "negative",
+    "unique",
+    "duplicated",
+    "最",
+    "偶数",
+    "奇数",
+];
 const CHINESE_VALUE_ENDS: &str = "的和与及并且或再";
 
 /// What a slot takes.
@@ -37,6 +63,7 @@ pub(super) struct Finder<'a> {
     pub(super) sentence: &'a Sentence<'a>,
     pub(super) intent: &'a Intent,
     pub(super) columns: &'a [String],
+    pub(super) folders: &'a [String],
 }
 
 impl Finder<'_> {
@@ -182,12 +209,17 @@ impl Finder<'_> {
                 _ => false,
             }
         };
-        if matches!(tokens[start].kind, Kind::Break | Kind::Sign | Kind::Overflow) {
+        if matches!(tokens[start].kind, Kind::Break | Kind::Sign | Kind::Overflow)
+            || !is_capital(start) && self.sentence.any_at(start, NO_VALUES).is_some()
+        {
             return Vec::new();
         }
         let last = (start + 1..tokens.len()).find(|next| !goes_on(*next)).unwrap_or(tokens.len());
-        let ends = (start + 1..=last)
-            .filter(|end| is_capital(start) || is_filler[start..*end].contains(&false));
+        let is_folder =
+            |end| self.folders.iter().any(|name| name == self.sentence.span(start..end));
+        let ends = (start + 1..=last).filter(|end| {
+            is_capital(start) || is_filler[start..*end].contains(&false) || is_folder(*end)
+        });
         ends.map(|end| (end, self.sentence.span(start..end).into())).collect()
     }
 

@@ -1,5 +1,6 @@
 //! Binds an intent's parameters from a sentence, and finds what is left over.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use hive_core::{Intent, Manifest, PhrasePart};
@@ -19,6 +20,8 @@ pub struct Given {
     pub attachments: Vec<String>,
     /// The columns of the input, if it is a table.
     pub columns: Vec<String>,
+    /// The folders at the top of the work folder.
+    pub folders: Vec<String>,
 }
 
 /// A request, read as the call of one intent.
@@ -64,17 +67,21 @@ struct Reader<'a> {
     given: &'a Given,
     uses: Vec<Use>,
     asks: Vec<(String, Range<usize>)>,
+    /// The values of each parameter, by where they stand.
+    bound: BTreeMap<String, BTreeMap<usize, Value>>,
     reading: Reading,
 }
 
 impl Sentence<'_> {
     /// Reads the sentence as a call of this intent of this skill.
     pub fn read(&self, skill: &Manifest, intent: &Intent, given: &Given) -> Reading {
+        let (columns, folders) = (self.held(&given.columns), self.held(&given.folders));
         let mut reader = Reader {
-            finder: Finder { sentence: self, intent, columns: &given.columns },
+            finder: Finder { sentence: self, intent, columns: &columns, folders: &folders },
             given,
             uses: vec![Use::None; self.tokens.len()],
             asks: Vec::new(),
+            bound: BTreeMap::new(),
             reading: Reading { params: given.params.clone(), ..Reading::default() },
         };
         for phrase in &intent.phrases {
@@ -101,7 +108,7 @@ impl Reader<'_> {
                 if value.is_null() {
                     self.asks.push((name, start..found.end));
                 } else {
-                    is_honoured &= self.bind(name, value);
+                    is_honoured &= self.bind(name, value, start);
                 }
             }
             self.uses[start..found.end].fill(if is_honoured { Use::Phrase } else { Use::Refused });
@@ -157,7 +164,7 @@ impl Reader<'_> {
                 if other == name { offered != value } else { place == tokens }
             };
             if !offers.iter().any(is_rival) {
-                self.bind((*name).to_owned(), value.clone());
+                self.bind((*name).to_owned(), value.clone(), tokens.start);
                 self.uses[tokens.clone()].fill(Use::Value);
             }
         }
@@ -171,8 +178,8 @@ impl Reader<'_> {
         let mut next = 0;
         for (start, token) in sentence.tokens.iter().enumerate() {
             let may_stand_alone = match slot {
-                Slot::OneOf(_) | Slot::Columns | Slot::Url => true,
-                Slot::Number => is_required,
+                Slot::OneOf(_) | Slot::Url => true,
+                Slot::Columns | Slot::Number => is_required,
                 Slot::Any => is_required && schema["type"] == "string" && token.kind == Kind::Text,
                 Slot::File | Slot::FileName => false,
             };
@@ -215,6 +222,7 @@ impl Reader<'_> {
         };
         let is_spare = |file: &&str| params.values().all(|value| value != file);
         let mut taken = unused(Kind::File);
+        taken.retain(|position| !sentence.is_destination(*position));
         let mut files: Vec<&str> =
             taken.iter().map(|at| sentence.token(*at)).filter(is_spare).collect();
         if files.is_empty() {
@@ -235,20 +243,24 @@ impl Reader<'_> {
         }
     }
 
-    /// False if the parameter has another value. One that takes a list gets both.
-    fn bind(&mut self, name: String, value: Value) -> bool {
+    /// False if the parameter has another value. One that takes a list gets both, in their order.
+    fn bind(&mut self, name: String, value: Value, position: usize) -> bool {
+        if let Some(given) = self.given.params.get(&name) {
+            return *given == value;
+        }
         let schema = self.schema(&name);
         let takes_list = schema["type"].is_null() && schema["enum"].is_null();
-        match self.reading.params.get_mut(&name) {
-            None => {
-                self.reading.gives_params = true;
-                self.reading.params.insert(name, value);
-            }
-            Some(earlier) if *earlier == value => {}
-            Some(_) if !takes_list || self.given.params.contains_key(&name) => return false,
-            Some(Value::Array(list)) => list.push(value),
-            Some(earlier) => *earlier = vec![earlier.take(), value].into(),
+        let values = self.bound.entry(name.clone()).or_default();
+        if values.values().any(|earlier| *earlier == value) {
+            return true;
         }
+        if !values.is_empty() && !takes_list {
+            return false;
+        }
+        values.insert(position, value.clone());
+        let whole = if values.len() == 1 { value } else { values.values().cloned().collect() };
+        self.reading.params.insert(name, whole);
+        self.reading.gives_params = true;
         true
     }
 

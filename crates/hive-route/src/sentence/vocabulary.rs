@@ -9,8 +9,8 @@ use crate::terms::{self, Kind, is_cjk};
 
 /// These turn a request round, so it means nothing that a description has them too.
 const NEGATIONS: &[&str] = &[
-    "no", "not", "never", "nor", "or", "but", "without", "except", "dont", "不", "别", "没", "勿",
-    "非", "除", "或",
+    "no", "not", "never", "nor", "or", "but", "without", "except", "out", "dont", "不", "别", "没",
+    "勿", "非", "除", "或",
 ];
 
 /// Where an intent or its skill has a word.
