@@ -84,4 +84,5 @@ mod vendors;
 mod whole_installs;
 #[cfg(target_os = "linux")]
 mod work_tools;
+mod workbench;
 mod world;

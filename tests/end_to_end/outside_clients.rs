@@ -58,7 +58,7 @@ async fn model() -> MockServer {
 }
 
 #[test]
-#[ignore = "needs the Python package mcp"]
+#[ignore = "needs the Python packages mcp and agent-framework-core"]
 fn the_mcp_sdk_works_on_stdio_and_over_http() {
     let world = with_skills();
     let (server, reader) = (world.serve(&[]), world.token("default", "read"));

@@ -27,6 +27,7 @@ pub(crate) struct Activation {
     /// Whether other skills can become active, in this turn or a later one.
     pub(crate) can_grow: bool,
     active: Arc<Mutex<Vec<Active>>>,
+    ensuring: Arc<tokio::sync::Mutex<()>>,
     /// The skills whose intents are tools of their own, once the tool list has grown.
     first: Arc<OnceLock<Vec<ActiveSkill>>>,
     /// The skills that are only left from an earlier turn, whose `disallowed-tools` ended with it.
@@ -71,6 +72,7 @@ impl Activation {
             delegates: bounds.max_call_depth > 0,
             can_grow: !bounds.eager || task.history.is_some(),
             active: Arc::default(),
+            ensuring: Arc::default(),
             first: Arc::default(),
             lapsed: Arc::default(),
         }
@@ -162,6 +164,24 @@ impl Activation {
             self.events.emit(Event::SkillActivated { skill });
         }
         Ok(blocks)
+    }
+
+    /// Activates a skill unless it is active, also if another call is doing the same.
+    pub(crate) async fn ensure(
+        &self,
+        skill: &Arc<Skill>,
+        arguments: Arguments<'_>,
+    ) -> Result<Shown> {
+        let (name, _turn) = (skill.name().as_str(), self.ensuring.lock().await);
+        if self.find(name).is_none() {
+            self.activate(vec![self.open(skill, arguments).await?])?;
+        }
+        self.find(name).ok_or_else(|| Error::unknown("active skill", name, []))
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<Shown> {
+        let active = self.active.lock();
+        active.iter().map(|it| &it.shown).find(|shown| shown.record.skill.name == name).cloned()
     }
 
     /// Takes these for the skills that were active when the tool list grew.

@@ -24,6 +24,16 @@ impl Agent {
         Self { source, pool, models, bounds }
     }
 
+    /// The same, but with no model an agent skill gives its instructions, as any other does.
+    #[must_use]
+    pub fn delegating_if_able(&self) -> Self {
+        let mut agent = self.clone();
+        if agent.models.main.is_none() {
+            agent.bounds.max_call_depth = 0;
+        }
+        agent
+    }
+
     /// The same, for a look at a prompt: its loans count for nothing.
     #[must_use]
     pub fn rehearsal(&self) -> Self {

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use hive_core::{
-    Error, Event, Prompt, Result, Skill, SkillName, ToolCall, ToolReply, ToolSpec, ToolUse,
+    ActiveSkill, Error, Event, Prompt, Result, Skill, SkillName, ToolCall, ToolReply, ToolSpec,
+    ToolUse,
 };
+use hive_route::Listing;
 use serde::Serialize;
 use tracing::Instrument;
 
@@ -26,7 +28,7 @@ pub struct Assembly {
     /// The skill whose own agent this is. Such an agent borrows no other.
     pub(crate) own_skill: Option<SkillName>,
     pub(crate) transcript: Transcript,
-    listed: Vec<SkillName>,
+    pub(crate) shortlist: Vec<Listing>,
 }
 
 /// What a model would first be sent for a task.
@@ -55,10 +57,10 @@ impl Agent {
             return Assembly::of_skill(caller, task, skill, route.arguments()).await;
         }
         let activation = Activation::new(self, &task, &route.arguments);
-        let (transcript, listed) = self.start_turn(&task, &activation, route).await?;
+        let (transcript, shortlist) = self.start_turn(&task, &activation, route).await?;
         Ok(Assembly {
             transcript,
-            listed,
+            shortlist,
             model: self.models.main.clone(),
             max_steps: self.bounds.max_steps,
             own_skill: None,
@@ -89,7 +91,7 @@ impl Assembly {
             skill.manifest().settings.max_steps.map_or(usize::MAX, |it| it.max(1) as usize);
         Ok(Self {
             transcript,
-            listed: Vec::new(),
+            shortlist: Vec::new(),
             model: agent.models.for_skill(skill.manifest()),
             max_steps: agent.bounds.max_steps.min(own_steps),
             own_skill: Some(skill.name().clone()),
@@ -112,7 +114,7 @@ impl Assembly {
         let prompt_tokens = hive_route::prompt_tokens(&prompt);
         Preview {
             activated: self.activation.names(),
-            listed: self.listed.clone(),
+            listed: self.shortlist.iter().map(|line| line.skill().name().clone()).collect(),
             prompt_tokens,
             prompt,
         }
@@ -144,6 +146,20 @@ impl Assembly {
 
     /// Runs the tool that a call names. A wrong name or wrong arguments are a reply for the model.
     pub async fn call(&self, call: &ToolCall) -> Result<ToolReply> {
+        self.report(call, self.dispatch(call, self.tool_list())).await
+    }
+
+    /// The skills that are borrowed.
+    pub fn skills(&self) -> Vec<ActiveSkill> {
+        self.activation.skills()
+    }
+
+    /// Puts a call's events and span around the work that answers it.
+    pub(crate) async fn report(
+        &self,
+        call: &ToolCall,
+        work: impl Future<Output = Result<ToolReply>>,
+    ) -> Result<ToolReply> {
         let span = tracing::info_span!(
             "execute_tool",
             otel.name = tracing::field::Empty,
@@ -152,7 +168,7 @@ impl Assembly {
             gen_ai.tool.call.id = call.id,
         );
         self.task.events.emit(Event::ToolStarted(call.clone()));
-        let reply = self.dispatch(call).instrument(span).await?;
+        let reply = work.instrument(span).await?;
         let reply = media::check_reply(reply).await;
         self.task.events.emit(Event::ToolFinished(ToolUse::new(call.clone(), reply.clone())));
         Ok(reply)
@@ -206,12 +222,11 @@ impl Assembly {
         list
     }
 
-    async fn dispatch(&self, call: &ToolCall) -> Result<ToolReply> {
+    pub(crate) async fn dispatch(&self, call: &ToolCall, mut list: ToolList) -> Result<ToolReply> {
         let active = self.activation.skills();
         if let Err(refusal) = self.disallowed().check(&call.name, &call.arguments, &active) {
             return ToolReply::from_error(refusal);
         }
-        let mut list = self.tool_list();
         if list.get(&call.name).is_none() {
             // Models also call a later skill's intent as if it were a tool of its own.
             let skills = self.activation.skills().into_iter();

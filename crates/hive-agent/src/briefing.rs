@@ -20,7 +20,11 @@ const MAX_FILES_NAMED: usize = 20;
 /// The start of the system prompt, which no request changes.
 pub(crate) fn standing(system: Option<&str>, can_activate: bool) -> String {
     let role = system.map_or_else(|| format!("{ROLE} "), |own| format!("{own}\n\n"));
-    [role.as_str(), SKILLS, if can_activate { SEARCH } else { "" }].concat()
+    role + &about_skills(can_activate)
+}
+
+pub(crate) fn about_skills(can_activate: bool) -> String {
+    [SKILLS, if can_activate { SEARCH } else { "" }].concat()
 }
 
 /// The paragraphs that are not empty, as one text.

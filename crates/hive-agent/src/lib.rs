@@ -25,6 +25,7 @@ mod conversation;
 mod delegation;
 mod disallowed;
 mod driver;
+mod host_loop;
 mod media;
 mod model_service;
 mod pool;

@@ -55,7 +55,7 @@ impl ToolList {
         }
     }
 
-    fn add_as(&mut self, mut spec: ToolSpec, tool: Arc<dyn Tool>, is_usable: bool) {
+    pub(crate) fn add_as(&mut self, mut spec: ToolSpec, tool: Arc<dyn Tool>, is_usable: bool) {
         let wanted = spec.name.clone();
         let mut number = 1;
         while !self.taken.insert(spec.name.clone()) {

@@ -67,13 +67,13 @@ impl Task {
 }
 
 impl Agent {
-    /// The transcript with this turn's skills in it, and the names in its shortlist.
+    /// The transcript with this turn's skills in it, and its shortlist.
     pub(crate) async fn start_turn(
         &self,
         task: &Task,
         activation: &Activation,
         mut route: Route,
-    ) -> Result<(Transcript, Vec<SkillName>)> {
+    ) -> Result<(Transcript, Vec<Listing>)> {
         let mut transcript = task.transcript(!self.bounds.eager).await;
         self.recall(task, activation, &mut transcript).await;
         let known = transcript.known();
@@ -88,7 +88,7 @@ impl Agent {
         let mut shortlist = route.shortlist(self.bounds, active.is_empty());
         shortlist.retain(|line| active.iter().all(|skill| skill.name != *line.skill().name()));
         brief(task, activation, &known, &shortlist, &mut transcript);
-        Ok((transcript, shortlist.iter().map(|line| line.skill().name().clone()).collect()))
+        Ok((transcript, shortlist))
     }
 
     /// Puts back what earlier turns were told. A skill that is gone, or is no longer admitted, stays out.

@@ -31,6 +31,7 @@ mod ceiling;
 mod dependencies;
 mod environment;
 mod executor;
+mod files;
 mod git_identity;
 mod grants;
 mod hints;

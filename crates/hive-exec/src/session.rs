@@ -108,7 +108,8 @@ impl Session {
         self.launch(move |scripts| Job::script(scripts, skill, call)).await
     }
 
-    pub(crate) async fn run_command(
+    /// Runs a shell line with the grants of those of these skills that may run commands.
+    pub async fn run_command(
         &self,
         active: &Arc<[ActiveSkill]>,
         line: String,

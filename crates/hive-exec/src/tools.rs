@@ -16,6 +16,8 @@ use hive_core::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub(crate) use self::read::read_bytes;
+pub(crate) use self::work_file::WorkFile;
 use crate::{Runtime, Session, job, preflight};
 
 #[async_trait]

@@ -21,6 +21,7 @@ pub struct Request {
     pub(crate) params: Vec<(String, Param)>,
     pub(crate) place: Place,
     pub(crate) files_from: Option<PathBuf>,
+    pub(crate) is_client_driven: bool,
     pub(crate) only_skills: Option<Arc<HashSet<String>>>,
     pub(crate) api_key: Option<Key>,
     pub(crate) base_url: Option<String>,
@@ -111,6 +112,12 @@ impl Request {
     /// Lets this run and its delegates see and borrow only these of the host's skills.
     pub fn only_skills(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { only_skills: Some(Arc::new(names.into_iter().map(Into::into).collect())), ..self }
+    }
+
+    /// For a client that decides everything itself, as one of MCP does. Loading is not eager, no
+    /// skill is delegated to, and the host's own tools and MCP servers are left out.
+    pub fn client_driven(self) -> Self {
+        Self { is_client_driven: true, ..self }
     }
 
     /// Uses this in place of the host's system prompt.

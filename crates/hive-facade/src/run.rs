@@ -88,6 +88,10 @@ impl<'a> Run<'a> {
         let mut bounds = shared.bounds();
         bounds.max_run_tokens =
             request.max_run_tokens.into_iter().chain(bounds.max_run_tokens).min();
+        if request.is_client_driven {
+            bounds.eager = false;
+            bounds.max_call_depth = 0;
+        }
         let models = shared.models.for_request(&request)?;
         let has_model = models.main.is_some() && request.intent.is_none();
         let agent = Agent::new(Arc::clone(&skills), shared.pool.clone(), models, bounds);
@@ -116,9 +120,14 @@ impl<'a> Run<'a> {
         let mut task = self.task.clone();
         // One that hangs must leave the run most of its time.
         let patience = task.stop.deadline.map(|it| it.duration_since(Instant::now()) / 4);
-        let listings = join_all(self.shared.mcp.iter().map(|it| it.tools(patience))).await;
+        let (clients, host_tools) = if self.request.is_client_driven {
+            (&[][..], &[][..])
+        } else {
+            (&self.shared.mcp[..], &self.shared.settings.tools[..])
+        };
+        let listings = join_all(clients.iter().map(|it| it.tools(patience))).await;
         let mut servers = Vec::new();
-        for (server, listing) in self.shared.mcp.iter().zip(listings) {
+        for (server, listing) in clients.iter().zip(listings) {
             match listing {
                 Ok(_) => servers.push(server.clone()),
                 Err(error) => task.events.warn(error.to_string()),
@@ -126,7 +135,7 @@ impl<'a> Run<'a> {
         }
         task.toolbox = Arc::new(RunToolbox {
             session: self.session.clone(),
-            host_tools: self.shared.settings.tools.clone().into(),
+            host_tools: host_tools.into(),
             servers: servers.into(),
             defined: Arc::clone(&self.shared.defined_tools),
             events: task.events.clone(),

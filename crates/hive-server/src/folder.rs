@@ -1,6 +1,7 @@
 //! Reads and writes in a folder where scripts have worked, and so may have left links or pipes.
 //! Everything here blocks.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -24,4 +25,24 @@ pub(crate) fn write(folder: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
     written
         .and_then(|()| folder.rename(&draft, &folder, path))
         .inspect_err(|_| drop(folder.remove_file(&draft)))
+}
+
+/// The paths and sizes of up to `most` regular files, apart from hidden ones.
+pub(crate) fn list(folder: &Path, most: usize) -> Vec<(String, u64)> {
+    let mut files = Vec::new();
+    let Ok(top) = Dir::open_ambient_dir(folder, ambient_authority()) else { return files };
+    let mut folders = VecDeque::from(["./".to_owned()]);
+    while let Some(prefix) = folders.pop_front().filter(|_| files.len() < most) {
+        for entry in top.read_dir(&prefix).into_iter().flatten().flatten() {
+            let name = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'));
+            let (Some(name), Ok(metadata)) = (name, entry.metadata()) else { continue };
+            if metadata.is_dir() {
+                folders.push_back(format!("{prefix}{name}/"));
+            } else if metadata.is_file() && files.len() < most {
+                files.push((format!("{}{name}", &prefix[2..]), metadata.len()));
+            }
+        }
+    }
+    files.sort();
+    files
 }

@@ -1,5 +1,7 @@
 //! Hive as an MCP server. It keeps no session, so stdio and HTTP share all of it.
 
+mod files;
+mod prompts;
 mod skills;
 mod tools;
 
@@ -9,12 +11,13 @@ use std::time::Instant;
 
 use axum::http::request::Parts;
 use hive_facade::models::{Media, Usage};
-use hive_facade::tools::ToolReply;
-use hive_facade::{Error, ErrorKind, Hive, Result};
+use hive_facade::tools::{ToolReply, Workbench};
+use hive_facade::{Error, ErrorKind, Hive, Request, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams,
-    GetSkillResult, Implementation, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, GetSkillRequestParams, GetSkillResult, Implementation, ListPromptsResult,
+    ListResourcesResult, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
     ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ResourceContents,
     ServerCapabilities, ServerConfig,
 };
@@ -68,6 +71,21 @@ impl Handler {
         let scope = self.own.clone().or_else(|| caller(context).map(callers));
         scope.ok_or_else(|| ErrorData::internal_error("the request has no caller", None))
     }
+
+    /// A workbench with no active skill, and its folder.
+    async fn workbench(
+        &self,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<(Workbench, PathBuf), ErrorData> {
+        let (skills, folder) = self.scope(context)?;
+        let request = Request::default().client_driven().workdir(&folder);
+        let bench = Box::pin(skills.hive.workbench(request)).await;
+        Ok((bench.map_err(|error| internal(&error))?, folder))
+    }
+}
+
+fn internal(error: &Error) -> ErrorData {
+    ErrorData::internal_error(error.to_string(), None)
 }
 
 fn caller(context: &RequestContext<RoleServer>) -> Option<&Caller> {
@@ -101,8 +119,12 @@ async fn as_task(
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let capabilities =
-            ServerCapabilities::builder().enable_tools().enable_resources().enable_skills().build();
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_prompts()
+            .enable_resources()
+            .enable_skills()
+            .build();
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("hive", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
@@ -111,9 +133,10 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::all()))
+        let (bench, _) = self.workbench(&context).await?;
+        Ok(ListToolsResult::with_all_items(tools::list(&bench)))
     }
 
     async fn call_tool(
@@ -121,12 +144,15 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let ((skills, folder), name) = (self.scope(&context)?, &*request.name);
-        let acts = tools::acts(name)
-            .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
+        let (bench, folder) = self.workbench(&context).await?;
+        let name = &*request.name;
+        if bench.fixed_tools().iter().all(|tool| tool.spec().name != name) {
+            return Err(ErrorData::invalid_params("there is no such tool", None));
+        }
+        let acts = tools::acts(name);
         let arguments = Value::Object(request.arguments.clone().unwrap_or_default());
         let subject = format!("{name} {}", arguments["skill"].as_str().unwrap_or_default());
-        let work = Box::pin(tools::call(&skills.hive, folder, name, arguments));
+        let work = Box::pin(tools::call(bench, &folder, name, arguments));
         let work = async {
             match caller(&context).filter(|_| acts) {
                 Some(caller) => {
@@ -148,13 +174,42 @@ impl ServerHandler for Handler {
             .into())
     }
 
+    async fn list_prompts(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        let cursor = request.and_then(|request| request.cursor);
+        prompts::list(&self.scope(&context)?.0.hive, cursor).await.map_err(|error| internal(&error))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let (skills, folder) = self.scope(&context)?;
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        let arguments = arguments[prompts::ARGUMENT].as_str().unwrap_or_default();
+        let prompt = Box::pin(prompts::get(&skills.hive, &folder, &request.name, arguments)).await;
+        prompt.map(Into::into).map_err(|error| ErrorData::invalid_params(error.to_string(), None))
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(files::list(self.scope(&context)?.1).await))
+    }
+
     async fn list_skills(
         &self,
         request: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListSkillsResult, ErrorData> {
         let page = self.scope(&context)?.0.page(request.and_then(|it| it.cursor)).await;
-        let (skills, next) = page.map_err(|it| ErrorData::internal_error(it.to_string(), None))?;
+        let (skills, next) = page.map_err(|error| internal(&error))?;
         let mut result = ListSkillsResult::with_all_items(skills);
         result.next_cursor = next;
         Ok(result)
@@ -176,7 +231,10 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let file = self.scope(&context)?.0.read(&request.uri).await;
+        let file = match files::path_of(&request.uri) {
+            Some(path) => files::read(&self.workbench(&context).await?.0, &path).await,
+            None => self.scope(&context)?.0.read(&request.uri).await,
+        };
         file.map(|it| ReadResourceResult::new(vec![it]).into())
             .ok_or_else(|| ErrorData::resource_not_found("there is no such file", None))
     }

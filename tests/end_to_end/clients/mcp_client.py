@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import httpx2
+from agent_framework import MCPSkillsSource, SkillsSourceContext
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Request
@@ -24,7 +25,7 @@ async def call(client, name, fails=False, **arguments):
 
 
 async def use(client):
-    assert len((await client.list_tools()).tools) == 9
+    assert len((await client.list_tools()).tools) == 10
     assert "demo" in await call(client, "search_skills", query="count sheep")
     assert "BODY-OF-demo" in await call(client, "activate_skill", skill="demo")
     assert await call(client, "read_resource", skill="demo", path="notes/羊 1.md") == "Baa."
@@ -36,6 +37,12 @@ async def use(client):
     await call(client, "run_command", skill="demo", command=f"echo {PIXEL} | base64 -d > a.png")
     image = (await client.call_tool("read_file", {"path": "a.png"})).content[1]
     assert (image.type, image.mime_type, image.data) == ("image", "image/png", PIXEL), image
+    assert "hive://work/a.png" in [str(it.uri) for it in (await client.list_resources()).resources]
+    assert (await client.read_resource("hive://work/a.png")).contents[0].blob == PIXEL
+    assert "demo" in [it.name for it in (await client.list_prompts()).prompts]
+    prompt = await client.get_prompt("demo", {"arguments": "three sheep"})
+    body, arguments = [it.content.text for it in prompt.messages]
+    assert "BODY-OF-demo" in body and arguments == "three sheep"
     await call(client, "run_command", True, skill="demo", command=f"ls {os.environ['HIVE_HOME']}")
     await call(client, "read_file", True, path="../../../server.sqlite")
     await call(client, "read_resource", True, skill="demo", path="../html/SKILL.md")
@@ -62,6 +69,12 @@ async def main():
         for server in (program, over_http(ADMIN)):
             async with Client(server, mode=mode) as client:
                 await use(client)
+    async with Client(program) as client:
+        assert await call(client, "read_file", path="in/a.txt") == "羊"
+        agent = SkillsSourceContext(agent=None)
+        found = await MCPSkillsSource(client=client).get_skills(agent)
+        assert [it.frontmatter.name for it in found] == ["demo", "html"]
+        assert "BODY-OF-demo" in await found[0].get_content()
     async with Client(over_http(READER)) as client:
         await call(client, "activate_skill", skill="demo")
         assert "`run`" in await call(client, "run_script", True, skill="demo", script="count.sh")

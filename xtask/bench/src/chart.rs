@@ -1,4 +1,4 @@
-//! The Hit@1 rows that have a target, as bars.
+//! The main Hit@1 rows, as bars.
 
 use crate::table::{Row, Target};
 
@@ -9,24 +9,23 @@ const ROW: f64 = 44.0;
 
 pub(crate) fn draw(rows: &[Row]) -> String {
     let bars = rows.iter().filter_map(|row| {
-        let Target::AtLeast(target) = row.target else { return None };
-        Some((row.measure.strip_prefix(SUBJECT)?, row.baseline?, target, row.measured))
+        let Target::AtLeast(_) = row.target else { return None };
+        Some((row.measure.strip_prefix(SUBJECT)?, row.baseline?, row.measured))
     });
-    let bars: Vec<String> = (1..).zip(bars).map(|(place, (label, baseline, target, measured))| {
-        let (top, target) = (f64::from(place) * ROW, LEFT + target * PER_PERCENT);
+    let bars: Vec<String> = (1..).zip(bars).map(|(place, (label, baseline, measured))| {
+        let top = f64::from(place) * ROW;
         format!(
-            r##"<text x="{}" y="{}" text-anchor="end">{label}</text>{}{}<path d="M{target:.0} {}v6" stroke="#222" stroke-width="2"/>"##,
+            r#"<text x="{}" y="{}" text-anchor="end">{label}</text>{}{}"#,
             LEFT - 10.0,
             top + 20.0,
             bar(top, measured, "#d98e04"),
             bar(top + 16.0, baseline, "#b4b8bf"),
-            top - 6.0,
         )
     }).collect();
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{}" font-family="sans-serif" font-size="13" role="img">
 <title>Hit@1 of Hive and of the best baseline</title><rect width="100%" height="100%" fill="#fff"/>
-<text x="{LEFT}" y="22">Right skill first, %: <tspan fill="#b87700">■ Hive</tspan> <tspan fill="#7d828a">■ best baseline</tspan> | target</text>
+<text x="{LEFT}" y="22">Right skill first, %: <tspan fill="#b87700">■ Hive</tspan> <tspan fill="#7d828a">■ best baseline</tspan></text>
 {}
 </svg>
 "##,

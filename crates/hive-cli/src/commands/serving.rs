@@ -1,11 +1,12 @@
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use hive_facade::text::one_line;
-use hive_facade::{Error, ErrorKind, Hive, Loading, Result, default_home};
+use hive_facade::{Error, ErrorKind, Hive, Loading, Request, Result, default_home};
 use hive_server::{DEFAULT_WORKSPACE, RegistryClient, Role, Server, Tokens};
 use serde_json::{Value, json};
 
-use crate::args::{Common, Engine, Serve, StoreFlag, Token};
+use crate::args::{Common, Engine, ScriptFlags, Serve, StoreFlag, Token};
 use crate::console::{self, Verdict};
 use crate::setup::{Setup, read_config};
 
@@ -69,28 +70,31 @@ fn raise_descriptor_limit() {
 }
 
 pub(super) async fn mcp(common: &Common, flags: &Engine) -> Result<Verdict> {
-    // The client decides what to activate, so nothing is active beforehand.
     let setup = Setup::for_server(common)?.with_git_identity().engine(flags)?;
-    let hive = setup.adjust(|it| it.loading(Loading::Progressive)).build_and_warn().await?;
-    let name = format!(
-        "runs/mcp-{}-{}",
-        std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
-        std::process::id()
-    );
-    let folder = flags.scripts.workdir.clone().unwrap_or_else(|| hive.home().join(name));
-    let inputs = flags
-        .scripts
-        .files
-        .iter()
-        .fold(hive_facade::Request::default().workdir(&folder), hive_facade::Request::file);
-    hive.workbench(inputs).await?.close().await;
-    let served = hive_server::serve_mcp(hive.clone(), folder.clone()).await;
-    hive.close().await;
-    if flags.scripts.workdir.is_none() {
-        // It goes only if it is empty.
-        std::fs::remove_dir(folder).ok();
+    // An eager start would read every body, though the client activates only a few.
+    let hive =
+        setup.adjust(|builder| builder.loading(Loading::Progressive)).build_and_warn().await?;
+    let ScriptFlags { workdir, files, .. } = &flags.scripts;
+    let folder = workdir.clone().unwrap_or_else(|| hive.home().join(mcp_folder(files)));
+    let mut inputs = Request::default().client_driven().workdir(&folder);
+    for file in files {
+        inputs = inputs.file(file);
     }
+    hive.workbench(inputs).await?.close().await;
+    let served = hive_server::serve_mcp(hive.clone(), folder).await;
+    hive.close().await;
     served.map(|()| Verdict::Success)
+}
+
+/// The same for each start with these arguments, since some clients start a server for every call.
+fn mcp_folder(inputs: &[PathBuf]) -> String {
+    let mut hasher = DefaultHasher::new();
+    std::env::current_dir().ok().hash(&mut hasher);
+    std::env::args_os().skip(1).for_each(|argument| argument.hash(&mut hasher));
+    for input in inputs {
+        input.metadata().and_then(|metadata| metadata.modified()).ok().hash(&mut hasher);
+    }
+    format!("runs/mcp-{:016x}", hasher.finish())
 }
 
 pub(super) async fn token(common: &Common, command: &Token, store: &StoreFlag) -> Result<Verdict> {

@@ -148,6 +148,6 @@ fn text_of(bytes: &[u8], encoding: Option<&str>) -> Result<String, String> {
     })
 }
 
-pub(super) fn read_bytes(file: io::Result<File>) -> Result<Vec<u8>, String> {
+pub(crate) fn read_bytes(file: io::Result<File>) -> Result<Vec<u8>, String> {
     file.and_then(|it| read_at_most(it, MAX_FILE_BYTES)).map_err(|it| it.to_string())
 }

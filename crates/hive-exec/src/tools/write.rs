@@ -25,15 +25,8 @@ impl Action for WriteFile {
     }
 
     async fn act(&self, scope: &Scope, Content { path, content }: Content) -> Result<ToolReply> {
-        let folder = scope.session.folder().await?;
-        blocking(move || {
-            let file = paths::locate(&folder.path, &[], &path, "the work folder")?;
-            WorkFile::new(&folder.path, &file)
-                .and_then(|it| it.replace(&content))
-                .map_err(|cause| mistake(&path, &cause))?;
-            Ok(ToolReply::success(format!("Wrote {path}.")))
-        })
-        .await
+        scope.session.write_file(&path, content.into_bytes()).await?;
+        Ok(ToolReply::success(format!("Wrote {path}.")))
     }
 }
 
@@ -66,7 +59,7 @@ impl Action for EditFile {
             let file = paths::resolve(&folder.path, &[], &edit.path, "the work folder")?;
             let file = WorkFile::new(&folder.path, &file).map_err(|it| mistake(&edit.path, &it))?;
             let text = edit.apply(&file).map_err(|cause| mistake(&edit.path, &cause))?;
-            file.replace(&text).map_err(|cause| mistake(&edit.path, &cause))?;
+            file.replace(text.as_bytes()).map_err(|cause| mistake(&edit.path, &cause))?;
             Ok(ToolReply::success(format!("Edited {}.", edit.path)))
         })
         .await

@@ -10,9 +10,16 @@ use hive_facade::{Hive, Result, text};
 use moka::future::Cache;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::model::{ResourceContents, SKILL_MD, Skill, SkillResource, SkillResources};
+use serde_json::{Value, json};
 
 const PAGE: usize = 100;
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_');
+/// Where clients look that follow the extension's earlier draft, as Microsoft Agent Framework does.
+const INDEX: &str = "skill://index.json";
+const INDEX_SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
+/// Each skill in the index is scanned.
+const MAX_INDEX_PAGES: usize = 10;
+pub(super) const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_');
 
 #[derive(Clone)]
 pub(crate) struct Skills {
@@ -50,6 +57,10 @@ impl Skills {
     }
 
     pub(super) async fn read(&self, uri: &str) -> Option<ResourceContents> {
+        if uri == INDEX {
+            let index = self.index().await.ok()?.to_string();
+            return Some(ResourceContents::text(index, uri).with_mime_type("application/json"));
+        }
         let (name, path) = split(uri)?;
         let bundle = self.bundle(&name).await?;
         let bytes = bundle.read(&path)?;
@@ -60,6 +71,25 @@ impl Skills {
             Ok(text) => ResourceContents::text(text, uri),
             Err(_) => ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri),
         })
+    }
+
+    async fn index(&self) -> Result<Value> {
+        let (mut entries, mut after) = (Vec::new(), None);
+        for _ in 0..MAX_INDEX_PAGES {
+            let skills;
+            (skills, after) = self.page(after).await?;
+            for Skill { uri, frontmatter, .. } in skills {
+                let fields = json!(frontmatter);
+                entries.push(json!({
+                    "name": fields["name"], "description": fields["description"],
+                    "type": "skill-md", "url": uri,
+                }));
+            }
+            if after.is_none() {
+                break;
+            }
+        }
+        Ok(json!({ "$schema": INDEX_SCHEMA, "skills": entries }))
     }
 
     /// `None` for a skill that a client would refuse, as one whose frontmatter Hive had to repair.

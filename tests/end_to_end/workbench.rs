@@ -1,0 +1,101 @@
+//! A loop other than Hive's own: a framework's, or an MCP client's.
+
+use std::sync::Arc;
+
+use hive_facade::tools::Tool;
+use hive_facade::{History, Request};
+use serde_json::{Value, json};
+
+use crate::serving::{ADMIN, Served};
+use crate::world::{World, assert_has};
+
+fn with_skills() -> World {
+    let world = World::new();
+    world.skill("weather", "Gives the forecast for a city.");
+    world
+        .skill("planner", "Plans a trip.\ncontext: fork")
+        .write("skills/planner/a.sh", "echo went");
+    world.script("count.sh", "printf '\\377' > out.bin; echo 42");
+    world.script("skill.json", r#"{"triggers": [{"intent": "count", "script": "count.sh"}]}"#);
+    world
+}
+
+async fn call(tools: &[Arc<dyn Tool>], name: &str, arguments: Value) -> String {
+    let tool = tools.iter().find(|tool| tool.spec().name == name).unwrap();
+    tool.call(arguments).await.unwrap().text
+}
+
+#[tokio::test]
+async fn a_framework_binds_its_tools_once_for_a_whole_conversation() {
+    let world = with_skills();
+    let hive = world.builder().build().await.unwrap();
+    let bench = hive.workbench("good morning").await.unwrap();
+    let tools = bench.fixed_tools();
+    let specs = |tools: &[Arc<dyn Tool>]| tools.iter().map(|tool| tool.spec()).collect::<Vec<_>>();
+    assert!(!bench.instructions().contains("helpful assistant"));
+
+    let count = json!({ "skill": "demo", "intent": "count" });
+    let counts = [0, 1].map(|_| call(&tools, "run_intent", count.clone()));
+    assert_eq!(futures::future::join_all(counts).await, ["42", "42"]);
+    assert_has(bench.instructions(), "to call with run_intent");
+
+    bench.route("give the forecast for my city").await.unwrap();
+    assert_eq!(bench.activated(), ["weather", "demo"]);
+    assert_has(bench.instructions(), "BODY-OF-weather");
+    assert_has(
+        call(&tools, "activate_skill", json!({ "skill": "planner" })).await,
+        "BODY-OF-planner",
+    );
+    assert_eq!(bench.read_file("out.bin").await.unwrap(), [0xff]);
+    assert_eq!(specs(&bench.fixed_tools()), specs(&tools));
+
+    drop(bench);
+    assert!(hive.standings().iter().all(|standing| standing.loans == 0));
+    assert_has(tools[0].call(json!({ "query": "*" })).await.unwrap_err().message(), "closed");
+}
+
+#[tokio::test]
+async fn a_host_calls_directly_and_takes_up_its_state_later() {
+    let world = with_skills();
+    let hive = world.builder().build().await.unwrap();
+    let bench = hive.workbench(Request::new("hello").history(History::default())).await.unwrap();
+    assert_has(bench.run_command("true").await.unwrap_err().message(), "no active skill");
+    assert_eq!(bench.run_script("planner", "a.sh", [""; 0]).await.unwrap().output.stdout, "went\n");
+    assert_eq!(bench.run_intent("demo", "count", &json!({})).await.unwrap(), Ok(json!(42)));
+    bench.write_file("in/a.txt", "羊").await.unwrap();
+    assert_has(bench.write_file("../a.txt", "").await.unwrap_err().message(), "leads outside");
+    let stored = serde_json::to_string(&bench.state()).unwrap();
+    bench.close().await;
+
+    let later = Request::new("go on").history(serde_json::from_str(&stored).unwrap());
+    let bench = hive.workbench(later).await.unwrap();
+    assert_eq!(bench.activated(), ["demo", "planner"]);
+    assert_eq!(bench.run_command("cat in/a.txt").await.unwrap().output.stdout, "羊");
+}
+
+fn call_over_mcp(server: &Served, name: &str, arguments: &Value) -> String {
+    let params = json!({ "name": name, "arguments": arguments });
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+    let accept = "Accept: application/json, text/event-stream\r\n";
+    server.send(ADMIN, "POST /mcp", accept, request.to_string().as_bytes()).1
+}
+
+#[test]
+fn mcp_serves_forked_skills_and_eager_loading_but_no_upstream_tool() {
+    let world = with_skills();
+    world.write("server.py", include_str!("attempts/mcp_raw.py"));
+    let upstream = json!({ "command": "python3", "args": [world.shown("server.py"), "modern"] });
+    let config = json!({ "loading": { "strategy": "eager" }, "mcp": { "s": upstream } });
+    world.write("../home/hive.yaml", config.to_string());
+    let server = world.serve(&["--model", "openai:m", "--base-url", "http://127.0.0.1:9"]);
+    let call = |name, arguments| call_over_mcp(&server, name, &arguments);
+    assert_has(call("activate_skill", json!({ "skill": "planner" })), "BODY-OF-planner");
+    assert_has(call("run_script", json!({ "skill": "planner", "script": "a.sh" })), "went");
+    let counted = call("run_script", json!({ "skill": "demo", "script": "count.sh" }));
+    assert_has(counted, "hive://work/out.bin");
+    assert_has(
+        call("run_intent", json!({ "skill": "weather", "intent": "s__again" })),
+        "unknown intent",
+    );
+    assert_has(call("s__again", json!({})), "no such tool");
+}
