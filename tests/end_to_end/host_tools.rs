@@ -244,3 +244,30 @@ async fn a_tools_error_of_any_kind_ends_the_run() {
         assert_eq!(builder.build().await.unwrap().run("/boss go").await.unwrap_err(), refusal);
     }
 }
+
+#[tokio::test]
+async fn a_typed_tool_has_a_derived_schema_and_its_error_is_the_runs_source() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Count {
+        /// In digits.
+        text: String,
+    }
+    let parse = FnTool::typed("parse", "Parses.", |Count { text }| async move {
+        Ok(ToolReply::success(text.parse::<u8>()?.to_string()))
+    });
+    let calls = [json!({ "text": "7" }), json!({ "text": 7 }), json!({ "text": "x" })];
+    let model = ScriptedModel::new(calls.map(|arguments| Reply::call("parse", arguments)));
+    let world = World::new();
+    let builder = world.builder().tool(parse).custom_model("default", model.clone());
+    let error = builder.build().await.unwrap().run("go").await.unwrap_err();
+    assert!(std::error::Error::source(&error).unwrap().is::<std::num::ParseIntError>());
+
+    let last = model.requests().pop().unwrap();
+    let schema = &last.tools.last().unwrap().parameters;
+    assert_eq!(
+        schema["properties"]["text"],
+        json!({ "description": "In digits.", "type": "string" })
+    );
+    assert_eq!(last.messages[2].text(), "7");
+    assert_has(last.messages[4].text(), "wrong arguments");
+}

@@ -9,7 +9,7 @@ use crate::{Digest, Judgement, Verdict};
 
 /// A source whose skills can be used, and not only looked at.
 #[async_trait]
-pub trait Gate: SkillSource {
+pub trait AdmittingSource: SkillSource {
     /// Opens a skill, if the content that it has now is allowed.
     async fn admit(&self, skill: &Arc<Skill>) -> Result<Admitted>;
 }

@@ -29,7 +29,7 @@ mod verdict;
 
 pub use hive_core;
 
-pub use crate::admitted::{Admitted, Gate};
+pub use crate::admitted::{Admitted, AdmittingSource};
 pub use crate::bundle::{Bundle, File};
 pub use crate::digest::Digest;
 pub use crate::finding::{Certainty, Finding, Risk};

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use hive_admit::{Admitted, Gate};
+use hive_admit::{Admitted, AdmittingSource};
 use hive_core::{
     ActiveSkill, CarriedSkill, Error, ErrorKind, Event, Events, Result, ShownSkill, Skill,
     SkillName, State, Toolbox,
@@ -16,7 +16,7 @@ use crate::{Agent, Loan, Pool, Task, briefing};
 /// The skills that are active in one agent, and their loans.
 #[derive(Clone)]
 pub(crate) struct Activation {
-    pub(crate) source: Arc<dyn Gate>,
+    pub(crate) source: Arc<dyn AdmittingSource>,
     pool: Pool,
     pub(crate) toolbox: Arc<dyn Toolbox>,
     events: Events,
@@ -61,16 +61,16 @@ impl Drop for Borrowed {
 
 impl Activation {
     pub(crate) fn new(agent: &Agent, task: &Task, arguments: &str) -> Self {
-        let bounds = agent.bounds;
+        let limits = agent.limits;
         Self {
             source: Arc::clone(&agent.source),
             pool: agent.pool.clone(),
             toolbox: Arc::clone(&task.toolbox),
             events: task.events.clone(),
             arguments: arguments.into(),
-            cap: if bounds.eager { usize::MAX } else { bounds.max_activated_skills },
-            delegates: bounds.max_call_depth > 0,
-            can_grow: !bounds.eager || task.history.is_some(),
+            cap: if limits.eager { usize::MAX } else { limits.max_activated_skills },
+            delegates: limits.max_call_depth > 0,
+            can_grow: !limits.eager || task.history.is_some(),
             active: Arc::default(),
             ensuring: Arc::default(),
             first: Arc::default(),

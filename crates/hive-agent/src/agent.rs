@@ -3,7 +3,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_admit::Gate;
+use hive_admit::AdmittingSource;
 use hive_core::{Events, History, Manifest, Message, ModelSettings, ToolSpec, Toolbox};
 use serde_json::Value;
 
@@ -12,16 +12,21 @@ use crate::{ModelService, Pool, Stop};
 /// What agents are assembled from. It keeps nothing of one task for the next.
 #[derive(Clone)]
 pub struct Agent {
-    pub(crate) source: Arc<dyn Gate>,
+    pub(crate) source: Arc<dyn AdmittingSource>,
     pub(crate) pool: Pool,
     pub(crate) models: Models,
-    pub(crate) bounds: Bounds,
+    pub(crate) limits: RunLimits,
 }
 
 impl Agent {
     /// Agents over these skills, which they borrow through the pool.
-    pub fn new(source: Arc<dyn Gate>, pool: Pool, models: Models, bounds: Bounds) -> Self {
-        Self { source, pool, models, bounds }
+    pub fn new(
+        source: Arc<dyn AdmittingSource>,
+        pool: Pool,
+        models: Models,
+        limits: RunLimits,
+    ) -> Self {
+        Self { source, pool, models, limits }
     }
 
     /// The same, but with no model an agent skill gives its instructions, as any other does.
@@ -29,15 +34,15 @@ impl Agent {
     pub fn delegating_if_able(&self) -> Self {
         let mut agent = self.clone();
         if agent.models.main.is_none() {
-            agent.bounds.max_call_depth = 0;
+            agent.limits.max_call_depth = 0;
         }
         agent
     }
 
     /// The same, for a look at a prompt: its loans count for nothing.
     #[must_use]
-    pub fn rehearsal(&self) -> Self {
-        Self { pool: self.pool.rehearsal(), ..self.clone() }
+    pub fn dry_run(&self) -> Self {
+        Self { pool: self.pool.dry_run(), ..self.clone() }
     }
 }
 
@@ -75,7 +80,7 @@ impl Models {
 /// How much an [`Agent`] puts before the model, and how long it goes on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Bounds {
+pub struct RunLimits {
     /// Whether every skill is active in every task. That lifts the cap below.
     pub eager: bool,
     /// The most skills that are active at once. The default is 5.
@@ -101,7 +106,7 @@ pub struct Bounds {
     pub max_run_tokens: Option<u64>,
 }
 
-impl Default for Bounds {
+impl Default for RunLimits {
     fn default() -> Self {
         Self {
             eager: false,

@@ -12,7 +12,7 @@ use tracing::Instrument;
 
 use crate::activation::Activation;
 use crate::arguments::Arguments;
-use crate::delegation::{CallSkill, Caller, Tree};
+use crate::delegation::{CallSkill, Caller, RunState};
 use crate::disallowed::Disallowed;
 use crate::tool_list::ToolList;
 use crate::transcript::Transcript;
@@ -49,8 +49,8 @@ pub struct Preview {
 impl Agent {
     /// Routes a task and borrows its skills. An agent skill that is named alone starts directly.
     pub async fn assemble(&self, task: Task) -> Result<Assembly> {
-        let route = self.route_with(&task, self.bounds.eager).await?;
-        let caller = Caller::root(Tree::new(self, &task));
+        let route = self.route_with(&task, self.limits.eager).await?;
+        let caller = Caller::root(RunState::new(self, &task));
         if let [skill] = route.named()
             && skill.manifest().settings.agent
         {
@@ -62,7 +62,7 @@ impl Agent {
             transcript,
             shortlist,
             model: self.models.main.clone(),
-            max_steps: self.bounds.max_steps,
+            max_steps: self.limits.max_steps,
             own_skill: None,
             task,
             activation,
@@ -79,7 +79,7 @@ impl Assembly {
         skill: &Arc<Skill>,
         arguments: Arguments<'_>,
     ) -> Result<Self> {
-        let agent = &caller.tree.agent;
+        let agent = &caller.run_state.agent;
         let mut activation = Activation::new(agent, &task, arguments.text);
         activation.delegates = false;
         activation.can_grow = false;
@@ -93,7 +93,7 @@ impl Assembly {
             transcript,
             shortlist: Vec::new(),
             model: agent.models.for_skill(skill.manifest()),
-            max_steps: agent.bounds.max_steps.min(own_steps),
+            max_steps: agent.limits.max_steps.min(own_steps),
             own_skill: Some(skill.name().clone()),
             task,
             activation,
@@ -181,13 +181,13 @@ impl Assembly {
 
     pub(crate) fn tool_list(&self) -> ToolList {
         let Self { activation, caller, .. } = self;
-        let (toolbox, bounds) = (&*activation.toolbox, caller.tree.agent.bounds);
+        let (toolbox, limits) = (&*activation.toolbox, caller.run_state.agent.limits);
         let (active, first) = (activation.skills(), activation.first_skills());
         let is_grown = activation.can_grow && first.is_some();
-        let is_open = self.own_skill.is_none() && !bounds.eager;
+        let is_open = self.own_skill.is_none() && !limits.eager;
         let call_skill = CallSkill::new(self, &active);
-        let may_delegate = call_skill.is_wanted && bounds.max_call_depth > 0;
-        let offers_delegation = may_delegate || is_grown && bounds.max_call_depth > 0;
+        let may_delegate = call_skill.is_wanted && limits.max_call_depth > 0;
+        let offers_delegation = may_delegate || is_grown && limits.max_call_depth > 0;
 
         let mut list = ToolList::default();
         if is_open || offers_delegation {
@@ -241,7 +241,7 @@ impl Assembly {
             .record("gen_ai.tool.name", &call.name)
             .record("otel.name", format!("execute_tool {}", call.name));
         // Both before and after, since a delegate may start or end in between.
-        let count_change = || self.caller.tree.count_change(&call.name);
+        let count_change = || self.caller.run_state.count_change(&call.name);
         count_change();
         tool.call(&call.arguments).await.inspect(|_| count_change())
     }

@@ -31,7 +31,7 @@ struct Answer {
 }
 
 /// What the agents of one run share, and no other run sees.
-pub(crate) struct Tree {
+pub(crate) struct RunState {
     pub(crate) agent: Agent,
     pub(crate) events: Events,
     streamed: bool,
@@ -48,7 +48,7 @@ pub(crate) struct Tree {
 
 /// One agent's place in its tree.
 pub(crate) struct Caller {
-    pub(crate) tree: Arc<Tree>,
+    pub(crate) run_state: Arc<RunState>,
     depth: usize,
     /// The skills that wait for this agent.
     ancestors: Vec<Arc<Skill>>,
@@ -59,7 +59,7 @@ pub(crate) struct Caller {
     asking: Mutex<HashMap<Question, Arc<tokio::sync::Mutex<()>>>>,
 }
 
-impl Tree {
+impl RunState {
     pub(crate) fn new(agent: &Agent, task: &Task) -> Arc<Self> {
         let (calls, answers, spending) = Default::default();
         let (events, system, attachments) =
@@ -90,7 +90,7 @@ impl Tree {
 
     /// Sets a prompt's tokens aside before it is sent, so that parallel agents share the budget.
     pub(crate) fn reserve(&self, prompt: &Prompt) -> Result<u64, Box<Outcome>> {
-        let Some(budget) = self.agent.bounds.max_run_tokens else { return Ok(0) };
+        let Some(budget) = self.agent.limits.max_run_tokens else { return Ok(0) };
         let size = hive_route::prompt_tokens(prompt) as u64;
         let (_, spent) = &mut *self.spending.lock();
         if spent.saturating_add(size) > budget {
@@ -113,9 +113,9 @@ impl Tree {
 }
 
 impl Caller {
-    pub(crate) fn root(tree: Arc<Tree>) -> Arc<Self> {
+    pub(crate) fn root(run_state: Arc<RunState>) -> Arc<Self> {
         Arc::new(Self {
-            tree,
+            run_state,
             depth: 0,
             ancestors: Vec::new(),
             disallowed: Disallowed::default(),
@@ -163,7 +163,7 @@ impl CallSkill {
             let path: Vec<&str> = names.chain([skill]).map(SkillName::as_str).collect();
             return refuse(format!("this call would be a cycle: {}", path.join(" → ")));
         }
-        match self.caller.tree.agent.bounds.max_call_depth {
+        match self.caller.run_state.agent.limits.max_call_depth {
             most if self.caller.depth >= most => {
                 refuse(format!("calls may nest to a depth of {most}, and no further"))
             }
@@ -178,17 +178,18 @@ impl CallSkill {
         call: &Delegation,
         ancestors: Vec<Arc<Skill>>,
     ) -> Result<Assembly> {
-        let tree = Arc::clone(&self.caller.tree);
-        let (run, wrapper) = (tree.events.clone(), call.clone());
+        let run_state = Arc::clone(&self.caller.run_state);
+        let (run, wrapper) = (run_state.events.clone(), call.clone());
         let events = Events::new(move |inner| {
             run.emit(Event::Delegated { call: wrapper.clone(), inner: inner.into() });
         });
         let mut task =
             Task::new(message, self.toolbox.for_delegate(&self.delegators, events.clone()).await?);
-        (task.events, task.streamed, task.settings) = (events, tree.streamed, tree.settings);
-        (task.system, task.attachments) = (tree.system.clone(), tree.attachments.clone());
+        (task.events, task.streamed, task.settings) =
+            (events, run_state.streamed, run_state.settings);
+        (task.system, task.attachments) = (run_state.system.clone(), run_state.attachments.clone());
         let caller = Arc::new(Caller {
-            tree,
+            run_state,
             depth: call.depth,
             ancestors,
             disallowed: self.disallowed.clone(),
@@ -202,7 +203,7 @@ impl CallSkill {
 
     /// The skill, and those that would wait for it.
     async fn find(&self, name: &str) -> Result<(Arc<Skill>, Vec<Arc<Skill>>)> {
-        let skill = skill_tools::invocable(&*self.caller.tree.agent.source, name).await?;
+        let skill = skill_tools::invocable(&*self.caller.run_state.agent.source, name).await?;
         let ancestors = self.check(skill.name())?;
         Ok((skill, ancestors))
     }
@@ -238,7 +239,7 @@ impl Tool for CallSkill {
     async fn call(&self, arguments: Value) -> Result<ToolReply> {
         let [name, message] =
             ["skill", "message"].map(|key| arguments[key].as_str().unwrap_or_default());
-        let Caller { tree, depth, asking, .. } = &*self.caller;
+        let Caller { run_state, depth, asking, .. } = &*self.caller;
         let (skill, ancestors) = match self.find(name).await {
             Ok(found) => found,
             Err(error) => return ToolReply::from_error(error),
@@ -249,19 +250,22 @@ impl Tool for CallSkill {
         let turn = Arc::clone(asking.lock().entry(question.clone()).or_default());
         let _turn = turn.lock().await;
 
-        let (sequence, most) =
-            (tree.calls.fetch_add(1, Ordering::Relaxed) + 1, tree.agent.bounds.max_skill_calls);
+        let (sequence, most) = (
+            run_state.calls.fetch_add(1, Ordering::Relaxed) + 1,
+            run_state.agent.limits.max_skill_calls,
+        );
         if sequence > most {
             return ToolReply::from_error(Error::new(
                 ErrorKind::Refused,
                 format!("a run may call skills {most} times, and no more"),
             ));
         }
-        let changes = tree.changes.load(Ordering::Relaxed);
+        let changes = run_state.changes.load(Ordering::Relaxed);
         let is_current = |answer: &&Answer| answer.changes == changes;
-        let known = tree.answers.lock().get(&question).filter(is_current).map(|it| it.text.clone());
+        let known =
+            run_state.answers.lock().get(&question).filter(is_current).map(|it| it.text.clone());
         let call = Delegation::new(sequence, depth + 1, skill.name().clone(), known.is_some());
-        tree.events.emit(Event::SkillCalled(call.clone()));
+        run_state.events.emit(Event::SkillCalled(call.clone()));
         let reply = match known {
             Some(answer) => Ok(ToolReply::success(answer)),
             None => {
@@ -269,10 +273,11 @@ impl Tool for CallSkill {
             }
         };
         let answer = reply.as_ref().ok().filter(|it| !it.failed);
-        tree.answers
+        run_state
+            .answers
             .lock()
             .extend(answer.map(|it| (question, Answer { text: it.text.clone(), changes })));
-        tree.events.emit(Event::SkillReturned { call, failed: answer.is_none() });
+        run_state.events.emit(Event::SkillReturned { call, failed: answer.is_none() });
         reply
     }
 }

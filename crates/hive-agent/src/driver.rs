@@ -2,8 +2,8 @@
 
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use hive_core::{
-    CarriedSkill, Conduct, Ending, Error, ErrorKind, Event, History, Mode, Outcome, Result, Schema,
-    ToolCall,
+    CarriedSkill, Ending, Error, ErrorKind, Event, History, Mode, Outcome, Result, Schema,
+    ToolCall, UseResult,
 };
 use tracing::Instrument;
 
@@ -26,17 +26,19 @@ impl Assembly {
 
     /// A failed tool call has been counted already, and the host's limits are no fault of a skill's.
     fn report_conduct(&self, outcome: &Outcome) {
-        let (Some(skill), tree) = (self.own_skill.clone(), &self.caller.tree) else { return };
+        let (Some(skill), run_state) = (self.own_skill.clone(), &self.caller.run_state) else {
+            return;
+        };
         let conduct = match outcome.ending() {
             Ending::Answered if outcome.tool_calls().iter().all(|it| !it.failed) => {
-                Conduct::Succeeded
+                UseResult::Succeeded
             }
-            Ending::OutOfSteps if self.max_steps < tree.agent.bounds.max_steps => {
-                Conduct::BrokeLimit
+            Ending::OutOfSteps if self.max_steps < run_state.agent.limits.max_steps => {
+                UseResult::BrokeLimit
             }
             _ => return,
         };
-        tree.events.emit(Event::SkillUsed { skill, conduct });
+        run_state.events.emit(Event::SkillUsed { skill, conduct });
     }
 
     pub(crate) fn model(&self) -> Result<&ModelService> {
@@ -49,7 +51,7 @@ impl Assembly {
         let window = self.task.settings.or(model.settings()).prompt_tokens();
         let rules = Rules {
             max_steps: self.max_steps,
-            context_tokens: window.unwrap_or(self.caller.tree.agent.bounds.context_tokens),
+            context_tokens: window.unwrap_or(self.caller.run_state.agent.limits.context_tokens),
             output: output.map_err(|it| {
                 Error::new(ErrorKind::InvalidInput, it.message())
                     .context("the schema for the answer")
@@ -58,7 +60,7 @@ impl Assembly {
         let mut conversation = Conversation::new(self.transcript.clone(), rules);
         let outcome = match self.task.stop.race(self.converse(&mut conversation, model)).await {
             Ok(outcome) => outcome.inspect_err(|_| {
-                let usage = self.caller.tree.usage();
+                let usage = self.caller.run_state.usage();
                 if usage.total_tokens > 0 {
                     self.task.events.emit(Event::Spent(usage));
                 }
@@ -68,7 +70,7 @@ impl Assembly {
         let history = self.task.history.as_ref().map(|before| self.history(before, &conversation));
         let tool_uses = conversation.into_tool_uses();
         let outcome = outcome.with_activated(self.activation.names()).with_tool_calls(tool_uses);
-        Ok(outcome.with_usage(self.caller.tree.usage()).with_history(history))
+        Ok(outcome.with_usage(self.caller.run_state.usage()).with_history(history))
     }
 
     fn history(&self, before: &History, conversation: &Conversation) -> History {
@@ -99,7 +101,7 @@ impl Assembly {
         conversation: &mut Conversation,
         model: &ModelService,
     ) -> Result<Outcome> {
-        let tree = &self.caller.tree;
+        let run_state = &self.caller.run_state;
         loop {
             for warning in conversation.take_warnings() {
                 self.task.events.warn(warning);
@@ -108,12 +110,12 @@ impl Assembly {
                 Next::AskModel => {
                     let mut prompt = conversation.prompt(self.tools());
                     prompt.settings = self.task.settings;
-                    let reserved = match tree.reserve(&prompt) {
+                    let reserved = match run_state.reserve(&prompt) {
                         Ok(reserved) => reserved,
                         Err(out_of_tokens) => return Ok(*out_of_tokens),
                     };
                     let reply = model.ask(prompt, &self.task.events, self.task.streamed).await;
-                    tree.settle(reserved, reply.as_ref().ok());
+                    run_state.settle(reserved, reply.as_ref().ok());
                     match reply {
                         Ok(reply) => conversation.model_replied(reply),
                         Err(error)
@@ -144,7 +146,7 @@ impl Assembly {
         let is_parallel = |at: &usize| {
             tools.get(&calls[*at].name).is_some_and(|listed| listed.tool.is_parallel())
         };
-        let width = self.caller.tree.agent.bounds.max_parallel_calls.max(1);
+        let width = self.caller.run_state.agent.limits.max_parallel_calls.max(1);
         let positions: Vec<usize> =
             (0..calls.len()).filter(|at| !self.is_clients(&calls[*at].name)).collect();
         let groups = positions.chunk_by(|a, b| is_parallel(a) && is_parallel(b));

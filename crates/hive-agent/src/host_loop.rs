@@ -62,7 +62,7 @@ impl Assembly {
         task.skills.clear();
         task.new_files.clear();
         task.continued.clear();
-        self.caller.tree.agent.assemble(task).await
+        self.caller.run_state.agent.assemble(task).await
     }
 
     fn with_intents(&self, shown: &Shown) -> String {
@@ -74,7 +74,7 @@ impl Assembly {
     }
 
     fn fixed_list(&self) -> ToolList {
-        let (activation, agent) = (&self.activation, &self.caller.tree.agent);
+        let (activation, agent) = (&self.activation, &self.caller.run_state.agent);
         let (toolbox, active) = (&*activation.toolbox, activation.skills());
         let mut list = ToolList::default();
         list.add(skill_tools::search(activation), true);
@@ -97,7 +97,7 @@ impl Assembly {
         if toolbox.has_intents() {
             list.add(skill_tools::run_intent(activation), true);
         }
-        if agent.bounds.max_call_depth > 0 {
+        if agent.limits.max_call_depth > 0 {
             let call_skill = CallSkill::new(self, &active);
             let is_wanted = call_skill.is_wanted;
             list.add(std::sync::Arc::new(call_skill), is_wanted);

@@ -40,7 +40,7 @@ mod turn;
 
 pub use {hive_admit, hive_core};
 
-pub use crate::agent::{Agent, Bounds, Checkpoint, Models, Task};
+pub use crate::agent::{Agent, Checkpoint, Models, RunLimits, Task};
 pub use crate::assembly::{Assembly, Preview};
 pub use crate::model_service::{ModelService, Resilience};
 pub use crate::pool::{Loan, Pool, Retirement, Standing, Unloading};

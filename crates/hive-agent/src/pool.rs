@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use hive_admit::Admitted;
-use hive_core::{Conduct, Error, ErrorKind, Event, Events, Result, SkillName};
+use hive_core::{Error, ErrorKind, Event, Events, Result, SkillName, UseResult};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
@@ -17,10 +17,10 @@ pub use self::health::Retirement;
 
 /// The loans and the health of one workspace's skills. Clones share them.
 #[derive(Clone, Default)]
-pub struct Pool(Arc<Shelves>);
+pub struct Pool(Arc<PoolState>);
 
 #[derive(Default)]
-struct Shelves {
+struct PoolState {
     entries: Mutex<HashMap<SkillName, Entry>>,
     returned: Notify,
     retirement: Retirement,
@@ -69,7 +69,7 @@ pub struct Standing {
 impl Pool {
     /// A pool with no loans.
     pub fn new(retirement: Retirement) -> Self {
-        Self(Arc::new(Shelves { retirement, ..Shelves::default() }))
+        Self(Arc::new(PoolState { retirement, ..PoolState::default() }))
     }
 
     /// A loan for each of these skills or, if one cannot be lent, for none.
@@ -115,7 +115,7 @@ impl Pool {
             let own = if let Event::Delegated { inner, .. } = &event { inner } else { &event };
             let retired = if let Event::SkillUsed { skill, conduct } = own {
                 // One model that keeps getting its arguments wrong must not retire a skill for all.
-                let is_strike = *conduct != Conduct::Succeeded
+                let is_strike = *conduct != UseResult::Succeeded
                     && blamed.lock().insert((skill.clone(), *conduct as u8));
                 pool.record(skill, *conduct, is_strike)
             } else {
@@ -163,16 +163,16 @@ impl Pool {
     }
 
     /// A pool that refuses what this one does, and is otherwise new.
-    pub(crate) fn rehearsal(&self) -> Self {
+    pub(crate) fn dry_run(&self) -> Self {
         let entries = self.0.entries.lock();
         let refused = entries
             .iter()
             .filter(|(_, it)| it.obstacle().is_some())
             .map(|(name, it)| (name.clone(), it.clone()));
-        Self(Arc::new(Shelves { entries: Mutex::new(refused.collect()), ..Shelves::default() }))
+        Self(Arc::new(PoolState { entries: Mutex::new(refused.collect()), ..PoolState::default() }))
     }
 
-    fn record(&self, skill: &SkillName, conduct: Conduct, is_strike: bool) -> Option<Event> {
+    fn record(&self, skill: &SkillName, conduct: UseResult, is_strike: bool) -> Option<Event> {
         let reason = self.change(skill, |entry| {
             entry.health.record(conduct);
             is_strike.then(|| entry.health.strike(conduct, self.0.retirement, Instant::now()))?

@@ -5,7 +5,7 @@ use hive_core::{Error, ErrorKind, Result, Skill};
 use hive_route::{Command, Listing, Selection};
 
 use crate::arguments::Arguments;
-use crate::{Agent, Bounds, Task};
+use crate::{Agent, RunLimits, Task};
 
 /// With no skill active, the whole prompt stays within 500 tokens of the message. This is what the
 /// standing text and tools leave of that.
@@ -36,9 +36,9 @@ impl Route {
         &self.chosen
     }
 
-    pub(crate) fn shortlist(&self, bounds: Bounds, is_idle: bool) -> Vec<Listing> {
+    pub(crate) fn shortlist(&self, limits: RunLimits, is_idle: bool) -> Vec<Listing> {
         let ceiling = if is_idle { IDLE_SHORTLIST_TOKENS } else { usize::MAX };
-        self.selection.shortlist(bounds.shortlist_skills, bounds.shortlist_tokens.min(ceiling))
+        self.selection.shortlist(limits.shortlist_skills, limits.shortlist_tokens.min(ceiling))
     }
 
     /// Those of the named skills.
@@ -89,7 +89,7 @@ impl Agent {
                 catalog.skills().filter(|it| it.manifest().model_invocable && !route.is_named(it));
             return Ok(Route { chosen: skills.cloned().collect(), ..route });
         }
-        let Bounds { max_activated_skills: cap, shortlist_skills, .. } = self.bounds;
+        let RunLimits { max_activated_skills: cap, shortlist_skills, .. } = self.limits;
         let mut matches =
             self.source.search(&task.message, cap.saturating_add(shortlist_skills)).await?;
         matches

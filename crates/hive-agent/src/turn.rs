@@ -74,7 +74,7 @@ impl Agent {
         activation: &Activation,
         mut route: Route,
     ) -> Result<(Transcript, Vec<Listing>)> {
-        let mut transcript = task.transcript(!self.bounds.eager).await;
+        let mut transcript = task.transcript(!self.limits.eager).await;
         self.recall(task, activation, &mut transcript).await;
         let known = transcript.known();
         *activation.lapsed.lock() = task.only_carried(&route);
@@ -85,7 +85,7 @@ impl Agent {
         let active = activation.carried();
         transcript.mark_active(&active);
 
-        let mut shortlist = route.shortlist(self.bounds, active.is_empty());
+        let mut shortlist = route.shortlist(self.limits, active.is_empty());
         shortlist.retain(|line| active.iter().all(|skill| skill.name != *line.skill().name()));
         brief(task, activation, &known, &shortlist, &mut transcript);
         Ok((transcript, shortlist))
@@ -148,7 +148,7 @@ impl Agent {
                 Err(error) => task.events.warn(error.to_string()),
             }
         }
-        let tokens = if self.bounds.eager { usize::MAX } else { self.bounds.activated_tokens };
+        let tokens = if self.limits.eager { usize::MAX } else { self.limits.activated_tokens };
         let mut budget = TokenBudget::new(tokens);
         let mut left_out = Vec::new();
         let mut seen: HashSet<_> = activation.names().into_iter().collect();

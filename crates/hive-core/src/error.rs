@@ -1,5 +1,6 @@
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,24 @@ pub struct Error {
     hint: Option<String>,
     #[serde(skip)]
     retry_after: Option<Duration>,
+    #[serde(skip)]
+    source: Source,
 }
+
+/// Any error, as a host's own code may return it.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The message already says what it does, so it takes no part in a comparison.
+#[derive(Debug, Clone, Default)]
+struct Source(Option<Arc<dyn std::error::Error + Send + Sync>>);
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Source {}
 
 /// What sort of failure an [`Error`] is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,12 +61,14 @@ pub enum ErrorKind {
     ContextOverflow,
     /// The operating system failed.
     Io,
+    /// The host's own code failed, such as one of its tools.
+    Host,
 }
 
 impl Error {
     /// An error of this kind. The message starts in lower case and has no final stop.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, retry_after: None }
+        Self { kind, message: message.into(), hint: None, retry_after: None, source: Source(None) }
     }
 
     /// A failed operation on a path, as in "cannot read notes.md: permission denied".
@@ -57,7 +77,11 @@ impl Error {
             std::io::ErrorKind::NotFound => ErrorKind::NotFound,
             _ => ErrorKind::Io,
         };
-        Self::new(kind, format!("cannot {action} {}: {cause}", path.display()))
+        let source = match cause.raw_os_error() {
+            Some(code) => std::io::Error::from_raw_os_error(code),
+            None => std::io::Error::new(cause.kind(), cause.to_string()),
+        };
+        Self::new(kind, format!("cannot {action} {}: {cause}", path.display())).with_source(source)
     }
 
     /// A name that is not among the known ones. The hint gives the nearest, or else the first few.
@@ -92,6 +116,13 @@ impl Error {
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
+        self
+    }
+
+    /// Keeps the error that caused this one, for [`std::error::Error::source`].
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<BoxError>) -> Self {
+        self.source = Source(Some(source.into().into()));
         self
     }
 
@@ -139,7 +170,21 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.0.as_deref()?)
+    }
+}
+
+/// One of Hive's own errors comes out as it went in. Any other is the host's, and becomes the source.
+impl From<BoxError> for Error {
+    fn from(error: BoxError) -> Self {
+        match error.downcast() {
+            Ok(own) => *own,
+            Err(other) => Self::new(ErrorKind::Host, other.to_string()).with_source(other),
+        }
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -66,7 +66,7 @@ pub enum Event {
         /// The skill.
         skill: SkillName,
         /// How that went.
-        conduct: Conduct,
+        conduct: UseResult,
     },
     /// A skill kept failing, and is lent to no run for a while.
     SkillRetired {
@@ -163,7 +163,7 @@ impl Delegation {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Conduct {
+pub enum UseResult {
     /// It did what was asked.
     Succeeded,
     /// It did not.

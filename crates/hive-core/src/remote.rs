@@ -7,7 +7,7 @@ use crate::{Manifest, Result};
 #[async_trait]
 pub trait Remote: Send + Sync {
     /// Every version of every skill that it has.
-    async fn offers(&self) -> Result<Vec<Offer>>;
+    async fn offers(&self) -> Result<Vec<RemoteSkill>>;
 
     /// The bytes at an address from one of its offers.
     async fn read(&self, address: &str) -> Result<Vec<u8>>;
@@ -16,28 +16,28 @@ pub trait Remote: Send + Sync {
 /// One version of a skill, as a [`Remote`] lists it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Offer {
+pub struct RemoteSkill {
     /// As much as the listing says.
     pub manifest: Manifest,
     /// The names of its intents.
     pub intents: Vec<String>,
     /// What to download.
-    pub parts: Vec<Part>,
+    pub parts: Vec<RemoteFile>,
     /// Whether its publisher has withdrawn it. Only a lock file still gets it.
     pub is_yanked: bool,
 }
 
-impl Offer {
+impl RemoteSkill {
     /// A skill that is made of these parts.
-    pub fn new(manifest: Manifest, parts: Vec<Part>) -> Self {
+    pub fn new(manifest: Manifest, parts: Vec<RemoteFile>) -> Self {
         Self { manifest, intents: Vec::new(), parts, is_yanked: false }
     }
 }
 
-/// One download of an [`Offer`].
+/// One download of an [`RemoteSkill`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Part {
+pub struct RemoteFile {
     /// The file's path in the skill. `None` for an archive of the whole skill.
     pub path: Option<String>,
     /// What [`Remote::read`] takes.
@@ -46,7 +46,7 @@ pub struct Part {
     pub digest: Option<String>,
 }
 
-impl Part {
+impl RemoteFile {
     /// A file, or with no path an archive.
     pub fn new(path: Option<String>, address: impl Into<String>, digest: Option<String>) -> Self {
         Self { path, address: address.into(), digest }

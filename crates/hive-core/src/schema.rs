@@ -3,7 +3,7 @@ use jsonschema::error::ValidationErrorKind::{self, AdditionalProperties, Require
 use serde_json::Value;
 
 use crate::text::shorten;
-use crate::{Error, ErrorKind, Misfit, Result};
+use crate::{Error, ErrorKind, Result, SchemaViolation};
 
 /// Checking costs as much as the expanded schema is large, and a few references can make it vast.
 const MAX_VALUES: usize = 50_000;
@@ -31,7 +31,7 @@ impl Schema {
 
     /// Checks a value. The error names the first few faults, each with its place.
     pub fn check(&self, value: &Value) -> Result<()> {
-        let faults: Vec<String> = self.misfits(value).take(5).map(|it| it.to_string()).collect();
+        let faults: Vec<String> = self.violations(value).take(5).map(|it| it.to_string()).collect();
         if faults.is_empty() {
             return Ok(());
         }
@@ -39,8 +39,8 @@ impl Schema {
     }
 
     /// Each way in which a value does not fit.
-    pub fn misfits<'a>(&'a self, value: &'a Value) -> impl Iterator<Item = Misfit> {
-        self.0.iter_errors(value).map(|fault| Misfit {
+    pub fn violations<'a>(&'a self, value: &'a Value) -> impl Iterator<Item = SchemaViolation> {
+        self.0.iter_errors(value).map(|fault| SchemaViolation {
             place: fault.instance_path().as_str().to_owned(),
             message: shorten(&fault.to_string(), 300).into_owned(),
             is_about_keys: matches!(fault.kind(), Required { .. } | AdditionalProperties { .. }),

@@ -10,7 +10,7 @@ use crate::approval::Gate;
 use crate::dependencies::installer;
 use crate::launch::Launch;
 use crate::toolchain::Toolchain;
-use crate::{Ceiling, Interpreter, Runtime, ScriptReport, Scripts};
+use crate::{Interpreter, PolicyCap, Runtime, ScriptReport, Scripts};
 
 /// Further scripts wait for a slot, and their timeout starts when they have one.
 const MAX_CONCURRENT_SCRIPTS: usize = 32;
@@ -44,8 +44,8 @@ impl Executor {
 
     /// The same executor, with no more than a ceiling allows.
     #[must_use]
-    pub fn below(&self, ceiling: &Ceiling) -> Self {
-        self.under(ceiling.lower(self.machine.scripts.clone()))
+    pub fn below(&self, policy_cap: &PolicyCap) -> Self {
+        self.under(policy_cap.lower(self.machine.scripts.clone()))
     }
 
     /// The same executor under a policy that has been checked.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Event, Events, Result, SkillName, blocking};
-use hive_sandbox::{Command, Level, Output, Policy, Resident};
+use hive_sandbox::{Command, Level, Output, Policy, WarmProcess};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 
@@ -23,15 +23,15 @@ pub(crate) struct Launch {
     pub(crate) machine: Arc<Machine>,
     pub(crate) work: Arc<OpenFolder>,
     pub(crate) events: Events,
-    pub(crate) residents: Residents,
+    pub(crate) warm_processes: WarmProcesses,
 }
 
 /// The processes of `entry` modules that wait for their next call, by skill.
 #[derive(Clone, Default)]
-pub(crate) struct Residents(Arc<Mutex<HashMap<SkillName, Resident>>>);
+pub(crate) struct WarmProcesses(Arc<Mutex<HashMap<SkillName, WarmProcess>>>);
 
-impl Residents {
-    pub(crate) fn lock(&self) -> MutexGuard<'_, HashMap<SkillName, Resident>> {
+impl WarmProcesses {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, HashMap<SkillName, WarmProcess>> {
         self.0.lock()
     }
 }
@@ -56,27 +56,27 @@ impl Launch {
     /// The process is out of the map meanwhile, so a call that is cancelled ends it.
     async fn ask(&self, question: &str) -> Result<Output> {
         let skill = self.job.skill().name();
-        let warm = self.residents.lock().remove(skill);
-        let resident = match warm {
-            Some(resident) => resident,
+        let warm = self.warm_processes.lock().remove(skill);
+        let warm_process = match warm {
+            Some(warm_process) => warm_process,
             None => self
                 .prepare()
                 .await
-                .and_then(|(command, policy)| Resident::start(command, policy))?,
+                .and_then(|(command, policy)| WarmProcess::start(command, policy))?,
         };
-        let (mut output, mut resident) = resident.ask(question).await?;
+        let (mut output, mut warm_process) = warm_process.ask(question).await?;
         // Node cannot move its stdout aside, and a stray line would put every later answer out of step.
         let is_answer = output.stdout.starts_with("\t\t") && output.stdout.lines().count() == 1;
         if self.job.runtime == Runtime::JavaScript
             && !is_answer
             && !output.truncated
-            && resident.take().is_some()
+            && warm_process.take().is_some()
         {
             output.exit_code = Some(1);
             output.stderr.push_str("The module wrote to descriptor 1; use console.log or stderr.");
         }
-        resident.take_if(|_| output.truncated);
-        self.residents.lock().extend(resident.map(|it| (skill.clone(), it)));
+        warm_process.take_if(|_| output.truncated);
+        self.warm_processes.lock().extend(warm_process.map(|it| (skill.clone(), it)));
         Ok(output)
     }
 

@@ -27,7 +27,6 @@
 
 mod allowed_scripts;
 mod approval;
-mod ceiling;
 mod dependencies;
 mod environment;
 mod executor;
@@ -40,6 +39,7 @@ mod intent;
 mod job;
 mod launch;
 mod paths;
+mod policy_cap;
 mod preflight;
 mod report;
 mod runtime;
@@ -53,10 +53,10 @@ mod work_folder;
 pub use {hive_core, hive_sandbox};
 
 pub use crate::approval::Approval;
-pub use crate::ceiling::Ceiling;
 pub use crate::dependencies::Install;
 pub use crate::executor::Executor;
 pub use crate::intent::IntentResult;
+pub use crate::policy_cap::PolicyCap;
 pub use crate::report::ScriptReport;
 pub use crate::runtime::Runtime;
 pub use crate::scripts::Scripts;

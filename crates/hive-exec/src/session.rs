@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{ActiveSkill, Conduct, Event, Events, Manifest, Result, blocking};
+use hive_core::{ActiveSkill, Event, Events, Manifest, Result, UseResult, blocking};
 use hive_sandbox::Status;
 use tokio::sync::Mutex;
 
 use crate::job::{Call, Job};
-use crate::launch::{Launch, Residents};
+use crate::launch::{Launch, WarmProcesses};
 use crate::work_folder::OpenFolder;
 use crate::{Executor, ScriptReport, Scripts, WorkFolder};
 
@@ -16,7 +16,7 @@ pub struct Session {
     pub(crate) executor: Arc<Executor>,
     pub(crate) work: Arc<WorkFolder>,
     pub(crate) events: Events,
-    pub(crate) residents: Residents,
+    pub(crate) warm_processes: WarmProcesses,
     open: Arc<Mutex<Option<Arc<OpenFolder>>>>,
 }
 
@@ -27,7 +27,7 @@ impl Session {
             executor,
             work: Arc::new(work),
             events,
-            residents: Residents::default(),
+            warm_processes: WarmProcesses::default(),
             open: Arc::default(),
         }
     }
@@ -82,21 +82,21 @@ impl Session {
             scripts
         };
         let executor = Arc::new(self.executor.under(scripts));
-        Ok(Self { executor, events, residents: Residents::default(), ..self.clone() })
+        Ok(Self { executor, events, warm_processes: WarmProcesses::default(), ..self.clone() })
     }
 
     pub(crate) fn report_use(&self, skill: &ActiveSkill, status: Status, succeeded: bool) {
         let conduct = match status {
-            Status::Exited if succeeded => Conduct::Succeeded,
-            Status::Exited => Conduct::Failed,
-            _ => Conduct::BrokeLimit,
+            Status::Exited if succeeded => UseResult::Succeeded,
+            Status::Exited => UseResult::Failed,
+            _ => UseResult::BrokeLimit,
         };
         self.events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct });
     }
 
     /// Cleans up, and gives the files that the session made or changed in the work folder.
     pub async fn close(&self) -> Vec<PathBuf> {
-        self.residents.lock().clear();
+        self.warm_processes.lock().clear();
         match self.open.lock().await.take() {
             Some(folder) => blocking(move || folder.produced()).await,
             None => Vec::new(),
@@ -128,7 +128,13 @@ impl Session {
         tracing::debug!(skill = %job.skill().name(), runtime = %job.runtime, "running a script");
         let (work, events) = (self.folder().await?, self.events.clone());
         self.executor
-            .launch(Launch { job, machine, work, events, residents: self.residents.clone() })
+            .launch(Launch {
+                job,
+                machine,
+                work,
+                events,
+                warm_processes: self.warm_processes.clone(),
+            })
             .await
     }
 

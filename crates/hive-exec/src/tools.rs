@@ -75,7 +75,7 @@ impl Toolbox for Session {
     }
 
     fn release(&self, skill: &ActiveSkill) {
-        self.residents.lock().remove(skill.name());
+        self.warm_processes.lock().remove(skill.name());
     }
 
     async fn for_delegate(

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_admit::Policy;
-use hive_agent::{Bounds, ModelSpec, Resilience, Retirement};
+use hive_agent::{ModelSpec, Resilience, Retirement, RunLimits};
 use hive_core::{Embedder, Event, Events, Matcher, Parser, Tool};
 use hive_exec::Scripts;
 use hive_mcp::McpServer;
@@ -58,7 +58,7 @@ pub struct Builder {
     pub(crate) loading: Loading,
     options: Options,
     embedder: Option<EmbedderChoice>,
-    pub(crate) bounds: Bounds,
+    pub(crate) limits: RunLimits,
     pub(crate) parser: Arc<dyn Parser>,
     project: PathBuf,
     registries: Vec<String>,
@@ -103,7 +103,7 @@ impl Builder {
             loading: Loading::default(),
             options: Options::default(),
             embedder: None,
-            bounds: Bounds::default(),
+            limits: RunLimits::default(),
             parser: Arc::new(StandardParser),
             project: PathBuf::new(),
             registries: Vec::new(),
@@ -170,7 +170,7 @@ impl Builder {
 
     /// The most skills that are active in one run. The default is 5.
     pub fn max_activated_skills(mut self, skills: usize) -> Self {
-        self.bounds.max_activated_skills = skills;
+        self.limits.max_activated_skills = skills;
         self
     }
 
@@ -196,19 +196,19 @@ impl Builder {
     /// The most tokens in the bodies that routing activates. The default is 12,000.
     /// A match that does not fit is listed for the model instead.
     pub fn activated_tokens(mut self, tokens: usize) -> Self {
-        self.bounds.activated_tokens = tokens;
+        self.limits.activated_tokens = tokens;
         self
     }
 
     /// The most likely skills that are listed for the model. The default is 10.
     pub fn shortlist_skills(mut self, skills: usize) -> Self {
-        self.bounds.shortlist_skills = skills;
+        self.limits.shortlist_skills = skills;
         self
     }
 
     /// The most tokens that this list takes. The default is 800.
     pub fn shortlist_tokens(mut self, tokens: usize) -> Self {
-        self.bounds.shortlist_tokens = tokens;
+        self.limits.shortlist_tokens = tokens;
         self
     }
 
@@ -251,7 +251,7 @@ impl Builder {
 
     /// Lowers each limit that is above the other builder's.
     pub(crate) fn within(mut self, ceiling: &Self) -> Self {
-        let (own, most) = (&mut self.bounds, ceiling.bounds);
+        let (own, most) = (&mut self.limits, ceiling.limits);
         own.max_steps = own.max_steps.min(most.max_steps);
         own.max_activated_skills = own.max_activated_skills.min(most.max_activated_skills);
         own.shortlist_skills = own.shortlist_skills.min(most.shortlist_skills);

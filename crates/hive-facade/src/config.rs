@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use hive_agent::ModelSpec;
 use hive_core::{Diagnostic, Error, ErrorKind, Result};
-use hive_registry::{Address, Consent};
+use hive_registry::{Address, TrustStore};
 
 use self::layer::Layer;
 use self::merge::Trust;
@@ -47,7 +47,8 @@ impl Config {
         let (own, found) = (home.join(FILE_NAME), project.join(FILE_NAME));
         let is_own =
             own.canonicalize().is_ok_and(|own| found.canonicalize().is_ok_and(|it| it == own));
-        let trust = if Consent::new(home).trusts(project)? { Trust::Full } else { Trust::Stranger };
+        let trust =
+            if TrustStore::new(home).trusts(project)? { Trust::Full } else { Trust::Stranger };
         let files = [(own, Trust::Full)].into_iter().chain((!is_own).then_some((found, trust)));
         let mut config =
             Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace, true)?;

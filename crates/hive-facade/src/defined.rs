@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use hive_core::{Manifest, Parsed, Result, Tool, ToolReply, ToolSpec, async_trait};
+use hive_core::{BoxError, Manifest, Parsed, Result, Tool, ToolReply, ToolSpec, async_trait};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// A [`Tool`] made of a closure.
@@ -21,6 +24,35 @@ impl FnTool {
         F: Future<Output = Result<ToolReply>> + Send + 'static,
     {
         Self { spec, call: Box::new(move |arguments| call(arguments).boxed()), is_parallel: false }
+    }
+
+    /// A tool whose schema is derived from the type of its arguments. Arguments that do not fit go
+    /// back to the model. An error from `call` ends the run, and is the source of the run's error.
+    pub fn typed<A, F>(
+        name: &str,
+        description: &str,
+        call: impl Fn(A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output = Result<ToolReply, BoxError>> + Send + 'static,
+    {
+        // Not every provider follows a reference.
+        let mut settings = SchemaSettings::draft2020_12();
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+        let schema = settings.into_generator().into_root_schema_for::<A>();
+        Self::new(ToolSpec::new(name, description, schema.into()), move |arguments| {
+            let work = serde_json::from_value(arguments).map(&call);
+            async {
+                match work {
+                    Ok(work) => Ok(work.await?),
+                    Err(fault) => {
+                        Ok(ToolReply::failure(format!("Error: wrong arguments: {fault}")))
+                    }
+                }
+            }
+        })
     }
 
     /// Lets its calls overlap with others of the same turn.

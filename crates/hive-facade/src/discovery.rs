@@ -5,7 +5,7 @@ mod screening;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use hive_admit::Gate;
+use hive_admit::AdmittingSource;
 use hive_core::{ActiveSkill, Error, ErrorKind, Manifest, Result, Skill, SkillName, SkillSource};
 use serde::Serialize;
 

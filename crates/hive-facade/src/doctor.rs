@@ -10,7 +10,7 @@ use crate::Hive;
 /// What this machine can do for a [`Hive`].
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
-pub struct Checkup {
+pub struct DoctorReport {
     /// Each runtime, with its version and program.
     pub runtimes: Vec<Check>,
     /// Each program that can install dependencies.
@@ -37,7 +37,7 @@ pub struct Check {
     pub detail: String,
 }
 
-impl Checkup {
+impl DoctorReport {
     /// Whether all that the configuration relies on works.
     pub fn is_workable(&self) -> bool {
         let mut checks =
@@ -56,13 +56,13 @@ impl Check {
 
 impl Hive {
     /// Looks at the runtimes, the confinement and the models' keys on this machine.
-    pub async fn doctor(&self) -> Checkup {
+    pub async fn doctor(&self) -> DoctorReport {
         let executor = self.0.executor();
-        let mut checkup = Checkup::default();
+        let mut report = DoctorReport::default();
         for runtime in Runtime::ALL {
             let found = executor.interpreter(*runtime).await;
             let found = found.map(|it| format!("{} at {}", it.version, it.program.display()));
-            checkup.runtimes.push(Check::new(runtime, false, found));
+            report.runtimes.push(Check::new(runtime, false, found));
         }
         let levels =
             Level::ALL.iter().map(|&level| (level.to_string(), level, Backend::Bubblewrap));
@@ -72,10 +72,10 @@ impl Hive {
             let protections = executor.probe(level, backend).await;
             let found = protections
                 .map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
-            checkup.levels.push(Check::new(&name, executor.uses(level, backend), found));
+            report.levels.push(Check::new(&name, executor.uses(level, backend), found));
         }
         for (name, found) in executor.installers().await {
-            checkup.installers.push(Check::new(
+            report.installers.push(Check::new(
                 &name,
                 false,
                 found.map(|it| it.display().to_string()),
@@ -86,12 +86,12 @@ impl Hive {
                 Some(provider) => provider.check_key().map(|()| provider.spec().name().to_owned()),
                 None => Ok("the host's own".to_owned()),
             };
-            checkup.models.push(Check::new(alias, alias == "default", found));
+            report.models.push(Check::new(alias, alias == "default", found));
         }
         for server in &self.0.mcp {
             let found = server.tools(None).await.map(|tools| format!("{} tools", tools.len()));
-            checkup.mcp.push(Check::new(&server.name(), true, found));
+            report.mcp.push(Check::new(&server.name(), true, found));
         }
-        checkup
+        report
     }
 }

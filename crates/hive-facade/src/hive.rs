@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, Stream, StreamExt, stream};
-use hive_admit::Gate;
+use hive_admit::AdmittingSource;
 use hive_agent::{Pool, Preview};
 use hive_core::{
     ActiveSkill, Catalog, Confidence, Event, Events, Explanation, Match, Outcome, Result,
@@ -107,7 +107,7 @@ impl Hive {
     pub async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
         let mut matches = self.0.view().await?.search(query, limit).await?;
         let sure = matches.iter_mut().filter(|found| found.confidence == Confidence::Sure);
-        for past_the_cap in sure.skip(self.0.settings.bounds.max_activated_skills) {
+        for past_the_cap in sure.skip(self.0.settings.limits.max_activated_skills) {
             past_the_cap.confidence = Confidence::Likely;
         }
         Ok(matches)

@@ -101,7 +101,7 @@ pub mod scripts {
 
 /// Finding, installing, signing and publishing skills.
 pub mod sharing {
-    pub use hive_core::{Offer, Part, Remote};
+    pub use hive_core::{Remote, RemoteFile, RemoteSkill};
     pub use hive_registry::{Action, Change, Published, Release};
 
     pub use crate::discovery::{Candidate, FoundIn, Query, ScoreParts, Screened};
@@ -113,8 +113,8 @@ pub mod sharing {
 pub mod skills {
     pub use hive_agent::{Retirement, Standing};
     pub use hive_core::{
-        ActiveSkill, Catalog, Conduct, Diagnostic, Effect, Intent, Manifest, Parsed, Parser,
-        Permissions, Phrase, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State,
+        ActiveSkill, Catalog, Diagnostic, Effect, Intent, Manifest, Parsed, Parser, Permissions,
+        Phrase, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State, UseResult,
         Version,
     };
     pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
@@ -125,7 +125,7 @@ pub mod skills {
 
 /// The host's own tools, and those of MCP servers.
 pub mod tools {
-    pub use hive_core::{Tool, ToolCall, ToolReply, ToolSpec, ToolUse};
+    pub use hive_core::{BoxError, Tool, ToolCall, ToolReply, ToolSpec, ToolUse};
     pub use hive_mcp::McpServer;
 
     pub use crate::defined::FnTool;

@@ -1,16 +1,16 @@
 //! Tasks of several steps, which check themselves and repair the root cause.
 
 mod binding;
-mod crew;
 mod plan;
+mod runner;
 
 use std::sync::Arc;
 
 use hive_core::{Event, Events, PlanEvent, Result, Skill, SkillSource};
 use hive_flow::{Cluster, DroppedCheck, Flows, PlanHealth, PlanReport, PlanRun, Site};
 
-pub(crate) use self::crew::Crew;
 pub use self::plan::{Plan, PlanRequest};
+pub(crate) use self::runner::StepRunner;
 use crate::run::invalid;
 use crate::{Hive, Request};
 
@@ -72,21 +72,21 @@ impl Plans {
         if request.message.trim().is_empty() {
             return Err(invalid("the message is empty").with_hint("say what you want done"));
         }
-        let crew = Crew::new(&self.hive.0, &request).await?;
+        let runner = StepRunner::new(&self.hive.0, &request).await?;
         let files = request.place.work_folder(&self.hive.0.places.home).input_names();
-        let menu = menu(&*crew.skills, &request).await?;
-        let written = hive_flow::write_plan(&request.message, &files, &menu, &crew, &self.events);
+        let menu = menu(&*runner.skills, &request).await?;
+        let written = hive_flow::write_plan(&request.message, &files, &menu, &runner, &self.events);
         written.await.map(|(plan, dropped)| Draft { plan: Plan(Arc::new(plan)), dropped })
     }
 
     /// Refuses a plan that could not run here, as [`Self::run`] would. The result is its warnings.
     pub async fn check(&self, plan: &Plan) -> Result<Vec<String>> {
-        hive_flow::check(&plan.0, &self.crew().await?).await
+        hive_flow::check(&plan.0, &self.runner().await?).await
     }
 
     /// The same for a request, which is also refused if one of its inputs is missing.
     pub async fn check_request(&self, request: impl Into<PlanRequest>) -> Result<Vec<String>> {
-        hive_flow::check_run(request.into().into_run(), &self.crew().await?).await
+        hive_flow::check_run(request.into().into_run(), &self.runner().await?).await
     }
 
     /// Runs a plan. A step that fails is in the report, and is no error.
@@ -94,8 +94,8 @@ impl Plans {
     /// Dropping the future interrupts the run, which can then be resumed. On a
     /// [cluster](crate::Builder::cluster) the run goes on, until it is [cancelled](Self::cancel).
     pub async fn run(&self, request: impl Into<PlanRequest>) -> Result<PlanReport> {
-        let (new, crew) = (request.into().into_run(), self.crew().await?);
-        Box::pin(self.flows().await?.start(new, self.site(&crew), &self.events)).await
+        let (new, runner) = (request.into().into_run(), self.runner().await?);
+        Box::pin(self.flows().await?.start(new, self.site(&runner), &self.events)).await
     }
 
     /// Goes on with a run that was interrupted or escalated. It repeats no step that is done, unless
@@ -104,8 +104,8 @@ impl Plans {
     ///
     /// An effectful step that has run, or may have, runs again only if its node is `approved`.
     pub async fn resume(&self, id: &str, approved: &[&str]) -> Result<PlanReport> {
-        let crew = self.crew().await?;
-        Box::pin(self.flows().await?.resume(id, approved, self.site(&crew), &self.events)).await
+        let runner = self.runner().await?;
+        Box::pin(self.flows().await?.resume(id, approved, self.site(&runner), &self.events)).await
     }
 
     /// Has the cluster end a run's steps, which interrupts it. It says whether the run is on one.
@@ -147,8 +147,8 @@ impl Plans {
         self.hive.0.settings.cluster.as_deref()
     }
 
-    fn site<'a>(&'a self, crew: &'a Crew<'_>) -> Site<'a> {
-        self.cluster().map_or(Site::Here(crew), Site::Cluster)
+    fn site<'a>(&'a self, runner: &'a StepRunner<'_>) -> Site<'a> {
+        self.cluster().map_or(Site::Here(runner), Site::Cluster)
     }
 
     async fn caught_up(&self, id: Option<&str>) -> Result<&Flows> {
@@ -159,8 +159,8 @@ impl Plans {
         Ok(flows)
     }
 
-    async fn crew(&self) -> Result<Crew<'_>> {
-        Crew::new(&self.hive.0, &Request::default()).await
+    async fn runner(&self) -> Result<StepRunner<'_>> {
+        StepRunner::new(&self.hive.0, &Request::default()).await
     }
 
     async fn flows(&self) -> Result<&Flows> {

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use hive_admit::{Bundle, Digest, Gate, Judgement, SigningKey, TrustedKey};
+use hive_admit::{AdmittingSource, Bundle, Digest, Judgement, SigningKey, TrustedKey};
 use hive_core::{Error, ErrorKind, Result, SkillSource, blocking, text};
-use hive_registry::{Consent, Published, Release, Scanned};
+use hive_registry::{Published, Release, Scanned, TrustStore};
 
 use crate::Hive;
 use crate::hive::Shared;
@@ -95,7 +95,7 @@ impl Hive {
 /// Accepts a project's skills and `hive.yaml` as the user's own, or takes that back, for each Hive
 /// that is built with this home afterwards. Gives the project's real path. It blocks.
 pub fn trust_project(home: &Path, project: &Path, is_trusted: bool) -> Result<String> {
-    Consent::new(home).set_trust(project, is_trusted)
+    TrustStore::new(home).set_trust(project, is_trusted)
 }
 
 /// Writes a new private key to a new file, and its public key beside it. Gives the latter's path.

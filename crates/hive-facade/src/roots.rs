@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hive_admit::Origin;
 use hive_core::{Error, Result, Skill};
-use hive_registry::{Consent, Project, Root};
+use hive_registry::{Project, Root, TrustStore};
 use include_dir::{Dir, include_dir};
 
 const BUNDLED_CACHE: &str = "cache/bundled";
@@ -34,7 +34,7 @@ impl Places {
         };
         let (home, project) = (absolute(home)?, absolute(project).unwrap_or_default());
         let origin =
-            if Consent::new(&home).trusts(&project)? { Origin::Own } else { Origin::Outside };
+            if TrustStore::new(&home).trusts(&project)? { Origin::Own } else { Origin::Outside };
         let places =
             Self { user: env::home_dir().unwrap_or_else(|| home.clone()), home, project, origin };
         places.project().recover().and_then(|()| places.global().recover()).map(|()| places)

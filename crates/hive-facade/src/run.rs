@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
-use hive_admit::Gate;
+use hive_admit::AdmittingSource;
 use hive_agent::{Agent, Assembly, Preview, Task};
 use hive_core::{Error, ErrorKind, Event, Events, Message, Outcome, Reply, Result};
 use hive_exec::Session;
@@ -20,7 +20,7 @@ const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
 pub(crate) struct Run<'a> {
     pub(crate) shared: &'a Shared,
     /// The skills as they were when the run began.
-    pub(crate) skills: Arc<dyn Gate>,
+    pub(crate) skills: Arc<dyn AdmittingSource>,
     pub(crate) agent: Agent,
     has_model: bool,
     pub(crate) request: Request,
@@ -37,7 +37,7 @@ impl<'a> Run<'a> {
 
     pub(crate) fn on(
         shared: &'a Shared,
-        skills: Arc<dyn Gate>,
+        skills: Arc<dyn AdmittingSource>,
         mut request: Request,
         events: Events,
     ) -> Result<Self> {
@@ -85,21 +85,21 @@ impl<'a> Run<'a> {
         (task.attachments, task.history, task.output, task.events) =
             (attachments, history, request.output.take(), events);
 
-        let mut bounds = shared.bounds();
-        bounds.max_run_tokens =
-            request.max_run_tokens.into_iter().chain(bounds.max_run_tokens).min();
+        let mut limits = shared.limits();
+        limits.max_run_tokens =
+            request.max_run_tokens.into_iter().chain(limits.max_run_tokens).min();
         if request.is_client_driven {
-            bounds.eager = false;
-            bounds.max_call_depth = 0;
+            limits.eager = false;
+            limits.max_call_depth = 0;
         }
         let models = shared.models.for_request(&request)?;
         let has_model = models.main.is_some() && request.intent.is_none();
-        let agent = Agent::new(Arc::clone(&skills), shared.pool.clone(), models, bounds);
+        let agent = Agent::new(Arc::clone(&skills), shared.pool.clone(), models, limits);
         Ok(Self { shared, skills, agent, has_model, request, task, session, warnings })
     }
 
     pub(crate) async fn preview(self) -> Result<Preview> {
-        Ok(self.assemble(&self.agent.rehearsal()).await?.preview())
+        Ok(self.assemble(&self.agent.dry_run()).await?.preview())
     }
 
     pub(crate) async fn finish(mut self, streamed: bool) -> Result<Outcome> {

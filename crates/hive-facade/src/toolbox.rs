@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hive_core::{
-    ActiveSkill, Conduct, Error, ErrorKind, Event, Events, Result, SkillName, Tool, ToolReply,
-    ToolSpec, Toolbox, async_trait,
+    ActiveSkill, Error, ErrorKind, Event, Events, Result, SkillName, Tool, ToolReply, ToolSpec,
+    Toolbox, UseResult, async_trait,
 };
 use hive_exec::Session;
 use hive_mcp::McpClient;
@@ -107,9 +107,9 @@ impl Tool for Counted {
     async fn call(&self, arguments: Value) -> Result<ToolReply> {
         let reply = self.tool.call(arguments).await;
         let conduct = if reply.as_ref().is_ok_and(|it| !it.failed) {
-            Conduct::Succeeded
+            UseResult::Succeeded
         } else {
-            Conduct::Failed
+            UseResult::Failed
         };
         self.events.emit(Event::SkillUsed { skill: self.skill.clone(), conduct });
         reply

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_admit::Gate;
-use hive_agent::{Bounds, Standing};
+use hive_admit::AdmittingSource;
+use hive_agent::{RunLimits, Standing};
 use hive_core::{Error, ErrorKind, History, Result, SkillSource};
 use hive_exec::{Executor, Session, WorkFolder};
 use hive_registry::View;
@@ -83,8 +83,8 @@ impl Shared {
         })
     }
 
-    pub(crate) fn bounds(&self) -> Bounds {
-        self.under_policy(self.settings.bounds, Rules::narrow_bounds)
+    pub(crate) fn limits(&self) -> RunLimits {
+        self.under_policy(self.settings.limits, Rules::narrow_limits)
     }
 
     fn under_policy<T>(&self, own: T, narrow: impl Fn(&Rules, T) -> T) -> T {

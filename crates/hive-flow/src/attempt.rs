@@ -7,8 +7,8 @@ use std::sync::Arc;
 use hive_core::text::shorten;
 use hive_core::{Error, Event, Events, Result, blocking};
 use hive_plan::{
-    Adapter, Attempt, Casting, Exam, Kind, Mode, Node, Offer, Order, Plan, Product, StepId,
-    Symptom, is_faithful,
+    Adapter, Attempt, AttemptRequest, Bindings, Checker, FailureKind, Kind, Mode, Node, Plan,
+    StepCandidate, StepId, StepOutput, is_faithful,
 };
 use serde_json::{Value, json};
 
@@ -16,15 +16,15 @@ use crate::cast::Schemas;
 use crate::files::{Clash, Layers, Stages};
 use crate::inputs::{file_parameters, named_paths, record_use};
 use crate::values::Values;
-use crate::{Crew, Job, Mishap, Task, message};
+use crate::{Job, StepError, StepRunner, Task, message};
 
 const MAX_ADVICE_CHARACTERS: usize = 2_000;
 
 /// What all the attempts of a run share.
-pub(crate) struct Workshop<'a> {
+pub(crate) struct AttemptContext<'a> {
     pub(crate) plan: Arc<Plan>,
-    pub(crate) casting: Arc<Casting>,
-    pub(crate) crew: &'a dyn Crew,
+    pub(crate) casting: Arc<Bindings>,
+    pub(crate) runner: &'a dyn StepRunner,
     pub(crate) schemas: Schemas,
     pub(crate) values: Values,
     pub(crate) layers: Arc<Layers>,
@@ -46,33 +46,33 @@ struct Made {
     used: Option<BTreeSet<PathBuf>>,
 }
 
-impl Workshop<'_> {
+impl AttemptContext<'_> {
     /// A step's own failure is a verdict. An error means that the host cannot go on.
-    pub(crate) async fn attempt(&self, order: &Order) -> Result<Attempt> {
+    pub(crate) async fn attempt(&self, order: &AttemptRequest) -> Result<Attempt> {
         if order.has_effect
             && self.only_effects_of.as_ref().is_some_and(|it| !it.contains(&order.step))
         {
-            return Ok(Exam::interrupted(&self.plan, order));
+            return Ok(Checker::interrupted(&self.plan, order));
         }
-        let mut exam = Exam::new(&self.plan, order);
-        let Some(params) = self.parameters(order, &mut exam).await? else {
-            return Ok(exam.attempt);
+        let mut checker = Checker::new(&self.plan, order);
+        let Some(params) = self.parameters(order, &mut checker).await? else {
+            return Ok(checker.attempt);
         };
-        let made = if let Mode::Readapt(Product { raw, layer, .. }) = &order.mode {
+        let made = if let Mode::Readapt(StepOutput { raw, layer, .. }) = &order.mode {
             let (values, raw) = (self.values.clone(), raw.clone());
-            self.judge(order, &mut exam, Kind::Pre, params).await?;
+            self.judge(order, &mut checker, Kind::Pre, params).await?;
             let raw = blocking(move || values.get(&raw)).await?;
             Some(Made { raw, layer: layer.clone(), used: None })
         } else {
-            self.run_staged(order, &mut exam, params).await?
+            self.run_staged(order, &mut checker, params).await?
         };
-        let Some(Made { raw, layer, used }) = made else { return Ok(exam.attempt) };
+        let Some(Made { raw, layer, used }) = made else { return Ok(checker.attempt) };
 
         let redaction = self.plan.redaction();
         let masked_raw = redaction.mask(&raw).into_owned();
-        let output = self.judge(order, &mut exam, Kind::Post, raw).await?;
+        let output = self.judge(order, &mut checker, Kind::Post, raw).await?;
         let output = redaction.mask(&output).into_owned();
-        let mut attempt = exam.attempt;
+        let mut attempt = checker.attempt;
         if attempt.verdicts.iter().all(|it| it.failure().is_none()) {
             attempt.advice = self.review(self.node(order), &output).await;
         }
@@ -81,7 +81,7 @@ impl Workshop<'_> {
         let keep = move || {
             let value = values.put(&output)?;
             let raw = if masked_raw == output { value.clone() } else { values.put(&masked_raw)? };
-            let product = Product { value, raw, layer };
+            let product = StepOutput { value, raw, layer };
             if tracks_use {
                 record_use(&values.log, step, &product, used)?;
             }
@@ -91,7 +91,11 @@ impl Workshop<'_> {
         Ok(attempt)
     }
 
-    async fn parameters(&self, order: &Order, exam: &mut Exam<'_>) -> Result<Option<Value>> {
+    async fn parameters(
+        &self,
+        order: &AttemptRequest,
+        checker: &mut Checker<'_>,
+    ) -> Result<Option<Value>> {
         let sources: std::collections::HashSet<StepId> =
             self.node(order).params.references().iter().map(|it| it.source).collect();
         let used = order.inputs.iter().filter(|(step, _)| sources.contains(step));
@@ -100,14 +104,14 @@ impl Workshop<'_> {
             move || used.iter().map(|(step, it)| Ok((*step, values.get(&it.value)?))).collect();
         let outputs: HashMap<StepId, Value> =
             if sources.is_empty() { HashMap::new() } else { blocking::<Result<_>>(load).await? };
-        Ok(exam.resolve(|step| outputs.get(&step).unwrap_or(&Value::Null)))
+        Ok(checker.resolve(|step| outputs.get(&step).unwrap_or(&Value::Null)))
     }
 
     /// `None` if the step gave no output.
     async fn run_staged(
         &self,
-        order: &Order,
-        exam: &mut Exam<'_>,
+        order: &AttemptRequest,
+        checker: &mut Checker<'_>,
         params: Value,
     ) -> Result<Option<Made>> {
         let mut under: Vec<String> =
@@ -127,17 +131,17 @@ impl Workshop<'_> {
         let (below, mut stage) = match filled.await? {
             Ok(filled) => filled.map_err(|cause| Error::io("write in", &self.scratch, &cause))?,
             Err(clash) => {
-                exam.fail(Symptom::Crash, &self.describe(&clash));
+                checker.fail(FailureKind::Crash, &self.describe(&clash));
                 return Ok(None);
             }
         };
 
         // A script may take a file's size or name without opening it.
         let named = named_paths(&params, &[]);
-        let output = self.run(order, exam, params, stage.path()).await?;
+        let output = self.run(order, checker, params, stage.path()).await?;
         let (layers, stages) = (Arc::clone(&self.layers), Arc::clone(&self.stages));
         let (rank, launched) =
-            ((self.plan.graph().depth(order.step), order.step), exam.attempt.launched);
+            ((self.plan.graph().depth(order.step), order.step), checker.attempt.launched);
         let collected = blocking(move || {
             std::fs::remove_dir_all(stage.path().join(message::LENT_FOLDER)).ok();
             if !launched {
@@ -157,7 +161,7 @@ impl Workshop<'_> {
                 return Ok(Some(Made { raw, layer, used }));
             }
             (Some(_), Err(cause)) => {
-                exam.fail(Symptom::Crash, &format!("its files cannot be kept: {cause}"));
+                checker.fail(FailureKind::Crash, &format!("its files cannot be kept: {cause}"));
             }
             (None, _) => {}
         }
@@ -175,8 +179,8 @@ impl Workshop<'_> {
 
     async fn run(
         &self,
-        order: &Order,
-        exam: &mut Exam<'_>,
+        order: &AttemptRequest,
+        checker: &mut Checker<'_>,
         mut params: Value,
         folder: &Path,
     ) -> Result<Option<Value>> {
@@ -188,16 +192,16 @@ impl Workshop<'_> {
                 params[name] = file.into();
             }
         }
-        let params = self.judge(order, exam, Kind::Pre, params).await?;
+        let params = self.judge(order, checker, Kind::Pre, params).await?;
         let is_missing = |name: &&str| {
             params[name].as_str().is_some_and(|it| {
                 Path::new(it).is_relative() && !it.contains("..") && !folder.join(it).exists()
             })
         };
         if let Some(name) = files.into_iter().find(is_missing) {
-            exam.lack_file(name, &params[name]);
+            checker.lack_file(name, &params[name]);
         }
-        if !exam.may_go_on() || order.mode == Mode::Rehearse {
+        if !checker.may_go_on() || order.mode == Mode::Rehearse {
             return Ok(None);
         }
 
@@ -208,16 +212,16 @@ impl Workshop<'_> {
             Task::Message(message, node.returns.as_ref())
         };
         let result = self.perform(offer, task, folder).await;
-        exam.attempt.launched = matches!(result, Ok(_) | Err(Mishap::Failed(_)));
+        checker.attempt.launched = matches!(result, Ok(_) | Err(StepError::Failed(_)));
         let stage = folder.to_string_lossy();
         match result {
             Ok(mut output) => {
                 make_relative(&mut output, &stage);
                 return Ok(Some(output));
             }
-            Err(Mishap::Refused(why)) => exam.fail(Symptom::Refusal, &why),
-            Err(Mishap::NotStarted(why) | Mishap::Failed(why)) => {
-                exam.fail(Symptom::Crash, &relative(&why, &stage));
+            Err(StepError::Refused(why)) => checker.fail(FailureKind::Refusal, &why),
+            Err(StepError::NotStarted(why) | StepError::Failed(why)) => {
+                checker.fail(FailureKind::Crash, &relative(&why, &stage));
             }
         }
         Ok(None)
@@ -226,8 +230,8 @@ impl Workshop<'_> {
     /// Judges the parameters or the output, and has an adapter skill mend them where one is ordered.
     async fn judge(
         &self,
-        order: &Order,
-        exam: &mut Exam<'_>,
+        order: &AttemptRequest,
+        checker: &mut Checker<'_>,
         kind: Kind,
         value: Value,
     ) -> Result<Value> {
@@ -237,12 +241,12 @@ impl Workshop<'_> {
             _ => (self.casting.returns(&self.plan, order.step), &assembly.output),
         };
         let compiled = self.schemas.get(schema)?;
-        let judge = |exam: &mut Exam<'_>, value| match kind {
-            Kind::Pre => exam.before(value, compiled.as_deref()),
-            _ => exam.after(value, compiled.as_deref()),
+        let judge = |checker: &mut Checker<'_>, value| match kind {
+            Kind::Pre => checker.before(value, compiled.as_deref()),
+            _ => checker.after(value, compiled.as_deref()),
         };
-        let value = judge(exam, value);
-        let (Some(Adapter::Skill(offer)), Some(fault)) = (adapter, exam.complaint(kind)) else {
+        let value = judge(checker, value);
+        let (Some(Adapter::Skill(offer)), Some(fault)) = (adapter, checker.complaint(kind)) else {
             return Ok(value);
         };
         let shown = self.plan.redaction().mask(&value);
@@ -252,29 +256,34 @@ impl Workshop<'_> {
             .map_err(|cause| Error::io("write in", &self.scratch, &cause))?;
         let answer = self.perform(offer, Task::Intent("adapt", &params), folder.path()).await;
         let (verb, value) = match answer {
-            Ok(new) if is_faithful(&shown, &new) => ("reshaped it", judge(exam, new)),
+            Ok(new) if is_faithful(&shown, &new) => ("reshaped it", judge(checker, new)),
             Ok(_) => ("was overruled, for inventing or dropping data", value),
             Err(_) => ("failed", value),
         };
-        exam.attempt.adapted.push(format!("{} {verb}", offer.label()));
+        checker.attempt.adapted.push(format!("{} {verb}", offer.label()));
         Ok(value)
     }
 
     async fn review(&self, node: &Node, output: &Value) -> Option<String> {
         let prompt = message::review(node.review.as_deref()?, output);
-        let advice = self.crew.ask(prompt, &self.events).await;
+        let advice = self.runner.ask(prompt, &self.events).await;
         let advice = advice
             .inspect_err(|it| self.events.warn(format!("`{}` is not reviewed: {it}", node.id)));
         let advice = self.plan.redaction().mask_text(advice.ok()?.trim());
         Some(shorten(&advice, MAX_ADVICE_CHARACTERS).into_owned())
     }
 
-    async fn perform(&self, offer: &Offer, task: Task<'_>, folder: &Path) -> Result<Value, Mishap> {
-        let Self { crew, events, watched, .. } = self;
-        crew.perform(Job { offer, task, folder, events, watched }).await
+    async fn perform(
+        &self,
+        offer: &StepCandidate,
+        task: Task<'_>,
+        folder: &Path,
+    ) -> Result<Value, StepError> {
+        let Self { runner, events, watched, .. } = self;
+        runner.perform(Job { offer, task, folder, events, watched }).await
     }
 
-    fn node(&self, order: &Order) -> &Node {
+    fn node(&self, order: &AttemptRequest) -> &Node {
         &self.plan.nodes()[order.step]
     }
 }

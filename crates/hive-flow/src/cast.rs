@@ -4,30 +4,30 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Misfit, Result, Schema, blocking};
-use hive_plan::{Casting, Node, Plan, check_types};
+use hive_core::{Error, ErrorKind, Result, Schema, SchemaViolation, blocking};
+use hive_plan::{Bindings, Node, Plan, check_types};
 use serde_json::Value;
 
-use crate::{Crew, NewRun, inputs};
+use crate::{NewRun, StepRunner, inputs};
 
-/// Refuses a plan that could not run on this crew. The result is its warnings.
-pub async fn check(plan: &Plan, crew: &dyn Crew) -> Result<Vec<String>> {
-    Ok(cast(plan, crew, &Schemas::default()).await?.1)
+/// Refuses a plan that could not run with this runner. The result is its warnings.
+pub async fn check(plan: &Plan, runner: &dyn StepRunner) -> Result<Vec<String>> {
+    Ok(cast(plan, runner, &Schemas::default()).await?.1)
 }
 
 /// The same for a run, which is also refused if an input is missing. It writes nothing.
-pub async fn check_run(new: NewRun, crew: &dyn Crew) -> Result<Vec<String>> {
-    let (casting, mut warnings) = cast(&new.plan, crew, &Schemas::default()).await?;
+pub async fn check_run(new: NewRun, runner: &dyn StepRunner) -> Result<Vec<String>> {
+    let (casting, mut warnings) = cast(&new.plan, runner, &Schemas::default()).await?;
     warnings.extend(blocking(move || inputs::check_present(&new, &casting)).await?);
     Ok(warnings)
 }
 
 pub(crate) async fn cast(
     plan: &Plan,
-    crew: &dyn Crew,
+    runner: &dyn StepRunner,
     schemas: &Schemas,
-) -> Result<(Casting, Vec<String>)> {
-    let (mut casting, mut known) = (Casting::default(), HashMap::new());
+) -> Result<(Bindings, Vec<String>)> {
+    let (mut casting, mut known) = (Bindings::default(), HashMap::new());
     for node in plan.nodes() {
         // An agent with no skill is routed by its message.
         let message =
@@ -37,12 +37,12 @@ pub(crate) async fn cast(
         casting.steps.push(match known.entry(wish) {
             Entry::Occupied(binding) => *binding.get(),
             Entry::Vacant(place) => {
-                casting.bindings.push(crew.bind(node).await.map_err(|it| in_node(node, it))?);
+                casting.bindings.push(runner.bind(node).await.map_err(|it| in_node(node, it))?);
                 *place.insert(casting.bindings.len() - 1)
             }
         });
     }
-    casting.adapters = crew.adapters().await?;
+    casting.adapters = runner.adapters().await?;
 
     let mut warnings = plan.warnings().to_vec();
     for (step, node) in plan.nodes().iter().enumerate() {
@@ -63,7 +63,7 @@ fn in_node(node: &Node, error: Error) -> Error {
     error.context(format_args!("node `{}`", node.id))
 }
 
-pub(crate) type Compiled = Arc<dyn Fn(&Value) -> Vec<Misfit> + Send + Sync>;
+pub(crate) type Compiled = Arc<dyn Fn(&Value) -> Vec<SchemaViolation> + Send + Sync>;
 
 /// Compiles each schema once.
 #[derive(Clone, Default)]
@@ -77,8 +77,9 @@ impl Schemas {
         let mut known = self.0.lock();
         if !known.contains_key(schema) {
             let compiled = Schema::new(schema)?;
-            let misfits = move |value: &Value| compiled.misfits(value).take(MAX_MISFITS).collect();
-            known.insert(schema.clone(), Arc::new(misfits));
+            let violations =
+                move |value: &Value| compiled.violations(value).take(MAX_MISFITS).collect();
+            known.insert(schema.clone(), Arc::new(violations));
         }
         Ok(known.get(schema).cloned())
     }

@@ -1,12 +1,12 @@
 //! Runs on other machines.
 //!
 //! An engine such as Temporal runs the machine on a plan's outline, and has workers carry out its
-//! orders at their [`Station`]s. All data goes through a store. The submitter feeds the same inputs
+//! orders at their [`StepWorker`]s. All data goes through a store. The submitter feeds the same inputs
 //! to a machine of its own, so its journal, files and events are those of a local run.
 
-mod bench;
-mod exchange;
-mod station;
+mod run_store;
+mod step_worker;
+mod worker_run;
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
@@ -18,8 +18,8 @@ use hive_store::Store;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::exchange::Exchange;
-pub use self::station::Station;
+pub(crate) use self::run_store::RunStore;
+pub use self::step_worker::StepWorker;
 use crate::files::Tree;
 
 /// An engine that runs plans on workers. A failure that may pass is [`Unavailable`](hive_core::ErrorKind).
@@ -32,7 +32,7 @@ pub trait Cluster: Send + Sync {
     async fn submit(&self, name: &str, workspace: &str, submission: &Submission) -> Result<()>;
 
     /// All that a workflow has done. With `waits`, the stream goes on until the workflow ends.
-    fn follow(&self, name: &str, waits: bool) -> BoxStream<'static, Result<News>>;
+    fn follow(&self, name: &str, waits: bool) -> BoxStream<'static, Result<WorkflowEvent>>;
 
     /// Asks a workflow to end its steps and stop, if it is running.
     async fn cancel(&self, name: &str) -> Result<()>;
@@ -47,23 +47,23 @@ pub struct Submission {
     /// What its machine was told before a resume. Their orders are not to be carried out.
     pub earlier: Vec<Input>,
     /// What workers are given.
-    pub ticket: Ticket,
+    pub ticket: RunRef,
 }
 
 /// Where a worker finds a run's data.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Ticket {
+pub struct RunRef {
     pub(crate) run: String,
     pub(crate) brief: String,
-    /// The [parcel](Receipt::parcel) of the run's beginning, which every attempt needs.
+    /// The [stored result](WorkerResult::parcel) of the run's beginning, which every attempt needs.
     pub beginning: Option<String>,
 }
 
 /// What a worker gives back.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Receipt {
+pub struct WorkerResult {
     /// The digest of its whole result in the store.
     pub parcel: String,
     /// For the outline's machine. `None` if the plan is refused, which ends the workflow.
@@ -73,8 +73,8 @@ pub struct Receipt {
 /// One thing that a workflow has done.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub enum News {
-    /// It took the [parcel](Receipt::parcel) of this digest, at this time.
+pub enum WorkflowEvent {
+    /// It took the [stored result](WorkerResult::parcel) of this digest, at this time.
     Took(String, SystemTime),
     /// It had no more orders.
     Finished,
@@ -88,7 +88,7 @@ pub enum News {
 
 /// What a submitter leaves in the store for workers.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Brief {
+pub(crate) struct RunSpec {
     pub(crate) plan: Value,
     pub(crate) base: Tree,
     /// Streaks, by the digests of their keys.
@@ -101,14 +101,14 @@ pub(crate) struct Brief {
 
 /// What a worker leaves there for the submitter.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Parcel {
+pub(crate) struct StoredResult {
     /// Or why the plan cannot run.
     pub(crate) input: Result<Input>,
     pub(crate) warnings: Vec<String>,
     pub(crate) spent: Usage,
 }
 
-impl Parcel {
+impl StoredResult {
     pub(crate) fn new(input: Result<Input>) -> Self {
         Self { input, warnings: Vec::new(), spent: Usage::default() }
     }

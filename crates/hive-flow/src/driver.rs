@@ -6,9 +6,9 @@ use std::sync::Arc;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use hive_core::{Error, ErrorKind, Events, Result, blocking};
-use hive_plan::{Event, Input, Machine, Order, Plan, PlanStatus, StepId};
+use hive_plan::{AttemptRequest, Event, Input, Machine, Plan, PlanStatus, StepId};
 
-use crate::attempt::Workshop;
+use crate::attempt::AttemptContext;
 use crate::files::{Layers, WorkFolder};
 use crate::inputs;
 use crate::journal::{Batch, Log, Recorded, now};
@@ -91,11 +91,11 @@ impl Progress {
     pub(crate) async fn drive(
         mut self,
         begin: Input,
-        workshop: &Workshop<'_>,
+        attempt_context: &AttemptContext<'_>,
         events: &Events,
     ) -> Result<PlanStatus> {
-        let attempt = async |order: Order| {
-            let attempt = workshop.attempt(&order).await?;
+        let attempt = async |order: AttemptRequest| {
+            let attempt = attempt_context.attempt(&order).await?;
             Ok::<_, Error>((Input::Attempted { step: order.step, attempt }, order.has_effect))
         };
         let (mut running, mut inputs) = (FuturesUnordered::new(), vec![(begin, false)]);
@@ -128,7 +128,7 @@ impl Progress {
         inputs: Vec<(Input, bool)>,
         time: String,
         events: &Events,
-    ) -> Result<(Self, Vec<Order>)> {
+    ) -> Result<(Self, Vec<AttemptRequest>)> {
         let events = events.clone();
         blocking(move || self.record(inputs, None, &time, &events).map(|orders| (self, orders)))
             .await
@@ -140,7 +140,7 @@ impl Progress {
         base: Option<String>,
         time: &str,
         events: &Events,
-    ) -> Result<Vec<Order>> {
+    ) -> Result<Vec<AttemptRequest>> {
         self.batches += 1;
         self.inputs += inputs.len();
         let (mut batch, mut orders) =

@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Events, Result, blocking};
-use hive_plan::{Casting, Input, Plan, PlanStatus, StepId};
+use hive_plan::{Bindings, Input, Plan, PlanStatus, StepId};
 
 use self::claim::Claim;
-use crate::attempt::{Workshop, for_steps};
+use crate::attempt::{AttemptContext, for_steps};
 use crate::cast::{Schemas, cast};
 use crate::driver::Progress;
 use crate::files::{Blobs, WorkFolder};
 use crate::journal::Journal;
 use crate::values::Values;
-use crate::{Cluster, Crew, PlanReport, PlanRun};
+use crate::{Cluster, PlanReport, PlanRun, StepRunner};
 
 /// The runs of one workspace in one home.
 #[derive(Clone)]
@@ -50,7 +50,7 @@ impl NewRun {
 #[non_exhaustive]
 pub enum Site<'a> {
     /// This process.
-    Here(&'a dyn Crew),
+    Here(&'a dyn StepRunner),
     /// Workers.
     Cluster(&'a dyn Cluster),
 }
@@ -68,12 +68,12 @@ impl Flows {
     /// Runs a plan.
     pub async fn start(&self, new: NewRun, site: Site<'_>, events: &Events) -> Result<PlanReport> {
         match site {
-            Site::Here(crew) => {
+            Site::Here(runner) => {
                 let schemas = Schemas::default();
-                let (casting, warnings) = cast(&new.plan, crew, &schemas).await?;
+                let (casting, warnings) = cast(&new.plan, runner, &schemas).await?;
                 warn(&new.plan, &warnings, events);
                 let claim = self.blocking(move |it| it.create(new)).await?;
-                self.run_here(claim, (casting, schemas), Vec::new(), crew, events).await
+                self.run_here(claim, (casting, schemas), Vec::new(), runner, events).await
             }
             Site::Cluster(cluster) => {
                 follower::check_size(&new.plan)?;
@@ -98,10 +98,10 @@ impl Flows {
             _ if claim.run.status == PlanStatus::Succeeded => self.report(id).await,
             Site::Cluster(cluster) => self.run_on(claim, approved, cluster, events).await,
             Site::Here(_) if claim.run.submitted_at.is_some() => Err(elsewhere::on_a_cluster(id)),
-            Site::Here(crew) => {
+            Site::Here(runner) => {
                 let schemas = Schemas::default();
-                let (casting, _) = cast(&claim.plan, crew, &schemas).await?;
-                self.run_here(claim, (casting, schemas), approved, crew, events).await
+                let (casting, _) = cast(&claim.plan, runner, &schemas).await?;
+                self.run_here(claim, (casting, schemas), approved, runner, events).await
             }
         }
     }
@@ -109,9 +109,9 @@ impl Flows {
     async fn run_here(
         &self,
         claim: Claim,
-        (casting, schemas): (Casting, Schemas),
+        (casting, schemas): (Bindings, Schemas),
         approved: Vec<StepId>,
-        crew: &dyn Crew,
+        runner: &dyn StepRunner,
         events: &Events,
     ) -> Result<PlanReport> {
         let (Claim { run, plan, .. }, casting) = (&claim, Arc::new(casting));
@@ -122,21 +122,23 @@ impl Flows {
             let progress = self.read_files(progress, &approved, true, events).await?;
             let (scratch, for_steps) =
                 (self.stages(&run.id), for_steps(events.clone(), Arc::clone(plan)));
-            let workshop = Workshop {
+            let attempt_context = AttemptContext {
                 plan: Arc::clone(plan),
                 casting: Arc::clone(&casting),
-                crew,
+                runner,
                 schemas,
                 values: self.values(run),
                 layers: Arc::clone(&progress.layers),
                 stages: Arc::new(progress.work.stages(scratch.clone())),
                 scratch,
-                watched: crew.watch(for_steps.clone()),
+                watched: runner.watch(for_steps.clone()),
                 events: for_steps,
                 only_effects_of: run.is_in_doubt.then(|| approved.clone()),
                 tracks_use: casting.bindings.iter().any(|binding| !binding.own.repeatable),
             };
-            progress.drive(Input::Begin { casting, streaks, approved }, &workshop, events).await
+            progress
+                .drive(Input::Begin { casting, streaks, approved }, &attempt_context, events)
+                .await
         };
         match work.await {
             Err(refusal) if refusal.kind() == ErrorKind::Refused => {

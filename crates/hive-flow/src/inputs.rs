@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use hive_core::{Error, ErrorKind, Result};
-use hive_plan::{Casting, Plan, Product, Settled, StepId};
+use hive_plan::{Bindings, Plan, Settled, StepId, StepOutput};
 use serde_json::Value;
 
 use crate::NewRun;
@@ -13,7 +13,7 @@ use crate::journal::Log;
 
 /// Refuses a run whose inputs are not there. The result is a warning for each file that only a
 /// step above could supply. It blocks.
-pub(crate) fn check_present(new: &NewRun, casting: &Casting) -> Result<Vec<String>> {
+pub(crate) fn check_present(new: &NewRun, casting: &Bindings) -> Result<Vec<String>> {
     let NewRun { plan, folder, inputs, .. } = new;
     for (position, input) in inputs.iter().enumerate() {
         let earlier = inputs[..position].iter().find(|it| it.file_name() == input.file_name());
@@ -75,7 +75,7 @@ fn normal(path: &Path) -> PathBuf {
 pub(crate) fn record_use(
     log: &Log,
     step: StepId,
-    product: &Product,
+    product: &StepOutput,
     used: Option<BTreeSet<PathBuf>>,
 ) -> Result<()> {
     let key = use_key(step, product);
@@ -116,6 +116,6 @@ fn stale_effect(file: &Path, node: &str) -> Error {
 }
 
 /// An adapter changes neither of these parts of a product.
-fn use_key(step: StepId, Product { raw, layer, .. }: &Product) -> String {
+fn use_key(step: StepId, StepOutput { raw, layer, .. }: &StepOutput) -> String {
     crate::digest(format!("use {step} {raw} {}", layer.as_deref().unwrap_or_default()))
 }

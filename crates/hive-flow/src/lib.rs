@@ -1,6 +1,6 @@
 //! Runs plans: it carries out what `hive-plan` decides, and keeps the files and the journal.
 //!
-//! It meets skills and models only as a [`Crew`].
+//! It meets skills and models only as a [`StepRunner`].
 //!
 //! ```
 //! #[tokio::main]
@@ -15,7 +15,6 @@
 mod attempt;
 mod cast;
 mod cluster;
-mod crew;
 mod driver;
 mod files;
 mod flows;
@@ -25,6 +24,7 @@ mod journal;
 mod message;
 mod planner;
 mod report;
+mod runner;
 mod values;
 
 use sha2::{Digest, Sha256};
@@ -32,8 +32,7 @@ use sha2::{Digest, Sha256};
 pub use {hive_core, hive_plan, hive_store};
 
 pub use crate::cast::{check, check_run};
-pub use crate::cluster::{Cluster, News, Receipt, Station, Submission, Ticket};
-pub use crate::crew::{Crew, Job, Mishap, Task};
+pub use crate::cluster::{Cluster, RunRef, StepWorker, Submission, WorkerResult, WorkflowEvent};
 pub use crate::flows::{Flows, NewRun, Site};
 pub use crate::health::{ActionHealth, PlanHealth, SkillHealth};
 pub use crate::journal::PlanRun;
@@ -41,6 +40,7 @@ pub use crate::planner::{DroppedCheck, write_plan};
 pub use crate::report::{
     CheckResult, Escalation, PlanReport, Repair, RootCause, StepAttempt, StepReport, StepState,
 };
+pub use crate::runner::{Job, StepError, StepRunner, Task};
 
 fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))

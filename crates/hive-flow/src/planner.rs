@@ -8,7 +8,7 @@ use hive_plan::{Check, Plan};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Crew, check};
+use crate::{StepRunner, check};
 
 const BRIEFING: &str = include_str!("planner/briefing.md");
 const MAX_TRIES: usize = 3;
@@ -34,7 +34,7 @@ pub async fn write_plan(
     request: &str,
     files: &[String],
     skills: &[Arc<Skill>],
-    crew: &dyn Crew,
+    runner: &dyn StepRunner,
     events: &Events,
 ) -> Result<(Plan, Vec<DroppedCheck>)> {
     let mut prompt = Prompt::default();
@@ -50,10 +50,10 @@ pub async fn write_plan(
             events
                 .emit(Event::Retrying { reason: format!("the model's plan has a fault: {fault}") });
         }
-        let answer = crew.ask(prompt.clone(), events).await?;
+        let answer = runner.ask(prompt.clone(), events).await?;
         let vetted = async {
             let (plan, dropped) = read(&answer)?;
-            let warnings = check(&plan, crew).await?;
+            let warnings = check(&plan, runner).await?;
             Ok::<_, Error>(((plan, dropped), warnings))
         };
         fault = match vetted.await {

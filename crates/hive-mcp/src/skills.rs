@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hive_core::{Manifest, Offer, Part, Remote, Result, SkillName, async_trait};
+use hive_core::{Manifest, Remote, RemoteFile, RemoteSkill, Result, SkillName, async_trait};
 use percent_encoding::percent_decode_str;
 use rmcp::model::{ReadResourceRequestParams, ResourceContents, SKILL_MD, Skill, SkillResources};
 use tokio::time::timeout;
@@ -11,7 +11,7 @@ use crate::McpClient;
 
 #[async_trait]
 impl Remote for McpClient {
-    async fn offers(&self) -> Result<Vec<Offer>> {
+    async fn offers(&self) -> Result<Vec<RemoteSkill>> {
         let listed = timeout(self.timeout(), self.link().await?.peer.list_all_skills()).await;
         let skills = listed
             .ok()
@@ -38,7 +38,7 @@ impl Remote for McpClient {
 }
 
 /// `None` for an entry that breaks the specification, or is `dynamic` and so has no digests.
-fn offer(skill: &Skill) -> Option<Offer> {
+fn offer(skill: &Skill) -> Option<RemoteSkill> {
     let (Ok(()), SkillResources::Files(files)) = (skill.validate(), &skill.resources) else {
         tracing::warn!(uri = skill.uri, "an MCP server's skill is invalid or has no digests");
         return None;
@@ -46,12 +46,12 @@ fn offer(skill: &Skill) -> Option<Offer> {
     let root = skill.uri.strip_suffix(SKILL_MD)?;
     let parts = files.iter().map(|file| {
         let path = percent_decode_str(file.uri.strip_prefix(root)?).decode_utf8().ok()?;
-        Some(Part::new(Some(path.into()), &file.uri, Some(file.digest.clone())))
+        Some(RemoteFile::new(Some(path.into()), &file.uri, Some(file.digest.clone())))
     });
     let mut manifest =
         Manifest::new(SkillName::new(skill.name()).ok()?, &skill.frontmatter.description);
     let extra = &skill.frontmatter.extra;
     let version = extra.get("version").or_else(|| extra.get("metadata")?.get("version"));
     manifest.version = version.and_then(|it| it.as_str()).map(Into::into);
-    Some(Offer::new(manifest, parts.collect::<Option<_>>()?))
+    Some(RemoteSkill::new(manifest, parts.collect::<Option<_>>()?))
 }

@@ -4,24 +4,24 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Class, Offer, StepId};
+use crate::{Class, StepCandidate, StepId};
 
 /// One attempt to make.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Order {
+pub struct AttemptRequest {
     /// The step.
     pub step: StepId,
     /// Which of its attempts this is, from 1.
     pub number: usize,
     /// What to build its agent from.
-    pub assembly: Assembly,
+    pub assembly: StepConfig,
     /// How far to go.
     pub mode: Mode,
     /// For each of its slots, whether a failure holds the step up.
     pub gates: Vec<bool>,
     /// What its parents made.
-    pub inputs: Vec<(StepId, Product)>,
+    pub inputs: Vec<(StepId, StepOutput)>,
     /// Whether it may change the world, so that its start must be on disk first.
     pub has_effect: bool,
 }
@@ -29,9 +29,9 @@ pub struct Order {
 /// What a step is built from. A repair changes this.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Assembly {
+pub struct StepConfig {
     /// The skill and the model.
-    pub offer: Arc<Offer>,
+    pub offer: Arc<StepCandidate>,
     /// What reshapes its parameters, where they do not fit.
     pub input: Option<Adapter>,
     /// What reshapes its output, where that does not fit.
@@ -46,7 +46,7 @@ pub enum Adapter {
     /// Unwraps, parses and coerces.
     BuiltIn,
     /// A skill with the intent `adapt`.
-    Skill(Arc<Offer>),
+    Skill(Arc<StepCandidate>),
 }
 
 /// How far an attempt goes. A repair never runs an effectful step, so it needs the last two.
@@ -60,12 +60,12 @@ pub enum Mode {
     /// Only to the checks on its parameters.
     Rehearse,
     /// From this earlier result on.
-    Readapt(Product),
+    Readapt(StepOutput),
 }
 
 /// What an attempt made, by digest. The driver keeps the content, so it must know every part.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Product {
+pub struct StepOutput {
     /// The output.
     pub value: String,
     /// The output before any adapter.
@@ -84,7 +84,7 @@ pub struct Attempt {
     /// One for each of the step's slots.
     pub verdicts: Vec<Verdict>,
     /// `None` if it did not get as far as an output.
-    pub product: Option<Product>,
+    pub product: Option<StepOutput>,
     /// Whether its script or model was started.
     pub launched: bool,
     /// What adapters did.
@@ -111,7 +111,7 @@ pub enum Verdict {
 #[non_exhaustive]
 pub struct Failure {
     /// The sort of failure.
-    pub symptom: Symptom,
+    pub symptom: FailureKind,
     /// What was found, masked.
     pub evidence: String,
     /// Whether the built-in adapter would put it right.
@@ -127,7 +127,7 @@ pub struct Failure {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Symptom {
+pub enum FailureKind {
     /// A value is wrong.
     Check(Class),
     /// The step crashed or timed out.
@@ -138,9 +138,9 @@ pub enum Symptom {
     Interrupted,
 }
 
-impl Order {
+impl AttemptRequest {
     /// All that it starts from.
-    pub fn products(&self) -> impl Iterator<Item = &Product> {
+    pub fn products(&self) -> impl Iterator<Item = &StepOutput> {
         let earlier = if let Mode::Readapt(product) = &self.mode { Some(product) } else { None };
         self.inputs.iter().map(|it| &it.1).chain(earlier)
     }
@@ -152,14 +152,14 @@ impl Order {
     }
 }
 
-impl Product {
+impl StepOutput {
     pub(crate) fn answer(&self) -> Answer<'_> {
         (&self.value, self.layer.as_deref())
     }
 }
 
-impl Assembly {
-    pub(crate) fn plain(offer: &Arc<Offer>) -> Self {
+impl StepConfig {
+    pub(crate) fn plain(offer: &Arc<StepCandidate>) -> Self {
         Self { offer: Arc::clone(offer), input: None, output: None }
     }
 }
@@ -171,11 +171,12 @@ impl Attempt {
 
     /// Whether the steps below would see any difference.
     pub(crate) fn differs_from(&self, other: &Self) -> bool {
-        self.product.as_ref().map(Product::answer) != other.product.as_ref().map(Product::answer)
+        self.product.as_ref().map(StepOutput::answer)
+            != other.product.as_ref().map(StepOutput::answer)
     }
 
     /// Its product, if that is an answer, whether or not the checks like it.
-    pub(crate) fn well_formed(&self) -> Option<&Product> {
+    pub(crate) fn well_formed(&self) -> Option<&StepOutput> {
         self.product.as_ref().filter(|_| !self.failures().any(|(_, failure)| failure.is_malformed))
     }
 }
@@ -192,7 +193,7 @@ impl Verdict {
 
 impl Failure {
     /// A failure that no adapter helps.
-    pub fn new(symptom: Symptom, evidence: impl Into<String>) -> Self {
+    pub fn new(symptom: FailureKind, evidence: impl Into<String>) -> Self {
         let evidence = evidence.into();
         Self { symptom, evidence, adaptable: false, sources: Vec::new(), is_malformed: false }
     }

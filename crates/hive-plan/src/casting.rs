@@ -9,13 +9,13 @@ use crate::{Node, Plan, Slot, StepId};
 /// Who may serve each step of a plan.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Casting {
+pub struct Bindings {
     /// Steps that ask for the same thing share a binding.
     pub bindings: Vec<Binding>,
     /// Each step's position in `bindings`.
     pub steps: Vec<usize>,
     /// The skills that reshape data.
-    pub adapters: Vec<Arc<Offer>>,
+    pub adapters: Vec<Arc<StepCandidate>>,
     #[serde(default = "Rules::first")]
     pub(crate) rules: Rules,
 }
@@ -47,15 +47,15 @@ impl Default for Rules {
 #[non_exhaustive]
 pub struct Binding {
     /// The one that the plan asks for.
-    pub own: Arc<Offer>,
+    pub own: Arc<StepCandidate>,
     /// Those that a repair may turn to, best first. All are repeatable.
-    pub others: Vec<Arc<Offer>>,
+    pub others: Vec<Arc<StepCandidate>>,
 }
 
 /// One way to serve a step.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Offer {
+pub struct StepCandidate {
     /// The skill, as `name` or `name@version`. An agent may have none.
     pub skill: Option<String>,
     /// The digest of the skill's files.
@@ -88,7 +88,7 @@ pub enum Role {
     Substitute,
 }
 
-impl Casting {
+impl Bindings {
     /// Whether it has somebody for each step of a plan.
     pub fn fits(&self, plan: &Plan) -> bool {
         self.steps.len() == plan.nodes().len()
@@ -118,12 +118,12 @@ impl Casting {
 
 impl Binding {
     /// The offer that the plan asks for, and those that a repair may turn to.
-    pub fn new(own: Offer, others: Vec<Arc<Offer>>) -> Self {
+    pub fn new(own: StepCandidate, others: Vec<Arc<StepCandidate>>) -> Self {
         Self { own: Arc::new(own), others }
     }
 }
 
-impl Offer {
+impl StepCandidate {
     /// An offer of no skill, which is not repeatable.
     pub fn new(role: Role) -> Self {
         Self { role, ..Self::default() }

@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Product;
+use crate::StepOutput;
 
 /// Something that the machine saw or decided. A run's report is made from these alone.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub enum Event {
     /// A gate failed, and is one no longer.
     Demoted { node: String, check: String },
     /// An attempt passed every check, as have all above it. Its files join the work folder.
-    Accepted { node: String, attempt: usize, product: Product },
+    Accepted { node: String, attempt: usize, product: StepOutput },
     /// A step's result was dropped, to be made again.
     Discarded { node: String },
     /// A repair is being tried for `check`, which failed at `node`.

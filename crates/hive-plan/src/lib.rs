@@ -1,7 +1,7 @@
 //! Plans, their checks, and the decisions that repair them. It does no I/O.
 //!
-//! A driver reads a [`Plan`], finds the skills of its [`Casting`], and feeds a [`Machine`]. For each
-//! [`Order`] that comes back, it runs a step under an [`Exam`] and hands in the [`Attempt`]. The same
+//! A driver reads a [`Plan`], finds the skills of its [`Bindings`], and feeds a [`Machine`]. For each
+//! [`AttemptRequest`] that comes back, it runs a step under an [`Checker`] and hands in the [`Attempt`]. The same
 //! inputs always give the same decisions, so a run is resumed by replaying them.
 //!
 //! ```
@@ -18,8 +18,8 @@ mod adapter;
 mod attempt;
 mod casting;
 mod check;
+mod checker;
 mod event;
-mod exam;
 mod fields;
 mod graph;
 mod machine;
@@ -35,14 +35,14 @@ pub use hive_core;
 
 pub use crate::adapter::is_faithful;
 pub use crate::attempt::{
-    Adapter, Assembly, Attempt, Failure, Mode, Order, Product, Symptom, Verdict,
+    Adapter, Attempt, AttemptRequest, Failure, FailureKind, Mode, StepConfig, StepOutput, Verdict,
 };
-pub use crate::casting::{Binding, Casting, Offer, Role};
+pub use crate::casting::{Binding, Bindings, Role, StepCandidate};
 pub use crate::check::{Check, Class, Kind};
+pub use crate::checker::{Checker, Validator};
 pub use crate::event::{Event, Outcome, PlanStatus, RepairAction};
-pub use crate::exam::{Exam, Validator};
 pub use crate::graph::{Graph, StepId};
-pub use crate::machine::{Decisions, Input, Machine, Settled, Tally, dispatch};
+pub use crate::machine::{CheckStats, Decisions, Input, Machine, Settled, dispatch};
 pub use crate::number::loses_digits;
 pub use crate::path::Path;
 pub use crate::plan::{Node, Plan, Slot};

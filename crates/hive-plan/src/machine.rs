@@ -18,25 +18,25 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use self::blame::Halt;
-pub use self::ladder::Tally;
+pub use self::ladder::CheckStats;
 pub use self::remedy::dispatch;
 use self::repair::Repair;
 pub use self::resume::Settled;
 use self::vote::Ballot;
 use crate::casting::Rules;
 use crate::{
-    Assembly, Attempt, Casting, Event, Mode, Order, Plan, PlanStatus, Product, RepairAction, Slot,
-    StepId,
+    Attempt, AttemptRequest, Bindings, Event, Mode, Plan, PlanStatus, RepairAction, Slot,
+    StepConfig, StepId, StepOutput,
 };
 
 /// The state of one run.
 pub struct Machine {
     plan: Arc<Plan>,
-    casting: Arc<Casting>,
+    casting: Arc<Bindings>,
     steps: Vec<Step>,
     /// How often each check has passed in a row.
     streaks: BTreeMap<String, usize>,
-    in_flight: BTreeMap<StepId, Order>,
+    in_flight: BTreeMap<StepId, AttemptRequest>,
     /// Steps that may be able to start. Each is looked at again when its turn comes.
     ready: VecDeque<StepId>,
     /// The same for effectful steps, which wait while any check is falsified.
@@ -61,8 +61,8 @@ pub enum Input {
     /// Start, or go on after an interruption or an escalation.
     Begin {
         /// Who may serve the steps now.
-        casting: Arc<Casting>,
-        /// The ladder's history, by [`Casting::ladder_keys`].
+        casting: Arc<Bindings>,
+        /// The ladder's history, by [`Bindings::ladder_keys`].
         streaks: BTreeMap<String, usize>,
         /// The effectful steps that a person allows to run again.
         approved: Vec<StepId>,
@@ -84,7 +84,7 @@ pub enum Input {
 
 impl Input {
     /// What an attempt made, if anything.
-    pub fn product(&self) -> Option<&Product> {
+    pub fn product(&self) -> Option<&StepOutput> {
         if let Self::Attempted { attempt, .. } = self { attempt.product.as_ref() } else { None }
     }
 }
@@ -96,16 +96,16 @@ pub struct Decisions {
     /// For the journal, before any order is carried out.
     pub events: Vec<Event>,
     /// The attempts to start, side by side.
-    pub orders: Vec<Order>,
+    pub orders: Vec<AttemptRequest>,
     /// For the ladder's history.
-    pub tallies: Vec<Tally>,
+    pub tallies: Vec<CheckStats>,
 }
 
 #[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "they vary independently")]
 struct Step {
     /// Set once a repair has changed it.
-    assembly: Option<Assembly>,
+    assembly: Option<StepConfig>,
     /// The attempt that counts. A repair replaces it only if the repair stands.
     current: Option<Held>,
     attempts: usize,
@@ -132,7 +132,7 @@ impl Step {
 }
 
 struct Held {
-    order: Order,
+    order: AttemptRequest,
     attempt: Attempt,
 }
 
@@ -179,7 +179,7 @@ impl Machine {
     }
 
     /// What each accepted step made.
-    pub fn accepted(&self) -> impl Iterator<Item = (StepId, &Product)> {
+    pub fn accepted(&self) -> impl Iterator<Item = (StepId, &StepOutput)> {
         let accepted = self.steps.iter().enumerate().filter(|(_, it)| it.is_accepted);
         accepted
             .filter_map(|(step, it)| Some((step, it.current.as_ref()?.attempt.product.as_ref()?)))
@@ -233,7 +233,7 @@ impl Machine {
         self.emit(Event::Finished { status });
     }
 
-    fn issue(&mut self, mut order: Order) {
+    fn issue(&mut self, mut order: AttemptRequest) {
         let step = order.step;
         self.steps[step].attempts += 1;
         order.number = self.steps[step].attempts;
@@ -252,8 +252,8 @@ impl Machine {
         self.in_flight.len() < self.plan.max_parallel
     }
 
-    fn assembly(&self, step: StepId) -> Assembly {
-        let own = || Assembly::plain(&self.casting.of(step).own);
+    fn assembly(&self, step: StepId) -> StepConfig {
+        let own = || StepConfig::plain(&self.casting.of(step).own);
         self.steps[step].assembly.clone().unwrap_or_else(own)
     }
 

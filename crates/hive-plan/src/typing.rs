@@ -4,26 +4,26 @@ use hive_core::Result;
 use serde_json::Value;
 
 use crate::number::huge_floats;
-use crate::{Casting, Path, Plan, Reference, StepId, Validator, invalid};
+use crate::{Bindings, Path, Plan, Reference, StepId, Validator, invalid};
 
 /// Refuses parameters that cannot fit, whatever the steps above give, and warns of doubtful ones.
 /// `schema` is the compiled form of the step's own `params`.
 pub fn check_types(
     plan: &Plan,
-    casting: &Casting,
+    casting: &Bindings,
     step: StepId,
     schema: Option<Validator<'_>>,
 ) -> Result<Vec<String>> {
     let params = &plan.nodes()[step].params;
     let mut sites: Vec<&Path> = params.references.iter().map(|it| &it.site).collect();
     sites.sort_unstable();
-    for misfit in schema.map(|it| it(&params.value)).unwrap_or_default() {
-        let place = Path::from_pointer(&misfit.place);
+    for violation in schema.map(|it| it(&params.value)).unwrap_or_default() {
+        let place = Path::from_pointer(&violation.place);
         // A reference is null here, so a fault at one or around one may be gone at run time.
         let site =
             sites.get(sites.partition_point(|it| **it < place)).filter(|it| it.overlaps(&place));
-        if site.is_none_or(|site| misfit.is_about_keys && **site != place) {
-            return Err(invalid(format!("`params`: {misfit}")));
+        if site.is_none_or(|site| violation.is_about_keys && **site != place) {
+            return Err(invalid(format!("`params`: {violation}")));
         }
     }
 

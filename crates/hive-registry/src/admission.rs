@@ -6,13 +6,13 @@ use std::time::{Duration, SystemTime};
 use hive_admit::{Bundle, Finding, Judgement, Origin, Policy};
 use hive_core::Result;
 
-use crate::{Consent, store};
+use crate::{TrustStore, store};
 
 /// What judges the skills of one home.
 #[derive(Debug, Clone)]
 pub struct Admission {
     pub(crate) policy: Policy,
-    pub(crate) consent: Consent,
+    pub(crate) trust_store: TrustStore,
     pub(crate) home: PathBuf,
     scans: PathBuf,
 }
@@ -22,7 +22,7 @@ impl Admission {
     pub fn new(policy: Policy, home: &Path) -> Self {
         Self {
             policy,
-            consent: Consent::new(home),
+            trust_store: TrustStore::new(home),
             home: home.into(),
             scans: home.join("cache/scans"),
         }
@@ -37,7 +37,7 @@ impl Admission {
     ) -> Result<Judgement> {
         let judgement =
             self.policy.judge(bundle, [self.scan(bundle), others].concat(), origin, now());
-        let is_lifted = !judgement.allows() && self.consent.approves(bundle.digest())?;
+        let is_lifted = !judgement.allows() && self.trust_store.approves(bundle.digest())?;
         Ok(if is_lifted { judgement.lifted() } else { judgement })
     }
 

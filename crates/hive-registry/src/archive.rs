@@ -13,7 +13,7 @@ use tar::EntryType;
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipArchive, ZipWriter};
 
-use crate::footprint::{MAX_BYTES, MAX_ENTRIES};
+use crate::skill_paths::{MAX_BYTES, MAX_ENTRIES};
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const ZIP: &[u8] = b"PK\x03\x04";

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use hive_admit::{Bundle, Digest, File};
 use hive_core::{Error, ErrorKind, Result};
 
-use crate::footprint::{self, Reach};
+use crate::skill_paths::{self, WalkScope};
 use crate::source::alike_names;
 use crate::store;
 
@@ -26,7 +26,7 @@ impl Store {
     /// The skill, if it is there and undamaged.
     pub(crate) fn get(&self, key: Digest, name: &str) -> Option<Bundle> {
         let folder = self.folder(key, name);
-        footprint::read_whole(&folder, Reach::Shared)
+        skill_paths::read_whole(&folder, WalkScope::Shared)
             .ok()
             .filter(|it| pin(&folder) == Some(it.digest()))
     }
@@ -93,7 +93,8 @@ pub(crate) fn write(bundle: &Bundle, folder: &Path) -> Result<()> {
     }
     // Two folders merge where two files clash.
     let is_whole = || {
-        footprint::read_whole(folder, Reach::Shared).map(|it| it.digest()) == Ok(bundle.digest())
+        skill_paths::read_whole(folder, WalkScope::Shared).map(|it| it.digest())
+            == Ok(bundle.digest())
     };
     alike_names(bundle).filter(|_| !is_whole()).map_or(Ok(()), |names| Err(one_name(names)))
 }

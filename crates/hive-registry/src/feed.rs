@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use hive_admit::Digest;
-use hive_core::{Error, ErrorKind, Events, Offer, Remote, Result, async_trait, blocking};
+use hive_core::{Error, ErrorKind, Events, Remote, RemoteSkill, Result, async_trait, blocking};
 use parking_lot::{Mutex, MutexGuard};
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -43,7 +43,7 @@ pub struct Updates {
 #[derive(Clone, Default)]
 struct Known {
     /// By `name@version`.
-    offers: BTreeMap<String, Offer>,
+    offers: BTreeMap<String, RemoteSkill>,
     policies: Vec<Value>,
 }
 
@@ -51,7 +51,7 @@ struct Known {
 #[derive(Deserialize)]
 struct Update {
     format: u32,
-    added: BTreeMap<String, Offer>,
+    added: BTreeMap<String, RemoteSkill>,
     removed: Vec<String>,
     policies: Vec<Value>,
 }
@@ -187,7 +187,7 @@ impl Feed {
 
 #[async_trait]
 impl Remote for Feed {
-    async fn offers(&self) -> Result<Vec<Offer>> {
+    async fn offers(&self) -> Result<Vec<RemoteSkill>> {
         Ok(self.known().iter().flat_map(|it| it.offers.values()).cloned().collect())
     }
 

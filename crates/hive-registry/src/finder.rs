@@ -28,14 +28,14 @@ pub struct Finder {
 pub(crate) type Records = HashMap<OsString, Arc<Record>>;
 
 /// What one scan found.
-pub(crate) struct Survey {
+pub(crate) struct Inventory {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) records: Records,
     /// By folder, if skills are reloaded.
     pub(crate) versions: HashMap<OsString, Arc<Version>>,
 }
 
-impl Survey {
+impl Inventory {
     /// Whether nothing has changed: no file, no stamp, and no skill's availability.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         let (own, others) = (self.catalog.all().iter(), other.catalog.all().iter());
@@ -79,8 +79,8 @@ impl Finder {
     }
 
     /// Finds every skill, and reads those whose record in `known` is missing or out of date.
-    pub(crate) fn survey(&self, known: &Records, stamps: bool) -> Result<Survey> {
-        self.survey_roots(&self.roots, known, stamps)
+    pub(crate) fn inventory(&self, known: &Records, stamps: bool) -> Result<Inventory> {
+        self.inventory_roots(&self.roots, known, stamps)
     }
 
     /// Looks first in each root's folder of that name, which spares the scan of that root and the rest.
@@ -98,9 +98,9 @@ impl Finder {
             {
                 return Ok(Some(Arc::new(skill)));
             }
-            let survey =
-                self.survey_roots(std::slice::from_ref(root), &Records::default(), false)?;
-            if let Some(skill) = survey.catalog.get(name) {
+            let inventory =
+                self.inventory_roots(std::slice::from_ref(root), &Records::default(), false)?;
+            if let Some(skill) = inventory.catalog.get(name) {
                 return Ok(Some(Arc::clone(skill)));
             }
         }
@@ -154,7 +154,7 @@ impl Finder {
         Some(format!("{:016x}", hasher.digest()))
     }
 
-    fn survey_roots(&self, roots: &[Root], known: &Records, stamps: bool) -> Result<Survey> {
+    fn inventory_roots(&self, roots: &[Root], known: &Records, stamps: bool) -> Result<Inventory> {
         let now = SystemTime::now();
         let recall =
             |folder: &Path| known.get(folder.as_os_str()).filter(|it| it.is_current(now)).cloned();
@@ -162,7 +162,7 @@ impl Finder {
             let (mut record, _) = self.parse_listed(folder, listing);
             if let Some(listing) = listing.filter(|_| stamps) {
                 tracing::debug!(folder = %folder.display(), "reading");
-                record.seal(listing.nested(&*self.parser), now);
+                record.fingerprint(listing.nested(&*self.parser), now);
             }
             Arc::new(record)
         };
@@ -192,7 +192,7 @@ impl Finder {
         let diagnostics = [walk.diagnostics, faults].concat();
         let plugins_of = |skill: &Skill| self.plugins_of(skill, &members_by_root[skill.root()]);
         let catalog = merge(candidates, diagnostics, &plugins_of);
-        Ok(Survey { catalog: Arc::new(catalog), records, versions: HashMap::default() })
+        Ok(Inventory { catalog: Arc::new(catalog), records, versions: HashMap::default() })
     }
 
     /// A root's real path, and for each skill under it what `recall` or else `load` gives.

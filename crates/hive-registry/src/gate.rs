@@ -7,18 +7,18 @@ use std::time::SystemTime;
 use hive_admit::{Admitted, Bundle, Digest, File, Finding, Judgement, Origin, Risk};
 use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill, blocking};
 
-use crate::footprint::{Footprint, Reach};
 use crate::install::is_unedited;
-use crate::library::{Library, writes_to_itself};
 use crate::linked::Linked;
-use crate::stamp::Seal;
+use crate::loader::{Loader, writes_to_itself};
+use crate::skill_paths::{SkillPaths, WalkScope};
+use crate::stamp::Fingerprint;
 use crate::versions::Version;
 use crate::{Project, content};
 
 /// A skill that was admitted, and stays so while none of these paths changes.
-pub(crate) struct Pass {
+pub(crate) struct CachedAdmission {
     admitted: Admitted,
-    seal: Seal,
+    fingerprint: Fingerprint,
     /// The copy that was made for it.
     version: Option<Version>,
 }
@@ -28,7 +28,7 @@ struct Examined {
     active: ActiveSkill,
     judgement: Judgement,
     links: Vec<(PathBuf, Judgement)>,
-    seal: Seal,
+    fingerprint: Fingerprint,
     version: Option<Version>,
 }
 
@@ -38,7 +38,7 @@ pub(crate) struct Provenance {
     pub(crate) pin: Option<Digest>,
 }
 
-impl Library {
+impl Loader {
     pub(crate) async fn admit(
         self: Arc<Self>,
         skill: Arc<Skill>,
@@ -54,13 +54,10 @@ impl Library {
             }
             self.passes.invalidate(&key).await;
         }
-        let library = Arc::clone(&self);
+        let loader = Arc::clone(&self);
         let pass = self
             .passes
-            .try_get_with(
-                key,
-                blocking(move || library.pass(&skill, kept.as_deref()).map(Arc::new)),
-            )
+            .try_get_with(key, blocking(move || loader.pass(&skill, kept.as_deref()).map(Arc::new)))
             .await;
         // The cache evicts only when it is told to or now and then, and its size is a promise.
         self.passes.run_pending_tasks().await;
@@ -92,9 +89,10 @@ impl Library {
         installed.unwrap_or_else(|| Provenance { origin: self.finder.origin(skill), pin: None })
     }
 
-    fn pass(&self, skill: &Skill, kept: Option<&Version>) -> Result<Pass> {
+    fn pass(&self, skill: &Skill, kept: Option<&Version>) -> Result<CachedAdmission> {
         tracing::debug!(skill = %skill.name(), "loading a body");
-        let Examined { active, judgement, links, seal, version } = self.examine(skill, kept)?;
+        let Examined { active, judgement, links, fingerprint, version } =
+            self.examine(skill, kept)?;
         let (name, mut open) = (skill.name(), Vec::new());
         for (link, judgement) in links {
             match judgement.findings().first().filter(|_| !judgement.allows()) {
@@ -108,7 +106,11 @@ impl Library {
             self.events
                 .warn(format!("the skill `{name}` is allowed because it is your own: {finding}"));
         }
-        Ok(Pass { admitted: Admitted::new(active.with_links(open), &judgement)?, seal, version })
+        Ok(CachedAdmission {
+            admitted: Admitted::new(active.with_links(open), &judgement)?,
+            fingerprint,
+            version,
+        })
     }
 
     /// A skill from outside is judged in a copy and used from there, so it cannot change in between.
@@ -133,14 +135,14 @@ impl Library {
 
         let locks = self.projects.iter().map(Project::lock_file);
         let mut paths: Vec<PathBuf> = locks
-            .chain([self.admission.consent.file(), active.skill().folder()])
+            .chain([self.admission.trust_store.file(), active.skill().folder()])
             .map(Into::into)
             .collect();
         let mut judge = |top: &Path, pin: Option<Digest>| {
             let top = top.canonicalize().map_err(|cause| unscanned(&cause))?;
-            let footprint = Footprint::of([&top], Reach::of(origin), &Linked::default())
+            let skill_paths = SkillPaths::of([&top], WalkScope::of(origin), &Linked::default())
                 .map_err(|cause| unscanned(&cause))?;
-            let (bundle, mut findings) = footprint.read(&top)?;
+            let (bundle, mut findings) = skill_paths.read(&top)?;
             // An approval is of a digest, which says nothing of a file that could not be read.
             if let Some(finding) = findings.first().filter(|_| origin == Origin::Outside) {
                 return Err(unscanned(finding));
@@ -150,7 +152,7 @@ impl Library {
                                or says what that would delete";
                 findings.push(Finding::new("pin", Risk::Medium, "SKILL.md", 1, message));
             }
-            paths.extend(footprint.paths());
+            paths.extend(skill_paths.paths());
             self.admission.judge(&bundle, findings, origin)
         };
         let judgement = if self.finder.is_defined(skill) {
@@ -171,7 +173,7 @@ impl Library {
             active,
             judgement,
             links,
-            seal: Seal::new(paths.into_iter(), began),
+            fingerprint: Fingerprint::new(paths.into_iter(), began),
             version,
         })
     }
@@ -180,12 +182,12 @@ impl Library {
 /// A script is confined to its skill's folder, so one of the user's own then runs from a copy too.
 fn has_linked_files(skill: &Skill) -> bool {
     let Ok(real) = skill.folder().canonicalize() else { return false };
-    let footprint = Footprint::of([&real], Reach::Own, &Linked::of(&real, Origin::Own));
-    !writes_to_itself(skill) && footprint.is_ok_and(|it| it.is_whole && it.has_followed())
+    let skill_paths = SkillPaths::of([&real], WalkScope::Own, &Linked::of(&real, Origin::Own));
+    !writes_to_itself(skill) && skill_paths.is_ok_and(|it| it.is_whole && it.has_followed())
 }
 
-impl Pass {
+impl CachedAdmission {
     fn holds(&self) -> bool {
-        self.seal.holds() && self.version.as_ref().is_none_or(Version::is_current)
+        self.fingerprint.holds() && self.version.as_ref().is_none_or(Version::is_current)
     }
 }

@@ -16,16 +16,16 @@ use std::sync::Arc;
 
 use hive_admit::{Digest, Judgement, Origin};
 use hive_core::{
-    Error, ErrorKind, Manifest, Offer, Part, Result, SkillName, VersionRange, blocking,
+    Error, ErrorKind, Manifest, RemoteFile, RemoteSkill, Result, SkillName, VersionRange, blocking,
 };
 
 pub use self::change::{Action, Change};
 use self::lock::{Entry, Lock};
 pub(crate) use self::losses::is_unedited;
 pub use self::project::Project;
-use self::settle::{Arrival, Reason};
+use self::settle::{PendingInstall, Reason};
 use crate::content::folder_name;
-use crate::source::{Package, Place, Stock};
+use crate::source::{Package, Place, SourceContents};
 use crate::{Address, Admission, Fetcher, plugin};
 
 /// Installs skills in one project. Each call changes the skills and the lock file wholly or not at all.
@@ -55,20 +55,20 @@ impl Installer {
 
     /// Installs a source's only skill or, if it has several, the one of this name.
     pub async fn add_one(&self, source: &str, name: &SkillName) -> Result<Vec<Change>> {
-        let mut arrivals = self.fetch_source(source, &[]).await?;
-        if arrivals.len() > 1 {
+        let mut pending_installs = self.fetch_source(source, &[]).await?;
+        if pending_installs.len() > 1 {
             let position =
-                arrivals.iter().position(|it| it.entry.name == *name).ok_or_else(|| {
-                    let names = arrivals.iter().map(|it| it.entry.name.as_str());
+                pending_installs.iter().position(|it| it.entry.name == *name).ok_or_else(|| {
+                    let names = pending_installs.iter().map(|it| it.entry.name.as_str());
                     Error::unknown("skill", name.as_str(), names)
                         .context("the source has several skills")
                 })?;
-            arrivals = vec![arrivals.swap_remove(position)];
+            pending_installs = vec![pending_installs.swap_remove(position)];
         }
-        self.commit(arrivals).await
+        self.commit(pending_installs).await
     }
 
-    async fn fetch_source(&self, source: &str, names: &[String]) -> Result<Vec<Arrival>> {
+    async fn fetch_source(&self, source: &str, names: &[String]) -> Result<Vec<PendingInstall>> {
         let mut address = Address::parse(source, Path::new(""))?;
         if matches!(&address.place, Place::Web(url) if url.as_str() != address.source()) {
             self.fetcher.events.warn(
@@ -118,20 +118,22 @@ impl Installer {
         }
         // An older version is there to stay what it is, unless it was asked for by a range.
         entries.retain(|it| it.range.is_some() || lock.versions(&it.folder()).first() == Some(it));
-        let (mut arrivals, mut gone) = (Vec::new(), Vec::new());
+        let (mut pending_installs, mut gone) = (Vec::new(), Vec::new());
         for (address, entries) in self.by_source(entries, |it| it.reference.clone())? {
-            let stock = self.fetcher.open_aloud(&address).await?;
+            let source_contents = self.fetcher.open_aloud(&address).await?;
             for old in entries {
                 let in_update =
                     |it: Error| it.context(format_args!("cannot update `{}`", old.name));
-                let Some(package) = self.successor(&stock, old).await.map_err(in_update)? else {
+                let Some(package) =
+                    self.successor(&source_contents, old).await.map_err(in_update)?
+                else {
                     let error = Error::new(ErrorKind::NotFound, "its source no longer has it")
                         .with_hint("it stays installed until `hive remove`");
                     gone.push(Change::new(old, Action::Held).held(in_update(error)));
                     continue;
                 };
                 let entry = Entry::new(&package, &address, old.range.clone(), &self.project.base());
-                arrivals.push(Arrival {
+                pending_installs.push(PendingInstall {
                     entry: Entry { source: old.source.clone(), ..entry },
                     bundle: package.bundle,
                     fault: package.flaws.fault,
@@ -139,22 +141,29 @@ impl Installer {
                 });
             }
         }
-        Ok([self.commit(arrivals).await?, gone].concat())
+        Ok([self.commit(pending_installs).await?, gone].concat())
     }
 
     /// A skill that has taken another name is another skill, whose permissions nobody has seen.
-    async fn successor(&self, stock: &Stock, old: &Entry) -> Result<Option<Package>> {
+    async fn successor(
+        &self,
+        source_contents: &SourceContents,
+        old: &Entry,
+    ) -> Result<Option<Package>> {
         let range = old.range.as_ref().map(|range| format!("@{range}")).unwrap_or_default();
         let own = old.own_name();
         // It may have moved within its source.
         for within in old.path.as_deref().map(Some).into_iter().chain([None]) {
             let qualified = plugin::qualified(&old.plugins, own).filter(|_| within.is_none());
             let name = qualified.as_ref().map_or(own, SkillName::as_str);
-            let packages =
-                match self.fetcher.select(stock, within, &[format!("{name}{range}")]).await {
-                    Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                    packages => packages?,
-                };
+            let packages = match self
+                .fetcher
+                .select(source_contents, within, &[format!("{name}{range}")])
+                .await
+            {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                packages => packages?,
+            };
             let is_same = |package: &Package| {
                 let name = plugin::unqualified(&old.plugins, package.manifest.name.as_str());
                 folder_name(name) == folder_name(own)
@@ -177,23 +186,23 @@ impl Installer {
             )
         })
         .await;
-        let (mut arrivals, mut missing) = (Vec::new(), Vec::new());
+        let (mut pending_installs, mut missing) = (Vec::new(), Vec::new());
         for (entry, bundle) in lock.skills.iter().zip(found) {
             match bundle {
                 Some(bundle) => {
-                    arrivals.push(Arrival::of(entry, bundle, Reason::Locked));
+                    pending_installs.push(PendingInstall::of(entry, bundle, Reason::Locked));
                 }
                 None => missing.push(entry),
             }
         }
         for (address, entries) in self.by_source(missing, |it| it.commit.clone())? {
-            let stock = self.fetcher.open_aloud(&address).await?;
+            let source_contents = self.fetcher.open_aloud(&address).await?;
             for entry in entries {
                 let package = self
-                    .pinned(&stock, entry)
+                    .pinned(&source_contents, entry)
                     .await
                     .map_err(|it| it.context(format_args!("cannot restore `{}`", entry.name)))?;
-                arrivals.push(Arrival::of(entry, package.bundle, Reason::Locked));
+                pending_installs.push(PendingInstall::of(entry, package.bundle, Reason::Locked));
             }
         }
         for (name, address) in
@@ -204,20 +213,22 @@ impl Installer {
                 it.context(format_args!("cannot import `{name}` from skills-lock.json"))
                     .with_hint("install it with `hive add SOURCE --force`")
             })?;
-            arrivals
-                .extend(fetched.into_iter().map(|it| Arrival { reason: Reason::Imported, ..it }));
+            pending_installs.extend(
+                fetched.into_iter().map(|it| PendingInstall { reason: Reason::Imported, ..it }),
+            );
         }
         let installer = self.clone();
-        blocking(move || installer.settle(arrivals, true)).await
+        blocking(move || installer.settle(pending_installs, true)).await
     }
 
     /// The judgement on the skill of this name that an install has held back, if there is one.
     pub async fn held(&self, name: &str) -> Result<Option<Judgement>> {
         let (installer, name) = (self.clone(), name.to_owned());
         blocking(move || {
-            let judge =
-                |it: Arrival| installer.admission.judge(&it.bundle, Vec::new(), Origin::Outside);
-            installer.held_arrival(&name)?.map(judge).transpose()
+            let judge = |it: PendingInstall| {
+                installer.admission.judge(&it.bundle, Vec::new(), Origin::Outside)
+            };
+            installer.held_install(&name)?.map(judge).transpose()
         })
         .await
     }
@@ -226,21 +237,23 @@ impl Installer {
     pub async fn approve(&self, name: &str, digest: Digest) -> Result<Vec<Change>> {
         let (installer, name) = (self.clone(), name.to_owned());
         blocking(move || {
-            let held = installer.held_arrival(&name)?.filter(|it| it.entry.digest == digest);
+            let held = installer.held_install(&name)?.filter(|it| it.entry.digest == digest);
             installer.settle(Vec::from_iter(held), false)
         })
         .await
     }
 
-    fn held_arrival(&self, name: &str) -> Result<Option<Arrival>> {
+    fn held_install(&self, name: &str) -> Result<Option<PendingInstall>> {
         let held = Lock::read(&self.project.held_file())?;
-        let arrival = |entry: &Entry| Some(Arrival::of(entry, self.at_hand(entry)?, Reason::Added));
-        Ok(held.versions(&held.folder_of(name)).first().and_then(arrival))
+        let pending =
+            |entry: &Entry| Some(PendingInstall::of(entry, self.at_hand(entry)?, Reason::Added));
+        Ok(held.versions(&held.folder_of(name)).first().and_then(pending))
     }
 
-    async fn fetch(&self, address: &Address, wanted: &[String]) -> Result<Vec<Arrival>> {
-        let stock = self.fetcher.open_aloud(address).await?;
-        let packages = self.fetcher.select(&stock, address.path.as_deref(), wanted).await?;
+    async fn fetch(&self, address: &Address, wanted: &[String]) -> Result<Vec<PendingInstall>> {
+        let source_contents = self.fetcher.open_aloud(address).await?;
+        let packages =
+            self.fetcher.select(&source_contents, address.path.as_deref(), wanted).await?;
         if packages.is_empty() {
             return Err(Error::new(
                 ErrorKind::InvalidSkill,
@@ -248,32 +261,32 @@ impl Installer {
             ));
         }
         let (base, mut wanted) = (self.project.base(), wanted.iter());
-        let arrival = |package: Package| {
+        let pending = |package: Package| {
             let range = wanted
                 .next()
                 .and_then(|it| VersionRange::split(it).ok()?.1)
                 .map(|it| it.to_string());
-            Arrival {
+            PendingInstall {
                 entry: Entry::new(&package, address, range, &base),
                 bundle: package.bundle,
                 fault: package.flaws.fault,
                 reason: Reason::Added,
             }
         };
-        Ok(packages.into_iter().map(arrival).collect())
+        Ok(packages.into_iter().map(pending).collect())
     }
 
     /// The content that an entry was installed with, and no other.
-    async fn pinned(&self, stock: &Stock, entry: &Entry) -> Result<Package> {
+    async fn pinned(&self, source_contents: &SourceContents, entry: &Entry) -> Result<Package> {
         // The digest may be of the folder as it stands, with its litter and without its submodules.
         let mut fetchers = [self.fetcher.verbatim(), self.fetcher.clone()];
-        if matches!(stock, Stock::Listed(_)) {
+        if matches!(source_contents, SourceContents::Listed(_)) {
             // There the second try is a second download.
             fetchers.reverse();
         }
         let mut outcome = Ok(None);
         for fetcher in &fetchers {
-            outcome = Self::locked(fetcher, stock, entry).await;
+            outcome = Self::locked(fetcher, source_contents, entry).await;
             if let Ok(found) = &mut outcome
                 && let Some(package) = found.take_if(|it| it.bundle.digest() == entry.digest)
             {
@@ -288,10 +301,14 @@ impl Installer {
     }
 
     /// What a source has now at an entry's place.
-    async fn locked(fetcher: &Fetcher, stock: &Stock, entry: &Entry) -> Result<Option<Package>> {
-        Ok(match stock {
-            Stock::Listed(remote) => {
-                let is_listed = |it: &Offer| {
+    async fn locked(
+        fetcher: &Fetcher,
+        source_contents: &SourceContents,
+        entry: &Entry,
+    ) -> Result<Option<Package>> {
+        Ok(match source_contents {
+            SourceContents::Listed(remote) => {
+                let is_listed = |it: &RemoteSkill| {
                     it.manifest.name == entry.name
                         && (it.manifest.version.is_none() || it.manifest.version == entry.version)
                 };
@@ -303,9 +320,9 @@ impl Installer {
                         .is_none_or(|it| it.parts.iter().all(|part| part.address != **url))
                 };
                 let archive = entry.url.as_ref().filter(is_elsewhere).map(|url| {
-                    Offer::new(
+                    RemoteSkill::new(
                         Manifest::new(entry.name.clone(), ""),
-                        vec![Part::new(None, url, None)],
+                        vec![RemoteFile::new(None, url, None)],
                     )
                 });
                 let offer = archive.or(listed).ok_or_else(|| {
@@ -313,9 +330,11 @@ impl Installer {
                 })?;
                 Some(fetcher.download(&**remote, &offer).await?)
             }
-            Stock::Files { .. } => {
-                fetcher.select(stock, entry.path.as_deref(), &[]).await?.into_iter().next()
-            }
+            SourceContents::Files { .. } => fetcher
+                .select(source_contents, entry.path.as_deref(), &[])
+                .await?
+                .into_iter()
+                .next(),
         })
     }
 
@@ -366,8 +385,8 @@ impl Installer {
         blocking(move || project.recover().and_then(|()| Lock::read(&project.lock))).await
     }
 
-    async fn commit(&self, arrivals: Vec<Arrival>) -> Result<Vec<Change>> {
+    async fn commit(&self, pending_installs: Vec<PendingInstall>) -> Result<Vec<Change>> {
         let installer = self.clone();
-        blocking(move || installer.settle(arrivals, false)).await
+        blocking(move || installer.settle(pending_installs, false)).await
     }
 }

@@ -8,14 +8,15 @@ use std::time::{Duration, Instant};
 
 use hive_admit::Digest;
 use hive_core::{
-    Error, ErrorKind, Events, Offer, Parsed, Part, Remote, Result, VersionRange, blocking,
+    Error, ErrorKind, Events, Parsed, Remote, RemoteFile, RemoteSkill, Result, VersionRange,
+    blocking,
 };
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use crate::content::Store;
 use crate::naming::Members;
-use crate::source::{Package, Place, Repository, Stock};
+use crate::source::{Package, Place, Repository, SourceContents};
 use crate::{Address, Fetcher, plugin, store};
 
 /// However often a host reloads its folders, a server is asked no more often than this.
@@ -35,7 +36,7 @@ pub(crate) struct Mirror {
 #[derive(Default)]
 struct State {
     /// By the folder that each has, or will have.
-    offers: BTreeMap<PathBuf, Offer>,
+    offers: BTreeMap<PathBuf, RemoteSkill>,
     members: Members,
     remote: Option<Arc<dyn Remote>>,
     asked: Option<Instant>,
@@ -47,7 +48,7 @@ struct State {
 struct Listing {
     /// What a repository's reference pointed at.
     tip: String,
-    offers: Vec<Offer>,
+    offers: Vec<RemoteSkill>,
     #[serde(default)]
     members: Members,
 }
@@ -166,9 +167,9 @@ impl Mirror {
         }
         let wanted = self.address.skill.as_slice();
         match self.fetcher.open(&self.address).await? {
-            Stock::Listed(remote) => {
+            SourceContents::Listed(remote) => {
                 let only = wanted.first().map(|it| VersionRange::split(it)).transpose()?;
-                let is_wanted = |offer: &Offer| {
+                let is_wanted = |offer: &RemoteSkill| {
                     only.as_ref().is_none_or(|(name, range)| {
                         offer.manifest.name == *name
                             && range
@@ -184,7 +185,7 @@ impl Mirror {
                     .collect();
                 Ok(Some((Listing { tip, offers, members: Members::default() }, Some(remote))))
             }
-            files @ Stock::Files { .. } => {
+            files @ SourceContents::Files { .. } => {
                 let packages =
                     self.fetcher.select(&files, self.address.path.as_deref(), wanted).await?;
                 let (store, events) = (self.store.clone(), self.fetcher.events.clone());
@@ -193,7 +194,7 @@ impl Mirror {
         }
     }
 
-    fn folder(&self, offer: &Offer) -> PathBuf {
+    fn folder(&self, offer: &RemoteSkill) -> PathBuf {
         self.store.folder(key(offer), offer.manifest.name.as_str())
     }
 
@@ -211,8 +212,10 @@ fn keep(packages: Vec<Package>, tip: String, store: &Store, events: &Events) -> 
         {
             manifest.name = name;
         }
-        let offer =
-            Offer::new(manifest, vec![Part::new(None, "", Some(bundle.digest().to_string()))]);
+        let offer = RemoteSkill::new(
+            manifest,
+            vec![RemoteFile::new(None, "", Some(bundle.digest().to_string()))],
+        );
         let name = &offer.manifest.name;
         match flaws.fault.map_or_else(|| store.put(key(&offer), name.as_str(), &bundle), Err) {
             Ok(()) => {
@@ -232,7 +235,7 @@ fn keep(packages: Vec<Package>, tip: String, store: &Store, events: &Events) -> 
 }
 
 /// The same content has the same key, whichever source lists it.
-fn key(offer: &Offer) -> Digest {
+fn key(offer: &RemoteSkill) -> Digest {
     let parts: Vec<_> = offer
         .parts
         .iter()

@@ -69,7 +69,7 @@ impl Record {
     }
 
     /// Notes the state of the files that were read, and of these others, unless reading failed.
-    pub(crate) fn seal<'a>(
+    pub(crate) fn fingerprint<'a>(
         &mut self,
         others: impl Iterator<Item = &'a str>,
         before_reading: SystemTime,

@@ -10,13 +10,13 @@ use moka::policy::EvictionPolicy;
 use parking_lot::RwLock;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::library::Library;
+use crate::loader::Loader;
 use crate::vectors::Vectors;
 use crate::{Admission, Finder, Project, Root, Snapshot};
 
 /// The skills under some roots, as a series of [`Snapshot`]s.
 pub struct Registry {
-    library: Arc<Library>,
+    loader: Arc<Loader>,
     reload_every: Option<Duration>,
     /// Every request reads it, and behind an async lock they would queue for each other's turns.
     current: Arc<RwLock<Current>>,
@@ -77,7 +77,7 @@ impl Registry {
             options;
         let cache = cache.into();
         let store = store_index.then_some(cache.as_path());
-        let library = Library {
+        let loader = Loader {
             stored: store.and_then(|cache| Some(cache.join("index").join(finder.key()?))),
             vectors: embedder.map(|embedder| Arc::new(Vectors::new(embedder, store))),
             copies: cache.join("versions"),
@@ -94,13 +94,13 @@ impl Registry {
             matcher,
             events,
         };
-        Self::of(library, reload_every)
+        Self::of(loader, reload_every)
     }
 
     /// A registry of a workspace's few skills, with this one's settings and cache of bodies.
     pub(crate) fn beside(&self, roots: Vec<Root>, workspace: &str) -> Self {
-        let shared = &*self.library;
-        let library = Library {
+        let shared = &*self.loader;
+        let loader = Loader {
             finder: Finder::new(roots, Arc::clone(&shared.finder.parser))
                 .workspace(Some(workspace.into())),
             matcher: Arc::clone(&shared.matcher),
@@ -115,31 +115,31 @@ impl Registry {
             latest_words: None.into(),
             has_unsaved_records: false.into(),
         };
-        Self::of(library, self.reload_every)
+        Self::of(loader, self.reload_every)
     }
 
-    fn of(library: Library, reload_every: Option<Duration>) -> Self {
-        let library = Arc::new(library);
+    fn of(loader: Loader, reload_every: Option<Duration>) -> Self {
+        let loader = Arc::new(loader);
         let current = Current {
-            snapshot: Arc::new(Snapshot::new(Arc::clone(&library), None)),
+            snapshot: Arc::new(Snapshot::new(Arc::clone(&loader), None)),
             checked: Instant::now(),
         };
-        Self { library, reload_every, current: Arc::new(current.into()), scanning: Arc::default() }
+        Self { loader, reload_every, current: Arc::new(current.into()), scanning: Arc::default() }
     }
 
     /// Lifts a verdict, for the content that it is on, and records that in the audit log.
     pub async fn approve(&self, name: &str, judgement: &Judgement) -> Result<()> {
-        let (consent, name, judgement) =
-            (self.library.admission.consent.clone(), name.to_owned(), judgement.clone());
-        blocking(move || consent.approve(&name, &judgement)).await
+        let (trust_store, name, judgement) =
+            (self.loader.admission.trust_store.clone(), name.to_owned(), judgement.clone());
+        blocking(move || trust_store.approve(&name, &judgement)).await
     }
 
     /// Lets go of a skill's body, which is read again when it is next needed.
     pub async fn forget(&self, skill: &Skill) {
         for (key, _) in
-            self.library.passes.iter().filter(|(key, _)| key.0 == skill.path()).collect::<Vec<_>>()
+            self.loader.passes.iter().filter(|(key, _)| key.0 == skill.path()).collect::<Vec<_>>()
         {
-            self.library.passes.invalidate(&*key).await;
+            self.loader.passes.invalidate(&*key).await;
         }
     }
 
@@ -159,16 +159,16 @@ impl Registry {
             return snapshot;
         }
         if let Err(error) = self.refresh(turn).await {
-            self.library.events.warn(format!("the skills stay as they were: {error}"));
+            self.loader.events.warn(format!("the skills stay as they were: {error}"));
         }
         self.current().snapshot
     }
 
     /// Looks for added, edited and removed skills now. Snapshots already taken do not change.
     pub async fn reload(&self) -> Result<()> {
-        self.library.passes.invalidate_all();
-        if self.current().snapshot.survey.initialized() {
-            self.library.refresh_mirrors(true).await;
+        self.loader.passes.invalidate_all();
+        if self.current().snapshot.inventory.initialized() {
+            self.loader.refresh_mirrors(true).await;
         }
         self.refresh(self.turn().await).await
     }
@@ -177,7 +177,7 @@ impl Registry {
     pub async fn reload_source(&self, address: &str) -> Result<()> {
         // A first scan that is under way must end, or it could hide the change.
         self.snapshot().await.catalog().await?;
-        for mirror in self.library.finder.mirrors().filter(|it| it.address.to_string() == address) {
+        for mirror in self.loader.finder.mirrors().filter(|it| it.address.to_string() == address) {
             mirror.refresh(true).await;
         }
         self.refresh(self.turn().await).await
@@ -185,13 +185,13 @@ impl Registry {
 
     /// The scan holds the lock itself, so that its work counts even if this caller gives up.
     async fn refresh(&self, turn: OwnedMutexGuard<()>) -> Result<()> {
-        let Some(earlier) = self.current().snapshot.survey.get().cloned() else { return Ok(()) };
-        let (library, current) = (Arc::clone(&self.library), Arc::clone(&self.current));
-        library.refresh_mirrors(false).await;
+        let Some(earlier) = self.current().snapshot.inventory.get().cloned() else { return Ok(()) };
+        let (loader, current) = (Arc::clone(&self.loader), Arc::clone(&self.current));
+        loader.refresh_mirrors(false).await;
         blocking(move || {
-            let (_turn, now) = (turn, library.survey(&earlier.records, Some(&earlier)));
+            let (_turn, now) = (turn, loader.inventory(&earlier.records, Some(&earlier)));
             let now =
-                now.map(|now| (!now.is_same(&earlier)).then(|| Snapshot::new(library, Some(now))));
+                now.map(|now| (!now.is_same(&earlier)).then(|| Snapshot::new(loader, Some(now))));
             let mut current = current.write();
             current.checked = Instant::now();
             if let Some(snapshot) = now? {

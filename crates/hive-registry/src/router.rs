@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use hive_core::{Events, Explanation, Hit, Match, Result, Skill, blocking};
-use hive_route::{Meanings, Vector};
+use hive_route::{Vector, VectorIndex};
 
-use crate::finder::Survey;
-use crate::library::Library;
+use crate::finder::Inventory;
+use crate::loader::Loader;
 use crate::vectors::Vectors;
-use crate::words::Words;
+use crate::words::LexicalIndex;
 
 /// Up to these sizes, ranking by words takes less time than handing it to another thread.
 const QUICK_SKILLS: usize = 20_000;
@@ -24,21 +24,21 @@ pub(crate) enum Subset {
 pub(crate) struct Router {
     /// In the index's order, which is that of their names.
     skills: Vec<Arc<Skill>>,
-    words: Arc<Words>,
-    meanings: Option<(Arc<Vectors>, Meanings)>,
+    words: Arc<LexicalIndex>,
+    meanings: Option<(Arc<Vectors>, VectorIndex)>,
 }
 
 impl Router {
     pub(crate) async fn new(
         skills: Vec<Arc<Skill>>,
-        words: Arc<Words>,
+        words: Arc<LexicalIndex>,
         vectors: Option<Arc<Vectors>>,
         events: &Events,
     ) -> Result<Self> {
         let Some(vectors) = vectors else { return Ok(Self { skills, words, meanings: None }) };
         let manifests = || skills.iter().map(|skill| skill.manifest());
-        let embedded = vectors.of_skills(&Meanings::texts(manifests()), events).await?;
-        let meanings = Meanings::new(manifests(), embedded).ok_or_else(|| vectors.mismatch())?;
+        let embedded = vectors.of_skills(&VectorIndex::texts(manifests()), events).await?;
+        let meanings = VectorIndex::new(manifests(), embedded).ok_or_else(|| vectors.mismatch())?;
         Ok(Self { skills, words, meanings: Some((vectors, meanings)) })
     }
 
@@ -60,7 +60,7 @@ impl Router {
 
     /// A router that has never seen the other skills. To filter its matches would not do, since the
     /// rarity of words and the bar for activating come from all that is indexed.
-    pub(crate) fn narrowed(&self, subset: &Subset, library: &Library, survey: &Survey) -> Self {
+    pub(crate) fn narrowed(&self, subset: &Subset, loader: &Loader, inventory: &Inventory) -> Self {
         let kept: Vec<usize> = match subset {
             Subset::Only(kept) => kept.clone(),
             Subset::AllBut(hidden) => {
@@ -68,7 +68,7 @@ impl Router {
             }
         };
         let skills = kept.iter().map(|position| &self.skills[*position]);
-        let (skills, words) = library.index_some(survey, skills, &self.words);
+        let (skills, words) = loader.index_some(inventory, skills, &self.words);
         let meanings = self.meanings.as_ref();
         let meanings = meanings.map(|(vectors, all)| (Arc::clone(vectors), all.only(&kept)));
         Self { skills, words: Arc::new(words), meanings }
@@ -115,7 +115,8 @@ impl Router {
     }
 
     async fn embed(&self, query: &str) -> Result<Option<Vector>> {
-        let (Some((vectors, meanings)), Some(text)) = (&self.meanings, Meanings::query_text(query))
+        let (Some((vectors, meanings)), Some(text)) =
+            (&self.meanings, VectorIndex::query_text(query))
         else {
             return Ok(None);
         };

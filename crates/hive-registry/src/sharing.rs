@@ -13,9 +13,9 @@ use walkdir::WalkDir;
 
 use crate::admission::now;
 use crate::content::{self, folder_name};
-use crate::footprint::{self, Footprint, MAX_BYTES, Reach};
 use crate::linked::Linked;
 use crate::read::read_at_most;
+use crate::skill_paths::{self, MAX_BYTES, SkillPaths, WalkScope};
 use crate::source::Package;
 use crate::source::selection::Selection;
 use crate::source::tree::{Folder, Tree};
@@ -44,11 +44,14 @@ pub fn scan(paths: &[PathBuf], policy: &Policy, parser: &dyn Parser) -> Result<V
     };
     let in_folder = |folder: PathBuf| {
         let real = folder.canonicalize().and_then(|real| {
-            Ok((Footprint::of([&real], Reach::Shared, &Linked::of(&real, Origin::Outside))?, real))
+            Ok((
+                SkillPaths::of([&real], WalkScope::Shared, &Linked::of(&real, Origin::Outside))?,
+                real,
+            ))
         });
         let content = real
             .map_err(|it| it.to_string())
-            .and_then(|(footprint, real)| footprint.read(&real).map_err(|it| it.to_string()));
+            .and_then(|(skill_paths, real)| skill_paths.read(&real).map_err(|it| it.to_string()));
         let (bundle, findings) = content.unwrap_or_else(|cause| {
             (Bundle::default(), vec![Finding::unscanned("SKILL.md", &cause)])
         });
@@ -78,7 +81,7 @@ fn skill_folders(path: &Path, parser: &dyn Parser) -> Result<Vec<PathBuf>> {
     let is_searched = |it: &walkdir::DirEntry| {
         it.depth() == 0
             || it.path().is_dir()
-                && !footprint::is_litter(it.file_name())
+                && !skill_paths::is_litter(it.file_name())
                 && it.file_name() != "node_modules"
     };
     let (mut walk, mut folders) =
@@ -98,7 +101,7 @@ fn skill_folders(path: &Path, parser: &dyn Parser) -> Result<Vec<PathBuf>> {
 
 /// The files of a skill's folder that would be packed. One that looks like a secret is an error.
 pub fn bundle(folder: &Path) -> Result<Bundle> {
-    let bundle = footprint::read_whole(folder, Reach::Shared)?.without_litter().into_owned();
+    let bundle = skill_paths::read_whole(folder, WalkScope::Shared)?.without_litter().into_owned();
     check_fit_to_share(&bundle).map(|()| bundle)
 }
 
@@ -106,7 +109,7 @@ pub fn bundle(folder: &Path) -> Result<Bundle> {
 pub fn sign(folder: &Path, key: &SigningKey, parser: &dyn Parser) -> Result<PathBuf> {
     let Package { manifest, bundle, .. } = only(select(folder, parser, true)?, folder)?;
     let bundle = bundle.without_litter();
-    if footprint::read_whole(folder, Reach::WithBytecode)
+    if skill_paths::read_whole(folder, WalkScope::WithBytecode)
         .is_ok_and(|all| all.without_litter().digest() != bundle.digest())
     {
         let message = format!(
@@ -126,7 +129,7 @@ pub fn verify(path: &Path, keys: &[TrustedKey], parser: &dyn Parser) -> Result<S
     let bundle = if is_packed(path) {
         one_package(path, parser)?.bundle
     } else {
-        footprint::read_whole(path, Reach::WithBytecode)?.without_litter().into_owned()
+        skill_paths::read_whole(path, WalkScope::WithBytecode)?.without_litter().into_owned()
     };
     hive_admit::verify(&bundle, keys, now())
 }

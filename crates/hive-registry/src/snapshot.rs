@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
-use hive_admit::{Admitted, Gate, Judgement, Origin};
+use hive_admit::{Admitted, AdmittingSource, Judgement, Origin};
 use hive_core::{ActiveSkill, Catalog, Match, Result, Skill, SkillSource, async_trait, blocking};
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
 use tokio::sync::OnceCell;
 
-use crate::finder::Survey;
-use crate::library::Library;
+use crate::finder::Inventory;
+use crate::loader::Loader;
 use crate::router::{Router, Subset};
 use crate::versions::Version;
 
@@ -18,48 +18,48 @@ const MIN_ROUTER_WEIGHT: u32 = 100;
 
 /// The skills as they were at one time. The catalog and the index are each made when first needed.
 pub struct Snapshot {
-    library: Arc<Library>,
-    pub(crate) survey: OnceCell<Arc<Survey>>,
+    loader: Arc<Loader>,
+    pub(crate) inventory: OnceCell<Arc<Inventory>>,
     router: OnceCell<Arc<Router>>,
     narrowed: Cache<Arc<Subset>, Arc<Router>>,
 }
 
 impl Snapshot {
-    pub(crate) fn new(library: Arc<Library>, survey: Option<Arc<Survey>>) -> Self {
+    pub(crate) fn new(loader: Arc<Loader>, inventory: Option<Arc<Inventory>>) -> Self {
         let weight = |_: &_, router: &Arc<Router>| {
             u32::try_from(router.len()).unwrap_or(u32::MAX).max(MIN_ROUTER_WEIGHT)
         };
         let narrowed = Cache::builder().eviction_policy(EvictionPolicy::lru()).weigher(weight);
         let narrowed = narrowed.max_capacity(MAX_NARROWED_SKILLS).build();
-        Self { library, survey: OnceCell::new_with(survey), router: OnceCell::new(), narrowed }
+        Self { loader, inventory: OnceCell::new_with(inventory), router: OnceCell::new(), narrowed }
     }
 
-    async fn survey(&self) -> Result<Arc<Survey>> {
-        let library = Arc::clone(&self.library);
+    async fn inventory(&self) -> Result<Arc<Inventory>> {
+        let loader = Arc::clone(&self.loader);
         let first = || async {
-            library.refresh_mirrors(false).await;
-            blocking(move || library.first_survey()).await
+            loader.refresh_mirrors(false).await;
+            blocking(move || loader.first_inventory()).await
         };
-        self.survey.get_or_try_init(first).await.cloned()
+        self.inventory.get_or_try_init(first).await.cloned()
     }
 
     /// The judgement on a skill as it is now, and then those on the paths that it links to.
     pub(crate) async fn judgements(&self, skill: &Arc<Skill>) -> Result<Vec<Judgement>> {
-        let (library, kept, skill) =
-            (Arc::clone(&self.library), self.locate(skill).await?, Arc::clone(skill));
-        blocking(move || library.judgements(&skill, kept.as_deref())).await
+        let (loader, kept, skill) =
+            (Arc::clone(&self.loader), self.locate(skill).await?, Arc::clone(skill));
+        blocking(move || loader.judgements(&skill, kept.as_deref())).await
     }
 
     pub(crate) fn origin(&self, skill: &Skill) -> Origin {
-        self.library.finder.origin(skill)
+        self.loader.finder.origin(skill)
     }
 
     /// Fetches a remote skill, and gives the copy of a local one if this snapshot keeps one.
     async fn locate(&self, skill: &Skill) -> Result<Option<Arc<Version>>> {
-        if let Some(mirror) = self.library.finder.mirror(skill) {
+        if let Some(mirror) = self.loader.finder.mirror(skill) {
             mirror.fetch(skill.folder()).await?;
         }
-        Ok(self.survey.get().and_then(|it| it.versions.get(skill.folder().as_os_str())).cloned())
+        Ok(self.inventory.get().and_then(|it| it.versions.get(skill.folder().as_os_str())).cloned())
     }
 
     pub(crate) async fn router_for(&self, subset: Subset) -> Result<Arc<Router>> {
@@ -67,19 +67,20 @@ impl Snapshot {
         if subset == Subset::AllBut(Vec::new()) {
             return Ok(whole);
         }
-        let (survey, library) = (self.survey().await?, Arc::clone(&self.library));
+        let (inventory, loader) = (self.inventory().await?, Arc::clone(&self.loader));
         let subset = Arc::new(subset);
         let key = Arc::clone(&subset);
-        let narrow =
-            async { blocking(move || Arc::new(whole.narrowed(&subset, &library, &survey))).await };
+        let narrow = async {
+            blocking(move || Arc::new(whole.narrowed(&subset, &loader, &inventory))).await
+        };
         Ok(self.narrowed.get_with(key, narrow).await)
     }
 
     pub(crate) async fn router(&self) -> Result<Arc<Router>> {
         let build = || async {
-            let (survey, library) = (self.survey().await?, Arc::clone(&self.library));
-            let (skills, words) = blocking(move || library.index(&survey)).await;
-            let Library { vectors, events, .. } = &*self.library;
+            let (inventory, loader) = (self.inventory().await?, Arc::clone(&self.loader));
+            let (skills, words) = blocking(move || loader.index(&inventory)).await;
+            let Loader { vectors, events, .. } = &*self.loader;
             Router::new(skills, words, vectors.clone(), events).await.map(Arc::new)
         };
         self.router.get_or_try_init(build).await.cloned()
@@ -89,30 +90,30 @@ impl Snapshot {
 #[async_trait]
 impl SkillSource for Snapshot {
     async fn catalog(&self) -> Result<Arc<Catalog>> {
-        Ok(Arc::clone(&self.survey().await?.catalog))
+        Ok(Arc::clone(&self.inventory().await?.catalog))
     }
 
     async fn find(&self, name: &str) -> Result<Option<Arc<Skill>>> {
-        let library = Arc::clone(&self.library);
-        if self.survey.get().is_none()
+        let loader = Arc::clone(&self.loader);
+        if self.inventory.get().is_none()
             && !name.contains(['@', ':'])
-            && library.finder.mirrors().next().is_none()
+            && loader.finder.mirrors().next().is_none()
         {
             let name = name.to_owned();
-            return blocking(move || library.finder.find(&name)).await;
+            return blocking(move || loader.finder.find(&name)).await;
         }
         let catalog = self.catalog().await?;
         let mut found = catalog.select(name).cloned();
         if found.is_none() && name.contains(':') {
-            let (library, name) = (Arc::clone(&library), name.to_owned());
-            found = blocking(move || library.finder.find_in_plugin(&catalog, &name)).await;
+            let (loader, name) = (Arc::clone(&loader), name.to_owned());
+            found = blocking(move || loader.finder.find_in_plugin(&catalog, &name)).await;
         }
         match found {
             // A listing does not have the settings by which a skill is started.
-            Some(listed) if library.finder.mirror(&listed).is_some() => {
+            Some(listed) if loader.finder.mirror(&listed).is_some() => {
                 self.locate(&listed).await?;
                 let state = listed.state().clone();
-                let (skill, _) = blocking(move || library.finder.read_again(&listed)).await?;
+                let (skill, _) = blocking(move || loader.finder.read_again(&listed)).await?;
                 Ok(Some(Arc::new(Skill::clone(&skill).with_state(state))))
             }
             found => Ok(found),
@@ -124,18 +125,18 @@ impl SkillSource for Snapshot {
     }
 
     async fn open(&self, skill: &Arc<Skill>) -> Result<ActiveSkill> {
-        let (library, kept, skill) =
-            (Arc::clone(&self.library), self.locate(skill).await?, Arc::clone(skill));
+        let (loader, kept, skill) =
+            (Arc::clone(&self.loader), self.locate(skill).await?, Arc::clone(skill));
         blocking(move || {
-            kept.map_or_else(|| library.finder.open(&skill), |it| library.finder.open_copy(&it))
+            kept.map_or_else(|| loader.finder.open(&skill), |it| loader.finder.open_copy(&it))
         })
         .await
     }
 }
 
 #[async_trait]
-impl Gate for Snapshot {
+impl AdmittingSource for Snapshot {
     async fn admit(&self, skill: &Arc<Skill>) -> Result<Admitted> {
-        Arc::clone(&self.library).admit(Arc::clone(skill), self.locate(skill).await?).await
+        Arc::clone(&self.loader).admit(Arc::clone(skill), self.locate(skill).await?).await
     }
 }

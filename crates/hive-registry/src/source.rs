@@ -19,8 +19,8 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use hive_admit::{Bundle, Digest, File};
 use hive_core::{
-    Error, ErrorKind, Event, Events, Manifest, Offer, Parser, Part, Remote, Result, Version,
-    VersionRange, blocking,
+    Error, ErrorKind, Event, Events, Manifest, Parser, Remote, RemoteFile, RemoteSkill, Result,
+    Version, VersionRange, blocking,
 };
 use url::Url;
 
@@ -33,8 +33,8 @@ use self::index::Index;
 use self::selection::{Selected, Selection};
 use self::tree::{Folder, Tree};
 use crate::archive;
-use crate::footprint::{MAX_BYTES, MAX_ENTRIES};
 use crate::read::read_at_most;
+use crate::skill_paths::{MAX_BYTES, MAX_ENTRIES};
 
 const PARALLEL_DOWNLOADS: usize = 8;
 
@@ -64,7 +64,7 @@ pub(crate) struct Package {
 }
 
 /// What an address turns out to hold.
-pub(crate) enum Stock {
+pub(crate) enum SourceContents {
     Files { tree: Arc<dyn Tree>, name: String, repository: Option<Arc<Repository>> },
     Listed(Arc<dyn Remote>),
 }
@@ -97,12 +97,12 @@ impl Fetcher {
     }
 
     /// Each registry, and the newest version of each skill in it.
-    pub async fn newest_offers(&self) -> Vec<(String, Result<Vec<Offer>>)> {
+    pub async fn newest_offers(&self) -> Vec<(String, Result<Vec<RemoteSkill>>)> {
         let ask = async |address: &Address| match self.open(address).await? {
-            Stock::Listed(remote) => {
+            SourceContents::Listed(remote) => {
                 Ok(choose(&remote.offers().await?, &[])?.into_iter().cloned().collect())
             }
-            Stock::Files { .. } => {
+            SourceContents::Files { .. } => {
                 Err(Error::new(ErrorKind::Config, format!("the registry {address} has no index")))
             }
         };
@@ -121,12 +121,12 @@ impl Fetcher {
     /// The skills of these names, each perhaps with a range, or all of them.
     pub(crate) async fn select(
         &self,
-        stock: &Stock,
+        source_contents: &SourceContents,
         within: Option<&str>,
         wanted: &[String],
     ) -> Result<Vec<Package>> {
-        match stock {
-            Stock::Files { tree, name, repository } => {
+        match source_contents {
+            SourceContents::Files { tree, name, repository } => {
                 let Selected { mut packages, omissions, notes } = loop {
                     let (fetcher, tree, name) = (self.clone(), Arc::clone(tree), name.clone());
                     let (within, wanted) = (within.map(str::to_owned), wanted.to_vec());
@@ -147,7 +147,7 @@ impl Fetcher {
                 }
                 Ok(packages)
             }
-            Stock::Listed(remote) => {
+            SourceContents::Listed(remote) => {
                 let (offers, mut packages) = (remote.offers().await?, Vec::new());
                 for offer in choose(&offers, wanted)? {
                     packages.push(self.download(&**remote, offer).await?);
@@ -171,12 +171,12 @@ impl Fetcher {
     }
 
     /// As `open`, for a user who is waiting.
-    pub(crate) async fn open_aloud(&self, address: &Address) -> Result<Stock> {
+    pub(crate) async fn open_aloud(&self, address: &Address) -> Result<SourceContents> {
         self.events.emit(Event::Preparing { step: format!("fetching {address}") });
         self.open(address).await
     }
 
-    pub(crate) async fn open(&self, address: &Address) -> Result<Stock> {
+    pub(crate) async fn open(&self, address: &Address) -> Result<SourceContents> {
         match &address.place {
             Place::Local(path) => {
                 let (path, http) = (path.clone(), self.http.clone());
@@ -184,11 +184,15 @@ impl Fetcher {
             }
             Place::Git(url) => {
                 let tree = Arc::new(Repository::fetch(url, address.reference.as_deref()).await?);
-                Ok(Stock::Files { repository: Some(Arc::clone(&tree)), tree, name: stem(url) })
+                Ok(SourceContents::Files {
+                    repository: Some(Arc::clone(&tree)),
+                    tree,
+                    name: stem(url),
+                })
             }
             Place::Web(url) => self.open_web(url).await,
             Place::Server(name) | Place::Host(name) => {
-                self.servers.get(name).cloned().map(Stock::Listed).ok_or_else(|| {
+                self.servers.get(name).cloned().map(SourceContents::Listed).ok_or_else(|| {
                     Error::unknown("MCP server", name, self.servers.keys().map(String::as_str))
                 })
             }
@@ -200,14 +204,19 @@ impl Fetcher {
     }
 
     /// Every part is checked against its digest, and the skill against the name that it was listed under.
-    pub(crate) async fn download(&self, remote: &dyn Remote, offer: &Offer) -> Result<Package> {
+    pub(crate) async fn download(
+        &self,
+        remote: &dyn Remote,
+        offer: &RemoteSkill,
+    ) -> Result<Package> {
         let (name, mut files, mut size) = (offer.manifest.name.clone(), Vec::new(), 0);
         let invalid = |fault: String| {
             Error::new(ErrorKind::InvalidSkill, fault)
                 .context(format_args!("cannot fetch `{}`", offer.manifest.name))
         };
-        let fetch =
-            |part: Part| async move { remote.read(&part.address).await.map(|bytes| (part, bytes)) };
+        let fetch = |part: RemoteFile| async move {
+            remote.read(&part.address).await.map(|bytes| (part, bytes))
+        };
         let mut parts = stream::iter(offer.parts.clone()).map(fetch).buffered(PARALLEL_DOWNLOADS);
         while let Some((part, bytes)) = parts.try_next().await? {
             let found = Digest::of(&bytes);
@@ -262,9 +271,9 @@ impl Fetcher {
     }
 
     /// An index below the URL, else the URL's own file, else an index at the top of its site.
-    async fn open_web(&self, url: &Url) -> Result<Stock> {
+    async fn open_web(&self, url: &Url) -> Result<SourceContents> {
         if let Some(index) = Index::find(url, &self.http).await? {
-            return Ok(Stock::Listed(Arc::new(index)));
+            return Ok(SourceContents::Listed(Arc::new(index)));
         }
         if let Some(bytes) = self.http.get(url, MAX_BYTES).await?.filter(|it| is_skill_file(it)) {
             let (name, http) = (stem(url.path()), self.http.clone());
@@ -273,7 +282,7 @@ impl Fetcher {
         let site = url.join("/").ok().filter(|_| !index::names_a_file(url));
         match site.filter(|site| site != url) {
             Some(site) if let Some(index) = Index::find(&site, &self.http).await? => {
-                Ok(Stock::Listed(Arc::new(index)))
+                Ok(SourceContents::Listed(Arc::new(index)))
             }
             _ => Err(Error::new(
                 ErrorKind::Unavailable,
@@ -284,7 +293,7 @@ impl Fetcher {
     }
 }
 
-fn open_local(path: &Path, http: Http) -> Result<Stock> {
+fn open_local(path: &Path, http: Http) -> Result<SourceContents> {
     let path = path.canonicalize().map_err(|cause| Error::io("open", path, &cause))?;
     let is_skill_md = path.file_name().is_some_and(|it| it.eq_ignore_ascii_case("SKILL.md"));
     let (name, folder) = (
@@ -303,8 +312,10 @@ fn open_local(path: &Path, http: Http) -> Result<Stock> {
         return open_file(bytes, name, &http);
     }
     Ok(match Index::in_folder(&folder, http)? {
-        Some(index) => Stock::Listed(Arc::new(index)),
-        None => Stock::Files { tree: Arc::new(Folder::new(folder)?), name, repository: None },
+        Some(index) => SourceContents::Listed(Arc::new(index)),
+        None => {
+            SourceContents::Files { tree: Arc::new(Folder::new(folder)?), name, repository: None }
+        }
     })
 }
 
@@ -316,13 +327,13 @@ fn is_skill_file(bytes: &[u8]) -> bool {
             .starts_with("---")
 }
 
-fn open_file(bytes: Vec<u8>, name: String, http: &Http) -> Result<Stock> {
+fn open_file(bytes: Vec<u8>, name: String, http: &Http) -> Result<SourceContents> {
     let tree = if archive::is_archive(&bytes) {
         archive::unpack(&bytes, &|message| http.warn(message))?
     } else {
         Bundle::new([("SKILL.md".into(), File::plain(bytes))])?
     };
-    Ok(Stock::Files { tree: Arc::new(tree), name, repository: None })
+    Ok(SourceContents::Files { tree: Arc::new(tree), name, repository: None })
 }
 
 /// A listing of files has no modes.
@@ -339,12 +350,15 @@ fn stem(source: &str) -> String {
 }
 
 /// The newest version of each wanted skill, or of every skill. A pre-release is the last choice.
-pub(crate) fn choose<'a>(offers: &'a [Offer], wanted: &[String]) -> Result<Vec<&'a Offer>> {
-    let mut by_name: BTreeMap<&str, Vec<&Offer>> = BTreeMap::new();
+pub(crate) fn choose<'a>(
+    offers: &'a [RemoteSkill],
+    wanted: &[String],
+) -> Result<Vec<&'a RemoteSkill>> {
+    let mut by_name: BTreeMap<&str, Vec<&RemoteSkill>> = BTreeMap::new();
     for offer in offers.iter().filter(|it| !it.is_yanked) {
         by_name.entry(offer.manifest.name.as_str()).or_default().push(offer);
     }
-    let age = |offer: &&Offer| Version::precedence(offer.manifest.version.as_deref());
+    let age = |offer: &&RemoteSkill| Version::precedence(offer.manifest.version.as_deref());
     if wanted.is_empty() {
         return Ok(by_name
             .into_values()
@@ -362,7 +376,7 @@ pub(crate) fn choose<'a>(offers: &'a [Offer], wanted: &[String]) -> Result<Vec<&
         let versions = by_name
             .get(name)
             .ok_or_else(|| Error::unknown("skill", name, by_name.keys().copied()))?;
-        let fits = |it: &&Offer| {
+        let fits = |it: &&RemoteSkill| {
             range.as_ref().is_none_or(|range| range.contains(it.manifest.version.as_deref()))
         };
         let found = versions.iter().copied().filter(fits).max_by_key(age);

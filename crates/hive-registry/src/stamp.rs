@@ -31,12 +31,12 @@ pub(crate) fn stamp(paths: impl Iterator<Item: AsRef<Path>>, now: SystemTime) ->
 }
 
 /// Some paths, and their state at one time.
-pub(crate) struct Seal {
+pub(crate) struct Fingerprint {
     paths: Vec<PathBuf>,
     stamp: Option<u64>,
 }
 
-impl Seal {
+impl Fingerprint {
     pub(crate) fn new(paths: impl Iterator<Item = PathBuf>, before_reading: SystemTime) -> Self {
         let paths: Vec<_> = paths.collect();
         Self { stamp: stamp(paths.iter(), before_reading), paths }

@@ -9,9 +9,9 @@ use std::time::{Duration, SystemTime};
 use hive_admit::Origin;
 use hive_core::{ActiveSkill, Skill};
 
-use crate::footprint::{self, Footprint, Kind, Reach};
 use crate::linked::Linked;
-use crate::stamp::Seal;
+use crate::skill_paths::{self, Kind, SkillPaths, WalkScope};
+use crate::stamp::Fingerprint;
 use crate::store;
 
 /// Longer than any run.
@@ -21,7 +21,7 @@ pub(crate) const COPY_LIFE: Duration = Duration::from_hours(24);
 pub(crate) struct Version {
     /// Where the copy is. It has no body, which would cost memory.
     pub(crate) copy: ActiveSkill,
-    pub(crate) original: Seal,
+    pub(crate) original: Fingerprint,
     folder: PathBuf,
 }
 
@@ -36,10 +36,10 @@ impl Version {
         let skill = active.skill();
         let real = skill.folder().canonicalize()?;
         let tops = || active.links().iter().chain([&real]);
-        let reach = Reach::of(origin);
-        let footprint = Footprint::of(tops(), reach, &Linked::of(&real, origin))?;
-        if !footprint.is_whole {
-            return Err(io::Error::other(footprint::too_large()));
+        let reach = WalkScope::of(origin);
+        let skill_paths = SkillPaths::of(tops(), reach, &Linked::of(&real, origin))?;
+        if !skill_paths.is_whole {
+            return Err(io::Error::other(skill_paths::too_large()));
         }
         let plugin = Some(active.plugin_folder()).filter(|it| *it != skill.folder());
         // Everything keeps its place below this folder, so that relative paths still lead there.
@@ -48,16 +48,17 @@ impl Version {
         };
         let base = real.ancestors().skip(1).find(holds_all).unwrap_or(&real);
 
-        let original = Seal::new(footprint.paths().chain([skill.folder().into()]), began);
+        let original = Fingerprint::new(skill_paths.paths().chain([skill.folder().into()]), began);
         let named =
             original.stamp().map(|stamp| copies.join(format!("{stamp:016x}{}", reach as u8)));
         let folder = match named {
             Some(folder) if store::keep_alive(&folder) => folder,
-            named => write(&footprint, base, copies, named)?,
+            named => write(&skill_paths, base, copies, named)?,
         };
 
         let moved = |path: &Path| folder.join(path.strip_prefix(base).unwrap_or(path));
-        let bulk = footprint.entries.iter().filter(|it| it.1 == Kind::Bulk).map(|it| it.0.clone());
+        let bulk =
+            skill_paths.entries.iter().filter(|it| it.1 == Kind::Bulk).map(|it| it.0.clone());
         let path = moved(&real).join(skill.path().file_name().unwrap_or_default());
         let copy = ActiveSkill::new(Arc::new(Skill::clone(skill).moved_to(path)), "")
             .with_plugin(plugin.map(moved))
@@ -73,14 +74,14 @@ impl Version {
 }
 
 fn write(
-    footprint: &Footprint,
+    skill_paths: &SkillPaths,
     base: &Path,
     copies: &Path,
     named: Option<PathBuf>,
 ) -> io::Result<PathBuf> {
     let draft = tempfile::tempdir_in(copies)?;
     let moved = |path: &Path| draft.path().join(path.strip_prefix(base).unwrap_or(path));
-    for (path, kind) in &footprint.entries {
+    for (path, kind) in &skill_paths.entries {
         let target = moved(path);
         // One linked path may lie in another.
         if target.symlink_metadata().is_ok() {
@@ -91,7 +92,7 @@ fn write(
             Kind::Folder => fs::create_dir(target)?,
             Kind::File => fs::copy(path, target).map(drop)?,
             Kind::Bulk => store::link(path, &target)?,
-            Kind::Link => store::link(&destination(path, footprint)?, &target)?,
+            Kind::Link => store::link(&destination(path, skill_paths)?, &target)?,
         }
     }
     // Files too fresh to have a stamp get a copy of their own, as does the loser of a race.
@@ -99,8 +100,8 @@ fn write(
 }
 
 /// A relative link to something that is copied too stays as it is, and any other keeps its target.
-fn destination(link: &Path, footprint: &Footprint) -> io::Result<PathBuf> {
-    let is_copied = |real: &PathBuf| footprint.entries.iter().any(|it| it.0 == *real);
+fn destination(link: &Path, skill_paths: &SkillPaths) -> io::Result<PathBuf> {
+    let is_copied = |real: &PathBuf| skill_paths.entries.iter().any(|it| it.0 == *real);
     match link.canonicalize() {
         Ok(real) if !is_copied(&real) => Ok(real),
         _ => fs::read_link(link),

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use hive_admit::{Admitted, Gate, Judgement};
+use hive_admit::{Admitted, AdmittingSource, Judgement};
 use hive_core::{
     ActiveSkill, Catalog, Confidence, Error, ErrorKind, Explanation, Match, Result, Skill,
     SkillName, SkillSource, State, async_trait,
@@ -232,7 +232,7 @@ impl SkillSource for View {
 }
 
 #[async_trait]
-impl Gate for View {
+impl AdmittingSource for View {
     async fn admit(&self, skill: &Arc<Skill>) -> Result<Admitted> {
         self.holder(skill.name().as_str()).await?.admit(skill).await
     }

@@ -8,13 +8,13 @@ use hive_core::{Document, Entry, Index, Matcher, Skill};
 
 use crate::store;
 
-pub(crate) struct Words {
+pub(crate) struct LexicalIndex {
     /// Of each indexed skill's files, in the index's order.
     digests: Vec<u128>,
     pub(crate) index: Box<dyn Index>,
 }
 
-impl Words {
+impl LexicalIndex {
     pub(crate) fn load(path: &Path, matcher: &dyn Matcher) -> Option<Self> {
         store::load(path, |digests, bytes| Some(Self { digests, index: matcher.restore(bytes)? }))
     }

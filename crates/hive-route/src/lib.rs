@@ -35,7 +35,7 @@ pub use hive_core;
 
 pub use crate::bm25::Bm25;
 pub use crate::keyword::Keyword;
-pub use crate::meanings::{Meanings, Vector};
+pub use crate::meanings::{Vector, VectorIndex};
 pub use crate::mention::{Command, mentions};
 pub use crate::selection::{Listing, Selection};
 pub use crate::sentence::{Given, Input, Reading, Sentence};

@@ -45,7 +45,7 @@ const BYSTANDERS: [&str; 12] = [
 /// The vectors of some skills, which add to the scores of an [`Index`] of the same skills.
 ///
 /// Its thresholds assume that the index scores on the scale of [`Bm25`](crate::Bm25).
-pub struct Meanings {
+pub struct VectorIndex {
     bystanders: Vec<Vector>,
     /// For each skill, the whole and then its passages.
     skills: Vec<Vec<Vector>>,
@@ -59,7 +59,7 @@ struct Blend {
     grades: Grades,
 }
 
-impl Meanings {
+impl VectorIndex {
     /// What to embed for these skills.
     pub fn texts<'a>(skills: impl Iterator<Item = &'a Manifest>) -> Vec<String> {
         BYSTANDERS
@@ -74,7 +74,7 @@ impl Meanings {
         passages::of_query(query)
     }
 
-    /// Takes the vectors of [`Meanings::texts`]. `None` if they differ in length.
+    /// Takes the vectors of [`VectorIndex::texts`]. `None` if they differ in length.
     pub fn new<'a>(
         skills: impl Iterator<Item = &'a Manifest>,
         vectors: Vec<Vector>,

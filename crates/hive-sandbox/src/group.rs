@@ -22,7 +22,7 @@ pub(crate) struct Findings {
     pub(crate) hosts_denied: Vec<String>,
     /// The back end is still building the sandbox, and has not started the command.
     pub(crate) is_setting_up: bool,
-    /// The CPU time at the last look, and how much of that went on a resident's earlier questions.
+    /// The CPU time at the last look, and how much of that went on a warm process's earlier questions.
     pub(crate) cpu_time: Duration,
     pub(crate) earlier_cpu_time: Duration,
 }

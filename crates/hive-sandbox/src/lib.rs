@@ -27,9 +27,9 @@ mod output;
 mod pipe;
 mod policy;
 mod process;
-mod resident;
 mod run;
 mod secrets;
+mod warm_process;
 
 pub use hive_core;
 
@@ -41,9 +41,9 @@ use crate::linux as os;
 use crate::macos as os;
 pub use crate::output::{Output, Protection, Status};
 pub use crate::policy::{Backend, Level, Limits, Policy};
-pub use crate::resident::Resident;
 pub use crate::run::run;
 pub use crate::secrets::Secrets;
+pub use crate::warm_process::WarmProcess;
 
 /// Lets a host that holds much memory start confined commands quickly. Call it first in `main`.
 ///

@@ -125,7 +125,7 @@ pub struct Policy {
     pub(crate) level: Level,
     pub(crate) limits: Limits,
     /// Its limits hold for each question, and so the kernel cannot be given the one on CPU time.
-    pub(crate) is_resident: bool,
+    pub(crate) is_warm_process: bool,
     pub(crate) read: Vec<PathBuf>,
     pub(crate) write: Vec<PathBuf>,
     pub(crate) network: bool,
@@ -141,7 +141,7 @@ impl Policy {
         let (limits, read, write, hosts, backend) = Default::default();
         let (network, execute, explores) = (false, true, false);
         Self {
-            is_resident: false,
+            is_warm_process: false,
             level,
             limits,
             read,

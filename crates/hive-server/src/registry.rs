@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use hive_facade::admission::Digest;
 use hive_facade::cluster::{NodePolicy, Store};
-use hive_facade::sharing::{Offer, Release, Remote};
+use hive_facade::sharing::{Release, Remote, RemoteSkill};
 use hive_facade::{Error, ErrorKind, Result, async_trait};
 use serde_json::json;
 use tokio::sync::{Mutex, watch};
@@ -40,7 +40,7 @@ struct Known {
 }
 
 /// What came of offering a version.
-pub(crate) enum Fate {
+pub(crate) enum PublishResult {
     New,
     Same,
     Taken,
@@ -53,7 +53,7 @@ impl Registry {
     }
 
     /// The archive comes first, so that no record names one that is not there.
-    pub(crate) async fn publish(&self, release: Release, publisher: &str) -> Result<Fate> {
+    pub(crate) async fn publish(&self, release: Release, publisher: &str) -> Result<PublishResult> {
         let Release { manifest, archive, digest, judgement, .. } = release;
         let version = manifest.version.unwrap_or_default();
         let key = version_key(manifest.name.as_str(), &version).ok_or_else(|| {
@@ -76,16 +76,16 @@ impl Registry {
             publisher: publisher.into(),
         };
         self.store.put(&archive_key(digest), archive).await?;
-        let fate = if self
+        let result = if self
             .store
             .create(&format!("versions/{key}"), json!(record).to_string())
             .await?
         {
-            Fate::New
+            PublishResult::New
         } else {
             match Record::read(&self.store, &key).await? {
-                Some(winner) if winner.digest == digest => Fate::Same,
-                Some(_) => return Ok(Fate::Taken),
+                Some(winner) if winner.digest == digest => PublishResult::Same,
+                Some(_) => return Ok(PublishResult::Taken),
                 // S3 also turns a writer away while another is still at it.
                 None => {
                     return Err(Error::new(
@@ -95,7 +95,7 @@ impl Registry {
                 }
             }
         };
-        self.leave_mark().await.map(|()| fate)
+        self.leave_mark().await.map(|()| result)
     }
 
     /// Whether there is such a version.
@@ -183,7 +183,7 @@ impl Registry {
 /// Makes what a workspace has published usable in its own runs.
 #[async_trait]
 impl Remote for Registry {
-    async fn offers(&self) -> Result<Vec<Offer>> {
+    async fn offers(&self) -> Result<Vec<RemoteSkill>> {
         Ok(self.list().await?.offered().into_values().map(Record::offer).collect())
     }
 

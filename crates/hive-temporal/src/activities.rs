@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_facade::cluster::{Receipt, Station, Ticket};
+use hive_facade::cluster::{RunRef, StepWorker, WorkerResult};
 use hive_facade::{ErrorKind, Result};
-use hive_plan::Order;
+use hive_plan::AttemptRequest;
 use serde::{Deserialize, Serialize};
 use temporalio_macros::activities;
 use temporalio_sdk::ApplicationFailure;
@@ -14,12 +14,12 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 /// A worker hears of a cancellation only in the answer to a heartbeat.
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
 
-pub(crate) struct Steps(pub(crate) Station);
+pub(crate) struct Steps(pub(crate) StepWorker);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Assignment {
-    pub(crate) ticket: Ticket,
-    pub(crate) order: Order,
+    pub(crate) ticket: RunRef,
+    pub(crate) order: AttemptRequest,
 }
 
 #[activities]
@@ -28,8 +28,8 @@ impl Steps {
     pub(crate) async fn begin(
         self: Arc<Self>,
         ctx: ActivityContext,
-        ticket: Ticket,
-    ) -> Result<Receipt, ActivityError> {
+        ticket: RunRef,
+    ) -> Result<WorkerResult, ActivityError> {
         beating(&ctx, self.0.begin(&ticket)).await
     }
 
@@ -38,7 +38,7 @@ impl Steps {
         self: Arc<Self>,
         ctx: ActivityContext,
         assignment: Assignment,
-    ) -> Result<Receipt, ActivityError> {
+    ) -> Result<WorkerResult, ActivityError> {
         beating(&ctx, self.0.attempt(&assignment.ticket, assignment.order)).await
     }
 }
@@ -46,8 +46,8 @@ impl Steps {
 /// A cancellation drops the work, which ends its scripts.
 async fn beating(
     ctx: &ActivityContext,
-    work: impl Future<Output = Result<Receipt>>,
-) -> Result<Receipt, ActivityError> {
+    work: impl Future<Output = Result<WorkerResult>>,
+) -> Result<WorkerResult, ActivityError> {
     let heartbeats = async {
         while ctx.record_heartbeat(()).await.is_ok() {
             tokio::time::sleep(HEARTBEAT).await;

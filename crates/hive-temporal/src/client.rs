@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 use futures::stream::BoxStream;
 use futures::{StreamExt, future};
 use hive_facade::cluster::Store;
-use hive_facade::cluster::{Cluster, News, Submission};
+use hive_facade::cluster::{Cluster, Submission, WorkflowEvent};
 use hive_facade::{Error, ErrorKind, Result, async_trait};
 use temporalio_client::errors::{ClientConnectError, WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::grpc::WorkflowService;
@@ -95,13 +95,13 @@ impl Cluster for Temporal {
         }
     }
 
-    fn follow(&self, name: &str, waits: bool) -> BoxStream<'static, Result<News>> {
+    fn follow(&self, name: &str, waits: bool) -> BoxStream<'static, Result<WorkflowEvent>> {
         let options = WorkflowFetchHistoryOptions::builder().wait_new_event(waits).build();
         let history = self.client.get_workflow_handle::<PlanWorkflow>(name).fetch_history(options);
         let news = history.filter_map(|event| {
             future::ready(match event {
                 Ok(event) => news(event).map(Ok),
-                Err(WorkflowInteractionError::NotFound(_)) => Some(Ok(News::Unknown)),
+                Err(WorkflowInteractionError::NotFound(_)) => Some(Ok(WorkflowEvent::Unknown)),
                 Err(fault) => Some(Err(interaction(fault))),
             })
         });
@@ -117,22 +117,25 @@ impl Cluster for Temporal {
     }
 }
 
-fn news(event: HistoryEvent) -> Option<News> {
+fn news(event: HistoryEvent) -> Option<WorkflowEvent> {
     Some(match event.attributes? {
         Attributes::WorkflowPropertiesModifiedEventAttributes(change) => {
             let parcel =
                 serde_json::from_slice(&change.upserted_memo?.fields.get(TOOK)?.data).ok()?;
             let time = event.event_time.and_then(|it| SystemTime::try_from(it).ok());
-            News::Took(parcel, time.unwrap_or_else(SystemTime::now))
+            WorkflowEvent::Took(parcel, time.unwrap_or_else(SystemTime::now))
         }
-        Attributes::WorkflowExecutionCompletedEventAttributes(_) => News::Finished,
+        Attributes::WorkflowExecutionCompletedEventAttributes(_) => WorkflowEvent::Finished,
         Attributes::WorkflowExecutionFailedEventAttributes(failed) => {
             let causes = std::iter::successors(failed.failure.as_ref(), |it| it.cause.as_deref());
-            News::Failed(format!("a worker failed: {}", causes.last().map_or("", |it| &it.message)))
+            WorkflowEvent::Failed(format!(
+                "a worker failed: {}",
+                causes.last().map_or("", |it| &it.message)
+            ))
         }
         Attributes::WorkflowExecutionCanceledEventAttributes(_)
         | Attributes::WorkflowExecutionTerminatedEventAttributes(_)
-        | Attributes::WorkflowExecutionTimedOutEventAttributes(_) => News::Stopped,
+        | Attributes::WorkflowExecutionTimedOutEventAttributes(_) => WorkflowEvent::Stopped,
         _ => return None,
     })
 }

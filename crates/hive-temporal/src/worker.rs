@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use hive_facade::cluster::Station;
+use hive_facade::cluster::StepWorker;
 use hive_facade::{ErrorKind, Hive, Result};
 use temporalio_client::WorkflowHistory;
 use temporalio_sdk::runtime::RuntimeOptions;
@@ -42,16 +42,16 @@ impl Worker {
         let failed = |fault: &(dyn std::error::Error + 'static)| {
             failure(ErrorKind::Unavailable, "work for Temporal", fault)
         };
-        let station = Station::open(self.hive, self.temporal.store.clone()).await?;
+        let step_worker = StepWorker::open(self.hive, self.temporal.store.clone()).await?;
         let tuner = TunerHolder::builder()
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(100))
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(self.concurrency))
             .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(1))
             .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
-        let options = WorkerOptions::new(self.temporal.queue(station.workspace()))
+        let options = WorkerOptions::new(self.temporal.queue(step_worker.workspace()))
             .register_workflow::<PlanWorkflow>()
             .map_err(|it| failed(&it))?
-            .register_activities(Steps(station))
+            .register_activities(Steps(step_worker))
             .tuner(tuner.build())
             .max_heartbeat_throttle_interval(HEARTBEAT)
             .graceful_shutdown_period(self.drain)

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::select_all;
-use hive_facade::cluster::{Receipt, Submission};
+use hive_facade::cluster::{Submission, WorkerResult};
 use hive_plan::{Machine, Plan};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
@@ -18,7 +18,7 @@ use temporalio_sdk::{
 
 use crate::activities::{Assignment, Steps};
 
-/// The memo that names each parcel as the machine takes it. Followers read these from the history,
+/// The memo that names each stored result as the machine takes it. Followers read these from the history,
 /// which needs no worker and gives them the machine's own order.
 pub(crate) const TOOK: &str = "took";
 /// How long a worker may be silent before it counts as dead.
@@ -49,9 +49,10 @@ impl PlanWorkflow {
         let (mut running, mut failure) = (vec![begin.boxed_local()], None);
         // After a failure the other steps still end, since one may be having its effect.
         while !running.is_empty() {
-            let ended: Result<Receipt, ActivityExecutionError>;
+            let ended: Result<WorkerResult, ActivityExecutionError>;
             (ended, _, running) = select_all(running).await;
-            let Ok(Receipt { parcel, input, .. }) = ended.map_err(|fault| failure = Some(fault))
+            let Ok(WorkerResult { parcel, input, .. }) =
+                ended.map_err(|fault| failure = Some(fault))
             else {
                 continue;
             };

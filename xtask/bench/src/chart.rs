@@ -12,16 +12,19 @@ pub(crate) fn draw(rows: &[Row]) -> String {
         let Target::AtLeast(_) = row.target else { return None };
         Some((row.measure.strip_prefix(SUBJECT)?, row.baseline?, row.measured))
     });
-    let bars: Vec<String> = (1..).zip(bars).map(|(place, (label, baseline, measured))| {
-        let top = f64::from(place) * ROW;
-        format!(
-            r#"<text x="{}" y="{}" text-anchor="end">{label}</text>{}{}"#,
-            LEFT - 10.0,
-            top + 20.0,
-            bar(top, measured, "#d98e04"),
-            bar(top + 16.0, baseline, "#b4b8bf"),
-        )
-    }).collect();
+    let bars: Vec<String> = (1..)
+        .zip(bars)
+        .map(|(place, (label, baseline, measured))| {
+            let top = f64::from(place) * ROW;
+            format!(
+                r#"<text x="{}" y="{}" text-anchor="end">{label}</text>{}{}"#,
+                LEFT - 10.0,
+                top + 20.0,
+                bar(top, measured, "#d98e04"),
+                bar(top + 16.0, baseline, "#b4b8bf"),
+            )
+        })
+        .collect();
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{}" font-family="sans-serif" font-size="13" role="img">
 <title>Hit@1 of Hive and of the best baseline</title><rect width="100%" height="100%" fill="#fff"/>

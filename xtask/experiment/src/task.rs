@@ -19,14 +19,14 @@ pub(crate) struct Step {
     inputs: Vec<usize>,
     number: i64,
     pub(crate) truth: Vec<i64>,
-    bounds: Bounds,
+    bounds: RunLimits,
     /// An author checks the last step and every other one, but in a subtle task only the last.
     pub(crate) is_checked: bool,
 }
 
 /// What an author can say of a step without seeing the data: twelve numbers from 0 to 100 go in.
 #[derive(Clone, Copy)]
-struct Bounds {
+struct RunLimits {
     values: (i64, i64),
     count: (usize, usize),
 }
@@ -52,7 +52,7 @@ impl Task {
                     ),
                     _ => (
                         (0..LOADED).map(|_| random.i64(0..=100)).collect(),
-                        Bounds { values: (0, 100), count: (LOADED, LOADED) },
+                        RunLimits { values: (0, 100), count: (LOADED, LOADED) },
                     ),
                 };
             let is_checked = kind != "subtle" && steps.len() % 2 == 1;
@@ -81,7 +81,7 @@ impl Task {
 
 impl Step {
     pub(crate) fn checks(&self) -> Vec<Value> {
-        let Bounds { values: (low, high), count: (fewest, most) } = self.bounds;
+        let RunLimits { values: (low, high), count: (fewest, most) } = self.bounds;
         let checks = [
             json!({ "subject": "values", "check": "min_length", "n": fewest }),
             json!({ "subject": "values", "check": "max_length", "n": most }),
@@ -93,7 +93,7 @@ impl Step {
 
     /// The same checks, judged without the engine.
     pub(crate) fn passes(&self, output: &Value) -> bool {
-        let Bounds { values: (low, high), count: (fewest, most) } = self.bounds;
+        let RunLimits { values: (low, high), count: (fewest, most) } = self.bounds;
         serde_json::from_value::<Vec<i64>>(output["values"].clone()).is_ok_and(|values| {
             !self.is_checked
                 || (fewest..=most).contains(&values.len())
@@ -102,7 +102,7 @@ impl Step {
     }
 }
 
-impl Bounds {
+impl RunLimits {
     fn after(self, operation: &str, other: Self, k: i64) -> Self {
         let Self { values: (low, high), count: (fewest, most) } = self;
         let times = |count: usize| i64::try_from(count).unwrap_or_default();

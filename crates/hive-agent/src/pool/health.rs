@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use hive_core::Conduct;
+use hive_core::UseResult;
 use tokio::time::Instant;
 
 /// When a skill is retired. A success starts both counts again, and 0 turns one off.
@@ -35,10 +35,10 @@ pub(super) struct Health {
 }
 
 impl Health {
-    pub(super) fn record(&mut self, conduct: Conduct) {
+    pub(super) fn record(&mut self, conduct: UseResult) {
         self.calls += 1;
-        self.recent = self.recent << 1 | u64::from(conduct == Conduct::Succeeded);
-        if conduct == Conduct::Succeeded {
+        self.recent = self.recent << 1 | u64::from(conduct == UseResult::Succeeded);
+        if conduct == UseResult::Succeeded {
             (self.failures, self.breaches) = (0, 0);
         }
     }
@@ -46,12 +46,12 @@ impl Health {
     /// Counts a bad run, and says why if that retires the skill.
     pub(super) fn strike(
         &mut self,
-        conduct: Conduct,
+        conduct: UseResult,
         rules: Retirement,
         now: Instant,
     ) -> Option<String> {
         let (count, most, deed) = match conduct {
-            Conduct::BrokeLimit => (&mut self.breaches, rules.breaches, "broke its limits"),
+            UseResult::BrokeLimit => (&mut self.breaches, rules.breaches, "broke its limits"),
             _ => (&mut self.failures, rules.failures, "failed"),
         };
         *count = count.saturating_add(1);

@@ -12,12 +12,12 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
     let files: Vec<String> =
         setup.config.files().iter().map(|it| it.display().to_string()).collect();
     let hive = setup.build().await?;
-    let (checkup, catalog, home) = (hive.doctor().await, hive.catalog().await?, default_home());
+    let (report, catalog, home) = (hive.doctor().await, hive.catalog().await?, default_home());
     hive.close().await;
     let (skills, diagnostics) = (catalog.skills().len(), catalog.diagnostics());
     if common.json {
-        let mut document = json!(checkup);
-        document["ok"] = checkup.is_workable().into();
+        let mut document = json!(report);
+        document["ok"] = report.is_workable().into();
         document["home"] = home.to_string_lossy().into();
         document["following"] = json!(hive.following());
         document["config"] = files.into();
@@ -25,14 +25,14 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
         document["diagnostics"] = json!(diagnostics);
         console::json(&document);
     } else {
-        section("Runtimes", &checkup.runtimes);
-        section("Installers", &checkup.installers);
-        section("Confinement", &checkup.levels);
-        if !checkup.mcp.is_empty() {
-            section("MCP servers", &checkup.mcp);
+        section("Runtimes", &report.runtimes);
+        section("Installers", &report.installers);
+        section("Confinement", &report.levels);
+        if !report.mcp.is_empty() {
+            section("MCP servers", &report.mcp);
         }
-        section("Models", &checkup.models);
-        if checkup.models.is_empty() {
+        section("Models", &report.models);
+        if report.models.is_empty() {
             console::line(
                 "  none, so only intents can answer; name one with --model or HIVE_MODEL",
             );
@@ -54,7 +54,7 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
             policies.iter().map(|it| format!("  policy  {it}")).for_each(console::line);
         }
     }
-    Ok(checkup.is_workable().into())
+    Ok(report.is_workable().into())
 }
 
 fn section(title: &str, checks: &[Check]) {

@@ -76,37 +76,37 @@ impl Builder {
 
     /// The most model calls of one agent. The default is 25.
     pub fn max_steps(mut self, steps: usize) -> Self {
-        self.bounds.max_steps = steps;
+        self.limits.max_steps = steps;
         self
     }
 
     /// How deep `call_skill` may nest. The default is 5, and 0 turns delegation off.
     pub fn max_call_depth(mut self, depth: usize) -> Self {
-        self.bounds.max_call_depth = depth;
+        self.limits.max_call_depth = depth;
         self
     }
 
     /// The most calls of `call_skill` in one run. The default is 100.
     pub fn max_skill_calls(mut self, calls: usize) -> Self {
-        self.bounds.max_skill_calls = calls;
+        self.limits.max_skill_calls = calls;
         self
     }
 
     /// The most calls of one turn that run at once. The default is 4.
     pub fn max_parallel_calls(mut self, calls: usize) -> Self {
-        self.bounds.max_parallel_calls = calls;
+        self.limits.max_parallel_calls = calls;
         self
     }
 
     /// The size of a prompt past which its oldest parts are left out. The default is 100,000 tokens.
     pub fn context_tokens(mut self, tokens: usize) -> Self {
-        self.bounds.context_tokens = tokens;
+        self.limits.context_tokens = tokens;
         self
     }
 
     /// The most tokens that a run and its delegates may spend.
     pub fn max_run_tokens(mut self, tokens: u64) -> Self {
-        self.bounds.max_run_tokens = Some(tokens);
+        self.limits.max_run_tokens = Some(tokens);
         self
     }
 

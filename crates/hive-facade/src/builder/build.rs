@@ -4,7 +4,7 @@ use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
-use hive_admit::{Gate, Origin, Policy};
+use hive_admit::{AdmittingSource, Origin, Policy};
 use hive_agent::Pool;
 use hive_core::{Error, ErrorKind, Result, SkillSource, ToolSpec, blocking};
 use hive_exec::Executor;
@@ -61,7 +61,7 @@ impl Builder {
             Some(parent) => parent.executor.beside(self.scripts.clone())?,
             None => Executor::new(self.scripts.clone(), home.join("cache"))?,
         };
-        self.bounds.eager = self.loading == Loading::Eager;
+        self.limits.eager = self.loading == Loading::Eager;
 
         let mut defined_tools =
             parent.as_ref().map(|it| Arc::clone(&it.defined_tools)).unwrap_or_default();
@@ -108,11 +108,11 @@ impl Builder {
 
     fn check(&self) -> Result<()> {
         let wrong = |message: String| Err(Error::new(ErrorKind::Config, message));
-        let (bounds, concurrency) = (self.bounds, self.resilience.concurrency);
+        let (limits, concurrency) = (self.limits, self.resilience.concurrency);
         for (key, value) in [
-            ("max_steps", bounds.max_steps),
-            ("max_activated_skills", bounds.max_activated_skills),
-            ("max_parallel_calls", bounds.max_parallel_calls),
+            ("max_steps", limits.max_steps),
+            ("max_activated_skills", limits.max_activated_skills),
+            ("max_parallel_calls", limits.max_parallel_calls),
             ("model_concurrency", concurrency),
         ] {
             if value == 0 {
@@ -157,7 +157,7 @@ impl Builder {
         if let Some(choice) = self.embedder.clone() {
             options.embedder = Some(choice.load(self.resilience, &self.events).await?);
         }
-        if self.bounds.eager {
+        if self.limits.eager {
             options.cache_size = u64::MAX;
         }
         options.events = self.events.clone();

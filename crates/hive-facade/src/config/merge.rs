@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use hive_agent::{Bounds, Resilience};
+use hive_agent::{Resilience, RunLimits};
 use hive_exec::Install;
 use hive_registry::Options;
 use hive_sandbox::{Backend, Level, Limits};
@@ -24,12 +24,12 @@ impl Layer {
     pub(super) fn merge(&mut self, over: Self, trust: Trust) -> Vec<&'static str> {
         let mut merge = Merge { trust, ignored: Vec::new() };
         let (default_steps, default_timeout) =
-            (Bounds::default().max_steps, Seconds(Resilience::default().timeout));
+            (RunLimits::default().max_steps, Seconds(Resilience::default().timeout));
         self.skills.0.splice(..0, over.skills.0);
         merge.grant("models", &mut self.models, over.models);
         merge.limit("max_steps", &mut self.max_steps, over.max_steps, default_steps);
         merge.limit("model_timeout", &mut self.model_timeout, over.model_timeout, default_timeout);
-        let default = Bounds::default();
+        let default = RunLimits::default();
         merge.grant("mcp", &mut self.mcp, over.mcp);
         merge.trusted("system_prompt", &mut self.system_prompt, over.system_prompt);
         merge.trusted("model_retries", &mut self.model_retries, over.model_retries);
@@ -62,7 +62,7 @@ struct Merge {
 impl Merge {
     #[rustfmt::skip]
     fn loading(&mut self, base: &mut LoadingLayer, over: &LoadingLayer) {
-        let default = Bounds::default();
+        let default = RunLimits::default();
         base.matcher = over.matcher.or(base.matcher);
         // An embedder is sent every request, and a reload takes in skills that nobody has seen.
         self.trusted("loading.embedder", &mut base.embedder, over.embedder.clone());

@@ -3,9 +3,9 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::Path;
 use std::sync::Arc;
 
-use hive_agent::Bounds;
+use hive_agent::RunLimits;
 use hive_core::{Error, Events, Result};
-use hive_exec::Ceiling;
+use hive_exec::PolicyCap;
 use hive_registry::View;
 use serde::Deserialize;
 use serde_json::Value;
@@ -26,7 +26,7 @@ pub(crate) struct Rules {
     deny_skills: Arc<HashSet<String>>,
     max_steps: Option<NonZeroUsize>,
     max_run_tokens: Option<NonZeroU64>,
-    pub(crate) scripts: Ceiling,
+    pub(crate) scripts: PolicyCap,
 }
 
 impl NodePolicy {
@@ -57,7 +57,7 @@ impl Rules {
             events.warn(format!(
                 "no skill is used, since the registry's policy cannot be read: {error}"
             ));
-            Self { skills: Some(Arc::default()), scripts: Ceiling::off(), ..Self::default() }
+            Self { skills: Some(Arc::default()), scripts: PolicyCap::off(), ..Self::default() }
         });
         rules.scripts.resolve_paths();
         rules
@@ -67,12 +67,12 @@ impl Rules {
         self.skills.iter().cloned().fold(view, View::only).without(Arc::clone(&self.deny_skills))
     }
 
-    pub(crate) fn narrow_bounds(&self, mut bounds: Bounds) -> Bounds {
-        bounds.max_steps =
-            self.max_steps.map_or(usize::MAX, NonZeroUsize::get).min(bounds.max_steps);
-        bounds.max_run_tokens =
-            self.max_run_tokens.map(NonZeroU64::get).into_iter().chain(bounds.max_run_tokens).min();
-        bounds
+    pub(crate) fn narrow_limits(&self, mut limits: RunLimits) -> RunLimits {
+        limits.max_steps =
+            self.max_steps.map_or(usize::MAX, NonZeroUsize::get).min(limits.max_steps);
+        limits.max_run_tokens =
+            self.max_run_tokens.map(NonZeroU64::get).into_iter().chain(limits.max_run_tokens).min();
+        limits
     }
 
     fn parse(policy: &Value) -> Result<Self> {

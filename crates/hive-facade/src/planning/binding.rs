@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use hive_admit::{Admitted, Gate, Trust};
+use hive_admit::{Admitted, AdmittingSource, Trust};
 use hive_core::{
     Confidence, Effect, Error, ErrorKind, Intent, Result, Skill, SkillSource, State, Version,
     VersionRange,
 };
-use hive_plan::{Binding, Node, Offer, Role};
+use hive_plan::{Binding, Node, Role, StepCandidate};
 
-use super::crew::Crew;
+use super::runner::StepRunner;
 
 const MAX_VARIANTS: usize = 2;
 const MAX_SUBSTITUTES: usize = 3;
@@ -21,7 +21,7 @@ const MAX_CANDIDATES: usize = 20;
 /// A skill, and the name to ask for it by.
 type Candidate = (String, Arc<Skill>);
 
-impl Crew<'_> {
+impl StepRunner<'_> {
     pub(super) async fn bind_intent(&self, node: &Node, name: &str) -> Result<Binding> {
         let mut trusted = Vec::new();
         let (asked, own) = if let Some(wanted) = &node.skill {
@@ -83,13 +83,17 @@ impl Crew<'_> {
         Ok(Binding::new(own, others))
     }
 
-    pub(super) async fn find_adapters(&self) -> Result<Vec<Arc<Offer>>> {
+    pub(super) async fn find_adapters(&self) -> Result<Vec<Arc<StepCandidate>>> {
         let (trusted, _) = self.by_trust(self.offering("adapt").await?).await;
         Ok(self.offers(trusted, "adapt", Role::Own, MAX_ADAPTERS, false).await)
     }
 
     /// What another machine has offered, under the name by which this one has the same files.
-    pub(super) async fn offer_here(&self, offer: &Offer, agent: Option<&Node>) -> Result<Offer> {
+    pub(super) async fn offer_here(
+        &self,
+        offer: &StepCandidate,
+        agent: Option<&Node>,
+    ) -> Result<StepCandidate> {
         let refused = |message: String| {
             Error::new(ErrorKind::Refused, message)
                 .with_hint("give all workers the same skills and grants, and resume the run")
@@ -127,8 +131,8 @@ impl Crew<'_> {
         node: &Node,
         skill: Option<Candidate>,
         role: Role,
-    ) -> Result<Offer> {
-        let (shared, mut offer) = (self.shared, Offer::new(role));
+    ) -> Result<StepCandidate> {
+        let (shared, mut offer) = (self.shared, StepCandidate::new(role));
         let mut reaches_out = !shared.settings.tools.is_empty() || !shared.mcp.is_empty();
         if let Some((asked, skill)) = skill {
             let admitted = self.skills.admit(&skill).await?;
@@ -248,7 +252,7 @@ impl Crew<'_> {
         role: Role,
         most: usize,
         is_vouched: bool,
-    ) -> Vec<Arc<Offer>> {
+    ) -> Vec<Arc<StepCandidate>> {
         let mut offers = Vec::new();
         for (asked, skill) in candidates {
             let offer =
@@ -269,9 +273,14 @@ fn named(skill: &Arc<Skill>) -> Candidate {
     (skill.name().to_string(), Arc::clone(skill))
 }
 
-fn intent_offer(asked: String, skill: &Admitted, intent: &str, role: Role) -> Result<Offer> {
+fn intent_offer(
+    asked: String,
+    skill: &Admitted,
+    intent: &str,
+    role: Role,
+) -> Result<StepCandidate> {
     let intent = intent_of(skill.skill(), intent)?;
-    let mut offer = Offer::new(role);
+    let mut offer = StepCandidate::new(role);
     (offer.skill, offer.digest) = (Some(asked), skill.digest().hex());
     offer.version.clone_from(&skill.skill().manifest().version);
     offer.repeatable = intent.effect != Effect::Effectful;

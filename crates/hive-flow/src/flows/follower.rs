@@ -9,10 +9,10 @@ use hive_plan::{Input, Plan, PlanStatus, StepId};
 
 use super::Flows;
 use super::claim::Claim;
-use crate::cluster::{Brief, Exchange, Parcel};
+use crate::cluster::{RunSpec, RunStore, StoredResult};
 use crate::driver::Progress;
 use crate::journal::{Log, time};
-use crate::{Cluster, News, PlanRun, Submission, Ticket};
+use crate::{Cluster, PlanRun, RunRef, Submission, WorkflowEvent};
 
 /// Temporal ends a history at 51,200 events, and an attempt takes up to seven.
 const MAX_NODES: usize = 2_000;
@@ -49,7 +49,7 @@ pub(super) struct Follower<'a> {
     claim: &'a Claim,
     cluster: &'a dyn Cluster,
     events: &'a Events,
-    exchange: Arc<Exchange>,
+    run_store: Arc<RunStore>,
     log: Log,
     /// `None` only while it is being advanced.
     progress: Option<Progress>,
@@ -75,14 +75,14 @@ impl<'a> Follower<'a> {
         events: &'a Events,
     ) -> Result<Self> {
         let (run, progress) = (&claim.run, Some(flows.restore(claim, events).await?));
-        let store = Exchange::part(cluster.store(), &flows.journal.workspace, &key(run));
-        let exchange = Exchange::new(store, flows.values(run), flows.blobs(run));
+        let store = RunStore::part(cluster.store(), &flows.journal.workspace, &key(run));
+        let run_store = RunStore::new(store, flows.values(run), flows.blobs(run));
         Ok(Self {
             flows,
             claim,
             cluster,
             events,
-            exchange,
+            run_store,
             log: flows.journal.log(run),
             progress,
             has_warned: false,
@@ -125,11 +125,11 @@ impl<'a> Follower<'a> {
 
     /// A workflow with a corrupt result is left behind only once it has ended, and never for a wrong store.
     async fn may_give_up(&self, since: usize, error: Error) -> Result<()> {
-        if self.exchange.store.keys().await?.is_empty() {
+        if self.run_store.store.keys().await?.is_empty() {
             return Err(error.with_hint("give the --store that the run was started with"));
         }
         let news = self.cluster.follow(&workflow(&self.claim.run, since), false);
-        if news.try_all(async |it| matches!(it, News::Took(..))).await? {
+        if news.try_all(async |it| matches!(it, WorkflowEvent::Took(..))).await? {
             return Err(error.with_hint("stop the run with `hive flow cancel`, and then resume it"));
         }
         Ok(())
@@ -153,22 +153,22 @@ impl<'a> Follower<'a> {
             };
             match next.transpose()? {
                 None => return Ok(None),
-                Some(News::Took(..)) if taken < self.progress()?.inputs => taken += 1,
-                Some(News::Took(parcel, when)) => {
+                Some(WorkflowEvent::Took(..)) if taken < self.progress()?.inputs => taken += 1,
+                Some(WorkflowEvent::Took(parcel, when)) => {
                     refusal = self.take(&parcel, time(when)).await?;
                     taken += 1;
                 }
-                Some(News::Finished) => {
+                Some(WorkflowEvent::Finished) => {
                     let status = self.progress()?.status().filter(|it| *it != PlanStatus::Running);
                     break refusal
                         .map_or(Ending::At(status.unwrap_or(PlanStatus::Failed)), Ending::Refused);
                 }
-                Some(News::Stopped) => break Ending::At(PlanStatus::Interrupted),
-                Some(News::Failed(reason)) => {
+                Some(WorkflowEvent::Stopped) => break Ending::At(PlanStatus::Interrupted),
+                Some(WorkflowEvent::Failed(reason)) => {
                     break Ending::Failed(Error::new(ErrorKind::Io, reason));
                 }
                 // This may be the wrong cluster, so only a resume gives the workflow up.
-                Some(News::Unknown) => return Ok(Some(Ending::Lost)),
+                Some(WorkflowEvent::Unknown) => return Ok(Some(Ending::Lost)),
             }
         };
         let log = self.log.clone();
@@ -194,16 +194,16 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Gives the workers' refusal, if that is what the parcel holds.
+    /// Gives the workers' refusal, if that is what the stored result holds.
     async fn take(&mut self, parcel: &str, time: String) -> Result<Option<Error>> {
-        let Parcel { input, warnings, spent } =
-            Exchange::read(&self.exchange.store, parcel).await?;
+        let StoredResult { input, warnings, spent } =
+            RunStore::read(&self.run_store.store, parcel).await?;
         let input = match input {
             Ok(input) => input,
             Err(refusal) => return Ok(Some(refusal)),
         };
         if let Some(product) = input.product() {
-            self.exchange.fetch(product).await?;
+            self.run_store.fetch(product).await?;
         }
         let progress = self.progress.take().ok_or_else(lost)?;
         self.progress = Some(progress.advance(vec![(input, false)], time, self.events).await?.0);
@@ -225,7 +225,7 @@ impl<'a> Follower<'a> {
             .blocking(move |it| Ok::<_, Error>((it.journal.ladder()?, log.inputs()?)))
             .await?;
         let earlier: Vec<Input> = earlier.into_iter().map(|it| it.1).collect();
-        let brief = Brief {
+        let brief = RunSpec {
             plan: plan.source().clone(),
             base,
             ladder,
@@ -241,15 +241,15 @@ impl<'a> Follower<'a> {
         }
     }
 
-    async fn send(&self, brief: &Brief, earlier: &[Input]) -> Result<()> {
+    async fn send(&self, brief: &RunSpec, earlier: &[Input]) -> Result<()> {
         let (Claim { run, plan, .. }, since) = (self.claim, earlier.len());
         let outline = plan.outline()?;
         let submission = Submission {
             earlier: earlier.iter().map(|it| it.clone().outlined(plan, &outline)).collect(),
             outline: outline.source().clone(),
-            ticket: Ticket {
+            ticket: RunRef {
                 run: key(run),
-                brief: self.exchange.post(brief).await?,
+                brief: self.run_store.post(brief).await?,
                 beginning: None,
             },
         };
@@ -259,9 +259,9 @@ impl<'a> Follower<'a> {
                 Error::new(ErrorKind::InvalidInput, message).with_hint("resume it on one machine")
             );
         }
-        self.exchange.send_base(&brief.base).await?;
+        self.run_store.send_base(&brief.base).await?;
         for product in earlier.iter().filter_map(Input::product) {
-            self.exchange.send(product).await?;
+            self.run_store.send(product).await?;
         }
         let log = self.log.clone();
         blocking(move || log.set_submitted_at(Some(since))).await?;

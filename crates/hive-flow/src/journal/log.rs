@@ -1,5 +1,5 @@
 use hive_core::{PlanEvent, Result};
-use hive_plan::{Event, Input, Plan, PlanStatus, Tally};
+use hive_plan::{CheckStats, Event, Input, Plan, PlanStatus};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -19,7 +19,7 @@ pub(crate) struct Batch {
     pub(crate) number: u32,
     pub(crate) inputs: Vec<Input>,
     pub(crate) events: Vec<Recorded>,
-    pub(crate) tallies: Vec<Tally>,
+    pub(crate) tallies: Vec<CheckStats>,
     /// The work folder's own files from here on, if they have changed.
     pub(crate) base: Option<String>,
     /// Whether it must outlast a power cut, since an effect begins or ends with it.
@@ -59,7 +59,7 @@ impl Log {
             let values = params![self.run, sequence, time, to_json(event)?];
             execute("INSERT INTO events VALUES (?, ?, ?, ?)", values)?;
         }
-        for Tally { key, passed, .. } in &batch.tallies {
+        for CheckStats { key, passed, .. } in &batch.tallies {
             execute(
                 "INSERT INTO ladder VALUES (?1, ?2, ?3) \
                  ON CONFLICT DO UPDATE SET streak = min(streak + 1, 1000000) * ?3",

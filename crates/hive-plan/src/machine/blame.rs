@@ -2,7 +2,7 @@
 
 use super::Machine;
 use super::repair::Repair;
-use crate::{Event, Kind, Slot, StepId, Symptom};
+use crate::{Event, FailureKind, Kind, Slot, StepId};
 
 /// A failure that no remedy helped.
 pub(super) struct Halt {
@@ -18,8 +18,10 @@ impl Machine {
         let Repair { step, slot, failure, conflicts, .. } = repair;
         let approve = "it is effectful, and runs again only with approval";
         let reason = match (failure.symptom, conflicts.last()) {
-            (Symptom::Refusal, _) => "policy refuses it".to_owned(),
-            (Symptom::Interrupted, _) => format!("it was in flight when the run ended; {approve}"),
+            (FailureKind::Refusal, _) => "policy refuses it".to_owned(),
+            (FailureKind::Interrupted, _) => {
+                format!("it was in flight when the run ended; {approve}")
+            }
             _ if self.slots(step)[slot].kind() == Kind::Invariant => {
                 "an invariant failed".to_owned()
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Held, Machine};
-use crate::{Event, Mode, Order, StepId, Verdict};
+use crate::{AttemptRequest, Event, Mode, StepId, Verdict};
 
 impl Machine {
     pub(super) fn can_start(&self) -> bool {
@@ -19,7 +19,7 @@ impl Machine {
                 let assembly = self.assembly(step);
                 let product =
                     |parent: &StepId| Some((*parent, self.attempt(*parent)?.product.clone()?));
-                self.issue(Order {
+                self.issue(AttemptRequest {
                     step,
                     number: 0,
                     gates: self.gates(step, &assembly.offer),

@@ -1,12 +1,12 @@
 //! Judges checks, and moves them between being watched and being gates.
 
 use super::{Held, Machine};
-use crate::{Event, Kind, Offer, Slot, StepId, Verdict};
+use crate::{Event, Kind, Slot, StepCandidate, StepId, Verdict};
 
 /// One result, for the history that outlives the run.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Tally {
+pub struct CheckStats {
     /// The skill's digest, the intent and the check.
     pub key: String,
     /// Whether the streak goes on.
@@ -14,7 +14,7 @@ pub struct Tally {
 }
 
 impl Machine {
-    pub(super) fn gates(&self, step: StepId, offer: &Offer) -> Vec<bool> {
+    pub(super) fn gates(&self, step: StepId, offer: &StepCandidate) -> Vec<bool> {
         let node = &self.plan.nodes()[step];
         let has_climbed =
             |key: String| self.streaks.get(&key).is_some_and(|it| *it >= self.plan.gate_after);
@@ -55,7 +55,7 @@ impl Machine {
                 (true, false) => self.emit(Event::Demoted { node, check }),
                 _ => {}
             }
-            self.decisions.tallies.push(Tally { key, passed });
+            self.decisions.tallies.push(CheckStats { key, passed });
         }
     }
 }

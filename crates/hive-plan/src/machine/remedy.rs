@@ -4,14 +4,17 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Machine;
-use crate::{Adapter, Assembly, Class, Failure, Kind, Offer, RepairAction, Role, StepId, Symptom};
+use crate::{
+    Adapter, Class, Failure, FailureKind, Kind, RepairAction, Role, StepCandidate, StepConfig,
+    StepId,
+};
 
 /// The first action for a failure.
-pub fn dispatch(kind: Kind, symptom: Symptom) -> RepairAction {
+pub fn dispatch(kind: Kind, symptom: FailureKind) -> RepairAction {
     let class = match symptom {
-        Symptom::Check(class) => class,
-        Symptom::Crash => return RepairAction::ReObserve,
-        Symptom::Refusal | Symptom::Interrupted => return RepairAction::HaltEscalate,
+        FailureKind::Check(class) => class,
+        FailureKind::Crash => return RepairAction::ReObserve,
+        FailureKind::Refusal | FailureKind::Interrupted => return RepairAction::HaltEscalate,
     };
     match (kind, class) {
         (Kind::Pre, Class::Shape | Class::Threshold) => RepairAction::SwapAdapter,
@@ -33,12 +36,12 @@ pub(super) struct Remedy {
     /// In words.
     pub(super) change: String,
     /// The steps to run, each as it is then assembled.
-    pub(super) targets: Vec<(StepId, Assembly)>,
+    pub(super) targets: Vec<(StepId, StepConfig)>,
 }
 
 impl Remedy {
     /// The step and the other skill, if it is one that needs a vote.
-    pub(super) fn swap(&self) -> Option<(StepId, &Offer)> {
+    pub(super) fn swap(&self) -> Option<(StepId, &StepCandidate)> {
         let (step, assembly) = self.targets.first().filter(|_| self.purpose == Purpose::Swap)?;
         Some((*step, &assembly.offer))
     }
@@ -94,7 +97,7 @@ impl Machine {
         match first {
             RepairAction::HaltEscalate => {}
             _ if self.has_acted(step) => {
-                let is_shape = failure.symptom == Symptom::Check(Class::Shape);
+                let is_shape = failure.symptom == FailureKind::Check(Class::Shape);
                 lines.extend(adapter.into_iter().chain(is_shape.then_some(SkillAdapters)));
             }
             RepairAction::ReObserve => {
@@ -204,9 +207,9 @@ impl Machine {
     }
 
     /// Another skill may wrap its data otherwise, so it comes with the built-in adapter.
-    pub(super) fn swapped(&self, step: StepId, offer: &Arc<Offer>) -> Assembly {
-        let Assembly { input, output, .. } = self.assembly(step);
+    pub(super) fn swapped(&self, step: StepId, offer: &Arc<StepCandidate>) -> StepConfig {
+        let StepConfig { input, output, .. } = self.assembly(step);
         let [input, output] = [input, output].map(|adapter| adapter.or(Some(Adapter::BuiltIn)));
-        Assembly { offer: Arc::clone(offer), input, output }
+        StepConfig { offer: Arc::clone(offer), input, output }
     }
 }

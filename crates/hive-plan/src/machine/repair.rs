@@ -6,7 +6,7 @@ use super::remedy::{Line, Purpose, Remedy};
 use super::trial::Trial;
 use super::vote::Support;
 use super::{Held, Machine};
-use crate::{Event, Failure, Kind, Mode, Outcome, Product, RepairAction, StepId};
+use crate::{Event, Failure, Kind, Mode, Outcome, RepairAction, StepId, StepOutput};
 
 pub(super) struct Repair {
     pub(super) step: StepId,
@@ -36,7 +36,7 @@ impl Machine {
         let is_input = self.slots(step)[slot].kind() == Kind::Pre;
         let mut suspects = if is_input { failure.sources.clone() } else { vec![step] };
         suspects.retain(|it| self.is_repeatable(*it));
-        // A rehearsal shows nothing about an effectful step but whether its parameters fit.
+        // A dry run shows nothing about an effectful step but whether its parameters fit.
         let is_beyond_trial = !is_input && suspects.is_empty() && !self.has_acted(step);
         let action = if is_beyond_trial { RepairAction::HaltEscalate } else { action };
         Some(Repair {
@@ -150,7 +150,7 @@ impl Machine {
         }
     }
 
-    fn support(&self, repair: &Repair, step: StepId, answer: &Product) -> Support {
+    fn support(&self, repair: &Repair, step: StepId, answer: &StepOutput) -> Support {
         let is_void = repair.failure.is_malformed && repair.failure.sources.contains(&step);
         self.votes(step, is_void).support(answer)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::{Machine, Step};
-use crate::{Casting, Event, Exam, PlanStatus, Product, Role, StepId};
+use crate::{Bindings, Checker, Event, PlanStatus, Role, StepId, StepOutput};
 
 /// A step whose result cannot be taken back, since an effect rests on it.
 #[derive(Debug)]
@@ -15,7 +15,7 @@ pub struct Settled<'a> {
     /// The effectful step that has acted, or may have: the same, or one below it.
     pub effect: StepId,
     /// What it made, if it got that far.
-    pub product: Option<&'a Product>,
+    pub product: Option<&'a StepOutput>,
 }
 
 impl Machine {
@@ -59,7 +59,7 @@ impl Machine {
 
     pub(super) fn begin(
         &mut self,
-        casting: Arc<Casting>,
+        casting: Arc<Bindings>,
         streaks: BTreeMap<String, usize>,
         approved: &[StepId],
     ) {
@@ -94,7 +94,7 @@ impl Machine {
                 self.issue(order);
                 continue;
             }
-            self.receive(step, Exam::interrupted(&plan, &order));
+            self.receive(step, Checker::interrupted(&plan, &order));
         }
     }
 

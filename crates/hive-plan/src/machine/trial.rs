@@ -4,12 +4,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::{Held, Machine};
-use crate::{Assembly, Attempt, Mode, Order, Outcome, Product, StepId, Verdict};
+use crate::{Attempt, AttemptRequest, Mode, Outcome, StepConfig, StepId, StepOutput, Verdict};
 
 pub(super) struct Trial {
     /// The step and the slot that the remedy is for.
     goal: (StepId, usize),
-    targets: HashMap<StepId, Assembly>,
+    targets: HashMap<StepId, StepConfig>,
     /// The targets and the attempted steps below them, with how many of their parents are open.
     waiting: HashMap<StepId, usize>,
     ready: VecDeque<StepId>,
@@ -25,7 +25,7 @@ impl Trial {
     pub(super) fn new(
         run: &Machine,
         goal: (StepId, usize),
-        targets: &[(StepId, Assembly)],
+        targets: &[(StepId, StepConfig)],
     ) -> Self {
         let graph = run.plan.graph();
         let starts: Vec<StepId> = targets.iter().map(|it| it.0).collect();
@@ -46,7 +46,7 @@ impl Trial {
     }
 
     /// The next member that has to run. One whose inputs are as they were keeps its attempt.
-    pub(super) fn next_order(&mut self, run: &Machine) -> Option<Order> {
+    pub(super) fn next_order(&mut self, run: &Machine) -> Option<AttemptRequest> {
         while let Some(step) = self.ready.pop_front() {
             let parents = run.plan.graph().parents(step);
             let has_new_inputs = parents.iter().any(|it| self.has_changed(run, *it));
@@ -72,7 +72,7 @@ impl Trial {
             || run.rules().has_votes() && self.attempt(run, step).is_some_and(fails)
     }
 
-    fn order(&self, run: &Machine, step: StepId) -> Option<Order> {
+    fn order(&self, run: &Machine, step: StepId) -> Option<AttemptRequest> {
         let before = run.attempt(step)?;
         let mode = match (run.is_repeatable(step), run.has_acted(step)) {
             (true, _) => Mode::Run,
@@ -84,7 +84,7 @@ impl Trial {
             slot.is_pinned() || *verdict == Verdict::Passed || (step, position) == self.goal
         });
         let product = |it: &StepId| Some((*it, self.attempt(run, *it)?.product.clone()?));
-        Some(Order {
+        Some(AttemptRequest {
             step,
             number: 0,
             assembly: self.targets.get(&step).cloned().unwrap_or_else(|| run.assembly(step)),
@@ -149,7 +149,7 @@ impl Trial {
         self.fresh.keys().any(|(_, step)| self.has_changed(run, *step))
     }
 
-    pub(super) fn product(&self, run: &Machine, step: StepId) -> Option<&Product> {
+    pub(super) fn product(&self, run: &Machine, step: StepId) -> Option<&StepOutput> {
         self.fresh(run, step)?.product.as_ref()
     }
 

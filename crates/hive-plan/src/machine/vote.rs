@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use super::{Held, Machine};
 use crate::attempt::Answer;
-use crate::{Mode, Offer, Order, Product, StepId};
+use crate::{AttemptRequest, Mode, StepCandidate, StepId, StepOutput};
 
 /// What one skill made of a step's present inputs.
 pub(super) struct Ballot {
-    offer: Arc<Offer>,
+    offer: Arc<StepCandidate>,
     /// `None` if it gave no well-formed answer.
-    answer: Option<Product>,
+    answer: Option<StepOutput>,
 }
 
 /// The skills that stand behind each answer to one step.
@@ -29,7 +29,7 @@ pub(super) enum Support {
 }
 
 impl Votes<'_> {
-    pub(super) fn support(&self, product: &Product) -> Support {
+    pub(super) fn support(&self, product: &StepOutput) -> Support {
         let rivals = self.0.iter().filter(|(answer, _)| **answer != product.answer());
         let best_rival = rivals.map(|(_, skills)| skills.len()).max();
         match best_rival.map(|rival| self.count(product).cmp(&rival)) {
@@ -39,7 +39,7 @@ impl Votes<'_> {
         }
     }
 
-    fn count(&self, product: &Product) -> usize {
+    fn count(&self, product: &StepOutput) -> usize {
         self.0.get(&product.answer()).map_or(0, BTreeSet::len)
     }
 }
@@ -55,13 +55,17 @@ impl Machine {
     }
 
     /// Asks the next skill that has not yet answered this step.
-    pub(super) fn ask_next(&self, step: StepId) -> Option<Order> {
+    pub(super) fn ask_next(&self, step: StepId) -> Option<AttemptRequest> {
         let current = &self.steps[step].current.as_ref()?.order;
-        let is_unasked = |offer: &&Arc<Offer>| {
+        let is_unasked = |offer: &&Arc<StepCandidate>| {
             offer.digest != current.assembly.offer.digest && self.ballot(step, offer).is_none()
         };
         let offer = self.casting.of(step).others.iter().find(is_unasked)?;
-        Some(Order { assembly: self.swapped(step, offer), mode: Mode::Run, ..current.clone() })
+        Some(AttemptRequest {
+            assembly: self.swapped(step, offer),
+            mode: Mode::Run,
+            ..current.clone()
+        })
     }
 
     /// With `is_void`, the present answer has no votes, since the step below could not read it.
@@ -91,12 +95,12 @@ impl Machine {
     }
 
     /// What this skill answered, unless that was nothing or the same as the step has now.
-    pub(super) fn dissent(&self, step: StepId, offer: &Offer) -> Option<&Product> {
-        let present = self.attempt(step)?.product.as_ref().map(Product::answer);
+    pub(super) fn dissent(&self, step: StepId, offer: &StepCandidate) -> Option<&StepOutput> {
+        let present = self.attempt(step)?.product.as_ref().map(StepOutput::answer);
         self.ballot(step, offer)?.answer.as_ref().filter(|other| Some(other.answer()) != present)
     }
 
-    fn ballot(&self, step: StepId, offer: &Offer) -> Option<&Ballot> {
+    fn ballot(&self, step: StepId, offer: &StepCandidate) -> Option<&Ballot> {
         self.steps[step].ballots.iter().rfind(|ballot| ballot.offer.digest == offer.digest)
     }
 }

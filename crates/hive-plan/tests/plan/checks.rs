@@ -1,7 +1,7 @@
 use hive_core::Schema;
 use hive_plan::{
-    Adapter, Check, Class, Exam, Kind, Offer, Order, Plan, RepairAction, Symptom, dispatch,
-    is_faithful,
+    Adapter, AttemptRequest, Check, Checker, Class, FailureKind, Kind, Plan, RepairAction,
+    StepCandidate, dispatch, is_faithful,
 };
 use serde_json::{Value, json};
 
@@ -14,14 +14,14 @@ fn examine(check: &Value, returns: &Value, output: Value, adapts: bool) -> Resul
     let output_adapter = adapts.then_some(Adapter::BuiltIn);
     let order = json!({
         "step": 0, "number": 1, "mode": "run", "inputs": [], "has_effect": false,
-        "assembly": { "offer": Offer::default(), "output": output_adapter },
+        "assembly": { "offer": StepCandidate::default(), "output": output_adapter },
         "gates": vec![true; plan.nodes()[0].slots().len()],
     });
-    let order: Order = serde_json::from_value(order).unwrap();
-    let (mut exam, schema) = (Exam::new(&plan, &order), Schema::new(returns).unwrap());
-    let output = exam.after(output, Some(&|it| schema.misfits(it).collect()));
-    match exam.attempt.verdicts.iter().find_map(|it| it.failure()).map(|it| it.symptom) {
-        Some(Symptom::Check(class)) => Err(class),
+    let order: AttemptRequest = serde_json::from_value(order).unwrap();
+    let (mut checker, schema) = (Checker::new(&plan, &order), Schema::new(returns).unwrap());
+    let output = checker.after(output, Some(&|it| schema.violations(it).collect()));
+    match checker.attempt.verdicts.iter().find_map(|it| it.failure()).map(|it| it.symptom) {
+        Some(FailureKind::Check(class)) => Err(class),
         _ => Ok(output),
     }
 }
@@ -186,11 +186,11 @@ fn an_adapter_skill_is_held_to_the_same() {
 fn the_table_gives_the_first_action() {
     use RepairAction::{HaltEscalate, ReAssemble, ReObserve, SwapAdapter, SwapSkill};
     let classes = [Class::Shape, Class::Threshold, Class::Value, Class::Existence];
-    let row = |kind| classes.map(|it| dispatch(kind, Symptom::Check(it)));
+    let row = |kind| classes.map(|it| dispatch(kind, FailureKind::Check(it)));
     assert_eq!(row(Kind::Pre), [SwapAdapter, SwapAdapter, ReObserve, ReObserve]);
     assert_eq!(row(Kind::Post), [ReAssemble, SwapSkill, ReObserve, ReAssemble]);
     assert_eq!(row(Kind::Invariant), [HaltEscalate; 4]);
-    assert_eq!(dispatch(Kind::Post, Symptom::Crash), ReObserve);
+    assert_eq!(dispatch(Kind::Post, FailureKind::Crash), ReObserve);
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! A driver whose steps are arithmetic, with the real exam and the real machine.
+//! A driver whose steps are arithmetic, with the real checker and the real machine.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use hive_plan::{
-    Attempt, Binding, Casting, Event, Exam, Input, Machine, Mode, Offer, Order, Plan, PlanStatus,
-    Product, Role, Symptom,
+    Attempt, AttemptRequest, Binding, Bindings, Checker, Event, FailureKind, Input, Machine, Mode,
+    Plan, PlanStatus, Role, StepCandidate, StepOutput,
 };
 use serde_json::{Value, json};
 
@@ -73,7 +73,7 @@ pub(crate) fn simulate(steps: &[Step], seed: u64, kills: bool) -> Run {
         if orders.is_empty() {
             break;
         }
-        let order: Order = orders.swap_remove(random(orders.len()));
+        let order: AttemptRequest = orders.swap_remove(random(orders.len()));
         let position = listed[order.step];
         let attempt = attempt(&plan, &order, &steps[position], &mut launches[position]);
         input = Input::Attempted { step: order.step, attempt };
@@ -104,7 +104,7 @@ pub(crate) fn honest<'a>(inputs: impl Iterator<Item = &'a Value>) -> Value {
     json!({ "sum": sum, "dirt": dirt })
 }
 
-fn build(steps: &[Step], listed: &[usize], names: &[String]) -> (Arc<Plan>, Arc<Casting>) {
+fn build(steps: &[Step], listed: &[usize], names: &[String]) -> (Arc<Plan>, Arc<Bindings>) {
     let node = |position: &usize| {
         let step = &steps[*position];
         let inputs: Vec<String> =
@@ -124,7 +124,7 @@ fn build(steps: &[Step], listed: &[usize], names: &[String]) -> (Arc<Plan>, Arc<
         let step = &steps[*position];
         let offer = |role| {
             let digest = format!("{position} {role:?}");
-            let mut offer = Offer::new(role);
+            let mut offer = StepCandidate::new(role);
             (offer.digest, offer.repeatable) = (digest, !step.is_effectful);
             offer
         };
@@ -137,31 +137,31 @@ fn build(steps: &[Step], listed: &[usize], names: &[String]) -> (Arc<Plan>, Arc<
         let others = step.substitutes.iter().filter(|_| !step.is_effectful);
         Binding::new(offer(Role::Own), others.enumerate().map(substitute).collect())
     };
-    let mut casting = Casting::default();
+    let mut casting = Bindings::default();
     casting.bindings = listed.iter().map(binding).collect();
     casting.steps = (0..steps.len()).collect();
     (Arc::new(plan), Arc::new(casting))
 }
 
-fn attempt(plan: &Plan, order: &Order, step: &Step, launches: &mut usize) -> Attempt {
+fn attempt(plan: &Plan, order: &AttemptRequest, step: &Step, launches: &mut usize) -> Attempt {
     let inputs: HashMap<usize, Value> =
         order.inputs.iter().map(|(step, it)| (*step, it.value.parse().unwrap())).collect();
-    let mut exam = Exam::new(plan, order);
-    let params = exam.resolve(|it| &inputs[&it]).unwrap();
-    let params = exam.before(params, None);
+    let mut checker = Checker::new(plan, order);
+    let params = checker.resolve(|it| &inputs[&it]).unwrap();
+    let params = checker.before(params, None);
     let mut raw = honest(params["inputs"].as_array().unwrap().iter());
     match &order.mode {
-        Mode::Rehearse => return exam.attempt,
+        Mode::Rehearse => return checker.attempt,
         Mode::Readapt(earlier) => raw = earlier.raw.parse().unwrap(),
         Mode::Run => {
-            (*launches, exam.attempt.launched) = (*launches + 1, true);
+            (*launches, checker.attempt.launched) = (*launches + 1, true);
             let is_on = |(_, lasts): &(Fault, bool)| {
                 order.assembly.offer.role == Role::Own && (*lasts || *launches == 1)
             };
             match step.fault.filter(is_on).map(|it| it.0) {
                 Some(Fault::Crash) => {
-                    exam.fail(Symptom::Crash, "boom");
-                    return exam.attempt;
+                    checker.fail(FailureKind::Crash, "boom");
+                    return checker.attempt;
                 }
                 Some(Fault::WrongValue) => raw["sum"] = 10_000.into(),
                 Some(Fault::WrongShape) => raw = json!({ "result": raw }),
@@ -173,7 +173,7 @@ fn attempt(plan: &Plan, order: &Order, step: &Step, launches: &mut usize) -> Att
             }
         }
     }
-    let value = exam.after(raw.clone(), None).to_string();
-    exam.attempt.product = Some(Product { value, raw: raw.to_string(), layer: None });
-    exam.attempt
+    let value = checker.after(raw.clone(), None).to_string();
+    checker.attempt.product = Some(StepOutput { value, raw: raw.to_string(), layer: None });
+    checker.attempt
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use hive_admit::{Bundle, Digest, File, is_system_litter};
 use walkdir::WalkDir;
 
-use crate::footprint::{self, is_litter};
+use crate::skill_paths::{self, is_litter};
 
 const MAX_SHOWN: usize = 20;
 
@@ -51,7 +51,7 @@ pub(super) fn describe(folder: &Path, kept: &[Bundle]) -> String {
         let name = entry.path().strip_prefix(folder).unwrap_or(entry.path());
         let name = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         let is_kept = || {
-            let found = footprint::read_file(entry.path(), entry.path_is_symlink());
+            let found = skill_paths::read_file(entry.path(), entry.path_is_symlink());
             let originals = kept.iter().filter_map(|bundle| bundle.get(&name));
             found.is_ok_and(|found| {
                 originals.map(with_newlines).any(|it| it == with_newlines(&found))

@@ -8,14 +8,14 @@ use hive_core::{Error, ErrorKind, Manifest, Parsed, Result, SkillName, VersionRa
 use rayon::prelude::*;
 
 use super::lock::{Entry, Lock};
-use super::transaction::{Occupant, Transaction};
+use super::transaction::{FolderState, Transaction};
 use super::{Action, Change, Installer, permissions};
 use crate::content;
-use crate::footprint::{self, Reach};
+use crate::skill_paths::{self, WalkScope};
 use crate::{document, links};
 
 /// A skill on its way in.
-pub(super) struct Arrival {
+pub(super) struct PendingInstall {
     pub(super) entry: Entry,
     pub(super) bundle: Bundle,
     /// Why it is not whole.
@@ -23,7 +23,7 @@ pub(super) struct Arrival {
     pub(super) reason: Reason,
 }
 
-impl Arrival {
+impl PendingInstall {
     pub(super) fn of(entry: &Entry, bundle: Bundle, reason: Reason) -> Self {
         Self { entry: entry.clone(), bundle, fault: None, reason }
     }
@@ -42,27 +42,33 @@ pub(super) enum Reason {
 
 impl Installer {
     /// With `prunes`, the folders that Hive filled and the lock file no longer lists are removed.
-    pub(super) fn settle(&self, mut arrivals: Vec<Arrival>, prunes: bool) -> Result<Vec<Change>> {
-        let judge = |it: &Arrival| self.admission.judge(&it.bundle, Vec::new(), Origin::Outside);
-        let judgements: Vec<Judgement> = arrivals.par_iter().map(judge).collect::<Result<_>>()?;
+    pub(super) fn settle(
+        &self,
+        mut pending_installs: Vec<PendingInstall>,
+        prunes: bool,
+    ) -> Result<Vec<Change>> {
+        let judge =
+            |it: &PendingInstall| self.admission.judge(&it.bundle, Vec::new(), Origin::Outside);
+        let judgements: Vec<Judgement> =
+            pending_installs.par_iter().map(judge).collect::<Result<_>>()?;
         let mut transaction = Transaction::begin(&self.project)?;
         let held_before = Lock::read(&self.project.held_file())?;
         let (mut held, mut changes) = (held_before.clone(), Vec::new());
-        for (arrival, judgement) in arrivals.iter_mut().zip(judgements) {
-            if arrival.reason != Reason::Locked {
+        for (pending, judgement) in pending_installs.iter_mut().zip(judgements) {
+            if pending.reason != Reason::Locked {
                 let known = transaction.lock.skills.iter().chain(&held.skills);
-                arrival.entry.name = arrival.entry.name_among(known);
+                pending.entry.name = pending.entry.name_among(known);
             }
-            held.skills.retain(|it| it.folder() != arrival.entry.folder());
-            let mut change = self.decide(&mut transaction, arrival, &judgement)?;
-            let is_whole = arrival.fault.is_none() && content::check_links(&arrival.bundle).is_ok();
+            held.skills.retain(|it| it.folder() != pending.entry.folder());
+            let mut change = self.decide(&mut transaction, pending, &judgement)?;
+            let is_whole = pending.fault.is_none() && content::check_links(&pending.bundle).is_ok();
             if is_whole && !judgement.allows() {
                 self.project.store().put(
-                    arrival.entry.digest,
-                    arrival.entry.name.as_str(),
-                    &arrival.bundle,
+                    pending.entry.digest,
+                    pending.entry.name.as_str(),
+                    &pending.bundle,
                 )?;
-                held.insert(arrival.entry.clone());
+                held.insert(pending.entry.clone());
             }
             change.judgement = Some(judgement);
             changes.push(change);
@@ -77,9 +83,9 @@ impl Installer {
         self.carry_out(transaction)?;
         self.project.protect_line_endings();
 
-        for (change, Arrival { entry, bundle, .. }) in changes
+        for (change, PendingInstall { entry, bundle, .. }) in changes
             .iter_mut()
-            .zip(&arrivals)
+            .zip(&pending_installs)
             .filter(|it| !matches!(it.0.action, Action::Held | Action::Removed))
         {
             let is_newest =
@@ -109,14 +115,14 @@ impl Installer {
     fn prune(&self, transaction: &mut Transaction<'_>) -> Vec<Change> {
         let mut changes = Vec::new();
         for folder in transaction.unlisted() {
-            let found = Occupant::at(&self.project.skills.join(&folder));
+            let found = FolderState::at(&self.project.skills.join(&folder));
             if !self.force && !transaction.is_as_placed(&folder, found) {
                 self.fetcher.events.warn(format!(
                     "`{folder}` is no longer in hive.lock, but stays since it has been edited"
                 ));
                 continue;
             }
-            let name = SkillName::new(&folder).ok().filter(|_| found != Occupant::Nothing);
+            let name = SkillName::new(&folder).ok().filter(|_| found != FolderState::Nothing);
             changes.extend(name.map(Change::foreign));
             transaction.folders.insert(folder);
         }
@@ -158,8 +164,10 @@ impl Installer {
 
     /// The content of an entry, if this machine has it.
     pub(super) fn at_hand(&self, entry: &Entry) -> Option<Bundle> {
-        let installed =
-            || footprint::read_whole(&self.project.skills.join(entry.folder()), Reach::Shared).ok();
+        let installed = || {
+            skill_paths::read_whole(&self.project.skills.join(entry.folder()), WalkScope::Shared)
+                .ok()
+        };
         let is_right = |it: &Bundle| it.digest() == entry.digest;
         self.project
             .store()
@@ -171,7 +179,7 @@ impl Installer {
     fn decide(
         &self,
         transaction: &mut Transaction<'_>,
-        Arrival { entry, bundle, fault, reason }: &Arrival,
+        PendingInstall { entry, bundle, fault, reason }: &PendingInstall,
         judgement: &Judgement,
     ) -> Result<Change> {
         let (folder, mut change) = (entry.folder(), Change::new(entry, Action::Installed));
@@ -235,8 +243,8 @@ impl Installer {
             transaction.lock.insert(kept);
         }
         let newest = transaction.lock.versions(&folder).first().map(|it| it.digest);
-        let found = Occupant::at(&self.project.skills.join(&folder));
-        if *reason == Reason::Imported && found == Occupant::Skill(entry.digest) {
+        let found = FolderState::at(&self.project.skills.join(&folder));
+        if *reason == Reason::Imported && found == FolderState::Skill(entry.digest) {
             transaction.adopt(&folder, entry.digest);
         }
         let is_kept_as_edited = same.is_some()
@@ -245,7 +253,7 @@ impl Installer {
             && !transaction.is_as_placed(&folder, found);
         let is_in_folder = newest == Some(entry.digest) && !is_kept_as_edited;
         change.action = match (same, replaced) {
-            (Some(_), _) if is_in_folder && found != Occupant::Skill(entry.digest) => {
+            (Some(_), _) if is_in_folder && found != FolderState::Skill(entry.digest) => {
                 Action::Installed
             }
             (Some(_), _) => Action::Unchanged,

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::lock::Lock;
 use super::placed::Placed;
 use super::{Project, losses};
-use crate::footprint::{self, Reach};
+use crate::skill_paths::{self, WalkScope};
 use crate::{content, document};
 
 pub(super) struct Transaction<'a> {
@@ -36,27 +36,27 @@ struct Journal {
 #[derive(Serialize, Deserialize)]
 struct Swap {
     folder: String,
-    before: Occupant,
+    before: FolderState,
 }
 
 /// What is at a skill's place.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Occupant {
+pub(super) enum FolderState {
     Nothing,
     Skill(Digest),
     /// Something that Hive never writes, such as a link or a repository.
     Other,
 }
 
-impl Occupant {
+impl FolderState {
     pub(super) fn at(path: &Path) -> Self {
         let is_plain = |it: &fs::Metadata| {
             it.is_dir() && [".git", ".github"].iter().all(|name| !path.join(name).exists())
         };
         match path.symlink_metadata() {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Self::Nothing,
-            Ok(metadata) if is_plain(&metadata) => footprint::read_whole(path, Reach::Shared)
+            Ok(metadata) if is_plain(&metadata) => skill_paths::read_whole(path, WalkScope::Shared)
                 .map_or(Self::Other, |it| Self::Skill(it.digest())),
             _ => Self::Other,
         }
@@ -77,13 +77,13 @@ impl<'a> Transaction<'a> {
         if let Some(mut journal) = document::read::<Journal>(&project.journal())? {
             // A folder that is no longer as it was has been swapped already, or edited since.
             journal.swaps.retain(|it| {
-                [it.before, Occupant::Nothing]
-                    .contains(&Occupant::at(&project.skills.join(&it.folder)))
+                [it.before, FolderState::Nothing]
+                    .contains(&FolderState::at(&project.skills.join(&it.folder)))
             });
             let is_undone = |it: &Swap| {
-                let staged = Occupant::at(&transaction.staging().join(&it.folder));
+                let staged = FolderState::at(&transaction.staging().join(&it.folder));
                 Lock::read(&transaction.draft())
-                    .is_ok_and(|lock| staged == Occupant::in_lock(&lock, &it.folder))
+                    .is_ok_and(|lock| staged == FolderState::in_lock(&lock, &it.folder))
             };
             journal.swaps.retain(is_undone);
             if transaction.draft().exists() {
@@ -108,14 +108,15 @@ impl<'a> Transaction<'a> {
     }
 
     /// Whether replacing what was found in a folder would lose nobody's work.
-    pub(super) fn is_as_placed(&self, folder: &str, found: Occupant) -> bool {
-        [Occupant::Nothing, Occupant::in_lock(&self.before, folder)].contains(&found)
-            || matches!(found, Occupant::Skill(digest)
+    pub(super) fn is_as_placed(&self, folder: &str, found: FolderState) -> bool {
+        [FolderState::Nothing, FolderState::in_lock(&self.before, folder)].contains(&found)
+            || matches!(found, FolderState::Skill(digest)
                 if self.placed.has(folder, digest) || self.is_unedited(folder))
     }
 
     fn is_unedited(&self, folder: &str) -> bool {
-        let Ok(found) = footprint::read_whole(&self.project.skills.join(folder), Reach::Shared)
+        let Ok(found) =
+            skill_paths::read_whole(&self.project.skills.join(folder), WalkScope::Shared)
         else {
             return false;
         };
@@ -137,7 +138,7 @@ impl<'a> Transaction<'a> {
     /// What committing by force would cost the user, folder by folder.
     pub(super) fn losses(&self) -> impl Iterator<Item = String> {
         let is_users = |folder: &&String| {
-            !self.is_as_placed(folder, Occupant::at(&self.project.skills.join(folder)))
+            !self.is_as_placed(folder, FolderState::at(&self.project.skills.join(folder)))
         };
         self.folders.iter().filter(is_users).map(|folder| self.loss(folder))
     }
@@ -176,7 +177,8 @@ impl<'a> Transaction<'a> {
         let (store, mut swaps, mut contents) = (self.project.store(), Vec::new(), Vec::new());
         for folder in &self.folders {
             let path = self.project.skills.join(folder);
-            let (found, installed) = (Occupant::at(&path), Occupant::in_lock(&self.before, folder));
+            let (found, installed) =
+                (FolderState::at(&path), FolderState::in_lock(&self.before, folder));
             let content = self.lock.versions(folder).first().map(|entry| {
                 store.get(entry.digest, entry.name.as_str()).ok_or_else(|| {
                     Error::new(
@@ -187,10 +189,10 @@ impl<'a> Transaction<'a> {
                 })
             });
             let content = content.transpose()?;
-            let wanted = Occupant::in_lock(&self.lock, folder);
+            let wanted = FolderState::in_lock(&self.lock, folder);
             if !force && !self.is_as_placed(folder, found) {
                 let is_known =
-                    installed != Occupant::Nothing || self.placed.folders.contains_key(folder);
+                    installed != FolderState::Nothing || self.placed.folders.contains_key(folder);
                 let fault = if is_known { "has been edited" } else { "was not installed by Hive" };
                 let losses: Vec<_> = self.losses().collect();
                 return Err(Error::new(ErrorKind::Refused, format!("{} {fault}", path.display()))
@@ -200,7 +202,8 @@ impl<'a> Transaction<'a> {
                     )));
             }
             // The digest leaves out the executable bits.
-            if found == wanted && content == footprint::read_whole(&path, Reach::Shared).ok() {
+            if found == wanted && content == skill_paths::read_whole(&path, WalkScope::Shared).ok()
+            {
                 continue;
             }
             swaps.push(Swap { folder: folder.clone(), before: found });

@@ -8,8 +8,8 @@ use hive_core::{Error, ErrorKind, Result};
 use unicode_normalization::UnicodeNormalization;
 
 use super::files::{Files, Prefix, as_prefix, is_within, parents, split, too_large};
-use crate::footprint::{MAX_BYTES, MAX_ENTRIES, is_packaged};
 use crate::links::{self, PLUGIN_COPY};
+use crate::skill_paths::{MAX_BYTES, MAX_ENTRIES, is_packaged};
 use crate::{plugin, sharing};
 
 /// Of linked folders within each other.

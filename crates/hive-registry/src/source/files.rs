@@ -8,7 +8,7 @@ use hive_core::{Error, ErrorKind, Result};
 
 use super::submodule;
 use super::tree::{Gap, Tree};
-use crate::footprint::{MAX_BYTES, MAX_ENTRIES, is_litter};
+use crate::skill_paths::{MAX_BYTES, MAX_ENTRIES, is_litter};
 
 /// Of all the skills that are taken from one source at once.
 const MAX_TOTAL_BYTES: u64 = 4 * MAX_BYTES;

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use hive_core::{
-    Error, ErrorKind, Manifest, Offer, Part, Remote, Result, SkillName, async_trait, blocking, text,
+    Error, ErrorKind, Manifest, Remote, RemoteFile, RemoteSkill, Result, SkillName, async_trait,
+    blocking, text,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,8 +14,8 @@ use super::address::names_archive;
 use super::http::{Http, unavailable};
 use super::shown;
 use crate::document;
-use crate::footprint::MAX_BYTES;
 use crate::read::read_at_most;
+use crate::skill_paths::MAX_BYTES;
 
 pub(crate) const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
 /// The newer first.
@@ -24,7 +25,7 @@ const MAX_INDEX_BYTES: u64 = 32 * 1024 * 1024;
 
 pub(crate) struct Index {
     url: Url,
-    offers: Vec<Offer>,
+    offers: Vec<RemoteSkill>,
     http: Http,
 }
 
@@ -116,11 +117,11 @@ impl Index {
 }
 
 impl Entry {
-    fn offers(&self, index: &Url, has_schema: bool) -> Option<Vec<Offer>> {
+    fn offers(&self, index: &Url, has_schema: bool) -> Option<Vec<RemoteSkill>> {
         let offer = |release: &Release, parts| {
             let mut manifest = Manifest::new(self.name.clone(), &self.description);
             (manifest.version, manifest.tags) = (release.version.clone(), self.tags.clone());
-            let mut offer = Offer::new(manifest, parts);
+            let mut offer = RemoteSkill::new(manifest, parts);
             (offer.intents, offer.is_yanked) = (self.intents.clone(), release.yanked);
             offer
         };
@@ -132,7 +133,7 @@ impl Entry {
                     .pop()
                     .push(self.name.as_str())
                     .extend(path.split('/'));
-                Some(Part::new(Some(path.clone()), url, None))
+                Some(RemoteFile::new(Some(path.clone()), url, None))
             };
             let parts = self
                 .files
@@ -155,7 +156,7 @@ impl Entry {
         let to_offer = |release: &Release| {
             let url = index.join(release.url.as_ref()?).ok()?;
             let path = path.clone().filter(|_| !names_archive(url.path()));
-            Some(offer(release, vec![Part::new(path, url, Some(release.digest.clone()?))]))
+            Some(offer(release, vec![RemoteFile::new(path, url, Some(release.digest.clone()?))]))
         };
         releases.iter().map(to_offer).collect()
     }
@@ -163,7 +164,7 @@ impl Entry {
 
 #[async_trait]
 impl Remote for Index {
-    async fn offers(&self) -> Result<Vec<Offer>> {
+    async fn offers(&self) -> Result<Vec<RemoteSkill>> {
         Ok(self.offers.clone())
     }
 

@@ -6,8 +6,8 @@ use hive_core::{Parser, Result};
 
 use super::files::{Files, Prefix, as_prefix, is_dependency, is_within, parents, split};
 use super::tree::Gap;
-use crate::footprint::{MAX_ENTRIES, is_packaged};
 use crate::plugin::{self, Absent, Plugin};
+use crate::skill_paths::{MAX_ENTRIES, is_packaged};
 
 /// The parts of a plugin that are no skills.
 const OTHER_PARTS: [(&str, &str); 4] = [

@@ -8,7 +8,7 @@ use hive_admit::{Bundle, File, is_system_litter};
 use hive_core::{Error, ErrorKind, Result};
 use walkdir::WalkDir;
 
-use crate::footprint::{self, is_litter};
+use crate::skill_paths::{self, is_litter};
 
 const MAX_FILES: usize = 500_000;
 
@@ -123,7 +123,7 @@ impl Folder {
 
     fn read(&self, name: &str) -> std::io::Result<File> {
         let path = self.path.join(name);
-        match footprint::read_file(&path, path.symlink_metadata()?.is_symlink())? {
+        match skill_paths::read_file(&path, path.symlink_metadata()?.is_symlink())? {
             // An absolute link within the folder is as good as a relative one.
             File::Link(target)
                 if Path::new(&target).is_absolute()

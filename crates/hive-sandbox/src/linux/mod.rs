@@ -68,7 +68,7 @@ impl Confinement {
         if policy.level == Level::Sandbox && method == Method::Bubblewrap {
             // The watchdog comes first and counts all processes; this holds if it cannot keep up.
             let seconds = policy.limits.cpu_time().as_secs().saturating_add(2);
-            steps.cpu_seconds = (!policy.is_resident).then_some(seconds);
+            steps.cpu_seconds = (!policy.is_warm_process).then_some(seconds);
             steps.file_size = Some(policy.limits.file_size_bytes());
         }
         let filter =

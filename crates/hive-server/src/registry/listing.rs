@@ -8,7 +8,7 @@ use axum::body::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use hive_facade::admission::Digest;
 use hive_facade::cluster::Store;
-use hive_facade::sharing::{Offer, Part};
+use hive_facade::sharing::{RemoteFile, RemoteSkill};
 use hive_facade::skills::{Intent, Manifest, SkillName, Version};
 use hive_facade::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
@@ -172,9 +172,12 @@ impl Record {
         manifest
     }
 
-    pub(crate) fn offer(&self) -> Offer {
+    pub(crate) fn offer(&self) -> RemoteSkill {
         let digest = self.digest.to_string();
-        Offer::new(self.manifest(), vec![Part::new(None, &digest, Some(digest.clone()))])
+        RemoteSkill::new(
+            self.manifest(),
+            vec![RemoteFile::new(None, &digest, Some(digest.clone()))],
+        )
     }
 }
 

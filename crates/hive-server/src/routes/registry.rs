@@ -17,7 +17,7 @@ use super::files::Binary;
 use crate::Role;
 use crate::access::Caller;
 use crate::failure::{Answer, Failure};
-use crate::registry::{Fate, Listed};
+use crate::registry::{Listed, PublishResult};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -71,9 +71,9 @@ pub(super) async fn publish(
         }
     }
     let status = match caller.tenant.registry.publish(release, &caller.actor).await {
-        Ok(Fate::New) => Ok(StatusCode::CREATED),
-        Ok(Fate::Same) => Ok(StatusCode::OK),
-        Ok(Fate::Taken) => Err(Failure::new(
+        Ok(PublishResult::New) => Ok(StatusCode::CREATED),
+        Ok(PublishResult::Same) => Ok(StatusCode::OK),
+        Ok(PublishResult::Taken) => Err(Failure::new(
             StatusCode::CONFLICT,
             "that version is published with other content; raise the version",
         )),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hive_core::{Error, ErrorKind, Result, blocking};
-use hive_plan::Product;
+use hive_plan::StepOutput;
 use hive_store::Store;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -20,7 +20,7 @@ const FORMAT: u32 = 2;
 const FILES_AT_ONCE: usize = 16;
 
 /// Between one run's part of the store and what this machine holds of the run.
-pub(crate) struct Exchange {
+pub(crate) struct RunStore {
     pub(crate) store: Store,
     values: Values,
     blobs: Blobs,
@@ -36,7 +36,7 @@ struct Envelope<T> {
     content: T,
 }
 
-impl Exchange {
+impl RunStore {
     pub(crate) fn new(store: Store, values: Values, blobs: Blobs) -> Arc<Self> {
         let (sent, turn) = Default::default();
         Arc::new(Self { store, values, blobs, sent, turn })
@@ -50,7 +50,7 @@ impl Exchange {
             .under(run)
     }
 
-    /// Keeps a brief or a parcel, and gives its digest.
+    /// Keeps a run's specification or a result, and gives its digest.
     pub(crate) async fn post(&self, content: &(impl Serialize + Sync)) -> Result<String> {
         let text = json!(Envelope { format: FORMAT, content }).to_string();
         let digest = crate::digest(&text);
@@ -70,7 +70,7 @@ impl Exchange {
     }
 
     /// Sends what one attempt made. The layers under its own have been sent before.
-    pub(crate) async fn send(&self, Product { value, raw, layer }: &Product) -> Result<()> {
+    pub(crate) async fn send(&self, StepOutput { value, raw, layer }: &StepOutput) -> Result<()> {
         for digest in [value, raw] {
             let (values, owned) = (self.values.clone(), digest.clone());
             let text = blocking(move || values.get(&owned).map(|it| it.to_string()));
@@ -90,7 +90,7 @@ impl Exchange {
     }
 
     /// Fetches what an attempt made, and all the files under it.
-    pub(crate) async fn fetch(&self, Product { value, raw, layer }: &Product) -> Result<()> {
+    pub(crate) async fn fetch(&self, StepOutput { value, raw, layer }: &StepOutput) -> Result<()> {
         let _turn = self.turn.lock().await;
         for digest in [value, raw] {
             let Some(value) = self.fetch_missing::<Value>("values", digest).await? else {
@@ -195,7 +195,7 @@ fn corrupt(key: &str) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::{Brief, Parcel};
+    use crate::cluster::{RunSpec, StoredResult};
 
     const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/samples/1/run");
     const BRIEF: &str = "9439df659caf1959287f8801c06e5ea2033c99a8d7dfe09bef62f8990f3b6ec6";
@@ -208,9 +208,10 @@ mod tests {
         let object = async |kind, digest: &str| {
             store.get(&key(kind, digest).unwrap()).await.unwrap().unwrap()
         };
-        let input = async |digest| Exchange::read::<Parcel>(&store, digest).await.unwrap().input;
+        let input =
+            async |digest| RunStore::read::<StoredResult>(&store, digest).await.unwrap().input;
 
-        let brief: Brief = Exchange::read(&store, BRIEF).await.unwrap();
+        let brief: RunSpec = RunStore::read(&store, BRIEF).await.unwrap();
         assert_eq!(brief.plan["name"], "Sample");
         let given = files(brief.base.values()).pop_first().unwrap();
         assert_eq!(object("files", &given).await, b"one two three\n");

@@ -12,18 +12,18 @@ use moka::future::Cache;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::finder::{Records, Survey};
-use crate::gate::Pass;
+use crate::finder::{Inventory, Records};
+use crate::gate::CachedAdmission;
 use crate::record::Record;
 use crate::vectors::Vectors;
 use crate::versions::{self, Version};
-use crate::words::Words;
+use crate::words::LexicalIndex;
 use crate::{Admission, Finder, Project, store};
 
 const RECORDS_FILE: &str = "skills";
 const WORDS_FILE: &str = "words";
 
-pub(crate) struct Library {
+pub(crate) struct Loader {
     pub(crate) finder: Finder,
     pub(crate) matcher: Arc<dyn Matcher>,
     pub(crate) vectors: Option<Arc<Vectors>>,
@@ -38,37 +38,44 @@ pub(crate) struct Library {
     /// Those whose lock files tell which skills were installed.
     pub(crate) projects: Arc<[Project]>,
     /// By path, kept copy and workspace, on which a skill's links depend.
-    pub(crate) passes: Cache<(PathBuf, Option<PathBuf>, Option<String>), Arc<Pass>>,
-    pub(crate) latest_words: Mutex<Option<Arc<Words>>>,
+    pub(crate) passes: Cache<(PathBuf, Option<PathBuf>, Option<String>), Arc<CachedAdmission>>,
+    pub(crate) latest_words: Mutex<Option<Arc<LexicalIndex>>>,
     pub(crate) has_unsaved_records: AtomicBool,
 }
 
-impl Library {
+impl Loader {
     /// The first scan. The stored index loads meanwhile.
-    pub(crate) fn first_survey(&self) -> Result<Arc<Survey>> {
-        let load_words = || Words::load(&self.stored.as_ref()?.join(WORDS_FILE), &*self.matcher);
-        let (survey, words) = rayon::join(|| self.survey(&self.load_records(), None), load_words);
+    pub(crate) fn first_inventory(&self) -> Result<Arc<Inventory>> {
+        let load_words =
+            || LexicalIndex::load(&self.stored.as_ref()?.join(WORDS_FILE), &*self.matcher);
+        let (inventory, words) =
+            rayon::join(|| self.inventory(&self.load_records(), None), load_words);
         *self.latest_words.lock() = words.map(Arc::new);
-        survey
+        inventory
     }
 
-    pub(crate) fn survey(&self, known: &Records, earlier: Option<&Survey>) -> Result<Arc<Survey>> {
-        let mut survey = self.finder.survey(known, self.keeps_versions || self.stored.is_some())?;
+    pub(crate) fn inventory(
+        &self,
+        known: &Records,
+        earlier: Option<&Inventory>,
+    ) -> Result<Arc<Inventory>> {
+        let mut inventory =
+            self.finder.inventory(known, self.keeps_versions || self.stored.is_some())?;
         if self.keeps_versions {
-            self.keep_versions(&mut survey, earlier);
+            self.keep_versions(&mut inventory, earlier);
         }
         let is_new = |(folder, record): (_, &Arc<Record>)| {
             record.is_worth_saving()
                 && known.get(folder).is_none_or(|old| !Arc::ptr_eq(old, record))
         };
-        self.has_unsaved_records.fetch_or(survey.records.iter().any(is_new), Ordering::Relaxed);
-        Ok(Arc::new(survey))
+        self.has_unsaved_records.fetch_or(inventory.records.iter().any(is_new), Ordering::Relaxed);
+        Ok(Arc::new(inventory))
     }
 
     /// The skills that routing may pick, and their index, which is stored if it has changed.
-    pub(crate) fn index(&self, survey: &Survey) -> (Vec<Arc<Skill>>, Arc<Words>) {
-        let record = |skill: &Skill| survey.records.get(skill.folder().as_os_str());
-        let routable = survey.catalog.skills().filter(|skill| skill.manifest().model_invocable);
+    pub(crate) fn index(&self, inventory: &Inventory) -> (Vec<Arc<Skill>>, Arc<LexicalIndex>) {
+        let record = |skill: &Skill| inventory.records.get(skill.folder().as_os_str());
+        let routable = inventory.catalog.skills().filter(|skill| skill.manifest().model_invocable);
         let skills: Vec<_> =
             routable.filter_map(|it| Some((Arc::clone(it), record(it)?.digest))).collect();
 
@@ -77,7 +84,7 @@ impl Library {
             Some(words) if words.is_of(&skills) => words,
             earlier => {
                 let body = |skill: &Skill| self.body(record(skill)?);
-                let words = Words::new(&*self.matcher, earlier.as_deref(), &skills, body);
+                let words = LexicalIndex::new(&*self.matcher, earlier.as_deref(), &skills, body);
                 if let Some(folder) = &self.stored {
                     words.save(&folder.join(WORDS_FILE));
                 }
@@ -86,22 +93,22 @@ impl Library {
             }
         };
         *latest = Some(Arc::clone(&words));
-        self.save_records(&survey.records);
+        self.save_records(&inventory.records);
         (skills.into_iter().map(|(skill, _)| skill).collect(), words)
     }
 
     /// The same for some of those skills, out of the index of them all.
     pub(crate) fn index_some<'a>(
         &self,
-        survey: &Survey,
+        inventory: &Inventory,
         skills: impl Iterator<Item = &'a Arc<Skill>>,
-        all: &Words,
-    ) -> (Vec<Arc<Skill>>, Words) {
-        let record = |skill: &Skill| survey.records.get(skill.folder().as_os_str());
+        all: &LexicalIndex,
+    ) -> (Vec<Arc<Skill>>, LexicalIndex) {
+        let record = |skill: &Skill| inventory.records.get(skill.folder().as_os_str());
         let skills: Vec<_> =
             skills.filter_map(|skill| Some((Arc::clone(skill), record(skill)?.digest))).collect();
         let body = |skill: &Skill| self.body(record(skill)?);
-        let words = Words::new(&*self.matcher, Some(all), &skills, body);
+        let words = LexicalIndex::new(&*self.matcher, Some(all), &skills, body);
         (skills.into_iter().map(|(skill, _)| skill).collect(), words)
     }
 
@@ -110,7 +117,7 @@ impl Library {
         futures::future::join_all(self.finder.mirrors().map(|it| it.refresh(is_forced))).await;
     }
 
-    fn keep_versions(&self, survey: &mut Survey, earlier: Option<&Survey>) {
+    fn keep_versions(&self, inventory: &mut Inventory, earlier: Option<&Inventory>) {
         let version = |skill: &Arc<Skill>| {
             let folder = skill.folder().as_os_str();
             let known = earlier.and_then(|it| it.versions.get(folder)).filter(|it| it.is_current());
@@ -124,12 +131,12 @@ impl Library {
             });
             Some((folder.to_owned(), version?))
         };
-        let usable = survey.catalog.all().par_iter().filter(|it| {
+        let usable = inventory.catalog.all().par_iter().filter(|it| {
             !matches!(it.state(), State::Unavailable(_))
                 && self.finder.is_editable(it)
                 && !writes_to_itself(it)
         });
-        survey.versions = usable.filter_map(version).collect();
+        inventory.versions = usable.filter_map(version).collect();
     }
 
     pub(crate) fn keep_version(&self, skill: &Skill, origin: Origin) -> Result<Version> {

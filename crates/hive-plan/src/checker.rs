@@ -1,33 +1,33 @@
 use std::collections::HashSet;
 
-use hive_core::Misfit;
+use hive_core::SchemaViolation;
 use hive_core::text::abridge;
 use serde_json::Value;
 
 use crate::adapter::{self, Flaw};
 use crate::check::excerpt;
 use crate::{
-    Attempt, Class, Failure, Kind, Node, Order, Path, Plan, Redaction, Reference, Slot, StepId,
-    Symptom, Verdict,
+    Attempt, AttemptRequest, Class, Failure, FailureKind, Kind, Node, Path, Plan, Redaction,
+    Reference, Slot, StepId, Verdict,
 };
 
 const MAX_EVIDENCE_CHARACTERS: usize = 2_000;
 
 /// A compiled JSON Schema.
-pub type Validator<'a> = &'a (dyn Fn(&Value) -> Vec<Misfit> + Send + Sync);
+pub type Validator<'a> = &'a (dyn Fn(&Value) -> Vec<SchemaViolation> + Send + Sync);
 
 /// Puts one attempt through its step's checks, and through the built-in adapter where ordered.
-pub struct Exam<'a> {
-    order: &'a Order,
+pub struct Checker<'a> {
+    order: &'a AttemptRequest,
     node: &'a Node,
     redaction: &'a Redaction,
     /// What has been found so far. The driver adds the product.
     pub attempt: Attempt,
 }
 
-impl<'a> Exam<'a> {
-    /// An exam with nothing judged yet.
-    pub fn new(plan: &'a Plan, order: &'a Order) -> Self {
+impl<'a> Checker<'a> {
+    /// A checker with nothing judged yet.
+    pub fn new(plan: &'a Plan, order: &'a AttemptRequest) -> Self {
         let node = &plan.nodes()[order.step];
         let verdicts = vec![Verdict::Unjudged; node.slots().len()];
         let attempt = Attempt { verdicts, ..Attempt::default() };
@@ -35,10 +35,10 @@ impl<'a> Exam<'a> {
     }
 
     /// What stands for an effectful attempt whose process died.
-    pub fn interrupted(plan: &'a Plan, order: &'a Order) -> Attempt {
-        let mut exam = Self::new(plan, order);
-        exam.fail(Symptom::Interrupted, "whether it had its effect is not known");
-        Attempt { launched: true, ..exam.attempt }
+    pub fn interrupted(plan: &'a Plan, order: &'a AttemptRequest) -> Attempt {
+        let mut checker = Self::new(plan, order);
+        checker.fail(FailureKind::Interrupted, "whether it had its effect is not known");
+        Attempt { launched: true, ..checker.attempt }
     }
 
     /// Fills in the references. If one leads nowhere, that is the verdict, and there is no value.
@@ -58,7 +58,7 @@ impl<'a> Exam<'a> {
                     adaptable: inner().is_some(),
                     is_malformed: inner().is_none(),
                     sources: vec![*source],
-                    ..Failure::new(Symptom::Check(Class::Shape), evidence)
+                    ..Failure::new(FailureKind::Check(Class::Shape), evidence)
                 });
                 return None;
             };
@@ -79,7 +79,7 @@ impl<'a> Exam<'a> {
     }
 
     /// Records that the step gave no output.
-    pub fn fail(&mut self, symptom: Symptom, evidence: &str) {
+    pub fn fail(&mut self, symptom: FailureKind, evidence: &str) {
         let evidence = self.redaction.mask_text(evidence);
         let failure = Failure::new(symptom, abridge(&evidence, MAX_EVIDENCE_CHARACTERS));
         self.record_run(Verdict::Falsified(failure));
@@ -95,7 +95,7 @@ impl<'a> Exam<'a> {
             self.attempt.verdicts[0] = Verdict::Falsified(Failure {
                 sources: Side::Input.sources(self.node, &[Path(vec![parameter.into()])]),
                 is_malformed: true,
-                ..Failure::new(Symptom::Check(Class::Existence), evidence)
+                ..Failure::new(FailureKind::Check(Class::Existence), evidence)
             });
         }
     }
@@ -154,7 +154,7 @@ impl<'a> Exam<'a> {
                     (claim.class(), evidence, vec![claim.subject.clone()])
                 }),
                 Slot::Params | Slot::Returns if schema.is_some() => schema
-                    .and_then(|it| self.misfit(it, &value))
+                    .and_then(|it| self.violation(it, &value))
                     .inspect(|_| is_well_formed = false),
                 Slot::Params => None,
                 _ => {
@@ -165,7 +165,7 @@ impl<'a> Exam<'a> {
             self.attempt.verdicts[position] =
                 found.map_or(Verdict::Passed, |(class, evidence, places)| {
                     let sources = side.sources(node, &places);
-                    let symptom = Symptom::Check(class);
+                    let symptom = FailureKind::Check(class);
                     Verdict::Falsified(Failure {
                         symptom,
                         evidence,
@@ -178,7 +178,11 @@ impl<'a> Exam<'a> {
         value
     }
 
-    fn misfit(&self, schema: Validator<'_>, value: &Value) -> Option<(Class, String, Vec<Path>)> {
+    fn violation(
+        &self,
+        schema: Validator<'_>,
+        value: &Value,
+    ) -> Option<(Class, String, Vec<Path>)> {
         const SHOWN: usize = 5;
         let places: Vec<Path> =
             schema(value).iter().map(|it| Path::from_pointer(&it.place)).collect();
@@ -187,7 +191,7 @@ impl<'a> Exam<'a> {
         }
         // A validator quotes what it refuses, so the words come from the masked value.
         let shown = schema(&self.redaction.mask(value));
-        let shown: Vec<String> = shown.iter().take(SHOWN).map(Misfit::to_string).collect();
+        let shown: Vec<String> = shown.iter().take(SHOWN).map(SchemaViolation::to_string).collect();
         let evidence = Some(shown.join("; ")).filter(|it| !it.is_empty());
         Some((Class::Shape, evidence.unwrap_or("a redacted part does not fit".into()), places))
     }
@@ -217,12 +221,13 @@ impl Side {
 
     /// No adapter is fitted to an invariant.
     fn flaws(self, node: &Node, value: &Value, schema: Option<Validator<'_>>) -> Vec<Flaw> {
-        let misfits = schema.map(|it| it(value)).unwrap_or_default().into_iter().map(|it| Flaw {
-            place: Path::from_pointer(&it.place),
-            class: Class::Shape,
-            is_schema: true,
-            is_of_form: !it.is_about_content,
-        });
+        let violations =
+            schema.map(|it| it(value)).unwrap_or_default().into_iter().map(|it| Flaw {
+                place: Path::from_pointer(&it.place),
+                class: Class::Shape,
+                is_schema: true,
+                is_of_form: !it.is_about_content,
+            });
         let claims = node.slots().iter().filter_map(|slot| match slot {
             Slot::Own(check) if self.has(slot) && check.kind != Kind::Invariant => {
                 check.falsified_by(value)
@@ -235,7 +240,7 @@ impl Side {
             is_schema: false,
             is_of_form: !it.applies_to(value),
         });
-        misfits.chain(claims).collect()
+        violations.chain(claims).collect()
     }
 
     fn sources(self, node: &Node, places: &[Path]) -> Vec<StepId> {

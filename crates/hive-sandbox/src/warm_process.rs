@@ -12,7 +12,7 @@ use crate::{Command, Limits, Output, Policy, Status, pipe};
 
 /// A confined program that stays running, and answers each line on its stdin with one on its stdout.
 /// An empty answer stands for failure. Dropping it kills its processes.
-pub struct Resident {
+pub struct WarmProcess {
     process: Process,
     /// For its secrets and its listener.
     command: Command,
@@ -22,10 +22,10 @@ pub struct Resident {
     stderr: Box<dyn AsyncRead + Send + Unpin>,
 }
 
-impl Resident {
+impl WarmProcess {
     /// Starts the program. The policy's limits on time and output hold for each question.
     pub fn start(command: Command, policy: Policy) -> Result<Self> {
-        let policy = Policy { is_resident: true, ..policy };
+        let policy = Policy { is_warm_process: true, ..policy };
         let start = || {
             let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
             Ok(Self {

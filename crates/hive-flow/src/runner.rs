@@ -2,27 +2,27 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hive_core::{Events, Prompt, Result, async_trait};
-use hive_plan::{Binding, Node, Offer};
+use hive_plan::{Binding, Node, StepCandidate};
 use serde_json::Value;
 
 /// The skills and the models that plans run on.
 #[async_trait]
-pub trait Crew: Send + Sync {
+pub trait StepRunner: Send + Sync {
     /// Who may serve a node. Whatever would refuse its own skill at run time is an error here.
     async fn bind(&self, node: &Node) -> Result<Binding>;
 
     /// An offer from another machine as this one would serve it. It must be the same skill
     /// and, for an `agent`'s node, be no freer to have effects.
-    async fn confirm(&self, offer: &Offer, agent: Option<&Node>) -> Result<Offer>;
+    async fn confirm(&self, offer: &StepCandidate, agent: Option<&Node>) -> Result<StepCandidate>;
 
     /// Wraps the events of one run, to learn how its skills fare.
     fn watch(&self, events: Events) -> Events;
 
     /// The repeatable skills that offer the intent `adapt`.
-    async fn adapters(&self) -> Result<Vec<Arc<Offer>>>;
+    async fn adapters(&self) -> Result<Vec<Arc<StepCandidate>>>;
 
     /// Builds an agent with only the offer's skill, has it do the job, and destroys it.
-    async fn perform(&self, job: Job<'_>) -> Result<Value, Mishap>;
+    async fn perform(&self, job: Job<'_>) -> Result<Value, StepError>;
 
     /// One turn of the model, with no tools.
     async fn ask(&self, prompt: Prompt, events: &Events) -> Result<String>;
@@ -32,14 +32,14 @@ pub trait Crew: Send + Sync {
 #[non_exhaustive]
 pub struct Job<'a> {
     /// The skill and the model.
-    pub offer: &'a Offer,
+    pub offer: &'a StepCandidate,
     /// What to do.
     pub task: Task<'a>,
     /// Its work folder.
     pub folder: &'a Path,
     /// Where its events go.
     pub events: &'a Events,
-    /// What [`Crew::watch`] gave for its run.
+    /// What [`StepRunner::watch`] gave for its run.
     pub watched: &'a Events,
 }
 
@@ -54,7 +54,7 @@ pub enum Task<'a> {
 /// Why a job gave no output.
 #[derive(Debug)]
 #[non_exhaustive]
-pub enum Mishap {
+pub enum StepError {
     /// Policy forbids it, so nothing ran.
     Refused(String),
     /// It could not be started.

@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Event, Events, Result, Usage};
-use hive_plan::{Attempt, Casting, Exam, Input, Order, Plan};
+use hive_plan::{Attempt, AttemptRequest, Bindings, Checker, Input, Plan};
 use hive_store::Store;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-use super::{Brief, Exchange, Parcel, Receipt, Ticket};
-use crate::Crew;
-use crate::attempt::{Workshop, for_steps};
+use super::{RunRef, RunSpec, RunStore, StoredResult, WorkerResult};
+use crate::StepRunner;
+use crate::attempt::{AttemptContext, for_steps};
 use crate::cast::Schemas;
 use crate::files::{Blobs, Layers, Stages};
 use crate::journal::Journal;
@@ -22,13 +22,13 @@ use crate::values::Values;
 const SENDING: (usize, Duration) = (300, Duration::from_secs(2));
 
 /// What a worker holds of one run.
-pub(super) struct Bench {
+pub(super) struct WorkerRun {
     pub(super) plan: Arc<Plan>,
     outline: Plan,
-    pub(super) brief: Brief,
-    casting: OnceCell<Arc<Casting>>,
+    pub(super) brief: RunSpec,
+    casting: OnceCell<Arc<Bindings>>,
     pub(super) schemas: Schemas,
-    pub(super) exchange: Arc<Exchange>,
+    pub(super) run_store: Arc<RunStore>,
     values: Values,
     layers: Arc<Layers>,
     stages: Arc<Stages>,
@@ -36,13 +36,13 @@ pub(super) struct Bench {
     folder: TempDir,
 }
 
-impl Bench {
+impl WorkerRun {
     /// It blocks.
     pub(super) fn new(
         parent: &Path,
         store: Store,
         plan: Arc<Plan>,
-        brief: Brief,
+        brief: RunSpec,
         watched: Events,
     ) -> Result<Self> {
         let folder = tempfile::tempdir_in(parent)
@@ -58,7 +58,7 @@ impl Bench {
             plan,
             casting: OnceCell::new(),
             schemas: Schemas::default(),
-            exchange: Exchange::new(store, values.clone(), blobs.clone()),
+            run_store: RunStore::new(store, values.clone(), blobs.clone()),
             values,
             layers: Arc::new(Layers::new(log)),
             stages: Arc::new(Stages::new(place("stages"), Arc::new(brief.base.clone()), blobs)),
@@ -68,12 +68,12 @@ impl Bench {
         })
     }
 
-    pub(super) async fn casting(&self, ticket: &Ticket) -> Result<Arc<Casting>> {
+    pub(super) async fn casting(&self, ticket: &RunRef) -> Result<Arc<Bindings>> {
         let read = async || {
-            let digest = ticket.beginning.as_deref().ok_or_else(misfit)?;
-            match Exchange::read::<Parcel>(&self.exchange.store, digest).await?.input? {
+            let digest = ticket.beginning.as_deref().ok_or_else(violation)?;
+            match RunStore::read::<StoredResult>(&self.run_store.store, digest).await?.input? {
                 Input::Begin { casting, .. } if casting.fits(&self.plan) => Ok(casting),
-                _ => Err(misfit()),
+                _ => Err(violation()),
             }
         };
         self.casting.get_or_try_init(read).await.cloned()
@@ -81,9 +81,9 @@ impl Bench {
 
     pub(super) async fn attempt(
         &self,
-        order: &Order,
-        casting: Arc<Casting>,
-        crew: &dyn Crew,
+        order: &AttemptRequest,
+        casting: Arc<Bindings>,
+        runner: &dyn StepRunner,
         events: &Events,
     ) -> Result<(Attempt, Usage)> {
         let spent = Arc::new(Mutex::new(Usage::default()));
@@ -92,10 +92,10 @@ impl Bench {
             Event::Spent(usage) => *meter.lock() += usage,
             other => host.emit(other),
         });
-        let workshop = Workshop {
+        let attempt_context = AttemptContext {
             plan: Arc::clone(&self.plan),
             casting,
-            crew,
+            runner,
             schemas: self.schemas.clone(),
             values: self.values.clone(),
             layers: Arc::clone(&self.layers),
@@ -106,40 +106,46 @@ impl Bench {
             only_effects_of: self.brief.is_in_doubt.then(|| self.brief.approved.clone()),
             tracks_use: false,
         };
-        let attempt = workshop.attempt(order).await?;
+        let attempt = attempt_context.attempt(order).await?;
         Ok((attempt, *spent.lock()))
     }
 
     /// Answers an order that a worker has begun before, from the mark that it left.
-    pub(super) async fn recall(&self, order: &Order, mark: Option<Vec<u8>>) -> Result<Receipt> {
+    pub(super) async fn recall(
+        &self,
+        order: &AttemptRequest,
+        mark: Option<Vec<u8>>,
+    ) -> Result<WorkerResult> {
         let parcel = String::from_utf8(mark.unwrap_or_default()).unwrap_or_default();
         let earlier = async {
-            let input = Exchange::read::<Parcel>(&self.exchange.store, &parcel).await?.input?;
+            let input =
+                RunStore::read::<StoredResult>(&self.run_store.store, &parcel).await?.input?;
             if let Some(product) = input.product() {
-                self.exchange.fetch(product).await?;
+                self.run_store.fetch(product).await?;
             }
             Ok::<_, Error>(input.outlined(&self.plan, &self.outline))
         };
         match earlier.await {
-            Ok(input) => Ok(Receipt { parcel, input: Some(input) }),
+            Ok(input) => Ok(WorkerResult { parcel, input: Some(input) }),
             Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
             Err(_) => {
-                let attempt = Exam::interrupted(&self.plan, order);
-                self.send(&Parcel::new(Ok(Input::Attempted { step: order.step, attempt }))).await
+                let attempt = Checker::interrupted(&self.plan, order);
+                self.send(&StoredResult::new(Ok(Input::Attempted { step: order.step, attempt })))
+                    .await
             }
         }
     }
 
-    pub(super) async fn send(&self, parcel: &Parcel) -> Result<Receipt> {
+    pub(super) async fn send(&self, parcel: &StoredResult) -> Result<WorkerResult> {
         let input = parcel.input.as_ref().ok();
         if let Some(product) = input.and_then(Input::product) {
-            self.exchange.send(product).await?;
+            self.run_store.send(product).await?;
         }
         let input = input.map(|it| it.clone().outlined(&self.plan, &self.outline));
-        Ok(Receipt { parcel: self.exchange.post(parcel).await?, input })
+        Ok(WorkerResult { parcel: self.run_store.post(parcel).await?, input })
     }
 
-    pub(super) async fn send_patiently(&self, parcel: &Parcel) -> Result<Receipt> {
+    pub(super) async fn send_patiently(&self, parcel: &StoredResult) -> Result<WorkerResult> {
         for _ in 0..SENDING.0 {
             match self.send(parcel).await {
                 Err(error) if error.kind() == ErrorKind::Unavailable => {
@@ -152,6 +158,6 @@ impl Bench {
     }
 }
 
-pub(super) fn misfit() -> Error {
+pub(super) fn violation() -> Error {
     Error::new(ErrorKind::Refused, "the order does not fit the run's plan")
 }

@@ -14,7 +14,7 @@ use crate::{Runtime, Scripts};
 /// A key that is left out changes nothing.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Ceiling {
+pub struct PolicyCap {
     enabled: Option<bool>,
     level: Option<Level>,
     timeout: Option<NonZeroU64>,
@@ -29,7 +29,7 @@ pub struct Ceiling {
     allow_hosts: Option<Vec<String>>,
 }
 
-impl Ceiling {
+impl PolicyCap {
     /// One under which no script runs.
     pub fn off() -> Self {
         Self { enabled: Some(false), ..Self::default() }
@@ -111,10 +111,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_ceiling_takes_away_and_never_adds() {
+    fn a_policy_cap_takes_away_and_never_adds() {
         let lowered = |own: Scripts, most| {
             let scripts =
-                serde_json::from_value::<Ceiling>(most).unwrap().lower(own.checked().unwrap());
+                serde_json::from_value::<PolicyCap>(most).unwrap().lower(own.checked().unwrap());
             let mut grants = scripts.grants.describe();
             grants.dedup();
             format!(

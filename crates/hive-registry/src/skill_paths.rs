@@ -23,7 +23,7 @@ const FORGE_FOLDER: &str = ".github";
 
 /// How much of a folder counts.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reach {
+pub(crate) enum WalkScope {
     /// Installed dependencies and large data are only pointed at.
     Own,
     /// All that is installed, packed and copied.
@@ -32,7 +32,7 @@ pub(crate) enum Reach {
     WithBytecode,
 }
 
-impl Reach {
+impl WalkScope {
     pub(crate) fn of(origin: Origin) -> Self {
         if origin == Origin::Own { Self::Own } else { Self::Shared }
     }
@@ -56,16 +56,16 @@ pub(crate) enum Kind {
 }
 
 /// What is in some real folders or files, parents first.
-pub(crate) struct Footprint {
+pub(crate) struct SkillPaths {
     pub(crate) entries: Vec<(PathBuf, Kind)>,
     /// Whether that is all of it, and no limit was reached.
     pub(crate) is_whole: bool,
 }
 
-impl Footprint {
+impl SkillPaths {
     pub(crate) fn of(
         tops: impl IntoIterator<Item: AsRef<Path>>,
-        reach: Reach,
+        reach: WalkScope,
         linked: &Linked,
     ) -> io::Result<Self> {
         let mut tops: VecDeque<PathBuf> = tops.into_iter().map(|it| it.as_ref().into()).collect();
@@ -137,10 +137,10 @@ pub(crate) fn too_large() -> String {
 }
 
 /// All of a folder, or an error.
-pub(crate) fn read_whole(folder: &Path, reach: Reach) -> Result<Bundle> {
-    let footprint = Footprint::of([folder], reach, &Linked::default())
+pub(crate) fn read_whole(folder: &Path, reach: WalkScope) -> Result<Bundle> {
+    let skill_paths = SkillPaths::of([folder], reach, &Linked::default())
         .map_err(|cause| Error::io("read", folder, &cause))?;
-    let (bundle, faults) = footprint.read(folder)?;
+    let (bundle, faults) = skill_paths.read(folder)?;
     faults.first().map_or(Ok(bundle), |it| {
         Err(Error::new(
             ErrorKind::Io,
@@ -168,7 +168,7 @@ pub(crate) fn path_text(path: &Path) -> String {
         .map_or_else(|| path.as_os_str().as_encoded_bytes().escape_ascii().to_string(), Into::into)
 }
 
-/// Whether a path from a skill's top is within [`Reach::Shared`].
+/// Whether a path from a skill's top is within [`WalkScope::Shared`].
 pub(crate) fn is_packaged(path: &str) -> bool {
     path.split_once('/').is_none_or(|it| it.0 != FORGE_FOLDER)
         && !path.split('/').any(|it| is_litter(it.as_ref()))
@@ -179,13 +179,13 @@ pub(crate) fn is_litter(name: &OsStr) -> bool {
 }
 
 /// `None` for a pipe, a socket or a device.
-fn kind(entry: &DirEntry, reach: Reach) -> Option<Kind> {
+fn kind(entry: &DirEntry, reach: WalkScope) -> Option<Kind> {
     let is_bulk = || {
         DEPENDENCIES.iter().any(|it| entry.file_name() == *it)
             || entry.path().metadata().is_ok_and(|it| it.len() > MAX_OWN_FILE_BYTES)
     };
     match entry.file_type() {
-        _ if reach == Reach::Own && is_bulk() => Some(Kind::Bulk),
+        _ if reach == WalkScope::Own && is_bulk() => Some(Kind::Bulk),
         kind if kind.is_dir() => Some(Kind::Folder),
         kind if kind.is_file() => Some(Kind::File),
         kind => kind.is_symlink().then_some(Kind::Link),

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 
 use crate::admission::now;
 use crate::document;
-use crate::footprint::path_text;
+use crate::skill_paths::path_text;
 
 /// The trusted projects and the approved contents of one home. Its calls block.
 #[derive(Debug, Clone)]
-pub struct Consent {
+pub struct TrustStore {
     file: PathBuf,
 }
 
@@ -26,7 +26,7 @@ struct Accepted {
     approved: BTreeSet<Digest>,
 }
 
-impl Consent {
+impl TrustStore {
     /// The one that is kept in this home.
     pub fn new(home: &Path) -> Self {
         Self { file: home.join("trust.json") }

@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use hive_admit::Gate;
+use hive_admit::AdmittingSource;
 use hive_agent::ModelService;
 use hive_core::{
     Ending, Error, ErrorKind, Events, History, Message, Prompt, Result, SkillSource, Toolbox,
     async_trait,
 };
 use hive_exec::{Session, WorkFolder};
-use hive_flow::{Job, Mishap, Task};
-use hive_plan::{Binding, Node, Offer, loses_digits};
+use hive_flow::{Job, StepError, Task};
+use hive_plan::{Binding, Node, StepCandidate, loses_digits};
 use hive_registry::View;
 use serde_json::Value;
 
@@ -22,14 +22,14 @@ use crate::run::Run;
 /// A step's output is kept as a file, so it may be far larger than one that a model is to read.
 const MAX_OUTPUT_CHARACTERS: usize = 64_000_000;
 
-pub(crate) struct Crew<'a> {
+pub(crate) struct StepRunner<'a> {
     pub(super) shared: &'a Shared,
     /// The skills as they were when the run began.
     pub(super) skills: Arc<View>,
     model: Option<ModelService>,
 }
 
-impl<'a> Crew<'a> {
+impl<'a> StepRunner<'a> {
     pub(crate) async fn new(shared: &'a Shared, request: &Request) -> Result<Self> {
         let skills = request.only_skills.iter().cloned().fold(shared.view().await?, View::only);
         let model = shared.models.for_request(request)?.main;
@@ -71,7 +71,7 @@ impl<'a> Crew<'a> {
         message: &str,
         schema: Option<&Value>,
     ) -> Result<Result<Value, String>> {
-        let Offer { skill, model, .. } = job.offer;
+        let StepCandidate { skill, model, .. } = job.offer;
         let mut borrowed = HashSet::new();
         if let Some(wanted) = skill {
             borrowed.insert(self.skills.require(wanted).await?.name().to_string());
@@ -107,7 +107,7 @@ impl<'a> Crew<'a> {
 }
 
 #[async_trait]
-impl hive_flow::Crew for Crew<'_> {
+impl hive_flow::StepRunner for StepRunner<'_> {
     async fn bind(&self, node: &Node) -> Result<Binding> {
         match &node.intent {
             Some(intent) => self.bind_intent(node, intent).await,
@@ -115,7 +115,7 @@ impl hive_flow::Crew for Crew<'_> {
         }
     }
 
-    async fn confirm(&self, offer: &Offer, agent: Option<&Node>) -> Result<Offer> {
+    async fn confirm(&self, offer: &StepCandidate, agent: Option<&Node>) -> Result<StepCandidate> {
         self.offer_here(offer, agent).await
     }
 
@@ -124,22 +124,22 @@ impl hive_flow::Crew for Crew<'_> {
         self.shared.pool.watch(events)
     }
 
-    async fn adapters(&self) -> Result<Vec<Arc<Offer>>> {
+    async fn adapters(&self) -> Result<Vec<Arc<StepCandidate>>> {
         self.find_adapters().await
     }
 
-    async fn perform(&self, job: Job<'_>) -> Result<Value, Mishap> {
+    async fn perform(&self, job: Job<'_>) -> Result<Value, StepError> {
         let (result, is_agent) = match &job.task {
             Task::Intent(name, params) => (self.call(&job, name, params).await, false),
             Task::Message(text, schema) => (self.converse(&job, text, *schema).await, true),
         };
         let result = result.map_err(|error| match error.kind() {
-            ErrorKind::Refused => Mishap::Refused(error.to_string()),
+            ErrorKind::Refused => StepError::Refused(error.to_string()),
             // In doubt it has run, so that an effectful step is not run again unasked.
-            kind if is_agent || kind == ErrorKind::Io => Mishap::Failed(error.to_string()),
-            _ => Mishap::NotStarted(error.to_string()),
+            kind if is_agent || kind == ErrorKind::Io => StepError::Failed(error.to_string()),
+            _ => StepError::NotStarted(error.to_string()),
         });
-        result?.map_err(Mishap::Failed)
+        result?.map_err(StepError::Failed)
     }
 
     async fn ask(&self, prompt: Prompt, events: &Events) -> Result<String> {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Events, Result, Usage, blocking};
-use hive_plan::{Adapter, Assembly, Exam, Input, Node, Order, Plan, Symptom};
+use hive_plan::{Adapter, AttemptRequest, Checker, FailureKind, Input, Node, Plan, StepConfig};
 use hive_store::Store;
 use moka::future::Cache;
 use tempfile::TempDir;
 
-use super::bench::{Bench, misfit};
-use super::{Brief, Exchange, Parcel, Receipt, Ticket};
-use crate::Crew;
+use super::worker_run::{WorkerRun, violation};
+use super::{RunRef, RunSpec, RunStore, StoredResult, WorkerResult};
+use crate::StepRunner;
 use crate::attempt::for_steps;
 use crate::cast::cast;
 
@@ -21,16 +21,16 @@ const MAX_RUNS: u64 = 128;
 const KEPT_IDLE: Duration = Duration::from_mins(10);
 
 /// Carries out orders for any run, with what it has fetched of the latest ones.
-pub struct Station {
+pub struct StepWorker {
     workspace: String,
     store: Store,
-    benches: Cache<(String, String), Arc<Bench>>,
+    benches: Cache<(String, String), Arc<WorkerRun>>,
     folder: Arc<TempDir>,
     /// Tells a later worker that the folder is not litter.
     _lock: File,
 }
 
-impl Station {
+impl StepWorker {
     /// Makes a folder of its own in Hive's home, and removes those of workers that have died.
     pub async fn open(home: &Path, workspace: Option<&str>, store: Store) -> Result<Self> {
         let workers = home.join("workers");
@@ -51,83 +51,94 @@ impl Station {
     /// Finds who serves each step of a run, or why it cannot run.
     pub async fn begin(
         &self,
-        ticket: &Ticket,
-        crew: &dyn Crew,
+        ticket: &RunRef,
+        runner: &dyn StepRunner,
         events: &Events,
-    ) -> Result<Receipt> {
-        let bench = self.bench(ticket, crew, events).await?;
-        let Bench { plan, brief, schemas, .. } = &*bench;
-        let parcel = match cast(plan, crew, schemas).await {
+    ) -> Result<WorkerResult> {
+        let worker_run = self.worker_run(ticket, runner, events).await?;
+        let WorkerRun { plan, brief, schemas, .. } = &*worker_run;
+        let parcel = match cast(plan, runner, schemas).await {
             Ok((casting, warnings)) => {
                 let streak = |key| brief.ladder.get(&crate::digest(&key)).map(|it| (key, *it));
                 let streaks = casting.ladder_keys(plan).filter_map(streak).collect();
                 let (casting, approved) = (Arc::new(casting), brief.approved.clone());
-                Parcel { warnings, ..Parcel::new(Ok(Input::Begin { casting, streaks, approved })) }
+                StoredResult {
+                    warnings,
+                    ..StoredResult::new(Ok(Input::Begin { casting, streaks, approved }))
+                }
             }
-            Err(refusal) => Parcel::new(Err(refusal)),
+            Err(refusal) => StoredResult::new(Err(refusal)),
         };
-        bench.send(&parcel).await
+        worker_run.send(&parcel).await
     }
 
     /// Carries out an order. However often one with an effect is given, it is carried out once at most.
     pub async fn attempt(
         &self,
-        ticket: &Ticket,
-        mut order: Order,
-        crew: &dyn Crew,
+        ticket: &RunRef,
+        mut order: AttemptRequest,
+        runner: &dyn StepRunner,
         events: &Events,
-    ) -> Result<Receipt> {
-        let bench = self.bench(ticket, crew, events).await?;
-        let (plan, casting) = (&bench.plan, bench.casting(ticket).await?);
-        let node = plan.nodes().get(order.step).ok_or_else(misfit)?;
+    ) -> Result<WorkerResult> {
+        let worker_run = self.worker_run(ticket, runner, events).await?;
+        let (plan, casting) = (&worker_run.plan, worker_run.casting(ticket).await?);
+        let node = plan.nodes().get(order.step).ok_or_else(violation)?;
         for product in order.products() {
-            bench.exchange.fetch(product).await?;
+            worker_run.run_store.fetch(product).await?;
         }
         let (store, mark) = (
-            &bench.exchange.store,
+            &worker_run.run_store.store,
             format!("effects/{}/{}-{}", ticket.brief, order.step, order.number),
         );
-        let confirmed = match confirm(crew, node, &mut order.assembly).await {
+        let confirmed = match confirm(runner, node, &mut order.assembly).await {
             Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Io) => {
                 return Err(error);
             }
             confirmed => confirmed,
         };
         if order.has_effect && !store.create(&mark, "").await? {
-            return bench.recall(&order, store.get(&mark).await?).await;
+            return worker_run.recall(&order, store.get(&mark).await?).await;
         }
         let (attempt, spent) = match confirmed {
-            Ok(()) => bench.attempt(&order, casting, crew, events).await?,
+            Ok(()) => worker_run.attempt(&order, casting, runner, events).await?,
             Err(refusal) => {
-                let mut exam = Exam::new(plan, &order);
-                exam.fail(Symptom::Refusal, &refusal.to_string());
-                (exam.attempt, Usage::default())
+                let mut checker = Checker::new(plan, &order);
+                checker.fail(FailureKind::Refusal, &refusal.to_string());
+                (checker.attempt, Usage::default())
             }
         };
-        let parcel =
-            Parcel { spent, ..Parcel::new(Ok(Input::Attempted { step: order.step, attempt })) };
+        let parcel = StoredResult {
+            spent,
+            ..StoredResult::new(Ok(Input::Attempted { step: order.step, attempt }))
+        };
         if !order.has_effect {
-            return bench.send(&parcel).await;
+            return worker_run.send(&parcel).await;
         }
-        let receipt = bench.send_patiently(&parcel).await?;
+        let receipt = worker_run.send_patiently(&parcel).await?;
         // For the next worker, if the engine never hears this one's answer.
         store.put(&mark, receipt.parcel.clone()).await.ok();
         Ok(receipt)
     }
 
-    async fn bench(&self, ticket: &Ticket, crew: &dyn Crew, events: &Events) -> Result<Arc<Bench>> {
+    async fn worker_run(
+        &self,
+        ticket: &RunRef,
+        runner: &dyn StepRunner,
+        events: &Events,
+    ) -> Result<Arc<WorkerRun>> {
         let open = async {
-            let store = Exchange::part(&self.store, &self.workspace, &ticket.run);
-            let brief: Brief = Exchange::read(&store, &ticket.brief).await?;
+            let store = RunStore::part(&self.store, &self.workspace, &ticket.run);
+            let brief: RunSpec = RunStore::read(&store, &ticket.brief).await?;
             let plan = Arc::new(Plan::from_value(brief.plan.clone())?);
             let (parent, watched) = (
                 Arc::clone(&self.folder),
-                crew.watch(for_steps(events.clone(), Arc::clone(&plan))),
+                runner.watch(for_steps(events.clone(), Arc::clone(&plan))),
             );
-            let bench =
-                blocking(move || Bench::new(parent.path(), store, plan, brief, watched)).await?;
-            bench.exchange.fetch_base(&bench.brief.base).await?;
-            Ok(Arc::new(bench))
+            let worker_run =
+                blocking(move || WorkerRun::new(parent.path(), store, plan, brief, watched))
+                    .await?;
+            worker_run.run_store.fetch_base(&worker_run.brief.base).await?;
+            Ok(Arc::new(worker_run))
         };
         let key = (ticket.run.clone(), ticket.brief.clone());
         self.benches.try_get_with(key, Box::pin(open)).await.map_err(Arc::unwrap_or_clone)
@@ -136,14 +147,14 @@ impl Station {
 
 /// Names each skill as this machine knows it.
 async fn confirm(
-    crew: &dyn Crew,
+    runner: &dyn StepRunner,
     node: &Node,
-    Assembly { offer, input, output, .. }: &mut Assembly,
+    StepConfig { offer, input, output, .. }: &mut StepConfig,
 ) -> Result<()> {
-    *offer = Arc::new(crew.confirm(offer, node.intent.is_none().then_some(node)).await?);
+    *offer = Arc::new(runner.confirm(offer, node.intent.is_none().then_some(node)).await?);
     for adapter in [input, output] {
         if let Some(Adapter::Skill(offer)) = adapter {
-            *offer = Arc::new(crew.confirm(offer, None).await?);
+            *offer = Arc::new(runner.confirm(offer, None).await?);
         }
     }
     Ok(())

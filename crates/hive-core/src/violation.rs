@@ -3,7 +3,7 @@ use std::fmt;
 /// One way in which a value does not fit a JSON Schema.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Misfit {
+pub struct SchemaViolation {
     /// Where, as a JSON pointer.
     pub place: String,
     /// What is wrong there.
@@ -14,8 +14,8 @@ pub struct Misfit {
     pub is_about_content: bool,
 }
 
-impl Misfit {
-    /// A misfit at this JSON pointer.
+impl SchemaViolation {
+    /// A violation at this JSON pointer.
     pub fn new(place: impl Into<String>, message: impl Into<String>, is_about_keys: bool) -> Self {
         Self {
             place: place.into(),
@@ -26,7 +26,7 @@ impl Misfit {
     }
 }
 
-impl fmt::Display for Misfit {
+impl fmt::Display for SchemaViolation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.place.trim_start_matches('/') {
             "" => f.write_str(&self.message),
