@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "tests")]
 
 mod admission;
+mod bindings;
 mod bundled;
 #[cfg(target_os = "linux")]
 mod bundled_scripts;

@@ -40,7 +40,7 @@ async fn the_work_folder_lasts_across_a_runs_calls() {
                 world.shown("secret"),
                 world.shown("")
             )),
-            "--allow-read",
+            "scripts.allow_read",
         ),
         (write("link", "x"), "leads outside"),
         (write("folder/new/a", "x"), "leads outside"),
@@ -86,7 +86,9 @@ async fn the_command_tool_works_only_where_it_may_be_used() {
     assert!(!is_offered(Scripts::on(), "hello").await);
 
     // It is in the list, since a later skill may need it.
-    let hive = world.builder().bundled_skills().build().await.unwrap();
+    let builder =
+        world.builder().custom_model("default", hive_facade::models::ScriptedModel::new([]));
+    let hive = builder.bundled_skills().build().await.unwrap();
     let arguments =
         json!({ "command": "true", "path": "a", "content": "", "skill": "open", "message": "m" });
     for (message, tool) in [

@@ -12,21 +12,29 @@ const LAYERS: &[(&str, &str)] = &[
     ("route", "core"),
     ("plan", "core"),
     ("admit", "core parse"),
-    ("registry", "core parse route admit"),
+    ("io", "core"),
+    ("registry", "core io parse route admit"),
     ("sandbox", "core"),
-    ("exec", "core sandbox"),
-    ("embed", "core"),
+    ("exec", "core io sandbox"),
+    ("embed", "core io"),
     ("mcp", "core parse"),
-    ("agent", "core route admit"),
     ("store", "core"),
-    ("flow", "core plan store"),
-    ("facade", "core parse route plan admit registry sandbox exec embed mcp agent store flow"),
-    ("server", "facade"),
+    ("workbench", "core io parse route registry exec"),
+    ("install", "core io parse route admit registry workbench"),
+    ("agent", "core io route workbench"),
+    ("flow", "core io plan store registry workbench agent"),
+    (
+        "facade",
+        "core io parse route plan admit registry sandbox exec embed mcp store workbench install agent flow",
+    ),
+    ("server", "io facade"),
     ("temporal", "facade plan"),
     ("cli", "facade server temporal"),
 ];
 const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route", "hive-plan"];
 const IMPURE_DEPENDENCIES: &[&str] = &["tokio", "mio", "rayon", "libc", "cc"];
+
+const OPTIONAL_DEPENDENCIES: &[&str] = &["genai", "rmcp", "rusqlite", "reqwest", "hyper"];
 
 #[derive(Deserialize)]
 struct Package {
@@ -51,18 +59,24 @@ pub(crate) fn check() -> Result<()> {
         .flat_map(upward)
         .collect();
     for name in PURE {
-        let tree = command(&format!(
-            "cargo tree --locked --package {name} --edges normal,build --prefix none"
-        ))
-        .read()?;
-        let used = tree.lines().filter_map(|line| line.split(' ').next());
-        faults.extend(
-            used.filter(|it| IMPURE_DEPENDENCIES.contains(it))
-                .map(|it| format!("{name} reaches {it}")),
-        );
+        faults.extend(reached(name, IMPURE_DEPENDENCIES)?);
     }
+    faults.extend(reached("hive-core --all-features", &["tokio"])?);
+    faults.extend(reached("hive-facade --no-default-features", OPTIONAL_DEPENDENCIES)?);
     ensure!(faults.is_empty(), "the layering is broken:\n{}", faults.join("\n"));
     Ok(())
+}
+
+/// A fault for each of the `barred` that a package depends on.
+fn reached(package: &str, barred: &[&str]) -> Result<Vec<String>> {
+    let line =
+        format!("cargo tree --locked --package {package} --edges normal,build --prefix none");
+    let tree = command(&line).read()?;
+    let used = tree.lines().filter_map(|line| line.split(' ').next());
+    Ok(used
+        .filter(|name| barred.contains(name))
+        .map(|name| format!("{package} reaches {name}"))
+        .collect())
 }
 
 fn upward(package: &Package) -> Vec<String> {

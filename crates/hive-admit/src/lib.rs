@@ -15,13 +15,13 @@
 //! ```
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
-mod admitted;
 mod bundle;
 mod code;
 mod digest;
 mod finding;
 mod litter;
 mod policy;
+mod refusal;
 mod rules;
 mod sarif;
 mod signature;
@@ -29,7 +29,6 @@ mod verdict;
 
 pub use hive_core;
 
-pub use crate::admitted::{Admitted, AdmittingSource};
 pub use crate::bundle::{Bundle, File};
 pub use crate::digest::Digest;
 pub use crate::finding::{Certainty, Finding, Risk};

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use hive_core::{
     Ending, Message, Mode, Outcome, Prompt, Reply, Schema, ToolCall, ToolReply, ToolSpec, ToolUse,
 };
+use hive_route::Transcript;
 use serde_json::Value;
-
-use crate::transcript::Transcript;
 
 /// How often a model is told that its answer does not fit the schema, or that its calls were cut short.
 const MAX_CORRECTIONS: usize = 2;
 const CALL_CUT_SHORT: &str = "Error: your answer was cut short at the token limit or by a filter, so \
     this call was not run. Send less at once, such as a long file in parts.";
 
+#[derive(Clone)]
 pub(crate) struct Conversation {
     transcript: Transcript,
     rules: Rules,
@@ -29,6 +29,7 @@ pub(crate) struct Conversation {
     warned: HashSet<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Rules {
     pub(crate) max_steps: usize,
     pub(crate) context_tokens: usize,
@@ -63,6 +64,10 @@ impl Conversation {
             None if self.pending.is_empty() => Next::AskModel,
             None => Next::RunTools(self.pending.iter().map(|it| it.0.clone()).collect()),
         }
+    }
+
+    pub(crate) fn surely_fits(&self, tools: &[ToolSpec]) -> bool {
+        self.transcript.surely_fits(tools, self.rules.context_tokens)
     }
 
     pub(crate) fn prompt(&mut self, tools: Vec<ToolSpec>) -> Prompt {

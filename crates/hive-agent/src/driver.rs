@@ -1,133 +1,127 @@
 //! Does what a [`Conversation`] decides.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use hive_core::{
-    CarriedSkill, Ending, Error, ErrorKind, Event, History, Mode, Outcome, Result, Schema,
-    ToolCall, UseResult,
+    Ending, Error, ErrorKind, Event, Manifest, Mode, Outcome, Prompt, Result, Schema, ToolCall,
+    async_trait,
 };
+use hive_io::blocking;
+use hive_workbench::{Agent, Turn};
 use tracing::Instrument;
 
+use crate::ModelService;
+use crate::budget::Budget;
 use crate::conversation::{Conversation, Next, Rules};
-use crate::tool_list::ToolList;
-use crate::{Assembly, ModelService};
 
-impl Assembly {
-    /// Runs the model and its tools until it answers or a limit ends the task.
-    pub async fn run(self) -> Result<Outcome> {
-        let name = self.own_skill.as_ref().map_or("hive", |it| it.as_str());
+/// Hive's own loop, for one request and its delegates.
+pub(crate) struct ModelLoop {
+    /// The model that answers, unless a skill prefers another.
+    pub(crate) main: ModelService,
+    /// Those that skills may name. `default` stands for the main one.
+    pub(crate) aliases: Arc<BTreeMap<String, ModelService>>,
+    pub(crate) budget: Budget,
+}
+
+#[async_trait]
+impl Agent for ModelLoop {
+    async fn answer(&self, turn: &Turn) -> Result<Outcome> {
+        let name = turn.own_skill().map_or("hive", |skill| skill.name().as_str());
         let span = tracing::info_span!(
             "invoke_agent",
             otel.name = format!("invoke_agent {name}"),
             gen_ai.operation.name = "invoke_agent",
             gen_ai.agent.name = name,
         );
-        self.drive().instrument(span).await.inspect(|outcome| self.report_conduct(outcome))
-    }
-
-    /// A failed tool call has been counted already, and the host's limits are no fault of a skill's.
-    fn report_conduct(&self, outcome: &Outcome) {
-        let (Some(skill), run_state) = (self.own_skill.clone(), &self.caller.run_state) else {
-            return;
+        let model = match turn.own_skill() {
+            Some(skill) => self.for_skill(skill.manifest()),
+            None => self.main.clone(),
         };
-        let conduct = match outcome.ending() {
-            Ending::Answered if outcome.tool_calls().iter().all(|it| !it.failed) => {
-                UseResult::Succeeded
-            }
-            Ending::OutOfSteps if self.max_steps < run_state.agent.limits.max_steps => {
-                UseResult::BrokeLimit
-            }
-            _ => return,
+        self.drive(turn, &model).instrument(span).await
+    }
+}
+
+impl ModelLoop {
+    /// An agent skill's preferred model and then its fallback, as far as the host has them.
+    fn for_skill(&self, manifest: &Manifest) -> ModelService {
+        let named = |alias| match alias {
+            "default" => Some(self.main.clone()),
+            alias => self.aliases.get(alias).cloned(),
         };
-        run_state.events.emit(Event::SkillUsed { skill, conduct });
+        let preferred = manifest.settings.preferred_model.as_deref().unwrap_or("default");
+        let fallback =
+            manifest.settings.fallback_model.as_deref().filter(|alias| *alias != preferred);
+        let models = [preferred].into_iter().chain(fallback).filter_map(named);
+        models.reduce(ModelService::or).unwrap_or_else(|| self.main.clone())
     }
 
-    pub(crate) fn model(&self) -> Result<&ModelService> {
-        self.model.as_ref().ok_or_else(|| Error::new(ErrorKind::Config, "no model is named"))
-    }
-
-    async fn drive(&self) -> Result<Outcome> {
-        let model = self.model()?;
-        let output = self.task.output.as_ref().map(Schema::new).transpose();
-        let window = self.task.settings.or(model.settings()).prompt_tokens();
+    async fn drive(&self, turn: &Turn, model: &ModelService) -> Result<Outcome> {
+        let output = turn.output_schema().map(Schema::new).transpose();
+        let window = turn.settings().or(model.settings()).prompt_tokens();
         let rules = Rules {
-            max_steps: self.max_steps,
-            context_tokens: window.unwrap_or(self.caller.run_state.agent.limits.context_tokens),
-            output: output.map_err(|it| {
-                Error::new(ErrorKind::InvalidInput, it.message())
+            max_steps: turn.limits().max_steps,
+            context_tokens: window.unwrap_or(turn.limits().context_tokens),
+            output: output.map_err(|fault| {
+                Error::new(ErrorKind::InvalidInput, fault.message())
                     .context("the schema for the answer")
             })?,
         };
-        let mut conversation = Conversation::new(self.transcript.clone(), rules);
-        let outcome = match self.task.stop.race(self.converse(&mut conversation, model)).await {
+        let mut conversation = Conversation::new(turn.transcript().clone(), rules);
+        let outcome = match turn.stop().race(self.converse(turn, &mut conversation, model)).await {
             Ok(outcome) => outcome.inspect_err(|_| {
-                let usage = self.caller.run_state.usage();
+                let usage = self.budget.usage();
                 if usage.total_tokens > 0 {
-                    self.task.events.emit(Event::Spent(usage));
+                    turn.events().emit(Event::Spent(usage));
                 }
             })?,
             Err(stopped) => stopped,
         };
-        let history = self.task.history.as_ref().map(|before| self.history(before, &conversation));
-        let tool_uses = conversation.into_tool_uses();
-        let outcome = outcome.with_activated(self.activation.names()).with_tool_calls(tool_uses);
-        Ok(outcome.with_usage(self.caller.run_state.usage()).with_history(history))
-    }
-
-    fn history(&self, before: &History, conversation: &Conversation) -> History {
-        let mut history = before.clone();
-        conversation.record().store(&self.activation.shown(), &mut history);
-        history.skills = self.activation.carried();
-        // A skill's own agent saw no other skill, so the next turn goes on from the one before.
-        if self.own_skill.is_some() {
-            let is_other = |skill: &&CarriedSkill| Some(&skill.name) != self.own_skill.as_ref();
-            history.skills.extend(before.skills.iter().filter(is_other).cloned());
-            history.briefings.clone_from(&before.briefings);
-        }
-        history.skills.sort_by_key(|skill| {
-            before.skills.iter().position(|old| old.name == skill.name).unwrap_or(usize::MAX)
-        });
-        history
-    }
-
-    /// Lets the host store what has been done, since an effect outlasts a run that is killed.
-    fn checkpoint(&self, conversation: &Conversation) {
-        if let (Some(store), Some(before)) = (&self.task.checkpoint, &self.task.history) {
-            store.0(self.history(before, conversation));
-        }
+        let history = turn.history(|| conversation.record());
+        let outcome =
+            outcome.with_activated(turn.activated()).with_tool_calls(conversation.into_tool_uses());
+        Ok(outcome.with_usage(self.budget.usage()).with_history(history))
     }
 
     async fn converse(
         &self,
+        turn: &Turn,
         conversation: &mut Conversation,
         model: &ModelService,
     ) -> Result<Outcome> {
-        let run_state = &self.caller.run_state;
         loop {
             for warning in conversation.take_warnings() {
-                self.task.events.warn(warning);
+                turn.events().warn(warning);
             }
             match conversation.next() {
                 Next::AskModel => {
-                    let mut prompt = conversation.prompt(self.tools());
-                    prompt.settings = self.task.settings;
-                    let reserved = match run_state.reserve(&prompt) {
-                        Ok(reserved) => reserved,
-                        Err(out_of_tokens) => return Ok(*out_of_tokens),
-                    };
-                    let reply = model.ask(prompt, &self.task.events, self.task.streamed).await;
-                    run_state.settle(reserved, reply.as_ref().ok());
+                    let mut prompt = next_prompt(turn, conversation).await;
+                    let mut reserved = 0;
+                    if let Some(most) = turn.limits().max_run_tokens {
+                        (reserved, prompt) =
+                            blocking(|| (hive_route::prompt_tokens(&prompt) as u64, prompt)).await;
+                        if let Err(out_of_tokens) = self.budget.reserve(reserved, most) {
+                            return Ok(*out_of_tokens);
+                        }
+                    }
+                    let reply = model.ask(prompt, turn.events(), turn.is_streamed()).await;
+                    self.budget.settle(reserved, reply.as_ref().ok());
                     match reply {
                         Ok(reply) => conversation.model_replied(reply),
-                        Err(error)
-                            if error.kind() == ErrorKind::ContextOverflow
-                                && conversation.shrink(&self.tools()) => {}
+                        Err(error) if error.kind() == ErrorKind::ContextOverflow => {
+                            let tools = turn.tools();
+                            if !off_workers(conversation, move |copy| copy.shrink(&tools)).await {
+                                return Err(error);
+                            }
+                        }
                         Err(error) => return Err(error),
                     }
                 }
                 Next::RunTools(calls) => {
+                    run_tools(turn, &calls, conversation).await?;
                     let left: Vec<_> =
-                        calls.iter().filter(|it| self.is_clients(&it.name)).cloned().collect();
-                    self.run_tools(calls, conversation).await?;
+                        calls.into_iter().filter(|call| turn.is_clients(&call.name)).collect();
                     if !left.is_empty() {
                         let outcome =
                             Outcome::new(Mode::Model, Ending::NeedsTools, conversation.last_text());
@@ -138,26 +132,45 @@ impl Assembly {
             }
         }
     }
+}
 
-    /// In order, since a call may need what the one before it wrote. Neighbours that may overlap do.
-    async fn run_tools(&self, calls: Vec<ToolCall>, conversation: &mut Conversation) -> Result<()> {
-        self.checkpoint(conversation);
-        let tools = if calls.len() > 1 { self.tool_list() } else { ToolList::default() };
-        let is_parallel = |at: &usize| {
-            tools.get(&calls[*at].name).is_some_and(|listed| listed.tool.is_parallel())
-        };
-        let width = self.caller.run_state.agent.limits.max_parallel_calls.max(1);
-        let positions: Vec<usize> =
-            (0..calls.len()).filter(|at| !self.is_clients(&calls[*at].name)).collect();
-        let groups = positions.chunk_by(|a, b| is_parallel(a) && is_parallel(b));
-        for group in groups.map(<[_]>::to_vec).collect::<Vec<_>>() {
-            let run = |at: usize| self.call(&calls[at]).map_ok(move |reply| (at, reply));
-            let mut replies = stream::iter(group).map(run).buffer_unordered(width);
-            while let Some((at, reply)) = replies.try_next().await? {
-                conversation.tool_replied(at, reply);
-                self.checkpoint(conversation);
-            }
+async fn next_prompt(turn: &Turn, conversation: &mut Conversation) -> Prompt {
+    let tools = turn.tools();
+    let mut prompt = if conversation.surely_fits(&tools) {
+        conversation.prompt(tools)
+    } else {
+        off_workers(conversation, move |copy| copy.prompt(tools)).await
+    };
+    prompt.settings = turn.settings();
+    prompt
+}
+
+/// For work that counts tokens. It gets a copy, so that a run that is stopped meanwhile keeps its messages.
+async fn off_workers<T: Send + 'static>(
+    conversation: &mut Conversation,
+    work: impl FnOnce(&mut Conversation) -> T + Send + 'static,
+) -> T {
+    let mut copy = conversation.clone();
+    let result;
+    (result, *conversation) = blocking(move || (work(&mut copy), copy)).await;
+    result
+}
+
+/// In order, since a call may need what the one before it wrote. Neighbours that may overlap do.
+async fn run_tools(turn: &Turn, calls: &[ToolCall], conversation: &mut Conversation) -> Result<()> {
+    turn.checkpoint(|| conversation.record());
+    let is_parallel = turn.are_parallel(calls);
+    let width = turn.limits().max_parallel_calls.max(1);
+    let positions: Vec<usize> =
+        (0..calls.len()).filter(|at| !turn.is_clients(&calls[*at].name)).collect();
+    let groups = positions.chunk_by(|a, b| is_parallel[*a] && is_parallel[*b]);
+    for group in groups.map(<[_]>::to_vec).collect::<Vec<_>>() {
+        let run = |at: usize| turn.call(&calls[at]).map_ok(move |reply| (at, reply));
+        let mut replies = stream::iter(group).map(run).buffer_unordered(width);
+        while let Some((at, reply)) = replies.try_next().await? {
+            conversation.tool_replied(at, reply);
+            turn.checkpoint(|| conversation.record());
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -1,5 +1,10 @@
-//! The model loop, its providers, the skill pool and delegation. It meets skills and tools only as
-//! `hive-core`'s traits.
+//! Hive's own model loop, and the providers.
+//!
+//! A host names its models in [`ModelChoices`]: a provider's by a [`ModelSpec`], or its own, such as
+//! a [`ScriptedModel`]. Each becomes a [`ModelService`], with the retries and limits of
+//! [`Resilience`]. The resulting [`Models`] gives a workbench the loop for each request, which asks
+//! the model and runs the workbench's tools until it answers. Without the feature `providers`, which
+//! is on by default, there is no HTTP client.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -16,35 +21,19 @@
 //! }
 //! ```
 
-mod activation;
-mod agent;
-mod arguments;
-mod assembly;
-mod briefing;
+mod budget;
 mod conversation;
-mod delegation;
-mod disallowed;
 mod driver;
-mod host_loop;
-mod media;
 mod model_service;
-mod pool;
+mod models;
+#[cfg_attr(not(feature = "providers"), path = "no_providers.rs")]
 mod provider;
-mod route;
 mod scripted;
-mod skill_tools;
-mod stop;
-mod tool_list;
-mod transcript;
-mod turn;
+mod spec;
 
-pub use {hive_admit, hive_core};
+pub use hive_core;
 
-pub use crate::agent::{Agent, Checkpoint, Models, RunLimits, Task};
-pub use crate::assembly::{Assembly, Preview};
 pub use crate::model_service::{ModelService, Resilience};
-pub use crate::pool::{Loan, Pool, Retirement, Standing, Unloading};
-pub use crate::provider::{Api, Connections, ModelSpec, Provider, ProviderEmbedder};
-pub use crate::route::Route;
+pub use crate::models::{ModelChoices, Models};
 pub use crate::scripted::ScriptedModel;
-pub use crate::stop::{Cancel, Stop};
+pub use crate::spec::{Api, ModelSpec};

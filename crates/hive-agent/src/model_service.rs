@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Event, Events, Model, ModelSettings, Prompt, Reply, Result};
+use hive_route::prompt::media;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 use tracing::Instrument;
@@ -13,7 +14,6 @@ use tracing::field::Empty;
 
 use self::breaker::Breaker;
 pub(crate) use self::retry::Backoff;
-use crate::media;
 
 /// A model behind the layers that every call goes through. Clones share their limit and breaker.
 #[derive(Clone)]

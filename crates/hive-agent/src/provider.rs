@@ -3,6 +3,7 @@
 //! A prompt becomes an [`Outgoing`] request, which obeys the vendor's rules. A [`Format`] writes that
 //! as JSON, and reads what comes back into an [`Answer`].
 
+mod access;
 mod answer;
 mod aws;
 mod call_ids;
@@ -14,29 +15,44 @@ mod media_limits;
 mod outgoing;
 mod reasoning;
 mod schema;
-mod spec;
 mod transport;
 mod vendor;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hive_core::{Events, Model, ModelSettings, Prompt, Reply, Result, async_trait};
+use hive_core::{Embedder, Events, Model, ModelSettings, Prompt, Reply, Result, async_trait};
 use url::Url;
 
+pub(crate) use self::access::vendor_of;
 use self::answer::Answer;
-pub use self::embedding::ProviderEmbedder;
+use self::embedding::ProviderEmbedder;
 use self::failure::Failure;
 use self::family::Family;
 use self::format::Format;
 use self::media_limits::{Sight, count_media};
 use self::outgoing::{Attempt, Outgoing};
-pub use self::spec::{Api, ModelSpec};
-pub use self::transport::Connections;
+pub(crate) use self::transport::Connections;
 use self::vendor::Vendor;
+use crate::{Api, ModelSpec, Resilience};
+
+/// Checks the provider's name, the endpoint and the settings. Nothing is sent, and no key is read, yet.
+pub(crate) fn model(spec: ModelSpec, connections: &Connections) -> Result<Arc<dyn Model>> {
+    Ok(Arc::new(Provider::new(spec, connections.clone())?))
+}
+
+pub(crate) fn embedder(spec: ModelSpec, resilience: Resilience) -> Result<Arc<dyn Embedder>> {
+    Ok(Arc::new(ProviderEmbedder::new(spec, resilience)?))
+}
+
+/// Fails if the model needs a key and there is none.
+pub(crate) fn check_key(spec: &ModelSpec) -> Result<()> {
+    spec.key(spec.vendor_and_name()?.0).map(drop)
+}
 
 /// A [`Model`] at a provider, or at any endpoint that speaks a provider's format.
-pub struct Provider {
+struct Provider {
     spec: ModelSpec,
     vendor: Vendor,
     name: String,
@@ -49,8 +65,7 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// Checks the provider's name, the endpoint and the settings. Nothing is sent, and no key is read, yet.
-    pub fn new(spec: ModelSpec, connections: Connections) -> Result<Self> {
+    fn new(spec: ModelSpec, connections: Connections) -> Result<Self> {
         let (vendor, name) = spec.vendor_and_name()?;
         spec.check(vendor)?;
         let family = Family::of(name);
@@ -64,16 +79,6 @@ impl Provider {
             connections,
             signer: aws::Signer::default(),
         })
-    }
-
-    /// What it was made from.
-    pub fn spec(&self) -> &ModelSpec {
-        &self.spec
-    }
-
-    /// Fails if the model needs a key and there is none.
-    pub fn check_key(&self) -> Result<()> {
-        self.spec.key(self.vendor).map(drop)
     }
 
     /// `events` is given for an answer that is streamed.

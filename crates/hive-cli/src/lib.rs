@@ -6,6 +6,7 @@ mod cluster;
 mod commands;
 mod console;
 mod files;
+mod flags;
 mod history;
 mod progress;
 mod project;
@@ -40,6 +41,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(usage) => return refuse(&usage),
     };
+    hive_facade::Setting::name_with(flags::for_setting);
     if cli.common.verbose || cli.common.log_json {
         // Hive's own logs alone: those of the HTTP crates can hold a prompt.
         let own = tracing_subscriber::registry()

@@ -207,7 +207,7 @@ pub(crate) async fn close(hive: Hive) {
     std::mem::forget(hive);
 }
 
-fn report(event: Event) {
+pub(crate) fn report(event: Event) {
     match event {
         Event::Warning { message } => console::note(format_args!("warning: {message}")),
         Event::Preparing { step } => console::note(step),

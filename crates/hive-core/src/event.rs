@@ -199,6 +199,13 @@ impl Events {
         }
     }
 
+    /// Publishes an event that goes elsewhere too. It is copied only if somebody listens.
+    pub fn emit_copy(&self, event: &Event) {
+        if let Some(listener) = &self.0 {
+            listener(event.clone());
+        }
+    }
+
     /// Publishes an [`Event::Warning`].
     pub fn warn(&self, message: impl Into<String>) {
         self.emit(Event::Warning { message: message.into() });

@@ -40,6 +40,20 @@ pub struct Briefing {
     /// For the system prompt, how many of the oldest messages the model no longer gets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<usize>,
+    /// For the system prompt, the size of the messages that have been counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counted: Option<Counted>,
+}
+
+/// The size of a prompt's first messages, so that a later turn counts only those after them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counted {
+    /// How many they are.
+    pub messages: usize,
+    /// Their length. If that is no longer so, they have changed and are counted again.
+    pub bytes: usize,
+    /// Their tokens.
+    pub tokens: usize,
 }
 
 /// A skill whose instructions the model was given.

@@ -10,8 +10,6 @@
 //! ```
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
-#[cfg(feature = "tokio")]
-mod blocking;
 mod catalog;
 mod diagnostic;
 mod embedder;
@@ -32,6 +30,8 @@ mod phrase;
 mod remote;
 #[cfg(feature = "schema")]
 mod schema;
+mod seconds;
+mod setting;
 mod source;
 pub mod text;
 mod tool;
@@ -40,15 +40,13 @@ mod violation;
 
 pub use async_trait::async_trait;
 
-#[cfg(feature = "tokio")]
-pub use crate::blocking::blocking;
 pub use crate::catalog::{Catalog, Skill, State};
 pub use crate::diagnostic::{Diagnostic, Severity};
 pub use crate::embedder::Embedder;
 pub use crate::error::{BoxError, Error, ErrorKind, Result};
 pub use crate::event::{Delegation, Event, Events, OutputStream, PlanEvent, UseResult};
 pub use crate::explanation::{Explanation, Field, Reason};
-pub use crate::history::{Briefing, CarriedSkill, History, ShownSkill};
+pub use crate::history::{Briefing, CarriedSkill, Counted, History, ShownSkill};
 pub use crate::intent::{Effect, Intent};
 pub use crate::manifest::{Manifest, Permissions, Requirements, Settings};
 pub use crate::matcher::{Confidence, Document, Entry, Hit, Index, Match, Matcher};
@@ -62,7 +60,9 @@ pub use crate::phrase::{Phrase, PhrasePart};
 pub use crate::remote::{Remote, RemoteFile, RemoteSkill};
 #[cfg(feature = "schema")]
 pub use crate::schema::Schema;
-pub use crate::source::{ActiveSkill, SkillSource};
-pub use crate::tool::{Tool, ToolCall, ToolReply, ToolSpec, Toolbox};
+pub use crate::seconds::Seconds;
+pub use crate::setting::Setting;
+pub use crate::source::{ActiveSkill, Admitted, AdmittingSource, SkillSource};
+pub use crate::tool::{Tool, ToolCall, ToolReply, ToolServer, ToolSpec};
 pub use crate::version::{Version, VersionRange};
 pub use crate::violation::SchemaViolation;

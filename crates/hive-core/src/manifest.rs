@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Intent, SkillName};
+use crate::{Error, Intent, Result, SkillName};
 
 /// All that a skill says about itself, from whichever file and in whichever client's spelling.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -104,6 +104,14 @@ impl Manifest {
     /// The intent of this name.
     pub fn intent(&self, name: &str) -> Option<&Intent> {
         self.intents.iter().find(|intent| intent.name == name)
+    }
+
+    /// The same, or an error that names those that there are.
+    pub fn require_intent(&self, name: &str) -> Result<&Intent> {
+        self.intent(name).ok_or_else(|| {
+            Error::unknown("intent", name, self.intents.iter().map(|intent| intent.name.as_str()))
+                .context(format_args!("the skill `{}`", self.name))
+        })
     }
 }
 

@@ -10,7 +10,7 @@ const MAX_VALUES: usize = 50_000;
 const MAX_REFERENCE_DEPTH: usize = 32;
 
 /// A compiled JSON Schema. Its `$ref`s reach no file and no URL.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Schema(jsonschema::Validator);
 
 impl Schema {

@@ -1,3 +1,4 @@
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,6 +29,41 @@ pub trait SkillSource: Send + Sync {
             Some(skill) => Ok(skill),
             None => Err(self.catalog().await?.explain_missing(name)),
         }
+    }
+}
+
+/// A source whose skills can be used, and not only looked at.
+#[async_trait]
+pub trait AdmittingSource: SkillSource {
+    /// Opens a skill, if the content that it has now is allowed.
+    async fn admit(&self, skill: &Arc<Skill>) -> Result<Admitted>;
+}
+
+/// A skill that has passed admission. The pool lends no other, and the executor runs no other.
+#[derive(Debug, Clone)]
+pub struct Admitted {
+    skill: ActiveSkill,
+    digest: Arc<str>,
+}
+
+impl Admitted {
+    /// Declares that the content with this digest is allowed. Nothing is checked here, so within
+    /// Hive only a judgement of `hive-admit` calls this.
+    pub fn assume_allowed(skill: ActiveSkill, digest: &str) -> Self {
+        Self { skill, digest: digest.into() }
+    }
+
+    /// The SHA-256 digest of the content that was judged, in hexadecimal.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+}
+
+impl Deref for Admitted {
+    type Target = ActiveSkill;
+
+    fn deref(&self) -> &ActiveSkill {
+        &self.skill
     }
 }
 

@@ -1,10 +1,11 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ActiveSkill, Error, ErrorKind, Events, Media, Result};
+use crate::{Error, ErrorKind, Media, Result};
 
 /// Something that a model can call.
 #[async_trait]
@@ -23,37 +24,24 @@ pub trait Tool: Send + Sync {
     }
 }
 
-/// Gives one run the tools for its active skills.
+/// Tools that another process serves, such as an MCP server's.
 #[async_trait]
-pub trait Toolbox: Send + Sync {
-    /// Refuses a skill that asks for more than the host grants.
-    async fn admit(&self, skill: &ActiveSkill) -> Result<()>;
+pub trait ToolServer: Send + Sync {
+    /// The name that the host gave it.
+    fn name(&self) -> &str;
 
-    /// The tools that these skills can use, apart from their intents.
-    fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>>;
+    /// The tools that it has now. If `patience` runs out first, connecting goes on, for a later caller.
+    async fn tools(&self, patience: Option<Duration>) -> Result<Vec<Arc<dyn Tool>>>;
 
-    /// Those tools, and the others that some skill could use. The list is the same for any skills.
-    fn all_tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>>;
+    /// The tools that it had at the last call of one, or of [`Self::tools`].
+    fn known_tools(&self) -> Vec<Arc<dyn Tool>>;
 
-    /// The tools that belong to this skill alone.
-    fn intents(&self, skill: &ActiveSkill) -> Vec<Arc<dyn Tool>>;
-
-    /// Whether any skill can have such tools.
-    fn has_intents(&self) -> bool;
-
-    /// Ends whatever was kept running for a skill, whose loan is over.
-    fn release(&self, skill: &ActiveSkill);
-
-    /// The toolbox of a delegate of these skills. It allows nothing that they may not do.
-    async fn for_delegate(
-        &self,
-        callers: &[ActiveSkill],
-        events: Events,
-    ) -> Result<Arc<dyn Toolbox>>;
+    /// Ends the connection, and waits for a program to exit.
+    async fn close(&self);
 }
 
 /// What a model is told about a tool.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToolSpec {
     /// The name that the model calls it by.
@@ -100,6 +88,35 @@ impl ToolSpec {
     /// A tool's name, description and argument schema.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
         Self { name: name.into(), description: description.into(), parameters }
+    }
+
+    /// The same, with the schema derived from the type of the arguments.
+    #[cfg(feature = "schema")]
+    pub fn typed<A: schemars::JsonSchema>(name: &str, description: &str) -> Self {
+        // Not every provider follows a reference.
+        let mut settings = schemars::generate::SchemaSettings::draft2020_12();
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+        let mut schema = settings.into_generator().into_root_schema_for::<A>();
+        // The type's name tells a model nothing, and costs tokens in every request.
+        schema.remove("title");
+        // An optional argument is left out, and some providers refuse a list of types or `uint32`.
+        // What is left out here, reading the arguments still checks.
+        let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+        for property in
+            properties.into_iter().flat_map(|all| all.values_mut()).filter_map(Value::as_object_mut)
+        {
+            if let Some([kind, null]) =
+                property.get("type").and_then(Value::as_array).map(Vec::as_slice)
+                && null == "null"
+            {
+                property["type"] = kind.clone();
+            }
+            if property.get("type").is_some_and(|kind| kind == "integer" || kind == "number") {
+                property.retain(|key, value| key != "format" && (key != "minimum" || *value != 0));
+            }
+        }
+        Self::new(name, description, schema.into())
     }
 }
 

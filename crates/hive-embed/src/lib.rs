@@ -21,7 +21,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use hive_core;
-use hive_core::{Embedder, Error, ErrorKind, Events, Result, async_trait, blocking};
+use hive_core::{Embedder, Error, ErrorKind, Events, Result, async_trait};
+use hive_io::blocking;
 
 use crate::bert::Bert;
 

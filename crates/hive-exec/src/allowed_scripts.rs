@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use hive_core::ActiveSkill;
+use hive_core::Admitted;
 
 use crate::paths;
 
 /// Whether `allowed-tools` lists scripts of the skill and no other command. Any other, such as a
 /// project's `manage.py`, needs the shell, and that reaches every script.
-pub(crate) fn is_narrowed(skill: &ActiveSkill) -> bool {
+pub(crate) fn is_narrowed(skill: &Admitted) -> bool {
     let entries = &skill.skill().manifest().allowed_scripts;
     let is_own = |entry: &String| {
         let mut links = skill.links().iter().map(|link| relative(link, skill.plugin_folder()));
@@ -18,7 +18,7 @@ pub(crate) fn is_narrowed(skill: &ActiveSkill) -> bool {
 }
 
 /// Whether the skill may run this script, given by its real path. `folder` is the skill's.
-pub(crate) fn allows(skill: &ActiveSkill, folder: &Path, script: &Path) -> bool {
+pub(crate) fn allows(skill: &Admitted, folder: &Path, script: &Path) -> bool {
     if !is_narrowed(skill) {
         return true;
     }

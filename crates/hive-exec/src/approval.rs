@@ -1,13 +1,8 @@
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
 use hive_core::{Error, ErrorKind, Result, SkillName};
 use hive_sandbox::Level;
-use tower::{Service, ServiceExt};
-
-use crate::launch::Launch;
 
 /// A script that waits for a yes or a no.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,39 +22,7 @@ pub struct Approval {
 
 pub(crate) type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, bool> + Send + Sync>;
 
-/// Lets a launch through only with the approval that it needs.
-#[derive(Clone)]
-pub(crate) struct Gate<S> {
-    pub(crate) approver: Option<Approver>,
-    pub(crate) inner: S,
-}
-
-impl<S> Service<Launch> for Gate<S>
-where
-    S: Service<Launch, Error = Error, Future: Send> + Clone + Send + 'static,
-{
-    type Response = S::Response;
-    type Error = Error;
-    type Future = BoxFuture<'static, Result<S::Response>>;
-
-    /// The inner service is awaited after the answer, so that a person's thinking holds no slot.
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, launch: Launch) -> Self::Future {
-        let Self { approver, inner } = self.clone();
-        async move {
-            if let Some(approval) = launch.job.approval(&launch.machine.scripts) {
-                ask(approver, approval).await?;
-            }
-            inner.oneshot(launch).await
-        }
-        .boxed()
-    }
-}
-
-async fn ask(approver: Option<Approver>, approval: Approval) -> Result<()> {
+pub(crate) async fn ask(approver: Option<&Approver>, approval: Approval) -> Result<()> {
     let refusal = |what: &str| {
         Error::new(ErrorKind::Refused, format!("running this for `{}` {what}", approval.skill))
     };

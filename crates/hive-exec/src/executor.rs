@@ -2,15 +2,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Result, Skill};
-use hive_sandbox::{Backend, Command, Level, Policy, Protection};
-use tower::util::BoxCloneSyncService;
-use tower::{ServiceBuilder, ServiceExt};
+use hive_sandbox::{Backend, Command, Level, Output, Policy, Protection};
+use tokio::sync::Semaphore;
 
-use crate::approval::Gate;
 use crate::dependencies::installer;
-use crate::launch::Launch;
 use crate::toolchain::Toolchain;
-use crate::{Interpreter, PolicyCap, Runtime, ScriptReport, Scripts};
+use crate::{Interpreter, Job, PolicyCap, Runner, Runtime, Scripts, approval};
 
 /// Further scripts wait for a slot, and their timeout starts when they have one.
 const MAX_CONCURRENT_SCRIPTS: usize = 32;
@@ -18,7 +15,7 @@ const MAX_CONCURRENT_SCRIPTS: usize = 32;
 /// The part of running scripts that all of a host's runs share.
 pub struct Executor {
     pub(crate) machine: Arc<Machine>,
-    launcher: BoxCloneSyncService<Launch, ScriptReport, Error>,
+    slots: Arc<Semaphore>,
 }
 
 pub(crate) struct Machine {
@@ -34,7 +31,7 @@ impl Executor {
     }
 
     /// Another executor, with a policy and a limit of its own, that need not look for runtimes again.
-    pub fn beside(&self, scripts: Scripts) -> Result<Self> {
+    pub fn with_policy(&self, scripts: Scripts) -> Result<Self> {
         Self::with_toolchain(
             scripts,
             self.machine.cache.clone(),
@@ -42,9 +39,9 @@ impl Executor {
         )
     }
 
-    /// The same executor, with no more than a ceiling allows.
+    /// The same executor, with no more than the cap allows.
     #[must_use]
-    pub fn below(&self, policy_cap: &PolicyCap) -> Self {
+    pub fn capped_by(&self, policy_cap: &PolicyCap) -> Self {
         self.under(policy_cap.lower(self.machine.scripts.clone()))
     }
 
@@ -53,19 +50,14 @@ impl Executor {
         let (toolchain, cache) = (Arc::clone(&self.machine.toolchain), self.machine.cache.clone());
         Self {
             machine: Arc::new(Machine { scripts, toolchain, cache }),
-            launcher: self.launcher.clone(),
+            slots: Arc::clone(&self.slots),
         }
     }
 
     fn with_toolchain(scripts: Scripts, cache: PathBuf, toolchain: Arc<Toolchain>) -> Result<Self> {
         let scripts = scripts.checked()?;
-        let approver = scripts.approver.clone();
-        let launcher = ServiceBuilder::new()
-            .layer_fn(|inner| Gate { approver: approver.clone(), inner })
-            .concurrency_limit(MAX_CONCURRENT_SCRIPTS)
-            .service_fn(Launch::run);
         let machine = Arc::new(Machine { scripts, toolchain, cache });
-        Ok(Self { machine, launcher: BoxCloneSyncService::new(launcher) })
+        Ok(Self { machine, slots: Arc::new(Semaphore::new(MAX_CONCURRENT_SCRIPTS)) })
     }
 
     /// Whether scripts run at this level, with this back end.
@@ -77,7 +69,7 @@ impl Executor {
     /// Refuses a skill whose scripts could not run, since they are off or it asks for too much.
     pub async fn check_permissions(&self, skill: &Arc<Skill>) -> Result<()> {
         if !self.machine.scripts.enabled {
-            return Err(crate::job::scripts_are_off());
+            return Err(crate::call::scripts_are_off());
         }
         self.grants_more_than_folder(skill).await.map(drop)
     }
@@ -89,7 +81,7 @@ impl Executor {
             let Scripts { enabled, grants, level, .. } = &machine.scripts;
             Ok(*enabled && !grants.for_skill(skill.manifest(), *level)?.describe().is_empty())
         };
-        hive_core::blocking(grants).await
+        hive_io::blocking(grants).await
     }
 
     /// Whether any script may write outside its work folder, or use the network.
@@ -120,7 +112,10 @@ impl Executor {
         let shell = self.interpreter(Runtime::Shell).await?;
         let top = shell.program.ancestors().last().unwrap_or(&shell.program);
         let command = Command::new(&shell.program, top).args(["-c", ":"]);
-        let policy = shell.reads.iter().fold(Policy::new(level).backend(backend), Policy::read);
+        let mut policy = Policy::new(level).backend(backend);
+        for path in &shell.reads {
+            policy = policy.read(path);
+        }
         let output = hive_sandbox::run(command, policy).await?;
         if !output.succeeded() {
             let message = format!("a shell fails at `{level}`: {}", output.stderr.trim());
@@ -129,7 +124,13 @@ impl Executor {
         Ok(output.protections)
     }
 
-    pub(crate) async fn launch(&self, launch: Launch) -> Result<ScriptReport> {
-        self.launcher.clone().oneshot(launch).await
+    pub(crate) async fn launch(&self, job: &Job, runner: &dyn Runner) -> Result<Output> {
+        let scripts = &self.machine.scripts;
+        if let Some(approval) = job.checked.approval(scripts) {
+            approval::ask(scripts.approver.as_ref(), approval).await?;
+        }
+        // After the answer, so that a person's thinking holds no slot.
+        let _slot = self.slots.acquire().await;
+        runner.run(job).await
     }
 }

@@ -1,6 +1,7 @@
 //! The host's own reads and writes in the work folder.
 
-use hive_core::{Error, ErrorKind, Result, blocking};
+use hive_core::{Error, ErrorKind, Result};
+use hive_io::blocking;
 
 use crate::tools::{WorkFile, read_bytes};
 use crate::{Session, paths};

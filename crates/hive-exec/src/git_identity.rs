@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use hive_core::blocking;
+use hive_io::blocking;
 use hive_sandbox::{Command, Level, Policy};
 
 /// A git configuration with `user.name` and `user.email` as the user's own files set them for this

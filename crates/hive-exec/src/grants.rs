@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use hive_core::{Error, ErrorKind, Manifest, Result};
+use hive_core::{Error, ErrorKind, Manifest, Result, Setting};
 use hive_sandbox::{Host, Level};
 
 use crate::paths;
@@ -27,17 +27,17 @@ impl Grants {
         let read = covered(&asked.read, &readable, "read", &mut missing);
         let write = covered(&asked.write, &self.write, "write", &mut missing);
         for name in asked.env.iter().filter(|name| !self.env.contains(name)) {
-            missing.push((format!("see {name}"), format!("--allow-env {name}")));
+            missing.push((format!("see {name}"), Setting::AllowEnv(name).to_string()));
         }
         let (net, hosts) = self.network(&asked.net, level, &mut missing);
         if missing.is_empty() {
             return Ok(Self { read, write, env: asked.env.clone(), net, hosts });
         }
-        let (wishes, mut flags): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
-        flags.dedup();
+        let (wishes, mut settings): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
+        settings.dedup();
         let message = format!("the skill `{}` asks to {}", manifest.name, wishes.join(", and to "));
         Err(Error::new(ErrorKind::Refused, message)
-            .with_hint(format!("grant it with {}", flags.join(" "))))
+            .with_hint(format!("grant it with {}", settings.join(" "))))
     }
 
     /// Whether the skill gets the whole network, and otherwise its hosts.
@@ -56,9 +56,8 @@ impl Grants {
                 || name == "*" && !self.hosts.is_empty())
             {
                 let can_list = level == Level::Sandbox && host.is_some();
-                let flag =
-                    if can_list { format!("--allow-host {name}") } else { "--allow-net".into() };
-                missing.push((format!("reach {name}"), flag));
+                let grant = if can_list { Setting::AllowHost(name) } else { Setting::AllowNet };
+                missing.push((format!("reach {name}"), grant.to_string()));
             }
             hosts.extend(host);
         }
@@ -124,8 +123,15 @@ fn covered(
                 paths.push(real.join(""));
             }
             Some(real) => paths.push(real),
-            None => missing
-                .push((format!("{verb} {pattern}"), format!("--allow-{verb} {}", base.display()))),
+            None => {
+                let base = base.to_string_lossy();
+                let grant = if verb == "read" {
+                    Setting::AllowRead(&base)
+                } else {
+                    Setting::AllowWrite(&base)
+                };
+                missing.push((format!("{verb} {pattern}"), grant.to_string()));
+            }
         }
     }
     paths

@@ -1,8 +1,9 @@
 //! Which grant or setting would have let a script go on, judged from what it printed.
 
+use hive_core::Setting;
 use hive_sandbox::{Level, Output, Protection};
 
-use crate::job::Job;
+use crate::call::CheckedCall;
 
 const DENIED: &[&str] =
     &["ermission denied", "not permitted", "EACCES", "Read-only file system", "EROFS"];
@@ -21,25 +22,8 @@ const OFFLINE: &[&str] = &[
 const STANDING_VARIABLES: &[&str] =
     &["HOME", "LANG", "LOGNAME", "PATH", "PWD", "PYTHONPATH", "TMPDIR", "USER"];
 
-/// Words in the output, and what they mean at any level.
-const SYMPTOMS: &[(&[&str], &str)] = &[
-    (
-        &["No module named"],
-        "add an undeclared Python package with --package NAME, or under `scripts.packages`",
-    ),
-    (
-        &["Cannot find module", "Cannot find package"],
-        "add an undeclared npm package with --package npm:NAME, or under `scripts.packages`",
-    ),
-    (
-        &["\\r'", "\r: "],
-        "if the script has Windows line endings, which a shell cannot read, save it with LF",
-    ),
-    (&["File too large", "EFBIG"], "`scripts.max_file_size` limits a file's size"),
-];
-
-pub(crate) fn for_output(output: &Output, level: Level, job: &Job) -> Vec<String> {
-    let clues = Clues { output, level, job };
+pub(crate) fn for_output(output: &Output, level: Level, checked: &CheckedCall) -> Vec<String> {
+    let clues = Clues { output, level, checked };
     let mut hints = Vec::new();
     if level > Level::Basic {
         hints.extend(clues.network());
@@ -47,9 +31,9 @@ pub(crate) fn for_output(output: &Output, level: Level, job: &Job) -> Vec<String
         hints.extend(
             clues
                 .variable()
-                .map(|name| format!("it names {name}, which --allow-env {name} grants")),
+                .map(|name| format!("it names {name}, which {} grants", Setting::AllowEnv(name))),
         );
-        if !hints.is_empty() && job.manifests().all(|it| it.permissions.is_some()) {
+        if !hints.is_empty() && checked.manifests().all(|it| it.permissions.is_some()) {
             hints.push("the skill declares `permissions`, so those must ask for it too".into());
         }
     }
@@ -58,9 +42,21 @@ pub(crate) fn for_output(output: &Output, level: Level, job: &Job) -> Vec<String
     }
     let is_present =
         |words: &[&str]| !output.succeeded() && words.iter().any(|it| output.stderr.contains(it));
-    hints.extend(
-        SYMPTOMS.iter().filter(|(words, _)| is_present(words)).map(|(_, hint)| (*hint).to_owned()),
-    );
+    if is_present(&["No module named"]) {
+        hints.push(format!("add an undeclared Python package with {}", Setting::Package("NAME")));
+    }
+    if is_present(&["Cannot find module", "Cannot find package"]) {
+        hints.push(format!("add an undeclared npm package with {}", Setting::Package("npm:NAME")));
+    }
+    if is_present(&["\\r'", "\r: "]) {
+        hints.push(
+            "if the script has Windows line endings, which a shell cannot read, save it with LF"
+                .into(),
+        );
+    }
+    if is_present(&["File too large", "EFBIG"]) {
+        hints.push("`scripts.max_file_size` limits a file's size".into());
+    }
     if output.stdout.contains(char::REPLACEMENT_CHARACTER) {
         hints
             .push("bytes that are not UTF-8 were replaced; binary results belong in a file".into());
@@ -71,7 +67,7 @@ pub(crate) fn for_output(output: &Output, level: Level, job: &Job) -> Vec<String
 struct Clues<'a> {
     output: &'a Output,
     level: Level,
-    job: &'a Job,
+    checked: &'a CheckedCall,
 }
 
 impl Clues<'_> {
@@ -87,14 +83,14 @@ impl Clues<'_> {
 
     /// Libraries open a socket just to see whether they can, so a denial alone is no clue.
     fn network(&self) -> Vec<String> {
-        let (output, grants) = (self.output, &self.job.grants);
+        let (output, grants) = (self.output, &self.checked.grants);
         let is_silent = !output.succeeded() && output.stderr.trim().is_empty();
         let has_complained =
             is_silent || self.said(OFFLINE) || self.said(DENIED) && self.denied_path().is_none();
         let mut hints: Vec<_> = output
             .hosts_denied
             .iter()
-            .map(|it| format!("it asked for {it}, which --allow-host {it} grants"))
+            .map(|host| format!("it asked for {host}, which {} grants", Setting::AllowHost(host)))
             .collect();
         if output.protections.contains(&Protection::HostProxy) && self.said(OFFLINE) {
             hints.push(
@@ -103,22 +99,34 @@ impl Clues<'_> {
         } else if output.network_denied && has_complained
             || !grants.net && output.protections.contains(&Protection::Gvisor) && self.said(OFFLINE)
         {
-            let list =
-                if self.level == Level::Sandbox { ", or --allow-host for one host" } else { "" };
-            hints.push(format!("it asked for the network, which --allow-net grants{list}"));
+            let list = if self.level == Level::Sandbox {
+                format!(", or {} for one host", Setting::AllowHost(""))
+            } else {
+                String::new()
+            };
+            hints.push(format!(
+                "it asked for the network, which {} grants{list}",
+                Setting::AllowNet
+            ));
         }
         hints
     }
 
     fn files(&self, is_explained: bool) -> Option<String> {
+        let ways = format!(
+            "{}, {} or {}",
+            Setting::File(""),
+            Setting::AllowRead(""),
+            Setting::AllowWrite("")
+        );
         match self.denied_path() {
             Some(path) => {
                 let temp = if path.starts_with("/tmp/") { "; TMPDIR needs no grant" } else { "" };
-                Some(format!("{path} is outside its grants; add it with --file, --allow-read or --allow-write{temp}"))
+                Some(format!("{path} is outside its grants; add it with {ways}{temp}"))
             }
-            None if self.said(DENIED) && !is_explained => Some(
-                "other files need --file, --allow-read or --allow-write, and other programs' Unix sockets are closed".into(),
-            ),
+            None if self.said(DENIED) && !is_explained => Some(format!(
+                "other files need {ways}, and other programs' Unix sockets are closed"
+            )),
             None => None,
         }
     }
@@ -130,7 +138,7 @@ impl Clues<'_> {
             has(DENIED) || self.level == Level::Sandbox && has(ABSENT)
         };
         let is_own = |path: &str| {
-            self.job.skills.iter().any(|(_, folder)| folder.join(path).starts_with(folder))
+            self.checked.skills.iter().any(|(_, folder)| folder.join(path).starts_with(folder))
         };
         let words =
             self.lines().filter(is_denial).flat_map(|line| line.split([' ', '\'', '"', '‘', '’']));
@@ -150,7 +158,7 @@ impl Clues<'_> {
                 && !STANDING_VARIABLES.contains(it)
         };
         let is_withheld = |name: &&str| {
-            std::env::var_os(name).is_some() && !self.job.grants.env.iter().any(|it| it == name)
+            std::env::var_os(name).is_some() && !self.checked.grants.env.iter().any(|it| it == name)
         };
         words.filter(is_name).take(100).find(is_withheld).filter(|_| !self.output.succeeded())
     }

@@ -1,9 +1,10 @@
 use hive_core::text::{abridge, shorten};
-use hive_core::{ActiveSkill, Effect, Error, ErrorKind, Event, Intent, Result, Schema, blocking};
+use hive_core::{Admitted, Effect, Error, ErrorKind, Event, Intent, Result, Schema, Setting};
+use hive_io::blocking;
 use serde_json::Value;
 
+use crate::call::Call;
 use crate::integers::IntegerRange;
-use crate::job::Call;
 use crate::{Runtime, Session, paths};
 
 /// A result is parsed, so it cannot be cut as a script's output is.
@@ -18,7 +19,7 @@ impl Session {
     /// Calls an intent, confined. Its parameters and its result are held to their schemas.
     pub async fn call_intent(
         &self,
-        skill: &ActiveSkill,
+        skill: &Admitted,
         intent: &Intent,
         params: &Value,
     ) -> Result<IntentResult> {
@@ -28,7 +29,7 @@ impl Session {
     /// The same, for a result of up to `most` characters.
     pub async fn call_intent_within(
         &self,
-        skill: &ActiveSkill,
+        skill: &Admitted,
         intent: &Intent,
         params: &Value,
         most: usize,
@@ -73,12 +74,7 @@ impl Session {
         Ok(value)
     }
 
-    async fn check_params(
-        &self,
-        skill: &ActiveSkill,
-        intent: &Intent,
-        params: &Value,
-    ) -> Result<()> {
+    async fn check_params(&self, skill: &Admitted, intent: &Intent, params: &Value) -> Result<()> {
         Schema::new(&intent.params)?.check(params)?;
         let files: Vec<String> = intent
             .file_parameters()
@@ -91,13 +87,11 @@ impl Session {
                 let scripts = session.scripts();
                 let grants = scripts.grants.for_skill(skill.skill().manifest(), scripts.level)?;
                 let granted = [grants.read, grants.write].concat();
+                let hint = format!("the user copies a file there with {}", Setting::File(""));
                 let find = |file: &String| {
                     paths::resolve(&folder.path, &granted, file, "the work folder").map(drop)
                 };
-                files
-                    .iter()
-                    .try_for_each(find)
-                    .map_err(|it| it.with_hint("the user copies a file there with --file"))
+                files.iter().try_for_each(find).map_err(|error| error.with_hint(hint))
             })
             .await;
         }
@@ -105,7 +99,7 @@ impl Session {
     }
 }
 
-async fn runtime_of(skill: &ActiveSkill, script: &str) -> Option<Runtime> {
+async fn runtime_of(skill: &Admitted, script: &str) -> Option<Runtime> {
     if let Some(runtime) = Runtime::of_extension(script.as_ref()) {
         return Some(runtime);
     }

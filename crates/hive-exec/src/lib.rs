@@ -1,12 +1,14 @@
 //! Runs skills' scripts and intents under confinement, and gives a model the tools for that.
 //!
 //! An [`Executor`] holds the host's [`Scripts`] policy and is shared. Each run opens a [`Session`]
-//! on it, which owns the work folder.
+//! on it, which owns the [`WorkFolder`] and takes only admitted skills. The session checks a call
+//! against the policy, asks for an [`Approval`] if one is needed, and hands the [`Job`] to a
+//! [`Runner`]. What comes back is a [`ScriptReport`].
 //!
 //! ```no_run
 //! use std::sync::Arc;
 //!
-//! use hive_exec::hive_core::{ActiveSkill, Events, Manifest, Skill, SkillName};
+//! use hive_exec::hive_core::{ActiveSkill, Admitted, Events, Manifest, Skill, SkillName};
 //! use hive_exec::{Executor, Scripts, Session, WorkFolder};
 //!
 //! #[tokio::main]
@@ -16,6 +18,7 @@
 //!     let manifest = Manifest::new(SkillName::new("greeter")?, "Greets.");
 //!     let skill = Skill::new(manifest, folder.path().join("SKILL.md"), folder.path());
 //!     let skill = ActiveSkill::new(Arc::new(skill), "").with_files(vec!["greet.sh".into()]);
+//!     let skill = Admitted::assume_allowed(skill, "");
 //!
 //!     let executor = Arc::new(Executor::new(Scripts::on(), home.path().join("cache"))?);
 //!     let session = Session::new(executor, WorkFolder::under(home.path()), Events::default());
@@ -27,6 +30,7 @@
 
 mod allowed_scripts;
 mod approval;
+mod call;
 mod dependencies;
 mod environment;
 mod executor;
@@ -36,12 +40,12 @@ mod grants;
 mod hints;
 mod integers;
 mod intent;
-mod job;
-mod launch;
+mod native;
 mod paths;
 mod policy_cap;
 mod preflight;
 mod report;
+mod runner;
 mod runtime;
 mod scripts;
 mod session;
@@ -58,6 +62,7 @@ pub use crate::executor::Executor;
 pub use crate::intent::IntentResult;
 pub use crate::policy_cap::PolicyCap;
 pub use crate::report::ScriptReport;
+pub use crate::runner::{Job, Mount, Packages, Program, Runner};
 pub use crate::runtime::Runtime;
 pub use crate::scripts::Scripts;
 pub use crate::session::Session;

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use hive_core::ActiveSkill;
+use hive_core::Admitted;
 use hive_sandbox::Level;
 
 use crate::Runtime;
 use crate::executor::Machine;
 use crate::toolchain::version;
 
-pub(crate) async fn warnings(machine: &Machine, skill: &ActiveSkill) -> Vec<String> {
+pub(crate) async fn warnings(machine: &Machine, skill: &Admitted) -> Vec<String> {
     let (manifest, name) = (skill.skill().manifest(), skill.name());
     let mut warnings = Vec::new();
     for runtime in runtimes(skill) {
@@ -47,7 +47,7 @@ pub(crate) async fn warnings(machine: &Machine, skill: &ActiveSkill) -> Vec<Stri
 }
 
 /// Source files among a skill's examples and templates are not its scripts.
-fn runtimes(skill: &ActiveSkill) -> Vec<Runtime> {
+fn runtimes(skill: &Admitted) -> Vec<Runtime> {
     let is_script = |file: &&String| {
         !file.contains('/') || file.starts_with("scripts/") || file.starts_with("bin/")
     };

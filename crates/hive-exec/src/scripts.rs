@@ -3,12 +3,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use hive_core::{ActiveSkill, Error, ErrorKind, Result};
+use hive_core::{Admitted, Error, ErrorKind, Result, Setting};
 use hive_sandbox::{Backend, Level, Limits};
 
 use crate::approval::Approver;
 use crate::grants::Grants;
-use crate::{Approval, Install, Runtime, allowed_scripts, job};
+use crate::native::NativeRunner;
+use crate::runner::NewRunner;
+use crate::{Approval, Install, Runner, Runtime, allowed_scripts, call};
 
 /// The host's policy for scripts. Nothing that a skill or a model says can widen it.
 ///
@@ -25,6 +27,7 @@ pub struct Scripts {
     pub(crate) require_approval: bool,
     pub(crate) approver: Option<Approver>,
     pub(crate) backend: Backend,
+    pub(crate) new_runner: NewRunner,
     pub(crate) preflight: bool,
     pub(crate) git_identity: bool,
     commands: Option<bool>,
@@ -48,6 +51,7 @@ impl Default for Scripts {
             require_approval: false,
             approver: None,
             backend: Backend::default(),
+            new_runner: Arc::new(|| Arc::new(NativeRunner::default())),
             preflight: true,
             git_identity: false,
             commands: None,
@@ -79,6 +83,11 @@ impl Scripts {
     /// What enforces the level `sandbox` on Linux.
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
+    }
+
+    /// Runs the scripts with a runner of the host's own. `new` makes one for each workbench and each delegate.
+    pub fn runner<R: Runner + 'static>(self, new: impl Fn() -> R + Send + Sync + 'static) -> Self {
+        Self { new_runner: Arc::new(move || Arc::new(new())), ..self }
     }
 
     /// Whether the model gets `run_command`. By default it does, except at `basic`.
@@ -218,7 +227,7 @@ impl Scripts {
     }
 
     /// What is left of this policy for a skill's delegates. It blocks.
-    pub(crate) fn narrowed_to(mut self, skill: &ActiveSkill) -> Result<Self> {
+    pub(crate) fn narrowed_to(mut self, skill: &Admitted) -> Result<Self> {
         let caller = skill.skill().manifest();
         self.grants = self.grants.for_skill(caller, self.level)?;
         self.require_approval |= caller.settings.approval;
@@ -226,7 +235,7 @@ impl Scripts {
         let timeout = caller.settings.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
         self.limits.timeout = self.limits.timeout.min(timeout);
         self.runtimes = Some(
-            Runtime::ALL.iter().copied().filter(|it| job::allows(&self, caller, *it)).collect(),
+            Runtime::ALL.iter().copied().filter(|it| call::allows(&self, caller, *it)).collect(),
         );
         if allowed_scripts::is_narrowed(skill) {
             self.commands = Some(false);
@@ -263,7 +272,7 @@ impl Scripts {
                     ErrorKind::Config,
                     format!("{setting} needs the level `{level}`"),
                 )
-                .with_hint(format!("add --level {level}")));
+                .with_hint(format!("add {}", Setting::Level(&level.to_string()))));
             }
         }
         if let Some((name, _)) = self.grants.env.iter().find_map(|it| it.split_once('=')) {

@@ -1,35 +1,43 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{ActiveSkill, Event, Events, Manifest, Result, UseResult, blocking};
+use hive_core::{Admitted, Event, Events, Manifest, Result, UseResult};
+use hive_io::blocking;
 use hive_sandbox::Status;
 use tokio::sync::Mutex;
 
-use crate::job::{Call, Job};
-use crate::launch::{Launch, WarmProcesses};
+use crate::call::{Call, CheckedCall};
 use crate::work_folder::OpenFolder;
-use crate::{Executor, ScriptReport, Scripts, WorkFolder};
+use crate::{Executor, Job, Runner, ScriptReport, Scripts, WorkFolder, hints};
 
-/// One run's use of an [`Executor`]. As a [`Toolbox`](hive_core::Toolbox) it serves a model.
+/// One run's use of an [`Executor`]. It runs scripts in one work folder, and gives a model the tools for that.
 #[derive(Clone)]
 pub struct Session {
     pub(crate) executor: Arc<Executor>,
     pub(crate) work: Arc<WorkFolder>,
     pub(crate) events: Events,
-    pub(crate) warm_processes: WarmProcesses,
-    open: Arc<Mutex<Option<Arc<OpenFolder>>>>,
+    pub(crate) runner: Arc<dyn Runner>,
+    open: Arc<Slot>,
+}
+
+/// The work folder, once it is needed.
+#[derive(Default)]
+struct Slot(Mutex<Option<Arc<OpenFolder>>>);
+
+impl Drop for Slot {
+    /// A run that is cancelled is never closed, and its folder may be large.
+    fn drop(&mut self) {
+        if let Some(folder) = self.0.get_mut().take() {
+            hive_io::drop_elsewhere(folder);
+        }
+    }
 }
 
 impl Session {
     /// A session that has not yet touched the disk.
     pub fn new(executor: Arc<Executor>, work: WorkFolder, events: Events) -> Self {
-        Self {
-            executor,
-            work: Arc::new(work),
-            events,
-            warm_processes: WarmProcesses::default(),
-            open: Arc::default(),
-        }
+        let runner = (executor.machine.scripts.new_runner)();
+        Self { executor, work: Arc::new(work), events, runner, open: Arc::default() }
     }
 
     /// Copies the inputs in now, so that a missing one is found before anything is spent.
@@ -43,7 +51,7 @@ impl Session {
     /// Runs one of a skill's scripts. One that fails or times out is a report, not an error.
     pub async fn run_script(
         &self,
-        skill: &ActiveSkill,
+        skill: &Admitted,
         script: &str,
         args: Vec<String>,
         stdin: String,
@@ -56,7 +64,7 @@ impl Session {
     }
 
     /// Runs the script or the function of `entry` that the skill names as its `cleanup`, if any.
-    pub async fn clean_up(&self, skill: &ActiveSkill) -> Result<Option<ScriptReport>> {
+    pub async fn clean_up(&self, skill: &Admitted) -> Result<Option<ScriptReport>> {
         let Manifest { cleanup: Some(name), entry, .. } = skill.skill().manifest() else {
             return Ok(None);
         };
@@ -74,18 +82,19 @@ impl Session {
     }
 
     /// A session in the same work folder, with processes of its own, for a delegate of these skills.
-    pub async fn delegate(&self, callers: &[ActiveSkill], events: Events) -> Result<Self> {
+    pub async fn delegate(&self, callers: &[Admitted], events: Events) -> Result<Self> {
         let (scripts, callers) = (self.scripts().clone(), callers.to_vec());
         let scripts = if scripts.enabled {
             blocking(move || callers.iter().try_fold(scripts, Scripts::narrowed_to)).await?
         } else {
             scripts
         };
+        let runner = (scripts.new_runner)();
         let executor = Arc::new(self.executor.under(scripts));
-        Ok(Self { executor, events, warm_processes: WarmProcesses::default(), ..self.clone() })
+        Ok(Self { executor, events, runner, ..self.clone() })
     }
 
-    pub(crate) fn report_use(&self, skill: &ActiveSkill, status: Status, succeeded: bool) {
+    pub(crate) fn report_use(&self, skill: &Admitted, status: Status, succeeded: bool) {
         let conduct = match status {
             Status::Exited if succeeded => UseResult::Succeeded,
             Status::Exited => UseResult::Failed,
@@ -96,46 +105,40 @@ impl Session {
 
     /// Cleans up, and gives the files that the session made or changed in the work folder.
     pub async fn close(&self) -> Vec<PathBuf> {
-        self.warm_processes.lock().clear();
-        match self.open.lock().await.take() {
+        self.runner.release(None);
+        match self.open.0.lock().await.take() {
             Some(folder) => blocking(move || folder.produced()).await,
             None => Vec::new(),
         }
     }
 
-    pub(crate) async fn run(&self, skill: &ActiveSkill, call: Call) -> Result<ScriptReport> {
+    pub(crate) async fn run(&self, skill: &Admitted, call: Call) -> Result<ScriptReport> {
         let skill = skill.clone();
-        self.launch(move |scripts| Job::script(scripts, skill, call)).await
+        self.launch(move |scripts| CheckedCall::script(scripts, skill, call)).await
     }
 
     /// Runs a shell line with the grants of those of these skills that may run commands.
-    pub async fn run_command(
-        &self,
-        active: &Arc<[ActiveSkill]>,
-        line: String,
-    ) -> Result<ScriptReport> {
-        let active = Arc::clone(active);
-        self.launch(move |scripts| Job::command(scripts, &active, line)).await
+    pub async fn run_command(&self, active: &[Admitted], line: String) -> Result<ScriptReport> {
+        let active = active.to_vec();
+        self.launch(move |scripts| CheckedCall::command(scripts, &active, line)).await
     }
 
     async fn launch(
         &self,
-        check: impl FnOnce(&Scripts) -> Result<Job> + Send + 'static,
+        check: impl FnOnce(&Scripts) -> Result<CheckedCall> + Send + 'static,
     ) -> Result<ScriptReport> {
         let machine = Arc::clone(&self.executor.machine);
-        let (job, machine) = blocking(move || (check(&machine.scripts), machine)).await;
-        let job = Arc::new(job?);
-        tracing::debug!(skill = %job.skill().name(), runtime = %job.runtime, "running a script");
-        let (work, events) = (self.folder().await?, self.events.clone());
-        self.executor
-            .launch(Launch {
-                job,
-                machine,
-                work,
-                events,
-                warm_processes: self.warm_processes.clone(),
-            })
-            .await
+        let (checked, machine) = blocking(move || (check(&machine.scripts), machine)).await;
+        let checked = Arc::new(checked?);
+        let skill = checked.skill().name().clone();
+        tracing::debug!(%skill, runtime = %checked.runtime, "running a script");
+        let job = Job { checked, machine, work: self.folder().await?, events: self.events.clone() };
+        let output = self.executor.launch(&job, &*self.runner).await?;
+        if let Some(reason) = output.reason.clone() {
+            self.events.emit(Event::ScriptStopped { skill, reason });
+        }
+        let hints = hints::for_output(&output, job.level(), &job.checked);
+        Ok(ScriptReport::new(output, hints))
     }
 
     pub(crate) fn scripts(&self) -> &Scripts {
@@ -143,7 +146,7 @@ impl Session {
     }
 
     pub(crate) async fn folder(&self) -> Result<Arc<OpenFolder>> {
-        let (mut open, work) = (self.open.lock().await, Arc::clone(&self.work));
+        let (mut open, work) = (self.open.0.lock().await, Arc::clone(&self.work));
         let folder = match open.take() {
             Some(folder) => folder,
             None => Arc::new(blocking(move || work.open()).await?),

@@ -12,12 +12,12 @@ use std::path::{Component, Path, PathBuf};
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use hive_core::text::{decode_lossy, read_at_most};
-use hive_core::{ActiveSkill, Error, Result};
+use hive_core::{Admitted, Error, Result};
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::Runtime;
-use crate::job::Job;
+use crate::call::CheckedCall;
 
 /// A larger file is no script that a person wrote.
 const MAX_SCRIPT_BYTES: usize = 1024 * 1024;
@@ -37,10 +37,10 @@ struct SkillCopy {
 
 impl SkillCopies {
     /// Copies into `scratch` those of the job's skills that need it. It blocks.
-    pub(crate) fn of(job: &Job, scratch: &Path) -> Result<Self> {
+    pub(crate) fn of(checked: &CheckedCall, scratch: &Path) -> Result<Self> {
         let mut copies = Vec::new();
-        for (skill, folder) in &job.skills {
-            if !needs_copy(job, skill, folder) {
+        for (skill, folder) in &checked.skills {
+            if !needs_copy(checked, skill, folder) {
                 continue;
             }
             let links = skill.links().iter().filter(|link| link.exists());
@@ -80,29 +80,29 @@ impl SkillCopies {
     }
 }
 
-fn needs_copy(job: &Job, skill: &ActiveSkill, folder: &Path) -> bool {
+fn needs_copy(checked: &CheckedCall, skill: &Admitted, folder: &Path) -> bool {
     let own = skill.files().iter().map(|file| folder.join(file));
-    let files = own.chain(skill.links().iter().cloned()).chain(job.script.clone());
+    let files = own.chain(skill.links().iter().cloned()).chain(checked.script.clone());
     let scripts: Vec<PathBuf> = files.filter(|file| may_be_script(file)).collect();
-    let source = job.script.as_deref().and_then(read_script).unwrap_or_default();
-    let source = [job.call.script.as_str(), &String::from_utf8_lossy(&source)].concat();
+    let source = checked.script.as_deref().and_then(read_script).unwrap_or_default();
+    let source = [checked.call.script.as_str(), &String::from_utf8_lossy(&source)].concat();
     let is_named = |file: &PathBuf| {
         file.file_name().is_some_and(|name| source.contains(&*name.to_string_lossy()))
     };
     // A command that names none of the scripts, such as `ls`, should see the originals.
-    if job.script.is_none() && !scripts.iter().any(is_named) {
+    if checked.script.is_none() && !scripts.iter().any(is_named) {
         return false;
     }
     // A shell may start any of them, and a module may import any of its kind.
     let may_run = |file: &&PathBuf| {
-        job.runtime == Runtime::Shell
-            || Runtime::of_extension(file) == Some(job.runtime)
+        checked.runtime == Runtime::Shell
+            || Runtime::of_extension(file) == Some(checked.runtime)
             || is_named(file)
     };
     scripts.iter().filter(may_run).any(|file| {
         let bytes = || read_script(file).unwrap_or_default();
         // Another language minds a CR only in its first line, and only if a shell starts it.
-        let meets_shell = job.runtime == Runtime::Shell
+        let meets_shell = checked.runtime == Runtime::Shell
             || file.is_file() && Runtime::of_script(file) == Some(Runtime::Shell);
         meets_shell && with_unix_lines(file, &bytes()).is_some()
             || foreign_module_type(file, folder).is_some_and(|kind| is_other_kind(&bytes(), &kind))

@@ -10,19 +10,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hive_core::{
-    ActiveSkill, Effect, Error, ErrorKind, Events, Result, Tool, ToolReply, ToolSpec, Toolbox,
-    async_trait, blocking,
+    Admitted, Effect, Error, ErrorKind, Result, Tool, ToolReply, ToolSpec, async_trait,
 };
+use hive_io::blocking;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub(crate) use self::read::read_bytes;
 pub(crate) use self::work_file::WorkFile;
-use crate::{Runtime, Session, job, preflight};
+use crate::{Runtime, Session, call, preflight};
 
-#[async_trait]
-impl Toolbox for Session {
-    async fn admit(&self, skill: &ActiveSkill) -> Result<()> {
+impl Session {
+    /// Refuses a skill that asks for more than the host grants, and warns of what it will lack.
+    pub async fn check_grants(&self, skill: &Admitted) -> Result<()> {
         let (scripts, manifest) = (self.scripts(), skill.skill().manifest());
         if scripts.enabled && manifest.permissions.is_some() {
             let (session, skill) = (self.clone(), Arc::clone(skill.skill()));
@@ -39,9 +39,10 @@ impl Toolbox for Session {
         Ok(())
     }
 
-    fn tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>> {
+    /// The tools that these skills can use, apart from their intents.
+    pub fn tools(&self, active: &[Admitted]) -> Vec<Arc<dyn Tool>> {
         let scripts = self.scripts();
-        let runs_commands = active.iter().any(|skill| job::takes_commands(scripts, skill));
+        let runs_commands = active.iter().any(|skill| call::takes_commands(scripts, skill));
         let needs = Needs {
             has_files: active.iter().any(|it| !it.files().is_empty() || !it.links().is_empty()),
             writes: runs_commands || scripts.enabled && !active.iter().all(changes_nothing),
@@ -51,7 +52,8 @@ impl Toolbox for Session {
         self.scope(active).tools(needs)
     }
 
-    fn all_tools(&self, active: &[ActiveSkill]) -> Vec<Arc<dyn Tool>> {
+    /// Those tools, and the others that some skill could use. The list is the same for any skills.
+    pub fn all_tools(&self, active: &[Admitted]) -> Vec<Arc<dyn Tool>> {
         let scripts = self.scripts();
         let needs = Needs {
             has_files: true,
@@ -62,7 +64,8 @@ impl Toolbox for Session {
         self.scope(active).tools(needs)
     }
 
-    fn intents(&self, skill: &ActiveSkill) -> Vec<Arc<dyn Tool>> {
+    /// The tools that belong to this skill alone.
+    pub fn intents(&self, skill: &Admitted) -> Vec<Arc<dyn Tool>> {
         if !self.has_intents() || !has_scripts(skill) {
             return Vec::new();
         }
@@ -70,25 +73,17 @@ impl Toolbox for Session {
         intents::of(skill).map(|intent| scope.offer(intent)).collect()
     }
 
-    fn has_intents(&self) -> bool {
+    /// Whether any skill can have such tools.
+    pub fn has_intents(&self) -> bool {
         self.scripts().enabled
     }
 
-    fn release(&self, skill: &ActiveSkill) {
-        self.warm_processes.lock().remove(skill.name());
+    /// Ends whatever was kept running for a skill, whose loan is over.
+    pub fn release(&self, skill: &Admitted) {
+        self.runner.release(Some(skill.name()));
     }
 
-    async fn for_delegate(
-        &self,
-        callers: &[ActiveSkill],
-        events: Events,
-    ) -> Result<Arc<dyn Toolbox>> {
-        Ok(Arc::new(self.delegate(callers, events).await?))
-    }
-}
-
-impl Session {
-    fn scope(&self, active: &[ActiveSkill]) -> Scope {
+    fn scope(&self, active: &[Admitted]) -> Scope {
         Scope { session: self.clone(), active: active.into() }
     }
 }
@@ -103,13 +98,13 @@ struct Needs {
     runs_scripts: bool,
 }
 
-fn changes_nothing(skill: &ActiveSkill) -> bool {
+fn changes_nothing(skill: &Admitted) -> bool {
     let intents = &skill.skill().manifest().intents;
     !intents.is_empty() && intents.iter().all(|intent| intent.effect == Effect::Pure)
 }
 
 /// A file with no extension may have a shebang, and a link may lead to a script.
-fn has_scripts(skill: &ActiveSkill) -> bool {
+fn has_scripts(skill: &Admitted) -> bool {
     let may_be_script = |path: &Path| {
         let is_bare = path.extension().is_none() && !path.ends_with("LICENSE");
         is_bare || Runtime::of_extension(path).is_some()
@@ -126,7 +121,7 @@ fn has_scripts(skill: &ActiveSkill) -> bool {
 #[derive(Clone)]
 struct Scope {
     session: Session,
-    active: Arc<[ActiveSkill]>,
+    active: Arc<[Admitted]>,
 }
 
 impl Scope {
@@ -152,10 +147,10 @@ impl Scope {
     }
 
     fn offer(&self, action: impl Action) -> Arc<dyn Tool> {
-        Arc::new(Offer { scope: self.clone(), action })
+        Arc::new(ScopedTool { scope: self.clone(), action })
     }
 
-    fn skill(&self, name: &str) -> Result<&ActiveSkill> {
+    fn skill(&self, name: &str) -> Result<&Admitted> {
         let names = self.active.iter().map(|skill| skill.name().as_str());
         let found = self.active.iter().find(|skill| *skill.name() == name);
         found.ok_or_else(|| Error::unknown("active skill", name, names))
@@ -165,6 +160,16 @@ impl Scope {
         self.session.scripts().limits.max_output
     }
 }
+
+/// The spec of a tool, which is derived once, since the list is made anew for each step.
+macro_rules! spec {
+    ($arguments:ty, $name:literal, $description:literal) => {{
+        static SPEC: std::sync::LazyLock<ToolSpec> =
+            std::sync::LazyLock::new(|| ToolSpec::typed::<$arguments>($name, $description));
+        SPEC.clone()
+    }};
+}
+use spec;
 
 /// A tool with typed arguments, whose errors go back to the model.
 trait Action: Send + Sync + 'static {
@@ -179,13 +184,13 @@ trait Action: Send + Sync + 'static {
     ) -> impl Future<Output = Result<ToolReply>> + Send;
 }
 
-struct Offer<A> {
+struct ScopedTool<A> {
     scope: Scope,
     action: A,
 }
 
 #[async_trait]
-impl<A: Action> Tool for Offer<A> {
+impl<A: Action> Tool for ScopedTool<A> {
     fn spec(&self) -> ToolSpec {
         self.action.spec()
     }
@@ -197,8 +202,4 @@ impl<A: Action> Tool for Offer<A> {
         };
         reply.or_else(ToolReply::from_error)
     }
-}
-
-fn object(properties: &Value, required: &[&str]) -> Value {
-    json!({ "type": "object", "properties": properties, "required": required })
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use hive_core::{Error, ErrorKind, Result, SkillName};
+use hive_core::{Error, ErrorKind, Result, Setting, SkillName};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 use walkdir::WalkDir;
@@ -62,8 +62,10 @@ impl WorkFolder {
 
     pub(crate) fn open(&self) -> Result<OpenFolder> {
         let failed = |cause| {
-            Error::io("make a work folder at", &self.path, &cause)
-                .with_hint("name another with --workdir, or set HIVE_HOME to a writable folder")
+            Error::io("make a work folder at", &self.path, &cause).with_hint(format!(
+                "name another with {}, or set HIVE_HOME to a writable folder",
+                Setting::Workdir("")
+            ))
         };
         fs::create_dir_all(&self.path).map_err(failed)?;
         let real = self.path.canonicalize().map_err(failed)?;
@@ -159,7 +161,10 @@ fn copy_in(input: &Path, folder: &Path) -> Result<()> {
     };
     let is_file = fs::metadata(input).map_err(failed)?.is_file();
     let Some(name) = input.file_name().filter(|_| is_file) else {
-        return refused("it is not a regular file", "to work in a folder, use --workdir");
+        return refused(
+            "it is not a regular file",
+            &format!("to work in a folder, use {}", Setting::Workdir("")),
+        );
     };
     let target = folder.join(name);
     if target.symlink_metadata().is_ok() {
@@ -169,9 +174,7 @@ fn copy_in(input: &Path, folder: &Path) -> Result<()> {
             refused("another file of that name is there", "rename or remove one of them")
         };
     }
-    let draft = tempfile::NamedTempFile::new_in(folder).map_err(failed)?;
-    fs::copy(input, &draft).map_err(failed)?;
-    draft.persist_noclobber(&target).map(drop).map_err(|fault| failed(fault.error))
+    hive_io::copy_file(input, &target).map_err(failed)
 }
 
 fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {

@@ -1,27 +1,25 @@
 mod agents;
 mod build;
-mod machines;
 mod sharing;
+#[cfg_attr(not(feature = "install"), path = "builder/local_sources.rs")]
+mod sources;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hive_admit::Policy;
-use hive_agent::{ModelSpec, Resilience, Retirement, RunLimits};
-use hive_core::{Embedder, Event, Events, Matcher, Parser, Tool};
+use hive_agent::{ModelChoices, ModelSpec};
+use hive_core::{Embedder, Event, Events, Matcher, Parser};
 use hive_exec::Scripts;
-use hive_mcp::McpServer;
 use hive_parse::StandardParser;
-use hive_registry::Options;
+use hive_workbench::SkillDefinition;
 use serde::Deserialize;
 
-use self::machines::Token;
+pub(crate) use self::sources::Sources;
 use crate::Hive;
 use crate::embedder::EmbedderChoice;
-use crate::model_choice::ModelChoice;
-use crate::skills::SkillDefinition;
 
 /// When skills are read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -41,45 +39,39 @@ pub enum Loading {
 #[derive(Clone)]
 #[must_use]
 pub struct Builder {
-    pub(crate) parent: Option<Hive>,
-    pub(crate) sources: Vec<Source>,
-    pub(crate) defined: Vec<SkillDefinition>,
-    pub(crate) only_skills: Vec<Arc<HashSet<String>>>,
+    parent: Option<Hive>,
+    engine: hive_workbench::Options,
+    registry: hive_registry::Options,
+    models: ModelChoices,
+    scripts: Scripts,
+    admission: Policy,
+    roots: Vec<Roots>,
+    defined: Vec<SkillDefinition>,
     home: Option<PathBuf>,
-    pub(crate) workspace: Option<String>,
-    pub(crate) models: BTreeMap<String, ModelChoice>,
-    pub(crate) fallbacks: BTreeMap<String, String>,
-    resilience: Resilience,
-    retirement: Retirement,
-    pub(crate) system_prompt: Option<String>,
-    pub(crate) tools: Vec<Arc<dyn Tool>>,
-    mcp: BTreeMap<String, McpServer>,
-    pub(crate) run_timeout: Option<Duration>,
-    pub(crate) loading: Loading,
-    options: Options,
-    embedder: Option<EmbedderChoice>,
-    pub(crate) limits: RunLimits,
-    pub(crate) parser: Arc<dyn Parser>,
     project: PathBuf,
+    pub(crate) loading: Loading,
+    pub(crate) parser: Arc<dyn Parser>,
+    embedder: Option<EmbedderChoice>,
+    trusted_keys: Vec<PathBuf>,
     registries: Vec<String>,
     remotes: BTreeMap<String, Arc<dyn hive_core::Remote>>,
     pub(crate) github: Option<String>,
-    trusted_keys: Vec<PathBuf>,
-    pub(crate) admission: Policy,
-    /// A registry's URL, and where its token comes from.
-    followed: Option<(String, Token)>,
-    pub(crate) cluster: Option<Arc<dyn hive_flow::Cluster>>,
-    scripts: Scripts,
-    events: Events,
+    /// A registry's URL and, unless it is in the environment, its token.
+    followed: Option<(String, Option<String>)>,
+    #[cfg(feature = "mcp")]
+    mcp: BTreeMap<String, hive_mcp::McpServer>,
+    #[cfg(feature = "plans")]
+    cluster: Option<Arc<dyn hive_flow::Cluster>>,
 }
 
 #[derive(Clone)]
-pub(crate) enum Source {
+enum Roots {
     Folder(PathBuf),
     Unverified(PathBuf),
     Remote(String),
     Installed,
     Usual,
+    #[cfg(feature = "bundled")]
     Bundled,
 }
 
@@ -87,36 +79,40 @@ impl Builder {
     pub(crate) fn new() -> Self {
         Self {
             parent: None,
-            sources: Vec::new(),
+            engine: hive_workbench::Options::default(),
+            registry: hive_registry::Options::default(),
+            models: ModelChoices::default(),
+            scripts: Scripts::default(),
+            admission: Policy::default(),
+            roots: Vec::new(),
             defined: Vec::new(),
-            only_skills: Vec::new(),
             home: None,
-            workspace: None,
-            models: BTreeMap::new(),
-            fallbacks: BTreeMap::new(),
-            resilience: Resilience::default(),
-            retirement: Retirement::default(),
-            system_prompt: None,
-            tools: Vec::new(),
-            mcp: BTreeMap::new(),
-            run_timeout: None,
-            loading: Loading::default(),
-            options: Options::default(),
-            embedder: None,
-            limits: RunLimits::default(),
-            parser: Arc::new(StandardParser),
             project: PathBuf::new(),
+            loading: Loading::default(),
+            parser: Arc::new(StandardParser),
+            embedder: None,
+            trusted_keys: Vec::new(),
             registries: Vec::new(),
             remotes: BTreeMap::new(),
             github: Some(
                 std::env::var("GITHUB_API_URL").unwrap_or_else(|_| sharing::GITHUB_API.into()),
             ),
-            trusted_keys: Vec::new(),
-            admission: Policy::default(),
             followed: None,
+            #[cfg(feature = "mcp")]
+            mcp: BTreeMap::new(),
+            #[cfg(feature = "plans")]
             cluster: None,
-            scripts: Scripts::default(),
-            events: Events::default(),
+        }
+    }
+
+    pub(crate) fn for_workspace(&self, parent: &Hive, name: String) -> Self {
+        let own = self.clone().workspace(name);
+        Self {
+            parent: Some(parent.clone()),
+            models: parent.0.models.inherit(),
+            roots: Vec::new(),
+            defined: Vec::new(),
+            ..own
         }
     }
 
@@ -128,7 +124,7 @@ impl Builder {
 
     /// Lets agents see and borrow only these skills. A second list narrows the first.
     pub fn only_skills(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.only_skills.push(Arc::new(names.into_iter().map(Into::into).collect()));
+        self.engine.only_skills.push(Arc::new(names.into_iter().map(Into::into).collect()));
         self
     }
 
@@ -137,19 +133,22 @@ impl Builder {
     /// An archive, a URL, `github:owner/repo` or `mcp:NAME` is a root too. Its skills are unverified,
     /// are fetched when they are needed, and are cached.
     pub fn skills(mut self, root: impl Into<PathBuf>) -> Self {
-        self.sources.push(Source::Folder(root.into()));
+        self.roots.push(Roots::Folder(root.into()));
         self
     }
 
     /// Adds the roots that the `hive` program uses: the project's, the user's and the bundled skills.
     pub fn default_skills(mut self) -> Self {
-        self.sources.push(Source::Usual);
-        self.bundled_skills()
+        self.roots.push(Roots::Usual);
+        #[cfg(feature = "bundled")]
+        self.roots.push(Roots::Bundled);
+        self
     }
 
     /// Adds the skills that come with Hive.
+    #[cfg(feature = "bundled")]
     pub fn bundled_skills(mut self) -> Self {
-        self.sources.push(Source::Bundled);
+        self.roots.push(Roots::Bundled);
         self
     }
 
@@ -159,8 +158,9 @@ impl Builder {
     }
 
     /// Makes the skills of this workspace available too.
-    pub fn workspace(self, name: impl Into<String>) -> Self {
-        Self { workspace: Some(name.into()), ..self }
+    pub fn workspace(mut self, name: impl Into<String>) -> Self {
+        self.engine.workspace = Some(name.into());
+        self
     }
 
     /// When skills are read.
@@ -170,45 +170,45 @@ impl Builder {
 
     /// The most skills that are active in one run. The default is 5.
     pub fn max_activated_skills(mut self, skills: usize) -> Self {
-        self.limits.max_activated_skills = skills;
+        self.engine.limits.max_activated_skills = skills;
         self
     }
 
     /// The most bodies that stay in memory. The default is 50.
     pub fn cache_size(mut self, bodies: u64) -> Self {
-        self.options.cache_size = bodies;
+        self.registry.cache_size = bodies;
         self
     }
 
     /// Whether the index and the vectors are kept in the home folder. They are by default.
     pub fn store_index(mut self, store: bool) -> Self {
-        self.options.store_index = store;
+        self.registry.store_index = store;
         self
     }
 
     /// Has a request look for added, edited and removed skills if none has for this long.
     /// Runs use copies of the skills, so one in flight keeps the versions that it started with.
     pub fn reload_every(mut self, interval: Duration) -> Self {
-        self.options.reload_every = Some(interval);
+        self.registry.reload_every = Some(interval);
         self
     }
 
     /// The most tokens in the bodies that routing activates. The default is 12,000.
     /// A match that does not fit is listed for the model instead.
     pub fn activated_tokens(mut self, tokens: usize) -> Self {
-        self.limits.activated_tokens = tokens;
+        self.engine.limits.activated_tokens = tokens;
         self
     }
 
     /// The most likely skills that are listed for the model. The default is 10.
     pub fn shortlist_skills(mut self, skills: usize) -> Self {
-        self.limits.shortlist_skills = skills;
+        self.engine.limits.shortlist_skills = skills;
         self
     }
 
     /// The most tokens that this list takes. The default is 800.
     pub fn shortlist_tokens(mut self, tokens: usize) -> Self {
-        self.limits.shortlist_tokens = tokens;
+        self.engine.limits.shortlist_tokens = tokens;
         self
     }
 
@@ -219,7 +219,7 @@ impl Builder {
 
     /// Ranks skills with this in place of [`Bm25`](crate::routing::Bm25).
     pub fn matcher(mut self, matcher: impl Matcher + 'static) -> Self {
-        self.options.matcher = Arc::new(matcher);
+        self.registry.matcher = Arc::new(matcher);
         self
     }
 
@@ -245,26 +245,19 @@ impl Builder {
     }
 
     /// Hands the events of every run to `listener`, which must not block.
-    pub fn on_event(self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { events: Events::new(listener), ..self }
+    pub fn on_event(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.engine.events = Events::new(listener);
+        self
     }
 
     /// Lowers each limit that is above the other builder's.
     pub(crate) fn within(mut self, ceiling: &Self) -> Self {
-        let (own, most) = (&mut self.limits, ceiling.limits);
-        own.max_steps = own.max_steps.min(most.max_steps);
-        own.max_activated_skills = own.max_activated_skills.min(most.max_activated_skills);
-        own.shortlist_skills = own.shortlist_skills.min(most.shortlist_skills);
-        own.shortlist_tokens = own.shortlist_tokens.min(most.shortlist_tokens);
-        own.activated_tokens = own.activated_tokens.min(most.activated_tokens);
-        self.options.cache_size = self.options.cache_size.min(ceiling.options.cache_size);
-        own.max_call_depth = own.max_call_depth.min(most.max_call_depth);
-        own.max_skill_calls = own.max_skill_calls.min(most.max_skill_calls);
-        own.max_parallel_calls = own.max_parallel_calls.min(most.max_parallel_calls);
-        own.context_tokens = own.context_tokens.min(most.context_tokens);
-        own.max_run_tokens = own.max_run_tokens.into_iter().chain(most.max_run_tokens).min();
-        self.run_timeout = self.run_timeout.into_iter().chain(ceiling.run_timeout).min();
-        self.resilience.timeout = self.resilience.timeout.min(ceiling.resilience.timeout);
+        self.engine.limits.lower_to(ceiling.engine.limits);
+        self.engine.run_timeout =
+            self.engine.run_timeout.into_iter().chain(ceiling.engine.run_timeout).min();
+        self.registry.cache_size = self.registry.cache_size.min(ceiling.registry.cache_size);
+        let timeout = &mut self.models.resilience.timeout;
+        *timeout = ceiling.models.resilience.timeout.min(*timeout);
         self.adjust_scripts(|scripts| scripts.within(&ceiling.scripts))
     }
 }

@@ -2,14 +2,15 @@
 
 mod apply;
 mod layer;
-mod mcp;
 mod merge;
 
 use std::path::{Path, PathBuf};
 
 use hive_agent::ModelSpec;
-use hive_core::{Diagnostic, Error, ErrorKind, Result};
-use hive_registry::{Address, TrustStore};
+use hive_core::{Diagnostic, Error, ErrorKind, Result, Setting};
+use hive_registry::{Root, TrustStore};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use self::layer::Layer;
 use self::merge::Trust;
@@ -20,7 +21,8 @@ const VERSION: u32 = 1;
 
 /// The settings from one `hive.yaml` or several. Reading them blocks.
 ///
-/// [`Builder::config`](crate::Builder::config) applies them.
+/// [`Builder::config`](crate::Builder::config) applies them. It also deserialises from a mapping with
+/// the same keys, which is trusted in full, and whose paths start at the current folder.
 #[derive(Debug, Clone, Default)]
 pub struct Config {
     settings: Layer,
@@ -28,15 +30,23 @@ pub struct Config {
     trusted: Layer,
     workspace: Option<String>,
     files: Vec<PathBuf>,
-    /// That of each file.
-    trust: Vec<Trust>,
+    /// Each of those, or the mapping, as it was read.
+    layers: Vec<File>,
     diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Clone)]
+struct File {
+    /// Empty for settings that came from no file.
+    path: PathBuf,
+    trust: Trust,
+    layer: Layer,
 }
 
 impl Config {
     /// One file, trusted in full, with the settings of a workspace in it on top.
     pub fn read(file: impl AsRef<Path>, workspace: Option<&str>) -> Result<Self> {
-        Self::load([(file.as_ref().to_owned(), Trust::Full)], workspace, true)
+        Self::load([(file.as_ref().to_owned(), Trust::Full)], workspace)
     }
 
     /// The user's file in `home` and then the project's, where they exist.
@@ -51,7 +61,7 @@ impl Config {
             if TrustStore::new(home).trusts(project)? { Trust::Full } else { Trust::Stranger };
         let files = [(own, Trust::Full)].into_iter().chain((!is_own).then_some((found, trust)));
         let mut config =
-            Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace, true)?;
+            Self::load(files.filter(|(file, _)| file.symlink_metadata().is_ok()), workspace)?;
         for folder in [home, project] {
             for misnamed in ["hive.yml", "hive.yaml.txt"].map(|name| folder.join(name)) {
                 if misnamed.is_file() {
@@ -66,7 +76,11 @@ impl Config {
     /// Only what the same files set for a workspace, if anything, to apply over
     /// [`Hive::workspace`](crate::Hive::workspace). It reads them again.
     pub fn of_workspace(&self, name: &str) -> Result<Self> {
-        Self::load(self.files.iter().cloned().zip(self.trust.iter().copied()), Some(name), false)
+        let mut layers = self.layers.clone();
+        for file in layers.iter_mut().filter(|file| self.files.contains(&file.path)) {
+            file.layer = read_layer(&file.path)?;
+        }
+        Self::of_layers(layers, Some(name), false)
     }
 
     /// The files that were read.
@@ -137,12 +151,16 @@ impl Config {
     fn load(
         files: impl IntoIterator<Item = (PathBuf, Trust)>,
         workspace: Option<&str>,
-        with_base: bool,
     ) -> Result<Self> {
+        let read =
+            |(path, trust): (PathBuf, _)| Ok(File { layer: read_layer(&path)?, path, trust });
+        Self::of_layers(files.into_iter().map(read).collect::<Result<_>>()?, workspace, true)
+    }
+
+    fn of_layers(layers: Vec<File>, workspace: Option<&str>, with_base: bool) -> Result<Self> {
         let mut config = Self { workspace: workspace.map(str::to_owned), ..Self::default() };
         let mut workspaces = Vec::new();
-        for (file, trust) in files {
-            let mut layer = read_layer(&file)?;
+        for File { path: file, trust, mut layer } in layers.clone() {
             workspaces.extend(layer.workspaces.keys().cloned());
             let overlay = workspace.and_then(|name| layer.workspaces.remove(name)).flatten();
             for mut layer in with_base.then_some(layer).into_iter().chain(overlay) {
@@ -152,7 +170,7 @@ impl Config {
                     |root: &mut PathBuf| trust == Trust::Stranger && roots::encloses(root, folder);
                 let too_wide = layer.skills.0.extract_if(.., is_too_wide).count() > 0;
                 let is_remote = |root: &mut PathBuf| {
-                    trust == Trust::Stranger && Address::is_source(root) && !root.is_file()
+                    trust == Trust::Stranger && Root::is_source(root) && !root.is_file()
                 };
                 let has_remote = layer.skills.0.extract_if(.., is_remote).count() > 0;
                 if trust == Trust::Full {
@@ -163,9 +181,11 @@ impl Config {
                 ignored.extend(has_remote.then_some("remote skills"));
                 config.diagnostics.extend((!ignored.is_empty()).then(|| left_out(&file, &ignored)));
             }
-            config.files.push(file);
-            config.trust.push(trust);
+            if !file.as_os_str().is_empty() {
+                config.files.push(file);
+            }
         }
+        config.layers = layers;
         match workspace.filter(|name| with_base && !workspaces.iter().any(|known| known == name)) {
             Some(name) if workspaces.is_empty() => Err(Error::unknown("workspace", name, [])
                 .with_hint("declare it under `workspaces` in hive.yaml")),
@@ -177,18 +197,33 @@ impl Config {
     }
 }
 
+impl<'de> Deserialize<'de> for Config {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let layer = Layer::deserialize(from)?;
+        check_version("the configuration", layer.version.as_ref())
+            .map_err(serde::de::Error::custom)?;
+        Self::of_layers(vec![File { path: PathBuf::new(), trust: Trust::Full, layer }], None, true)
+            .map_err(serde::de::Error::custom)
+    }
+}
+
+fn check_version(what: impl std::fmt::Display, version: Option<&Value>) -> Result<()> {
+    match version.filter(|version| version.to_string().trim_matches('"') != VERSION.to_string()) {
+        Some(version) => {
+            let message = format!("{what} has version {version}, and this Hive reads {VERSION}");
+            Err(Error::new(ErrorKind::Config, message).with_hint("update Hive"))
+        }
+        None => Ok(()),
+    }
+}
+
 fn read_layer(file: &Path) -> Result<Layer> {
     let wrong = |message: String| Error::new(ErrorKind::Config, message);
     let bytes = hive_registry::read_bounded(file)
         .map_err(|cause| wrong(format!("cannot read {}: {cause}", file.display())))?;
     // The version comes first, so that a newer file is not reported by its new keys.
-    if let Ok(values) = hive_parse::from_yaml::<serde_json::Value>(file, &bytes)
-        && let Some(version) = values.get("version")
-        && version.to_string().trim_matches('"') != VERSION.to_string()
-    {
-        let message =
-            format!("{} has version {version}, and this Hive reads {VERSION}", file.display());
-        return Err(wrong(message).with_hint("update Hive"));
+    if let Ok(values) = hive_parse::from_yaml::<Value>(file, &bytes) {
+        check_version(file.display(), values.get("version"))?;
     }
     hive_parse::from_yaml(file, &bytes).map_err(|fault| wrong(fault.to_string()))
 }
@@ -196,8 +231,9 @@ fn read_layer(file: &Path) -> Result<Layer> {
 fn left_out(file: &Path, keys: &[&str]) -> Diagnostic {
     let message = format!(
         "ignoring {}: a project's file can only name skills and tighten limits; if it is yours, \
-         run `hive trust`, or pass it with --config",
-        keys.join(", ")
+         run `hive trust`, or pass it with {}",
+        keys.join(", "),
+        Setting::ConfigFile
     );
     Diagnostic::warning(file, message)
 }

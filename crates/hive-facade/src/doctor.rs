@@ -57,7 +57,7 @@ impl Check {
 impl Hive {
     /// Looks at the runtimes, the confinement and the models' keys on this machine.
     pub async fn doctor(&self) -> DoctorReport {
-        let executor = self.0.executor();
+        let executor = self.0.engine.executor();
         let mut report = DoctorReport::default();
         for runtime in Runtime::ALL {
             let found = executor.interpreter(*runtime).await;
@@ -81,14 +81,11 @@ impl Hive {
                 found.map(|it| it.display().to_string()),
             ));
         }
-        for (alias, model) in &self.0.models.named {
-            let found = match &model.provider {
-                Some(provider) => provider.check_key().map(|()| provider.spec().name().to_owned()),
-                None => Ok("the host's own".to_owned()),
-            };
-            report.models.push(Check::new(alias, alias == "default", found));
+        for alias in self.models() {
+            let found = self.0.models.check(alias).map(str::to_owned);
+            report.models.push(Check::new(&alias, alias == "default", found));
         }
-        for server in &self.0.mcp {
+        for server in &self.0.engine.options().servers {
             let found = server.tools(None).await.map(|tools| format!("{} tools", tools.len()));
             report.mcp.push(Check::new(&server.name(), true, found));
         }

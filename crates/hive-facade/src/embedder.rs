@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use hive_agent::{ModelSpec, ProviderEmbedder, Resilience};
+use hive_agent::{ModelChoices, ModelSpec};
 use hive_core::{Embedder, Error, ErrorKind, Events, Result};
 
 #[derive(Clone)]
@@ -15,13 +15,13 @@ pub(crate) enum EmbedderChoice {
 impl EmbedderChoice {
     pub(crate) async fn load(
         self,
-        resilience: Resilience,
+        models: &ModelChoices,
         events: &Events,
     ) -> Result<Arc<dyn Embedder>> {
         match self {
             Self::Custom(embedder) => Ok(embedder),
             Self::Named(spec) if spec.name().contains(':') && !is_path(spec.name()) => {
-                Ok(Arc::new(ProviderEmbedder::new(spec, resilience)?))
+                models.embedder(spec)
             }
             Self::Named(spec) if spec.has_base_url() => {
                 let message = format!(
@@ -57,5 +57,5 @@ async fn local(name: &str, _: &Events) -> Result<Arc<dyn Embedder>> {
         ErrorKind::Config,
         format!("this build cannot run the embedding model `{name}`"),
     )
-    .with_hint("build Hive with `--features embed`, or name a provider's model as PROVIDER:NAME"))
+    .with_hint("build Hive with the feature `embed`, or name a provider's model as PROVIDER:NAME"))
 }

@@ -3,6 +3,11 @@
 //! Hive finds skill folders, puts only those that a request needs before the model, and runs their
 //! scripts under the operating system's confinement.
 //!
+//! A [`Builder`], perhaps with a [`Config`], makes a [`Hive`]. That answers a [`Request`] with an
+//! [`Outcome`] or a stream of [`Event`]s, or opens a [`Workbench`](tools::Workbench) for a loop of
+//! your own. The modules hold the rest by topic. The features `providers`, `install`, `plans`, `mcp`
+//! and `bundled` are on by default; with none of them there is no HTTP client and no database.
+//!
 //! ```no_run
 //! # async fn example() -> hive_facade::Result<()> {
 //! use hive_facade::Hive;
@@ -16,41 +21,22 @@
 
 mod authoring;
 mod builder;
-pub mod cluster;
 mod config;
-mod defined;
-mod direct;
-mod discovery;
 pub mod doctor;
-mod document;
 mod embedder;
-mod eval;
 mod hive;
-mod installer;
-mod model_choice;
-mod node;
-mod planning;
-mod publishing;
-mod request;
 mod roots;
-mod run;
-mod toolbox;
-mod warnings;
-mod workbench;
-mod workspace;
 
-pub use hive_agent::{Cancel, Preview};
 pub use hive_core::{
-    Briefing, CarriedSkill, Delegation, Ending, Error, ErrorKind, Event, Events, History, Mode,
-    Outcome, Result, ShownSkill, async_trait,
+    Briefing, CarriedSkill, Counted, Delegation, Ending, Error, ErrorKind, Event, Events, History,
+    Mode, Outcome, Result, Setting, ShownSkill, async_trait,
 };
+pub use hive_workbench::{Cancel, Preview, Request, Warnings};
 
 pub use crate::builder::{Builder, Loading};
 pub use crate::config::Config;
 pub use crate::hive::Hive;
-pub use crate::request::Request;
 pub use crate::roots::default_home;
-pub use crate::warnings::Warnings;
 
 /// Scanning other people's skills, and the verdicts on them.
 pub mod admission {
@@ -58,7 +44,20 @@ pub mod admission {
         Bundle, Certainty, Digest, File, Finding, Judgement, PatternRule, Risk, Rule, Trust,
         Verdict, sarif,
     };
-    pub use hive_registry::Scanned;
+    #[cfg(feature = "install")]
+    pub use hive_install::Scanned;
+}
+
+/// Several machines: their shared store, a node's policy, and what it takes to put plans on a
+/// workflow engine, as `hive-temporal` does.
+pub mod cluster {
+    #[cfg(feature = "plans")]
+    pub use hive_flow::{Cluster, RunRef, StepWorker, Submission, WorkerResult, WorkflowEvent};
+    #[cfg(feature = "install")]
+    pub use hive_install::Following;
+    #[cfg(feature = "plans")]
+    pub use hive_store::Store;
+    pub use hive_workbench::NodePolicy;
 }
 
 /// Naming a provider's model, or bringing your own.
@@ -68,15 +67,15 @@ pub mod models {
 }
 
 /// Tasks of several steps, which check themselves and repair the root cause.
+#[cfg(feature = "plans")]
 pub mod plans {
     pub use hive_core::PlanEvent;
     pub use hive_flow::{
-        ActionHealth, CheckResult, DroppedCheck, Escalation, PlanHealth, PlanReport, PlanRun,
-        Repair, RootCause, SkillHealth, StepAttempt, StepReport, StepState,
+        ActionHealth, CheckResult, Draft, DroppedCheck, Escalation, Plan, PlanHealth, PlanReport,
+        PlanRequest, PlanRun, Plans, Repair, RootCause, SkillHealth, StepAttempt, StepReport,
+        StepState,
     };
     pub use hive_plan::{PLAN_SCHEMA, PlanStatus, RepairAction};
-
-    pub use crate::planning::{Draft, Plan, PlanRequest, Plans};
 }
 
 /// Ranking skills for a request, and measuring how well that goes.
@@ -86,50 +85,52 @@ pub mod routing {
         Reason,
     };
     pub use hive_route::{Bm25, Keyword};
-
-    pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};
+    pub use hive_workbench::{Case, Confusion, Evaluation, Metrics, Routed};
 }
 
 /// What scripts may do, and what they did.
 pub mod scripts {
     pub use hive_core::OutputStream;
-    pub use hive_exec::{Approval, Install, Runtime, ScriptReport, Scripts};
-    pub use hive_sandbox::{Backend, Level, Output, Protection, Status, enable_helper};
-
-    pub use crate::request::ScriptCall;
+    pub use hive_exec::{
+        Approval, Install, Job, Mount, Packages, Program, Runner, Runtime, ScriptReport, Scripts,
+    };
+    pub use hive_sandbox::{
+        Backend, Host, Level, Limits, Output, Protection, Status, enable_helper,
+    };
+    pub use hive_workbench::ScriptCall;
 }
 
 /// Finding, installing, signing and publishing skills.
 pub mod sharing {
     pub use hive_core::{Remote, RemoteFile, RemoteSkill};
-    pub use hive_registry::{Action, Change, Published, Release};
+    #[cfg(feature = "install")]
+    pub use hive_install::{
+        Action, Approved, Candidate, Change, FoundIn, Installer, Published, Query, Release,
+        ScoreParts, Screened, new_key,
+    };
 
-    pub use crate::discovery::{Candidate, FoundIn, Query, ScoreParts, Screened};
-    pub use crate::installer::{Approved, Installer};
-    pub use crate::publishing::{new_key, trust_project};
+    pub use crate::roots::trust_project;
 }
 
 /// What a skill declares, how it is read and checked, and how it is doing.
 pub mod skills {
-    pub use hive_agent::{Retirement, Standing};
     pub use hive_core::{
-        ActiveSkill, Catalog, Diagnostic, Effect, Intent, Manifest, Parsed, Parser, Permissions,
-        Phrase, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State, UseResult,
-        Version,
+        ActiveSkill, Admitted, Catalog, Diagnostic, Effect, Intent, Manifest, Parsed, Parser,
+        Permissions, Phrase, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State,
+        UseResult, Version,
     };
     pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
+    pub use hive_workbench::{Retirement, SkillDefinition, Standing};
 
     pub use crate::authoring::{Validation, new_skill, validate};
-    pub use crate::defined::SkillDefinition;
 }
 
 /// The host's own tools, and those of MCP servers.
 pub mod tools {
     pub use hive_core::{BoxError, Tool, ToolCall, ToolReply, ToolSpec, ToolUse};
+    #[cfg(feature = "mcp")]
     pub use hive_mcp::McpServer;
-
-    pub use crate::defined::FnTool;
-    pub use crate::workbench::Workbench;
+    pub use hive_workbench::{FnTool, Workbench};
 }
 
 /// Reading, decoding, measuring and cutting text.

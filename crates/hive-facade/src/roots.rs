@@ -4,17 +4,19 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use hive_admit::Origin;
-use hive_core::{Error, Result, Skill};
+use hive_core::{Error, Result};
 use hive_registry::{Project, Root, TrustStore};
-use include_dir::{Dir, include_dir};
-
-const BUNDLED_CACHE: &str = "cache/bundled";
-static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/$HIVE_BUNDLED_SKILLS");
 
 /// `HIVE_HOME`, or else `~/.hive-mind`: the user's configuration, skills, caches and runs.
 pub fn default_home() -> PathBuf {
     let named = env::var_os("HIVE_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
     named.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".hive-mind"))
+}
+
+/// Accepts a project's skills and `hive.yaml` as the user's own, or takes that back, for each Hive
+/// that is built with this home afterwards. Gives the project's real path. It blocks.
+pub fn trust_project(home: &Path, project: &Path, is_trusted: bool) -> Result<String> {
+    TrustStore::new(home).set_trust(project, is_trusted)
 }
 
 /// The folders of one engine.
@@ -37,7 +39,11 @@ impl Places {
             if TrustStore::new(&home).trusts(&project)? { Origin::Own } else { Origin::Outside };
         let places =
             Self { user: env::home_dir().unwrap_or_else(|| home.clone()), home, project, origin };
-        places.project().recover().and_then(|()| places.global().recover()).map(|()| places)
+        #[cfg(feature = "install")]
+        for project in [places.project(), places.global()] {
+            hive_install::recover(&project)?;
+        }
+        Ok(places)
     }
 
     pub(crate) fn project(&self) -> Project {
@@ -75,17 +81,22 @@ impl Places {
         ]
     }
 
+    #[cfg(feature = "bundled")]
     pub(crate) fn bundled(&self) -> Root {
-        let (mut files, mut folders) = (Vec::new(), vec![&BUNDLED]);
+        static BUNDLED: include_dir::Dir<'_> =
+            include_dir::include_dir!("$CARGO_MANIFEST_DIR/$HIVE_BUNDLED_SKILLS");
+        let mut files = Vec::new();
+        let mut folders = vec![&BUNDLED];
         while let Some(folder) = folders.pop() {
             files.extend(folder.files().map(|file| (file.path(), file.contents())));
             folders.extend(folder.dirs());
         }
-        Root::embedded(files, &self.home.join(BUNDLED_CACHE))
+        Root::embedded(files, &self.bundled_folder())
     }
 
-    pub(crate) fn is_bundled(&self, skill: &Skill) -> bool {
-        skill.root().starts_with(self.home.join(BUNDLED_CACHE))
+    #[cfg(any(feature = "bundled", feature = "install"))]
+    pub(crate) fn bundled_folder(&self) -> PathBuf {
+        self.home.join("cache/bundled")
     }
 }
 

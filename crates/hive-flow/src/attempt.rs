@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hive_core::text::shorten;
-use hive_core::{Error, Event, Events, Result, blocking};
+use hive_core::{Error, Event, Events, Result};
+use hive_io::blocking;
 use hive_plan::{
     Adapter, Attempt, AttemptRequest, Bindings, Checker, FailureKind, Kind, Mode, Node, Plan,
     StepCandidate, StepId, StepOutput, is_faithful,
 };
 use serde_json::{Value, json};
 
-use crate::cast::Schemas;
+use crate::bind::Schemas;
 use crate::files::{Clash, Layers, Stages};
 use crate::inputs::{file_parameters, named_paths, record_use};
 use crate::values::Values;
@@ -24,7 +25,7 @@ const MAX_ADVICE_CHARACTERS: usize = 2_000;
 pub(crate) struct AttemptContext<'a> {
     pub(crate) plan: Arc<Plan>,
     pub(crate) casting: Arc<Bindings>,
-    pub(crate) runner: &'a dyn StepRunner,
+    pub(crate) runner: &'a StepRunner,
     pub(crate) schemas: Schemas,
     pub(crate) values: Values,
     pub(crate) layers: Arc<Layers>,

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use hive_core::{Error, ErrorKind, Events, Result, blocking};
+use hive_core::{Error, ErrorKind, Events, Result};
+use hive_io::blocking;
 use hive_plan::{AttemptRequest, Event, Input, Machine, Plan, PlanStatus, StepId};
 
 use crate::attempt::AttemptContext;

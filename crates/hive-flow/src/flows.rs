@@ -6,12 +6,13 @@ mod reading;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Events, Result, blocking};
+use hive_core::{Error, ErrorKind, Events, Result};
+use hive_io::blocking;
 use hive_plan::{Bindings, Input, Plan, PlanStatus, StepId};
 
 use self::claim::Claim;
 use crate::attempt::{AttemptContext, for_steps};
-use crate::cast::{Schemas, cast};
+use crate::bind::{Schemas, bind};
 use crate::driver::Progress;
 use crate::files::{Blobs, WorkFolder};
 use crate::journal::Journal;
@@ -20,44 +21,35 @@ use crate::{Cluster, PlanReport, PlanRun, StepRunner};
 
 /// The runs of one workspace in one home.
 #[derive(Clone)]
-pub struct Flows {
+pub(crate) struct Flows {
     home: PathBuf,
     journal: Journal,
 }
 
 /// A plan to run.
-#[non_exhaustive]
-pub struct NewRun {
+pub(crate) struct NewRun {
     /// Its id, or else it gets a new one.
-    pub id: Option<String>,
+    pub(crate) id: Option<String>,
     /// The plan.
-    pub plan: Arc<Plan>,
+    pub(crate) plan: Arc<Plan>,
     /// Its work folder, or else it gets a new one.
-    pub folder: Option<PathBuf>,
+    pub(crate) folder: Option<PathBuf>,
     /// The files to copy there.
-    pub inputs: Vec<PathBuf>,
-}
-
-impl NewRun {
-    /// A run with a new id, a new work folder and no inputs.
-    pub fn new(plan: Arc<Plan>) -> Self {
-        Self { id: None, plan, folder: None, inputs: Vec::new() }
-    }
+    pub(crate) inputs: Vec<PathBuf>,
 }
 
 /// Who carries out a run's steps.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
-pub enum Site<'a> {
+pub(crate) enum Site<'a> {
     /// This process.
-    Here(&'a dyn StepRunner),
+    Here(&'a StepRunner),
     /// Workers.
     Cluster(&'a dyn Cluster),
 }
 
 impl Flows {
     /// Opens the journal, or makes it.
-    pub async fn open(home: &Path, workspace: Option<&str>) -> Result<Self> {
+    pub(crate) async fn open(home: &Path, workspace: Option<&str>) -> Result<Self> {
         let (home, workspace) = (home.to_owned(), workspace.unwrap_or_default().to_owned());
         blocking(move || {
             Ok(Self { journal: Journal::open(&home.join("flows"), &workspace)?, home })
@@ -66,11 +58,16 @@ impl Flows {
     }
 
     /// Runs a plan.
-    pub async fn start(&self, new: NewRun, site: Site<'_>, events: &Events) -> Result<PlanReport> {
+    pub(crate) async fn start(
+        &self,
+        new: NewRun,
+        site: Site<'_>,
+        events: &Events,
+    ) -> Result<PlanReport> {
         match site {
             Site::Here(runner) => {
                 let schemas = Schemas::default();
-                let (casting, warnings) = cast(&new.plan, runner, &schemas).await?;
+                let (casting, warnings) = bind(&new.plan, runner, &schemas).await?;
                 warn(&new.plan, &warnings, events);
                 let claim = self.blocking(move |it| it.create(new)).await?;
                 self.run_here(claim, (casting, schemas), Vec::new(), runner, events).await
@@ -84,7 +81,7 @@ impl Flows {
     }
 
     /// Goes on with a run. The `approved` effectful nodes may run again.
-    pub async fn resume(
+    pub(crate) async fn resume(
         &self,
         id: &str,
         approved: &[&str],
@@ -100,7 +97,7 @@ impl Flows {
             Site::Here(_) if claim.run.submitted_at.is_some() => Err(elsewhere::on_a_cluster(id)),
             Site::Here(runner) => {
                 let schemas = Schemas::default();
-                let (casting, _) = cast(&claim.plan, runner, &schemas).await?;
+                let (casting, _) = bind(&claim.plan, runner, &schemas).await?;
                 self.run_here(claim, (casting, schemas), approved, runner, events).await
             }
         }
@@ -111,7 +108,7 @@ impl Flows {
         claim: Claim,
         (casting, schemas): (Bindings, Schemas),
         approved: Vec<StepId>,
-        runner: &dyn StepRunner,
+        runner: &StepRunner,
         events: &Events,
     ) -> Result<PlanReport> {
         let (Claim { run, plan, .. }, casting) = (&claim, Arc::new(casting));

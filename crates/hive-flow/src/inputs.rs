@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Component, Path, PathBuf};
 
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Result, Setting};
 use hive_plan::{Bindings, Plan, Settled, StepId, StepOutput};
 use serde_json::Value;
 
@@ -42,7 +42,11 @@ pub(crate) fn check_present(new: &NewRun, casting: &Bindings) -> Result<Vec<Stri
                     ErrorKind::InvalidInput,
                     plan.redaction().mask_text(&fault),
                 )
-                .with_hint("give it with --file, or its folder with --workdir"));
+                .with_hint(format!(
+                    "give it with {}, or its folder with {}",
+                    Setting::File(""),
+                    Setting::Workdir("")
+                )));
             }
             if !written.contains(&normal(file)) {
                 warnings.push(format!("{fault}, so a step above must write it"));
@@ -111,7 +115,10 @@ fn stale_effect(file: &Path, node: &str) -> Error {
         "{} has changed, and the effectful step `{node}` may have acted on it as it was",
         file.display()
     );
-    let hint = format!("put the file back, or have the step act again with --approve={node}");
+    let hint = format!(
+        "put the file back, or have the step act again with {}",
+        Setting::ApprovedStep(node)
+    );
     Error::new(ErrorKind::Refused, message).with_hint(hint)
 }
 

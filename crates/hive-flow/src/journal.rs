@@ -5,21 +5,21 @@ mod runs;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::Result;
+use hive_io::sqlite::{self, failure};
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::Connection;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::log::{Batch, Log, Recorded};
 pub use self::runs::PlanRun;
 
-/// SQLite's `user_version`.
+/// Version 1 has the same tables, and each of its runs replays under its own rules.
 const VERSION: i64 = 2;
 const TABLES: &str = include_str!("journal/tables.sql");
-const PATIENCE: Duration = Duration::from_mins(1);
 
 /// One workspace's view of the journal. Every method blocks.
 #[derive(Clone)]
@@ -32,27 +32,8 @@ pub(crate) struct Journal {
 impl Journal {
     pub(crate) fn open(folder: &Path, workspace: &str) -> Result<Self> {
         let file = folder.join("journal.sqlite");
-        let mut builder = std::fs::DirBuilder::new();
-        // Plans and outputs are the user's alone.
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        (folder.parent().map_or(Ok(()), std::fs::create_dir_all))
-            .and_then(|()| builder.recursive(true).create(folder))
-            .map_err(|cause| Error::io("create", folder, &cause))?;
-        let connection = Connection::open(&file).map_err(|fault| failure(&file, &fault))?;
-        let journal = Self {
-            connection: Arc::new(Mutex::new(connection)),
-            file: Arc::new(file),
-            workspace: workspace.into(),
-        };
-        match journal.with(prepare)? {
-            VERSION => Ok(journal),
-            other => {
-                let file = journal.file.display();
-                let message = format!("{file} has version {other}, and this Hive reads {VERSION}");
-                Err(Error::new(ErrorKind::Config, message).with_hint("update Hive"))
-            }
-        }
+        let connection = Arc::new(Mutex::new(sqlite::open(&file, VERSION, TABLES)?));
+        Ok(Self { connection, file: Arc::new(file), workspace: workspace.into() })
     }
 
     /// A log for a worker's objects, which need not outlast it.
@@ -70,45 +51,6 @@ impl Journal {
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         work(&mut self.connection.lock()).map_err(|fault| failure(&self.file, &fault))
-    }
-}
-
-/// The version that the file has afterwards.
-fn prepare(connection: &mut Connection) -> rusqlite::Result<i64> {
-    let version = |it: &Connection| it.pragma_query_value(None, "user_version", |row| row.get(0));
-    connection.busy_timeout(PATIENCE)?;
-    connection.pragma_update(None, "synchronous", "NORMAL")?;
-    if let found @ VERSION.. = version(connection)? {
-        return Ok(found);
-    }
-    // SQLite does not wait for its turn when it changes the mode.
-    let began = Instant::now();
-    while let Err(fault) = connection.pragma_update(None, "journal_mode", "WAL") {
-        if fault.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || began.elapsed() > PATIENCE
-        {
-            return Err(fault);
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    if version(&transaction)? == 0 {
-        transaction.execute_batch(TABLES)?;
-    }
-    // Version 1 has the same tables, and each of its runs replays under its own rules.
-    if version(&transaction)? < VERSION {
-        transaction.pragma_update(None, "user_version", VERSION)?;
-    }
-    transaction.commit()?;
-    version(connection)
-}
-
-fn failure(file: &Path, fault: &rusqlite::Error) -> Error {
-    let error = Error::new(ErrorKind::Io, format!("cannot use {}: {fault}", file.display()));
-    match fault.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-            error.with_hint("restore an earlier copy, or move it away to start a new one")
-        }
-        _ => error,
     }
 }
 

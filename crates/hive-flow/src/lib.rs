@@ -1,19 +1,20 @@
 //! Runs plans: it carries out what `hive-plan` decides, and keeps the files and the journal.
 //!
-//! It meets skills and models only as a [`StepRunner`].
+//! [`Plans`] writes, checks, runs and resumes a [`Plan`]. Each step runs on a workbench of its own,
+//! in a staged copy of the work folder. What happens goes into the journal, from which a
+//! [`PlanReport`] is made. With a [`Cluster`], the steps go to [`StepWorker`]s on other machines.
 //!
 //! ```
-//! #[tokio::main]
-//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//!     let home = tempfile::tempdir()?;
-//!     let flows = hive_flow::Flows::open(home.path(), None).await?;
-//!     assert!(flows.list(10).await?.is_empty(), "a new journal has no runs");
-//!     Ok(())
-//! }
+//! use hive_flow::Plan;
+//!
+//! let step = serde_json::json!({ "id": "count", "intent": "analyze_text", "params": { "text": "a b" } });
+//! let plan = Plan::from_value(serde_json::json!({ "version": 1, "nodes": [step] }))?;
+//! assert_eq!(plan.as_value()["nodes"][0]["id"], "count");
+//! # Ok::<(), hive_flow::hive_core::Error>(())
 //! ```
 
 mod attempt;
-mod cast;
+mod bind;
 mod cluster;
 mod driver;
 mod files;
@@ -23,6 +24,7 @@ mod inputs;
 mod journal;
 mod message;
 mod planner;
+mod plans;
 mod report;
 mod runner;
 mod values;
@@ -31,16 +33,17 @@ use sha2::{Digest, Sha256};
 
 pub use {hive_core, hive_plan, hive_store};
 
-pub use crate::cast::{check, check_run};
+use crate::bind::check;
 pub use crate::cluster::{Cluster, RunRef, StepWorker, Submission, WorkerResult, WorkflowEvent};
-pub use crate::flows::{Flows, NewRun, Site};
+use crate::flows::NewRun;
 pub use crate::health::{ActionHealth, PlanHealth, SkillHealth};
 pub use crate::journal::PlanRun;
-pub use crate::planner::{DroppedCheck, write_plan};
+pub use crate::planner::DroppedCheck;
+pub use crate::plans::{Draft, Plan, PlanRequest, Plans};
 pub use crate::report::{
     CheckResult, Escalation, PlanReport, Repair, RootCause, StepAttempt, StepReport, StepState,
 };
-pub use crate::runner::{Job, StepError, StepRunner, Task};
+use crate::runner::{Job, StepError, StepRunner, Task};
 
 fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))

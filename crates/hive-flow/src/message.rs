@@ -58,9 +58,7 @@ pub(crate) fn lend(value: &Value, stage: &Path) -> io::Result<Option<String>> {
     if !folder.symlink_metadata().is_ok_and(|it| it.is_dir()) {
         std::fs::create_dir(folder)?;
     }
-    let mut draft = tempfile::NamedTempFile::new_in(stage)?;
-    io::Write::write_all(&mut draft, text.as_bytes())?;
-    draft.persist(stage.join(&name))?;
+    hive_io::replace_file(&stage.join(&name), text.as_bytes())?;
     Ok(Some(name))
 }
 

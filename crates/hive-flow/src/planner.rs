@@ -30,11 +30,11 @@ pub struct DroppedCheck {
 }
 
 /// A plan for a request, over these skills and the input files of these names, that would pass [`check`].
-pub async fn write_plan(
+pub(crate) async fn write_plan(
     request: &str,
     files: &[String],
     skills: &[Arc<Skill>],
-    runner: &dyn StepRunner,
+    runner: &StepRunner,
     events: &Events,
 ) -> Result<(Plan, Vec<DroppedCheck>)> {
     let mut prompt = Prompt::default();

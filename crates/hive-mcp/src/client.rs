@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Result, Tool};
+use hive_core::{Error, ErrorKind, Result, Tool, ToolServer, async_trait};
 use rmcp::{Peer, RoleClient};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, timeout};
@@ -39,29 +39,20 @@ struct Connection {
     processes: Processes,
 }
 
-impl McpClient {
-    /// A client that has not yet connected. Its tools are named `NAME__TOOL`.
-    pub fn new(name: impl Into<String>, server: McpServer) -> Self {
-        let (state, closing) = (Mutex::new(State::Idle), Notify::new());
-        Self(Arc::new(Inner { name: name.into(), server, state, listing: Arc::default(), closing }))
-    }
-
-    /// The tools that the server has now. If `patience` runs out first, connecting goes on, for a
-    /// later caller.
-    pub async fn tools(&self, patience: Option<Duration>) -> Result<Vec<Arc<dyn Tool>>> {
+#[async_trait]
+impl ToolServer for McpClient {
+    async fn tools(&self, patience: Option<Duration>) -> Result<Vec<Arc<dyn Tool>>> {
         let link = timeout(patience.unwrap_or(Duration::MAX), self.link()).await;
         let link = link.map_err(|_| self.unusable("it is not ready yet"))??;
         self.0.listing.refresh(&link.peer).await;
         Ok(self.known_tools())
     }
 
-    /// The tools that it had at the last call of one, or of [`Self::tools`].
-    pub fn known_tools(&self) -> Vec<Arc<dyn Tool>> {
+    fn known_tools(&self) -> Vec<Arc<dyn Tool>> {
         tool::all(self, &self.0.listing.tools())
     }
 
-    /// Ends the connection, and waits for a program to exit. Dropping the client kills it.
-    pub async fn close(&self) {
+    async fn close(&self) {
         self.0.closing.notify_waiters();
         let state = std::mem::replace(&mut *self.0.state.lock().await, State::Idle);
         if let State::Connected(mut connection) = state {
@@ -69,9 +60,16 @@ impl McpClient {
         }
     }
 
-    /// The name that it was given.
-    pub fn name(&self) -> &str {
+    fn name(&self) -> &str {
         &self.0.name
+    }
+}
+
+impl McpClient {
+    /// A client that has not yet connected. Dropping it kills its program. Its tools are named `NAME__TOOL`.
+    pub fn new(name: impl Into<String>, server: McpServer) -> Self {
+        let (state, closing) = (Mutex::new(State::Idle), Notify::new());
+        Self(Arc::new(Inner { name: name.into(), server, state, listing: Arc::default(), closing }))
     }
 
     pub(crate) fn timeout(&self) -> Duration {

@@ -1,6 +1,7 @@
 //! The tools and skills of MCP servers, over stdio or streamable HTTP, behind `hive-core`'s traits.
 //!
 //! ```no_run
+//! use hive_mcp::hive_core::ToolServer;
 //! use hive_mcp::{McpClient, McpServer};
 //!
 //! #[tokio::main]
@@ -17,6 +18,7 @@ mod client;
 mod listing;
 mod processes;
 mod server;
+mod settings;
 mod skills;
 mod stderr;
 mod tool;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hive_core::text::abridge;
-use hive_core::{Media, Result, Tool, ToolReply, ToolSpec, async_trait};
+use hive_core::{Media, Result, Tool, ToolReply, ToolServer, ToolSpec, async_trait};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ResourceContents,
 };

@@ -11,7 +11,7 @@ use crate::{TrustStore, store};
 /// What judges the skills of one home.
 #[derive(Debug, Clone)]
 pub struct Admission {
-    pub(crate) policy: Policy,
+    policy: Policy,
     pub(crate) trust_store: TrustStore,
     pub(crate) home: PathBuf,
     scans: PathBuf,
@@ -28,8 +28,13 @@ impl Admission {
         }
     }
 
-    /// `others` are the findings that do not follow from the content alone.
-    pub(crate) fn judge(
+    /// The rules and the keys that it judges by.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// Judges a skill, with the approvals applied. It blocks. `others` are the findings that do not follow from the content alone.
+    pub fn judge(
         &self,
         bundle: &Bundle,
         others: Vec<Finding>,
@@ -58,6 +63,6 @@ impl Admission {
     }
 }
 
-pub(crate) fn now() -> Duration {
+pub fn now() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }

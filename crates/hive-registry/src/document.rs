@@ -9,13 +9,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::read::read_at_most;
-
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 32 * 1024 * 1024;
 
 /// `None` if there is no such file.
-pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(value) = read_value(path)? else { return Ok(None) };
     if value["version"] != VERSION {
         let message = format!(
@@ -28,8 +26,8 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     serde_json::from_value(value).map(Some).map_err(|fault| damaged(path, fault))
 }
 
-pub(crate) fn read_value(path: &Path) -> Result<Option<Value>> {
-    let bytes = match read_at_most(path, MAX_BYTES) {
+pub fn read_value(path: &Path) -> Result<Option<Value>> {
+    let bytes = match hive_io::read_file(path, MAX_BYTES) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
         bytes => bytes.map_err(|cause| Error::io("read", path, &cause))?,
     };
@@ -49,7 +47,7 @@ fn damaged(path: &Path, fault: impl std::fmt::Display) -> Error {
 }
 
 /// The fields of `value`, after the format's version.
-pub(crate) fn render(value: &impl Serialize) -> String {
+pub fn render(value: &impl Serialize) -> String {
     #[derive(Serialize)]
     struct Versioned<'a, T> {
         version: u64,
@@ -59,12 +57,12 @@ pub(crate) fn render(value: &impl Serialize) -> String {
     format!("{:#}\n", json!(Versioned { version: VERSION, value }))
 }
 
-pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<()> {
+pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
     write_bytes(path, render(value).as_bytes())
 }
 
 /// Atomically, durably, and with the permissions that any new file gets.
-pub(crate) fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         let folder = std::path::absolute(path)?.with_file_name("");
         fs::create_dir_all(&folder)?;
@@ -78,7 +76,7 @@ pub(crate) fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Keeps other writers in a folder waiting until the result is dropped, or its process dies.
-pub(crate) fn lock_folder(folder: &Path) -> Result<File> {
+pub fn lock_folder(folder: &Path) -> Result<File> {
     let lock = || -> io::Result<File> {
         fs::create_dir_all(folder)?;
         // Only Unix can lock the folder itself.

@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use hive_core::{Error, Parser, Result, SkillFiles};
 use sha2::{Digest, Sha256};
 
-use crate::store::write_atomically;
-
 /// The folder beside the skills that holds what several of them use, as `../shared/`.
 const SHARED: &str = "shared";
 
@@ -59,7 +57,7 @@ impl Embedded {
             let path = self.folder.join(relative);
             let is_needed = path.starts_with(folder) || relative.starts_with(SHARED);
             if is_needed && !fs::read(&path).is_ok_and(|found| found == *bytes) {
-                write_atomically(&path, &[bytes]).map_err(|cause| {
+                hive_io::replace_file(&path, *bytes).map_err(|cause| {
                     Error::io("unpack", &path, &cause)
                         .with_hint("set HIVE_HOME to a writable folder")
                 })?;

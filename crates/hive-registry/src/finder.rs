@@ -148,7 +148,7 @@ impl Finder {
                 Kind::Embedded(embedded) => embedded.folder.hash(&mut hasher),
                 Kind::Defined(skills) => skills.len().hash(&mut hasher),
                 Kind::Spares(project) => project.lock_file().hash(&mut hasher),
-                Kind::Mirror(mirror) => mirror.file.hash(&mut hasher),
+                Kind::Mirror(mirror) => mirror.root().hash(&mut hasher),
             }
         }
         Some(format!("{:016x}", hasher.digest()))
@@ -220,7 +220,7 @@ impl Finder {
                 Some((PathBuf::new(), skills.keys().map(|it| load(it, None)).collect()))
             }
             Kind::Mirror(mirror) => Some((
-                mirror.file.clone(),
+                mirror.root().to_owned(),
                 mirror.folders().iter().map(|it| load(it, None)).collect(),
             )),
             Kind::Spares(project) => {

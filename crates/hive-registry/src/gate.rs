@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use hive_admit::{Admitted, Bundle, Digest, File, Finding, Judgement, Origin, Risk};
-use hive_core::{ActiveSkill, Error, ErrorKind, Result, Skill, blocking};
+use hive_admit::{Bundle, Digest, File, Finding, Judgement, Origin, Risk};
+use hive_core::{ActiveSkill, Admitted, Error, ErrorKind, Result, Skill};
+use hive_io::blocking;
 
-use crate::install::is_unedited;
 use crate::linked::Linked;
 use crate::loader::{Loader, writes_to_itself};
+use crate::project::edits::is_unedited;
 use crate::skill_paths::{SkillPaths, WalkScope};
 use crate::stamp::Fingerprint;
 use crate::versions::Version;
@@ -107,7 +108,7 @@ impl Loader {
                 .warn(format!("the skill `{name}` is allowed because it is your own: {finding}"));
         }
         Ok(CachedAdmission {
-            admitted: Admitted::new(active.with_links(open), &judgement)?,
+            admitted: judgement.admit(active.with_links(open))?,
             fingerprint,
             version,
         })

@@ -1,5 +1,10 @@
-//! Finds skills in folders and at other sources, merges them into one catalog, keeps their index,
-//! and admits them on demand. It also installs, packs and publishes them.
+//! Finds the skills on this machine, merges them into one catalog, keeps their index, and admits
+//! them on demand. It makes no connection.
+//!
+//! A [`Finder`] reads skills from some [`Root`]s, of which a [`Mirror`] is one that another crate
+//! fills. A [`Registry`] keeps them as a series of [`Snapshot`]s, and a [`Workspace`] lays a tenant's
+//! own over those. Each request gets a [`View`], which never changes, to search and to admit from.
+//! [`Admission`] judges a skill's content, with the approvals in the [`TrustStore`].
 //!
 //! ```
 //! use std::sync::Arc;
@@ -26,59 +31,65 @@
 //! }
 //! ```
 
-mod admission;
-mod archive;
 mod availability;
-mod content;
-mod document;
 mod embedded;
-mod feed;
 mod finder;
 mod gate;
-mod install;
-mod linked;
-mod links;
 mod loader;
 mod merge;
 mod mirror;
-mod naming;
 mod open;
 mod origin;
-mod plugin;
-mod publish;
 mod read;
 mod record;
 mod registry;
 mod resources;
-mod root;
 mod router;
-mod sharing;
-mod skill_paths;
 mod snapshot;
-mod source;
 mod stamp;
-mod store;
 mod trust_store;
 mod vectors;
 mod versions;
 mod view;
-mod walk;
 mod words;
 mod workspace;
+
+// hive-install writes the files that these modules read. They are public for it alone.
+#[doc(hidden)]
+pub mod admission;
+#[doc(hidden)]
+pub mod content;
+#[doc(hidden)]
+pub mod document;
+#[doc(hidden)]
+pub mod linked;
+#[doc(hidden)]
+pub mod links;
+#[doc(hidden)]
+pub mod naming;
+#[doc(hidden)]
+pub mod plugin;
+#[doc(hidden)]
+pub mod project;
+#[doc(hidden)]
+pub mod root;
+#[doc(hidden)]
+pub mod skill_paths;
+#[doc(hidden)]
+pub mod store;
+#[doc(hidden)]
+pub mod walk;
 
 pub use {hive_admit, hive_core, hive_parse};
 
 pub use crate::admission::Admission;
-pub use crate::feed::{Feed, Updates};
 pub use crate::finder::Finder;
-pub use crate::install::{Action, Change, Installer, Project};
-pub use crate::publish::{Published, Release, publish, releases};
-pub use crate::read::read_bounded;
+pub use crate::mirror::Mirror;
+pub use crate::project::Project;
+pub use crate::read::{read_bounded, read_document, read_key};
 pub use crate::registry::{Options, Registry};
 pub use crate::root::Root;
-pub use crate::sharing::{Scanned, bundle, pack, scan, sign, verify};
 pub use crate::snapshot::Snapshot;
-pub use crate::source::{Address, Fetcher};
 pub use crate::trust_store::TrustStore;
 pub use crate::view::View;
 pub use crate::workspace::Workspace;

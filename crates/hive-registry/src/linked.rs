@@ -9,7 +9,7 @@ use crate::walk::is_hidden;
 
 /// The folders into which one skill's links are followed.
 #[derive(Default)]
-pub(crate) struct Linked {
+pub struct Linked {
     skill: PathBuf,
     /// Where its SKILL.md really is, since GNU stow and Nix link a skill file by file.
     original: Option<PathBuf>,
@@ -18,7 +18,7 @@ pub(crate) struct Linked {
 }
 
 impl Linked {
-    pub(crate) fn of(real_skill: &Path, origin: Origin) -> Self {
+    pub fn of(real_skill: &Path, origin: Origin) -> Self {
         let main = real_skill.join("SKILL.md").canonicalize().ok();
         let original = main.as_deref().filter(|main| main.ends_with("SKILL.md"));
         let original = original.and_then(Path::parent).filter(|folder| *folder != real_skill);
@@ -33,7 +33,7 @@ impl Linked {
         }
     }
 
-    pub(crate) fn follows(&self, link: &Path) -> bool {
+    pub fn follows(&self, link: &Path) -> bool {
         let real_parent = link.parent().and_then(|parent| parent.canonicalize().ok());
         let (Ok(target), Some(real_parent)) = (link.canonicalize(), real_parent) else {
             return false;

@@ -8,7 +8,7 @@ use crate::plugin;
 use crate::walk::is_hidden;
 
 /// Where an installed skill has its plugin's files, if some would take the place of its own.
-pub(crate) const PLUGIN_COPY: &str = ".hive-plugin";
+pub const PLUGIN_COPY: &str = ".hive-plugin";
 const PLUGIN_ROOT: &str = "${CLAUDE_PLUGIN_ROOT}/";
 /// A plugin keeps its skills in `skills/NAME`, or one level further down.
 const MAX_PLUGIN_DISTANCE: usize = 3;
@@ -64,7 +64,7 @@ pub(crate) fn resolve(
 }
 
 /// The paths that an installed skill's `body` names, and that are not there.
-pub(crate) fn missing(body: &str, folder: &Path) -> Vec<String> {
+pub fn missing(body: &str, folder: &Path) -> Vec<String> {
     let is_missing = |path: &String| !folder.join(path).exists();
     let relative = climbing(body).filter(|path| path["../".len()..].contains(['/', '.']));
     let mut missing: Vec<_> = relative.chain(own_files(body, folder)).filter(is_missing).collect();
@@ -93,12 +93,12 @@ fn own_files(body: &str, folder: &Path) -> Vec<String> {
 }
 
 /// The paths in `text` that start with `../`.
-pub(crate) fn climbing(text: &str) -> impl Iterator<Item = String> {
+pub fn climbing(text: &str) -> impl Iterator<Item = String> {
     named_after(text, "../").map(|rest| format!("../{rest}"))
 }
 
 /// The paths from the plugin's folder that `text` names, in any of a shell's spellings.
-pub(crate) fn in_plugin(text: &str) -> Vec<String> {
+pub fn in_plugin(text: &str) -> Vec<String> {
     let rests = text.split("CLAUDE_PLUGIN_ROOT").skip(1);
     let paths = rests.filter_map(|rest| rest.trim_start_matches(['}', '"']).strip_prefix('/'));
     paths.filter_map(|path| words(path).next()).map(Into::into).collect()

@@ -20,10 +20,10 @@ pub(crate) struct Member {
 
 /// By the name of each skill's folder.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Members(HashMap<String, Member>);
+pub struct Members(HashMap<String, Member>);
 
 impl Members {
-    pub(crate) fn insert(&mut self, name: &SkillName, plugins: &[String]) {
+    pub fn insert(&mut self, name: &SkillName, plugins: &[String]) {
         if !plugins.is_empty() {
             let member = Member { name: name.clone(), plugins: plugins.into() };
             self.0.insert(folder_name(name.as_str()), member);
@@ -73,7 +73,7 @@ impl Finder {
 
     /// What a lock file or a listing says of the skills under this real root.
     pub(crate) fn members(&self, root: &Path) -> Members {
-        match self.mirrors().find(|mirror| mirror.file == root) {
+        match self.mirrors().find(|mirror| mirror.root() == root) {
             Some(mirror) => mirror.members(),
             None => self.project_of(root).map(|project| project.members()).unwrap_or_default(),
         }

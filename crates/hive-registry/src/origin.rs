@@ -51,11 +51,11 @@ impl Finder {
         known.or_else(|| Project::of_skills(root))
     }
 
-    pub(crate) fn mirror(&self, skill: &Skill) -> Option<&Arc<Mirror>> {
-        self.mirrors().find(|mirror| mirror.file == skill.root())
+    pub(crate) fn mirror(&self, skill: &Skill) -> Option<&Arc<dyn Mirror>> {
+        self.mirrors().find(|mirror| mirror.root() == skill.root())
     }
 
-    pub(crate) fn mirrors(&self) -> impl Iterator<Item = &Arc<Mirror>> {
+    pub(crate) fn mirrors(&self) -> impl Iterator<Item = &Arc<dyn Mirror>> {
         self.roots
             .iter()
             .filter_map(|root| if let Kind::Mirror(mirror) = &root.0 { Some(mirror) } else { None })

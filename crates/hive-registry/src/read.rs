@@ -1,9 +1,11 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, FileType};
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
-use hive_core::{Diagnostic, Parser, SkillFiles};
+use hive_core::text::{decode_lossy, read_at_most};
+use hive_core::{Diagnostic, Error, ErrorKind, Parser, Result, SkillFiles};
+use serde_json::Value;
 
 /// Seven times the largest of 4,720 public SKILL.md files.
 const MAX_BYTES: u64 = 2 * 1024 * 1024;
@@ -65,21 +67,7 @@ pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Diagnostic {
 
 /// Reads a regular file of at most 2 MiB. A pipe or a device, which may never end, is refused.
 pub fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
-    read_at_most(path, MAX_BYTES)
-}
-
-pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    if metadata.len() > limit {
-        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
-    }
-    let mut bytes = Vec::with_capacity(usize::try_from(metadata.len()).unwrap_or_default());
-    // Stopping at the known size spares the call that would find the end.
-    File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    hive_io::read_file(path, MAX_BYTES)
 }
 
 /// Dotfile managers link single files, but a SKILL.md that leads to a key must not reach a model.
@@ -91,4 +79,24 @@ fn check_link(path: &Path) -> io::Result<()> {
         return Ok(());
     }
     Err(io::Error::other("it links to a file of another name outside the skill"))
+}
+
+/// Reads a file of JSON or YAML, and says what in it its author probably did not mean. It blocks.
+pub fn read_document(path: &Path) -> Result<(Value, Vec<String>)> {
+    let invalid = |message: String| Error::new(ErrorKind::InvalidInput, message);
+    let bytes = File::open(path)
+        .and_then(|file| read_at_most(file, hive_parse::MAX_DOCUMENT_BYTES))
+        .map_err(|cause| invalid(Error::io("read", path, &cause).message().into()))?;
+    let value =
+        hive_parse::read_document(path, &bytes).map_err(|fault| invalid(fault.to_string()))?;
+    Ok((value, hive_parse::cut_values(path, &bytes)))
+}
+
+/// Reads a key from a PEM file. It blocks.
+pub fn read_key<K>(file: &Path, parse: impl FnOnce(&str) -> Result<K>) -> Result<K> {
+    let bytes = read_bounded(file).map_err(|cause| {
+        Error::new(ErrorKind::InvalidInput, Error::io("read the key", file, &cause).message())
+    })?;
+    parse(&decode_lossy(&bytes).0)
+        .map_err(|error| error.context(format_args!("cannot use the key {}", file.display())))
 }

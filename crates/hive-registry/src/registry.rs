@@ -3,7 +3,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hive_admit::Judgement;
-use hive_core::{Embedder, Events, Matcher, Result, Skill, SkillSource, blocking};
+use hive_core::{Embedder, Events, Matcher, Result, Skill, SkillSource};
+use hive_io::blocking;
 use hive_route::Bm25;
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
@@ -177,7 +178,7 @@ impl Registry {
     pub async fn reload_source(&self, address: &str) -> Result<()> {
         // A first scan that is under way must end, or it could hide the change.
         self.snapshot().await.catalog().await?;
-        for mirror in self.loader.finder.mirrors().filter(|it| it.address.to_string() == address) {
+        for mirror in self.loader.finder.mirrors().filter(|it| it.address() == address) {
             mirror.refresh(true).await;
         }
         self.refresh(self.turn().await).await

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use hive_admit::Origin;
 use hive_core::{Error, ErrorKind, Parsed, Result};
 
+use crate::Project;
 use crate::embedded::Embedded;
 use crate::mirror::Mirror;
-use crate::{Address, Fetcher, Project};
+
+pub const INDEX_PATHS: [&str; 2] =
+    [".well-known/agent-skills/index.json", ".well-known/skills/index.json"];
 
 /// A place that holds skills.
 #[derive(Debug, Clone)]
@@ -24,7 +27,7 @@ pub(crate) enum Kind {
     Defined(Arc<BTreeMap<PathBuf, Parsed>>),
     /// The older versions that a lock file lists.
     Spares(Project),
-    Mirror(Arc<Mirror>),
+    Mirror(Arc<dyn Mirror>),
 }
 
 impl Root {
@@ -43,9 +46,9 @@ impl Root {
         Self(Kind::Defined(Arc::new(skills.into_iter().collect())), Origin::Own)
     }
 
-    /// The skills at a source, which are fetched into `cache` as they are needed.
-    pub fn remote(address: Address, fetcher: Fetcher, cache: &Path) -> Self {
-        Self(Kind::Mirror(Arc::new(Mirror::new(address, fetcher, cache))), Origin::Outside)
+    /// The skills at another source.
+    pub fn mirror(mirror: impl Mirror + 'static) -> Self {
+        Self(Kind::Mirror(Arc::new(mirror)), Origin::Outside)
     }
 
     /// The older versions that are installed in a project.
@@ -59,6 +62,20 @@ impl Root {
         Self(self.0, origin)
     }
 
+    /// Whether a skill root is a source to fetch from, and no folder to read as it is.
+    pub fn is_source(root: &Path) -> bool {
+        let text = root.to_string_lossy();
+        Self::is_remote(&text)
+            || names_archive(&text) && !root.is_dir()
+            || root.join(INDEX_PATHS[0]).exists()
+    }
+
+    /// Whether this text cannot be meant as a path.
+    pub fn is_remote(text: &str) -> bool {
+        text.contains("://")
+            || ["github:", "gitlab:", "mcp:", "git@"].iter().any(|it| text.starts_with(it))
+    }
+
     /// Skills compiled into the program, as paths such as `help/SKILL.md` with their bytes.
     ///
     /// They are unpacked under `cache`, by digest, when one is first activated.
@@ -68,6 +85,10 @@ impl Root {
     ) -> Self {
         Self(Kind::Embedded(Arc::new(Embedded::new(files, cache))), Origin::Own)
     }
+}
+
+pub fn names_archive(text: &str) -> bool {
+    [".zip", ".skill", ".tar.gz", ".tgz"].iter().any(|it| text.to_ascii_lowercase().ends_with(it))
 }
 
 /// The real folder that a root's path stands for. `None` if it is missing and may be.

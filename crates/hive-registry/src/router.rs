@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hive_core::{Events, Explanation, Hit, Match, Result, Skill, blocking};
+use hive_core::{Events, Explanation, Hit, Match, Result, Skill};
+use hive_io::blocking;
 use hive_route::{Vector, VectorIndex};
 
 use crate::finder::Inventory;

@@ -10,11 +10,10 @@ use hive_core::{Error, ErrorKind, Result};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::linked::Linked;
-use crate::read::read_at_most;
 
 /// Far above the 1,104 files of the largest of 4,720 public skills.
-pub(crate) const MAX_ENTRIES: usize = 20_000;
-pub(crate) const MAX_BYTES: u64 = 256 * 1024 * 1024;
+pub const MAX_ENTRIES: usize = 20_000;
+pub const MAX_BYTES: u64 = 256 * 1024 * 1024;
 const MAX_OWN_FILE_BYTES: u64 = 16 * 1024 * 1024;
 
 const DEPENDENCIES: [&str; 3] = ["node_modules", ".venv", "venv"];
@@ -23,7 +22,7 @@ const FORGE_FOLDER: &str = ".github";
 
 /// How much of a folder counts.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum WalkScope {
+pub enum WalkScope {
     /// Installed dependencies and large data are only pointed at.
     Own,
     /// All that is installed, packed and copied.
@@ -33,7 +32,7 @@ pub(crate) enum WalkScope {
 }
 
 impl WalkScope {
-    pub(crate) fn of(origin: Origin) -> Self {
+    pub fn of(origin: Origin) -> Self {
         if origin == Origin::Own { Self::Own } else { Self::Shared }
     }
 
@@ -47,7 +46,7 @@ impl WalkScope {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub enum Kind {
     Folder,
     File,
     Link,
@@ -56,14 +55,14 @@ pub(crate) enum Kind {
 }
 
 /// What is in some real folders or files, parents first.
-pub(crate) struct SkillPaths {
-    pub(crate) entries: Vec<(PathBuf, Kind)>,
+pub struct SkillPaths {
+    pub entries: Vec<(PathBuf, Kind)>,
     /// Whether that is all of it, and no limit was reached.
-    pub(crate) is_whole: bool,
+    pub is_whole: bool,
 }
 
 impl SkillPaths {
-    pub(crate) fn of(
+    pub fn of(
         tops: impl IntoIterator<Item: AsRef<Path>>,
         reach: WalkScope,
         linked: &Linked,
@@ -102,17 +101,17 @@ impl SkillPaths {
     }
 
     /// Whether a link has been taken for what it leads to.
-    pub(crate) fn has_followed(&self) -> bool {
+    pub fn has_followed(&self) -> bool {
         let is_plain = |kind| matches!(kind, Kind::File | Kind::Folder);
         self.entries.iter().any(|(path, kind)| is_plain(*kind) && path.is_symlink())
     }
 
-    pub(crate) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
         self.entries.iter().map(|(path, _)| path.clone())
     }
 
     /// The files under `top`, and a finding for each that could not be read.
-    pub(crate) fn read(&self, top: &Path) -> Result<(Bundle, Vec<Finding>)> {
+    pub fn read(&self, top: &Path) -> Result<(Bundle, Vec<Finding>)> {
         let (mut files, mut findings) = (Vec::new(), Vec::new());
         let base = if top.is_dir() { top } else { top.parent().unwrap_or(top) };
         for (path, kind) in self.entries.iter().filter(|it| matches!(it.1, Kind::File | Kind::Link))
@@ -132,12 +131,12 @@ impl SkillPaths {
     }
 }
 
-pub(crate) fn too_large() -> String {
+pub fn too_large() -> String {
     format!("it has more than {MAX_ENTRIES} files or {} MiB", MAX_BYTES >> 20)
 }
 
 /// All of a folder, or an error.
-pub(crate) fn read_whole(folder: &Path, reach: WalkScope) -> Result<Bundle> {
+pub fn read_whole(folder: &Path, reach: WalkScope) -> Result<Bundle> {
     let skill_paths = SkillPaths::of([folder], reach, &Linked::default())
         .map_err(|cause| Error::io("read", folder, &cause))?;
     let (bundle, faults) = skill_paths.read(folder)?;
@@ -149,7 +148,7 @@ pub(crate) fn read_whole(folder: &Path, reach: WalkScope) -> Result<Bundle> {
     })
 }
 
-pub(crate) fn read_file(path: &Path, is_link: bool) -> io::Result<File> {
+pub fn read_file(path: &Path, is_link: bool) -> io::Result<File> {
     if is_link {
         return Ok(File::Link(
             path_text(&fs::read_link(path)?).replace(std::path::MAIN_SEPARATOR, "/"),
@@ -159,22 +158,22 @@ pub(crate) fn read_file(path: &Path, is_link: bool) -> io::Result<File> {
     let is_executable = std::os::unix::fs::MetadataExt::mode(&path.metadata()?) & 0o100 != 0;
     #[cfg(not(unix))]
     let is_executable = false;
-    Ok(File::Regular { bytes: read_at_most(path, MAX_BYTES)?, is_executable })
+    Ok(File::Regular { bytes: hive_io::read_file(path, MAX_BYTES)?, is_executable })
 }
 
 /// Two paths that are not UTF-8 stay apart.
-pub(crate) fn path_text(path: &Path) -> String {
+pub fn path_text(path: &Path) -> String {
     path.to_str()
         .map_or_else(|| path.as_os_str().as_encoded_bytes().escape_ascii().to_string(), Into::into)
 }
 
 /// Whether a path from a skill's top is within [`WalkScope::Shared`].
-pub(crate) fn is_packaged(path: &str) -> bool {
+pub fn is_packaged(path: &str) -> bool {
     path.split_once('/').is_none_or(|it| it.0 != FORGE_FOLDER)
         && !path.split('/').any(|it| is_litter(it.as_ref()))
 }
 
-pub(crate) fn is_litter(name: &OsStr) -> bool {
+pub fn is_litter(name: &OsStr) -> bool {
     [".git", "__pycache__", ".DS_Store", "__MACOSX"].iter().any(|it| name.eq_ignore_ascii_case(it))
 }
 

@@ -1,7 +1,10 @@
 use std::sync::Arc;
 
-use hive_admit::{Admitted, AdmittingSource, Judgement, Origin};
-use hive_core::{ActiveSkill, Catalog, Match, Result, Skill, SkillSource, async_trait, blocking};
+use hive_admit::{Judgement, Origin};
+use hive_core::{
+    ActiveSkill, Admitted, AdmittingSource, Catalog, Match, Result, Skill, SkillSource, async_trait,
+};
+use hive_io::blocking;
 use moka::future::Cache;
 use moka::policy::EvictionPolicy;
 use tokio::sync::OnceCell;

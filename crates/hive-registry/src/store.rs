@@ -1,7 +1,7 @@
 //! Cache files. Each has a version and a checksum, and one that fails either counts as missing.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ const FORMAT: &[u8] = b"hive cache 1\n";
 pub(crate) const UNUSED_LIFE: Duration = Duration::from_hours(30 * 24);
 
 /// The value in a file and the bytes after it, as [`save`] wrote them.
-pub(crate) fn load<T: DeserializeOwned, R>(
+pub fn load<T: DeserializeOwned, R>(
     path: &Path,
     with: impl FnOnce(T, &[u8]) -> Option<R>,
 ) -> Option<R> {
@@ -34,24 +34,16 @@ pub(crate) fn load<T: DeserializeOwned, R>(
 }
 
 /// Hive works without its caches, so a failure is only logged.
-pub(crate) fn save(path: &Path, value: &impl Serialize, tail: &[u8]) {
+pub fn save(path: &Path, value: &impl Serialize, tail: &[u8]) {
     let write = || {
         let mut contents = rmp_serde::to_vec(value).map_err(io::Error::other)?;
         contents.extend_from_slice(tail);
-        write_atomically(path, &[FORMAT, &xxh3_64(&contents).to_le_bytes(), &contents])
+        let checksum = xxh3_64(&contents).to_le_bytes();
+        hive_io::replace_file(path, FORMAT.chain(&checksum[..]).chain(&contents[..]))
     };
     if let Err(cause) = write() {
         tracing::debug!(path = %path.display(), %cause, "cannot keep a cache");
     }
-}
-
-pub(crate) fn write_atomically(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    parts.iter().try_for_each(|part| draft.write_all(part))?;
-    draft.persist(path)?;
-    Ok(())
 }
 
 /// Keeps a file or folder from the next [`prune`].

@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::{Embedder, Error, ErrorKind, Event, Events, Result, blocking};
+use hive_core::{Embedder, Error, ErrorKind, Event, Events, Result};
+use hive_io::blocking;
 use hive_route::Vector;
 use moka::future::Cache;
 use tokio::sync::Mutex;

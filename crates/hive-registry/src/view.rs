@@ -1,10 +1,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use hive_admit::{Admitted, AdmittingSource, Judgement};
+use hive_admit::Judgement;
 use hive_core::{
-    ActiveSkill, Catalog, Confidence, Error, ErrorKind, Explanation, Match, Result, Skill,
-    SkillName, SkillSource, State, async_trait,
+    ActiveSkill, Admitted, AdmittingSource, Catalog, Confidence, Error, ErrorKind, Explanation,
+    Match, Result, Skill, SkillName, SkillSource, State, async_trait,
 };
 use tokio::sync::OnceCell;
 

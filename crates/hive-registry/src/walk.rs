@@ -96,14 +96,14 @@ impl Walk {
     }
 }
 
-pub(crate) fn is_skill(folder: &Path, parser: &dyn Parser) -> bool {
+pub fn is_skill(folder: &Path, parser: &dyn Parser) -> bool {
     Listing::of(folder).is_ok_and(|listing| listing.is_skill(parser))
 }
 
-pub(crate) fn is_hidden(name: &OsStr) -> bool {
+pub fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
 
-pub(crate) fn is_ignored(name: &OsStr) -> bool {
+pub fn is_ignored(name: &OsStr) -> bool {
     is_hidden(name) || ["node_modules", "__pycache__", "__MACOSX"].iter().any(|junk| name == *junk)
 }

@@ -1,8 +1,10 @@
-//! Picks the skills that a request needs, with no model and no I/O.
+//! Picks the skills that a request needs and writes the prompt, with no model and no I/O.
 //!
-//! A [`Matcher`](hive_core::Matcher) ranks the skills and says how sure it is of each. [`Selection`]
-//! turns that into the few to activate and a shortlist that fits a token budget.
-//! A [`Sentence`] reads the request as the call of one of their intents.
+//! A [`Matcher`](hive_core::Matcher), such as [`Bm25`], ranks the skills and says how sure it is of
+//! each. A [`Route`] joins the best to those that the message names, and its [`Selection`] makes a
+//! shortlist of the rest. The functions in [`prompt`] write the text that shows them to a model, and
+//! a [`Transcript`] keeps that text in its place through a conversation, within a number of tokens.
+//! With no model, a [`Sentence`] reads the request as the call of an intent.
 //!
 //! ```
 //! use hive_route::Bm25;
@@ -23,13 +25,16 @@ mod common_words;
 mod keyword;
 mod meanings;
 mod mention;
+pub mod prompt;
 mod query;
 mod ranking;
+mod route;
 mod selection;
 mod sentence;
 mod stop_words;
 mod terms;
 mod tokens;
+mod transcript;
 
 pub use hive_core;
 
@@ -37,6 +42,8 @@ pub use crate::bm25::Bm25;
 pub use crate::keyword::Keyword;
 pub use crate::meanings::{Vector, VectorIndex};
 pub use crate::mention::{Command, mentions};
+pub use crate::route::Route;
 pub use crate::selection::{Listing, Selection};
 pub use crate::sentence::{Given, Input, Reading, Sentence};
 pub use crate::tokens::{TokenBudget, count_tokens, prompt_tokens};
+pub use crate::transcript::{Note, Shown, Transcript};

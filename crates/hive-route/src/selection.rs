@@ -4,8 +4,6 @@ use std::sync::Arc;
 use hive_core::text::{one_line, shorten};
 use hive_core::{Confidence, Match, Skill};
 
-use crate::tokens::count_line;
-
 /// The lengths that a shortlist's descriptions are cut to, until it fits.
 const SUMMARY_LENGTHS: &[usize] = &[400, 240, 160, 110, 70, 40];
 
@@ -45,26 +43,32 @@ impl Selection {
     }
 
     /// The likely skills, within both limits. Descriptions are cut before a skill is dropped.
-    pub fn shortlist(&self, max_skills: usize, max_tokens: usize) -> Vec<Listing> {
+    /// `count` gives a line's tokens: it is [`count_tokens`](crate::count_tokens), or remembers that.
+    pub fn shortlist(
+        &self,
+        max_skills: usize,
+        max_tokens: usize,
+        mut count: impl FnMut(String) -> usize,
+    ) -> Vec<Listing> {
         let longest = if self.activated.is_empty() { usize::MAX } else { RUNNER_UP_LENGTH };
         let mut listings = Vec::new();
         for &length in SUMMARY_LENGTHS.iter().filter(|length| **length <= longest) {
             let skills = self.likely.iter().take(max_skills);
             listings = skills.map(|skill| Listing::new(skill, length)).collect();
-            if fits(&listings, max_tokens) {
+            if fits(&listings, max_tokens, &mut count) {
                 return listings;
             }
         }
-        while listings.pop().is_some() && !fits(&listings, max_tokens) {}
+        while listings.pop().is_some() && !fits(&listings, max_tokens, &mut count) {}
         listings
     }
 }
 
-fn fits(listings: &[Listing], max_tokens: usize) -> bool {
+fn fits(listings: &[Listing], max_tokens: usize, count: impl FnMut(String) -> usize) -> bool {
     let lines: Vec<String> = listings.iter().map(|listing| format!("{listing}\n")).collect();
     // A token is at least a byte, so a short list need not wait for the vocabulary to load.
     lines.iter().map(String::len).sum::<usize>() <= max_tokens
-        || lines.into_iter().map(count_line).sum::<usize>() <= max_tokens
+        || lines.into_iter().map(count).sum::<usize>() <= max_tokens
 }
 
 /// A skill's line in a list for the model. It displays as `- name: summary`, with `<` escaped.

@@ -1,6 +1,3 @@
-use std::sync::{LazyLock, Mutex, PoisonError};
-
-use foldhash::HashMap;
 use hive_core::{Media, Message, Prompt};
 
 /// The tokenizer's cost grows faster than the length of a word, so it gets the text in pieces.
@@ -19,23 +16,6 @@ pub fn count_tokens(mut text: &str) -> usize {
     count
 }
 
-/// As [`count_tokens`], for a skill's line in a shortlist. The same lines come up in run after run,
-/// and counting them would be half of what a run costs.
-pub(crate) fn count_line(line: String) -> usize {
-    const MAX_KNOWN: usize = 16 * 1024;
-    static KNOWN: LazyLock<Mutex<HashMap<String, usize>>> = LazyLock::new(Mutex::default);
-    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(count) = known().get(&line) {
-        return *count;
-    }
-    let (count, mut known) = (count_tokens(&line), known());
-    if known.len() == MAX_KNOWN {
-        known.clear();
-    }
-    known.insert(line, count);
-    count
-}
-
 /// A number of tokens that texts are fitted into, one after another.
 #[derive(Debug, Clone)]
 pub struct TokenBudget {
@@ -50,9 +30,14 @@ impl TokenBudget {
         Self { left: tokens, uncounted: String::new() }
     }
 
+    /// Whether [`Self::take`] would have no tokens to count for this text, which is slow.
+    pub fn surely_fits(&self, text: &str) -> bool {
+        self.uncounted.len() + text.len() <= self.left
+    }
+
     /// Spends the tokens of `text`, if there are that many left.
     pub fn take(&mut self, text: &str) -> bool {
-        if self.uncounted.len() + text.len() <= self.left {
+        if self.surely_fits(text) {
             self.uncounted.push_str(text);
             return true;
         }

@@ -243,7 +243,7 @@ proptest! {
         };
         let selection = Selection::new(&descriptions.iter().map(found).collect::<Vec<_>>(), cap);
         prop_assert_eq!(selection.activated().len(), cap.min(descriptions.len()));
-        let lines: Vec<String> = selection.shortlist(10, budget).iter().map(ToString::to_string).collect();
+        let lines: Vec<String> = selection.shortlist(10, budget, |line| hive_route::count_tokens(&line)).iter().map(ToString::to_string).collect();
         prop_assert!(lines.len() <= 10 && count_tokens(&lines.join("\n")) <= budget);
         prop_assert!(!lines.concat().contains(['<', '\n']));
         prop_assert!(budget < 100 || descriptions.len() <= cap || !lines.is_empty());

@@ -5,7 +5,7 @@ use std::io::{self, PipeReader};
 use std::path::Path;
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Result, Setting};
 
 use crate::group::Group;
 use crate::process::in_own_group;
@@ -39,8 +39,10 @@ pub(crate) struct Confinement {
 impl Confinement {
     pub(crate) fn new(command: &mut Command, policy: &Policy) -> Result<Self> {
         if !cfg!(target_os = "macos") {
-            return Err(refusal(&format!("`{}`", policy.level))
-                .with_hint("`--level basic` runs scripts that you trust without confinement"));
+            return Err(refusal(&format!("`{}`", policy.level)).with_hint(format!(
+                "{} runs scripts that you trust without confinement",
+                Setting::Level("basic")
+            )));
         }
         Ok(Self { protections: wrap(command, policy)? })
     }

@@ -27,6 +27,21 @@ pub struct Output {
 }
 
 impl Output {
+    /// That of a command that exited, for a runner other than this crate's. Set the other fields as they apply.
+    pub fn exited(code: i32, stdout: impl Into<String>, stderr: impl Into<String>) -> Self {
+        Self {
+            status: Status::Exited,
+            exit_code: Some(code),
+            reason: None,
+            stdout: stdout.into(),
+            stderr: stderr.into(),
+            truncated: false,
+            protections: Vec::new(),
+            network_denied: false,
+            hosts_denied: Vec::new(),
+        }
+    }
+
     /// Whether the command exited with 0.
     pub fn succeeded(&self) -> bool {
         self.exit_code == Some(0)

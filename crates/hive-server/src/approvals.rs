@@ -50,7 +50,7 @@ impl Approvals {
     }
 
     pub(crate) async fn ask(self: Arc<Self>, approval: Approval) -> bool {
-        let Ok(id) = crate::random_hex::<8>() else { return false };
+        let Ok(id) = hive_io::random_hex::<8>() else { return false };
         let Approval { skill, command, stdin, level, grants, .. } = approval;
         let (skill, level, task) =
             (skill.to_string(), level.to_string(), TASK.try_with(String::clone).ok());

@@ -14,7 +14,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures::{StreamExt, stream};
 use hive_facade::models::{Message, Reply};
-use hive_facade::{Cancel, Ending, Event, Events, Outcome};
+use hive_facade::{Ending, Event, Events, Outcome};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -26,15 +26,6 @@ use self::request::ChatRequest;
 use crate::access::Caller;
 use crate::failure::{Answer, Failure};
 use crate::tasks::{Job, Launched};
-
-/// Nobody is left to read an answer once its request is dropped.
-struct CancelOnDrop(Cancel);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
 
 /// Answer a conversation, as OpenAI does
 ///
@@ -90,7 +81,9 @@ pub(crate) async fn complete(
         is_streamed: chat.is_streamed() && !completion.has_schema,
     };
     let launched = caller.start(task, job, None, listener).await?;
-    let (guard, concluded) = (CancelOnDrop(launched.cancel.clone()), completion.clone());
+    // Nobody is left to read an answer once its request is dropped.
+    let guard = launched.cancel.clone().drop_guard();
+    let concluded = completion.clone();
     let first = texts.recv().await;
     let ending = async move {
         let _guard = guard;

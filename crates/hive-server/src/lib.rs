@@ -36,24 +36,6 @@ pub use crate::tokens::{Role, Token, Tokens};
 /// The workspace of the admin token, and of any token that names none.
 pub const DEFAULT_WORKSPACE: &str = "default";
 
-/// Runs blocking work off the async threads, and passes on its panic.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and will drop this future.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}
-
-fn random_hex<const BYTES: usize>() -> hive_facade::Result<String> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map(|()| hex::encode(bytes)).map_err(|cause| {
-        let message = format!("cannot get a random number: {cause}");
-        hive_facade::Error::new(hive_facade::ErrorKind::Io, message)
-    })
-}
-
 /// Such a name is part of paths and keys.
 fn check_name(what: &str, name: &str) -> hive_facade::Result<()> {
     let is_plain = |it: char| it.is_alphanumeric() && !it.is_uppercase() || matches!(it, '-' | '_');

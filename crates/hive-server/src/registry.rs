@@ -176,7 +176,7 @@ impl Registry {
     }
 
     async fn leave_mark(&self) -> Result<()> {
-        self.store.put(MARK, crate::random_hex::<16>()?).await
+        self.store.put(MARK, hive_io::random_hex::<16>()?).await
     }
 }
 

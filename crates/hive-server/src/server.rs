@@ -103,12 +103,12 @@ impl Server {
     pub async fn bind(mut self, address: &str) -> Result<Listening> {
         let database = Database::open(self.hive.home()).await?;
         let folder = Arc::clone(&database.folder);
-        let only_server = crate::blocking(move || claim(&folder)).await?;
+        let only_server = hive_io::blocking(move || claim(&folder)).await?;
         let store = database.store_or(self.store.take()).await?;
         let has_token = self.admin_hash.is_some()
             || !Tokens::new(&store, database.clone()).list().await?.is_empty();
         let new_token = (!has_token)
-            .then(crate::random_hex::<32>)
+            .then(hive_io::random_hex::<32>)
             .transpose()?
             .map(|it| format!("hive_admin_{it}"));
         self.admin_hash = self.admin_hash.or(new_token.as_deref().map(hash));

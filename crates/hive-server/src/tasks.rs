@@ -52,7 +52,7 @@ impl Caller {
 
     pub(crate) fn new_task(&self, kind: &str, title: &str) -> Answer<Task> {
         Ok(Task {
-            id: crate::random_hex::<8>()?,
+            id: hive_io::random_hex::<8>()?,
             workspace: self.tenant.name.clone(),
             created: crate::now(),
             kind: kind.into(),

@@ -53,7 +53,7 @@ impl Tenant {
         let approvals = Arc::new(Approvals::new(Arc::clone(&events)));
         let registry = Arc::new(Registry::new(&app.store, name));
         let (config, owned) = (settings.config.clone(), name.to_owned());
-        let overlay = crate::blocking(move || config.of_workspace(&owned)).await?;
+        let overlay = hive_io::blocking(move || config.of_workspace(&owned)).await?;
         let asked = Arc::clone(&approvals);
         let builder = (settings.hive.workspace(name).config(&overlay))
             .remote(format!("the registry of `{name}`"), Arc::clone(&registry) as _)

@@ -90,8 +90,8 @@ impl Tokens {
             })?;
         }
         let (id, secret) = (
-            crate::random_hex::<4>()?,
-            format!("{PREFIX}{}", crate::random_hex::<SECRET_BYTES>()?),
+            hive_io::random_hex::<4>()?,
+            format!("{PREFIX}{}", hive_io::random_hex::<SECRET_BYTES>()?),
         );
         self.audit.audit([workspace, "operator", "create_token", &format!("{id} {role}")]).await?;
         let token = Token {

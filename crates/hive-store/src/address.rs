@@ -83,7 +83,7 @@ fn bucket(url: &Url) -> Result<Store> {
 #[cfg(not(feature = "s3"))]
 fn bucket(_: &Url) -> Result<Store> {
     Err(Error::new(ErrorKind::Config, "this build has no S3")
-        .with_hint("use the release archive, or build with `--features s3`"))
+        .with_hint("use the release archive, or build with the feature `s3`"))
 }
 
 fn wrong(why: &str) -> Error {

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 pub use hive_core;
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Result, Setting};
 use object_store::buffered::BufWriter;
 use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode};
@@ -165,7 +165,7 @@ fn failure(fault: object_store::Error) -> Error {
         (PermissionDenied { .. } | Unauthenticated { .. }, _) => "it refuses these keys".into(),
         (NotFound { .. }, _) => "it has no such bucket".into(),
         (_, Some(cause)) => cause.kind().to_string(),
-        _ => "it gave an error or no answer, which --verbose shows".into(),
+        _ => format!("it gave an error or no answer, which {} shows", Setting::DebugLog),
     };
     Error::new(ErrorKind::Unavailable, format!("cannot use the store: {why}"))
 }

@@ -1,6 +1,5 @@
 use std::time::Duration;
 
-use hive_facade::cluster::StepWorker;
 use hive_facade::{ErrorKind, Hive, Result};
 use temporalio_client::WorkflowHistory;
 use temporalio_sdk::runtime::RuntimeOptions;
@@ -42,7 +41,7 @@ impl Worker {
         let failed = |fault: &(dyn std::error::Error + 'static)| {
             failure(ErrorKind::Unavailable, "work for Temporal", fault)
         };
-        let step_worker = StepWorker::open(self.hive, self.temporal.store.clone()).await?;
+        let step_worker = self.hive.plans().worker(self.temporal.store.clone()).await?;
         let tuner = TunerHolder::builder()
             .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(100))
             .activity_task_slot_supplier(FixedSizeSlotSupplier::new(self.concurrency))

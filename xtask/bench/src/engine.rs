@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use hive_facade::async_trait;
 use hive_facade::models::{Model, Prompt, Reply};
+use hive_facade::{History, Hive, Request, async_trait};
 
 use crate::data::{Data, Skills, sample};
 use crate::table::{Row, Target, median};
@@ -19,6 +19,19 @@ impl Model for Instantly {
     async fn complete(&self, _: &Prompt) -> hive_facade::Result<Reply> {
         Ok(Reply::say("Done"))
     }
+}
+
+/// The mean milliseconds of a turn, in a conversation of this many that each add about 1,200 bytes.
+async fn turn_time(hive: &Hive, turns: usize) -> Result<f64> {
+    let mut history = History::default();
+    let start = Instant::now();
+    for number in 0..turns {
+        let message =
+            format!("Note {number}. {}", "It rained all day, so we stayed in. ".repeat(33));
+        let outcome = hive.run(Request::new(message).history(history)).await?;
+        history = outcome.history().context("a conversation has a history")?.clone();
+    }
+    Ok(start.elapsed().as_secs_f64() * 1e3 / turns as f64)
 }
 
 pub(crate) async fn measure(data: &Data) -> Result<Vec<Row>> {
@@ -61,6 +74,13 @@ pub(crate) async fn measure(data: &Data) -> Result<Vec<Row>> {
             "Growth from the 10,000th run to the 100,000th",
             late - early,
             " MiB",
+            Target::None,
+        ),
+        Row::new("Mean time of a turn, over 50", turn_time(&hive, 50).await?, " ms", Target::None),
+        Row::new(
+            "Mean time of a turn, over 500",
+            turn_time(&hive, 500).await?,
+            " ms",
             Target::None,
         ),
     ])

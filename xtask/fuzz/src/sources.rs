@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hive_registry::Address;
+use hive_install::Address;
 
 const PASSWORD: &str = "Z9secret9Z";
 

@@ -12,7 +12,7 @@ use super::{Connections, Failure, ModelSpec, Provider, Vendor};
 use crate::model_service::{Backoff, Resilience};
 
 /// An [`Embedder`] at a provider, or at any endpoint that speaks a provider's format.
-pub struct ProviderEmbedder {
+pub(crate) struct ProviderEmbedder {
     provider: Provider,
     id: String,
     resilience: Resilience,
@@ -20,7 +20,7 @@ pub struct ProviderEmbedder {
 
 impl ProviderEmbedder {
     /// Checks the provider's name, the endpoint and that there is a key. Nothing is sent yet.
-    pub fn new(spec: ModelSpec, resilience: Resilience) -> Result<Self> {
+    pub(crate) fn new(spec: ModelSpec, resilience: Resilience) -> Result<Self> {
         let provider = Provider::new(spec, Connections::default())?;
         let name = provider.spec.name();
         if !provider.vendor.can_embed() {
@@ -28,7 +28,7 @@ impl ProviderEmbedder {
             return Err(Error::new(ErrorKind::Config, message)
                 .with_hint("use openai, azure, gemini, mistral, openrouter or ollama"));
         }
-        provider.check_key()?;
+        super::check_key(&provider.spec)?;
         let origin = provider.endpoint.origin().ascii_serialization();
         let id = format!("{name} at {origin}{}", provider.endpoint.path());
         Ok(Self { provider, id, resilience })

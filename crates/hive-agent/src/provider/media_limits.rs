@@ -1,10 +1,10 @@
 //! Keeps a request's images and PDFs to what its model and its provider take.
 
 use hive_core::Media;
+use hive_route::prompt::media;
 
 use super::Vendor;
 use super::outgoing::{Attempt, Content, Turn};
-use crate::media;
 
 /// From this limit on, images are left out in batches. Each time changes the prompt's start.
 const MIN_BATCHED_LIMIT: usize = 20;

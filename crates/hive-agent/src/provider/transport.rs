@@ -25,7 +25,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A pool of HTTP connections, which clones share. It holds no key.
 // Making a client reads the system's certificates, which a model that is never used can skip.
 #[derive(Clone, Default)]
-pub struct Connections(Arc<OnceCell<Client>>);
+pub(crate) struct Connections(Arc<OnceCell<Client>>);
 
 impl Connections {
     async fn client(&self) -> Result<&Client, Failure> {

@@ -11,15 +11,19 @@ use super::run::name_files;
 use crate::args::{Common, Exec};
 use crate::console::{self, Verdict};
 use crate::files;
-use crate::setup::Setup;
+use crate::setup::{Setup, report};
 
 pub(super) async fn exec(common: &Common, args: Exec) -> Result<Verdict> {
     let (echo, json) = (Arc::new(Echo::default()), common.json);
     let live = Arc::clone(&echo);
-    let setup = Setup::new(common)?.scripts(&args.scripts).listen(move |event| match event {
-        Event::ScriptOutput { stream, text, .. } if !json => live.while_running(*stream, text),
-        _ => {}
-    });
+    let listener = move |event| match event {
+        Event::ScriptOutput { stream, text, .. } if !json => live.while_running(stream, &text),
+        // The user has just named the skill.
+        Event::SkillActivated { .. } => {}
+        other => report(other),
+    };
+    let setup =
+        Setup::new(common)?.scripts(&args.scripts).adjust(|builder| builder.on_event(listener));
     let hive = setup.build().await?;
     let stdin = if args.stdin == "-" { read_stdin().await? } else { args.stdin };
     let call = ScriptCall::new(args.skill, args.script).args(args.args).stdin(stdin);

@@ -2,13 +2,14 @@ use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hive_core::{Error, Event, Result, blocking};
+use hive_core::{Error, Event, Result};
+use hive_io::blocking;
 
 use super::step::Step;
 use crate::Interpreter;
-use crate::launch::Launch;
+use crate::Job;
 
-impl Launch {
+impl Job {
     /// Compiles a Go script, and gives the program. `go run` would hide its exit code, and would
     /// let it write to the build cache that all skills share.
     pub(crate) async fn compile_go(
@@ -23,9 +24,9 @@ impl Launch {
             fs::create_dir_all(&place).and_then(|()| tempfile::tempdir_in(&place))
         });
         let home = home.await.map_err(|cause| Error::io("write in", &cache, &cause))?;
-        let (built, skill) = (home.path().join("program"), &self.job.skills[0].1);
+        let (built, skill) = (home.path().join("program"), &self.checked.skills[0].1);
 
-        let reads = go.reads.iter().chain([skill]).chain(self.job.skill().links()).cloned();
+        let reads = go.reads.iter().chain([skill]).chain(self.checked.skill().links()).cloned();
         let mut step = Step::new("go build", &go.program, reads)
             .args(["build", "-buildvcs=false", "-o"])
             .args([&built, script]);
@@ -36,7 +37,8 @@ impl Launch {
             ("GOCACHE".into(), cache.clone().into()),
             ("GOROOT".into(), go.reads[0].clone().into()),
         ]);
-        self.events.emit(Event::Preparing { step: format!("compiling {}", self.job.call.script) });
+        self.events
+            .emit(Event::Preparing { step: format!("compiling {}", self.checked.call.script) });
         step.writes.push(cache);
         step.is_online = false;
         step.run(&self.machine.scripts, script.parent().unwrap_or(skill), home.path()).await?;

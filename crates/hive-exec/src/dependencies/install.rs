@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Event, Result, blocking};
+use hive_core::{Error, ErrorKind, Event, Result, Setting};
+use hive_io::blocking;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -13,11 +14,8 @@ use tokio::time::{sleep, timeout};
 
 use super::step::Step;
 use super::{Install, Installed, Needs, declared, installer};
-use crate::launch::Launch;
+use crate::Job;
 use crate::{Interpreter, Runtime};
-
-const FAILURE_HINT: &str =
-    "check the names and the index; a package with no prebuilt form needs --install any";
 
 /// A set of packages for one interpreter.
 struct Set<'a> {
@@ -28,7 +26,7 @@ struct Set<'a> {
     files: Vec<(String, String)>,
 }
 
-impl Launch {
+impl Job {
     pub(crate) async fn install(
         &self,
         needs: &Needs,
@@ -38,8 +36,10 @@ impl Launch {
         let install = self.machine.scripts.install;
         if let Some(package) = needs.from_urls.first().filter(|_| install == Install::Prebuilt) {
             let message = format!("cannot install {package}: it does not come from the index");
-            return Err(Error::new(ErrorKind::Refused, message)
-                .with_hint("--install any allows that, and runs the package's code to build it"));
+            return Err(Error::new(ErrorKind::Refused, message).with_hint(format!(
+                "{} allows that, and runs the package's code to build it",
+                Setting::Install("any")
+            )));
         }
         for entry in &needs.left_out {
             self.events.warn(format!(
@@ -137,7 +137,10 @@ impl Launch {
                         .warn(format!("installing failed, but this Python has {names} already"));
                     return Ok(None);
                 }
-                Err(failure.context(format_args!("cannot install {names}")).with_hint(FAILURE_HINT))
+                Err(failure.context(format_args!("cannot install {names}")).with_hint(format!(
+                    "check the names and the index; a package with no prebuilt form needs {}",
+                    Setting::Install("any")
+                )))
             }
         }
     }

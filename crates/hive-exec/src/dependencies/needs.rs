@@ -5,11 +5,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use hive_core::text::{decode, read_at_most};
-use hive_core::{ActiveSkill, Error, ErrorKind, Result};
+use hive_core::{Admitted, Error, ErrorKind, Result};
 use pep440_rs::VersionSpecifiers;
 
 use super::{Install, declared};
-use crate::job::Job;
+use crate::call::CheckedCall;
 use crate::{Runtime, Scripts, paths};
 
 const MAX_FILE_BYTES: usize = 1024 * 1024;
@@ -31,19 +31,23 @@ pub(crate) struct Needs {
 
 impl Needs {
     /// It blocks.
-    pub(crate) fn of(job: &Job, scripts: &Scripts) -> Result<Self> {
+    pub(crate) fn of(checked: &CheckedCall, scripts: &Scripts) -> Result<Self> {
         let mut needs = Self::default();
-        let source = job.script.as_deref().map_or_else(|| job.call.script.clone(), start_of);
-        let runtimes = needs.find_runtimes(&source, job, scripts);
-        let called: Vec<_> = job
+        let source =
+            checked.script.as_deref().map_or_else(|| checked.call.script.clone(), start_of);
+        let runtimes = needs.find_runtimes(&source, checked, scripts);
+        let called: Vec<_> = checked
             .skills
             .iter()
-            .map(|(skill, folder)| called_scripts(job, skill, folder, &source))
+            .map(|(skill, folder)| called_scripts(checked, skill, folder, &source))
             .collect();
         let calls_any = called.iter().any(|scripts| !scripts.is_empty());
         // A command that names one skill's script gets no other skill's packages.
-        let used =
-            job.skills.iter().zip(called).filter(|(_, called)| !calls_any || !called.is_empty());
+        let used = checked
+            .skills
+            .iter()
+            .zip(called)
+            .filter(|(_, called)| !calls_any || !called.is_empty());
         for ((skill, folder), called) in used {
             let place =
                 called.first().and_then(|it| it.parent()).filter(|it| it.starts_with(folder));
@@ -69,13 +73,18 @@ impl Needs {
                 needs.left_out.insert(package);
             }
         }
-        needs.add_hosts(job, scripts, &runtimes);
+        needs.add_hosts(checked, scripts, &runtimes);
         Ok(needs)
     }
 
     /// Notes what else the job may start, and gives the runtimes whose packages it needs.
-    fn find_runtimes(&mut self, source: &str, job: &Job, scripts: &Scripts) -> Vec<Runtime> {
-        let is_shell = job.runtime == Runtime::Shell;
+    fn find_runtimes(
+        &mut self,
+        source: &str,
+        checked: &CheckedCall,
+        scripts: &Scripts,
+    ) -> Vec<Runtime> {
+        let is_shell = checked.runtime == Runtime::Shell;
         let starts = |programs: &[&str]| starts(source, programs, is_shell);
         let is_started = |runtime: Runtime| match runtime {
             Runtime::Python => starts(&["python", "python3", "uv", "uvx", "pipx"]),
@@ -85,12 +94,14 @@ impl Needs {
         // Python and node are what shell scripts glue together, also through one another.
         let is_glue =
             |runtime: Runtime| is_shell && matches!(runtime, Runtime::Python | Runtime::JavaScript);
-        let others =
-            Runtime::ALL.iter().copied().filter(|it| ![job.runtime, Runtime::Shell].contains(it));
+        let others = Runtime::ALL
+            .iter()
+            .copied()
+            .filter(|it| ![checked.runtime, Runtime::Shell].contains(it));
         self.other_runtimes = others
-            .filter(|it| (is_glue(*it) || is_started(*it)) && job.allows(scripts, *it))
+            .filter(|it| (is_glue(*it) || is_started(*it)) && checked.allows(scripts, *it))
             .collect();
-        if job.allows(scripts, Runtime::TypeScript) {
+        if checked.allows(scripts, Runtime::TypeScript) {
             self.other_programs =
                 ["deno", "bun", "tsx"].into_iter().filter(|it| starts(&[it])).collect();
         }
@@ -98,7 +109,7 @@ impl Needs {
         // A line such as `ls` should not wait for packages.
         let is_used =
             |it: &Runtime| is_started(*it) || is_glue(*it) && starts(&["sh", "bash", "py", "js"]);
-        self.other_runtimes.iter().copied().filter(is_used).chain([job.runtime]).collect()
+        self.other_runtimes.iter().copied().filter(is_used).chain([checked.runtime]).collect()
     }
 
     /// A script's own PEP 723 block stands in place of the skill's files.
@@ -167,11 +178,11 @@ impl Needs {
         Ok(())
     }
 
-    fn add_hosts(&mut self, job: &Job, scripts: &Scripts, runtimes: &[Runtime]) {
-        let applies = |skill: &str| skill == "*" || job.manifests().any(|it| it.name == skill);
+    fn add_hosts(&mut self, checked: &CheckedCall, scripts: &Scripts, runtimes: &[Runtime]) {
+        let applies = |skill: &str| skill == "*" || checked.manifests().any(|it| it.name == skill);
         // A package's own command can be any word of a shell line.
         let serves = |wanted: &[Runtime]| {
-            job.runtime == Runtime::Shell || wanted.iter().any(|it| runtimes.contains(it))
+            checked.runtime == Runtime::Shell || wanted.iter().any(|it| runtimes.contains(it))
         };
         for (_, package) in scripts.packages.iter().filter(|(skill, _)| applies(skill)) {
             match package.strip_prefix("npm:") {
@@ -187,7 +198,7 @@ impl Needs {
 
 /// A skill's files, seen from one of its scripts.
 struct Files<'a> {
-    skill: &'a ActiveSkill,
+    skill: &'a Admitted,
     folder: &'a Path,
     near: &'a Path,
 }
@@ -209,24 +220,29 @@ impl Files<'_> {
 }
 
 /// The job's script, and the skill's scripts that a shell names.
-fn called_scripts(job: &Job, skill: &ActiveSkill, folder: &Path, source: &str) -> Vec<PathBuf> {
+fn called_scripts(
+    checked: &CheckedCall,
+    skill: &Admitted,
+    folder: &Path,
+    source: &str,
+) -> Vec<PathBuf> {
     let is_named = |file: &&String| {
         let is_script =
-            job.runtime == Runtime::Shell && Runtime::of_extension(Path::new(file)).is_some();
+            checked.runtime == Runtime::Shell && Runtime::of_extension(Path::new(file)).is_some();
         is_script && file.rsplit('/').next().is_some_and(|name| source.contains(name))
     };
     // Two skills can have scripts of one name, and then the folder tells them apart.
-    let is_in_line = |it: &ActiveSkill| {
+    let is_in_line = |it: &Admitted| {
         it.skill().folder().to_str().is_some_and(|path| source.contains(&format!("{path}/")))
     };
     let is_another_meant =
-        !is_in_line(skill) && job.skills.iter().any(|(other, _)| is_in_line(other));
+        !is_in_line(skill) && checked.skills.iter().any(|(other, _)| is_in_line(other));
     let named = skill.files().iter().filter(is_named).filter(|_| !is_another_meant);
-    job.script.iter().cloned().chain(named.map(|it| folder.join(it))).collect()
+    checked.script.iter().cloned().chain(named.map(|it| folder.join(it))).collect()
 }
 
 /// skill.json's `dependencies` are in the language of its entry, its intents or else its scripts.
-fn own_language(skill: &ActiveSkill) -> Option<Runtime> {
+fn own_language(skill: &Admitted) -> Option<Runtime> {
     let manifest = skill.skill().manifest();
     let intents = manifest.intents.iter().filter_map(|intent| intent.script.as_ref());
     let scripts = manifest.entry.iter().chain(intents).chain(skill.files());

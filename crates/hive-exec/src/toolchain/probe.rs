@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use hive_core::blocking;
+use hive_io::blocking;
 use hive_sandbox::{Command, Level, Policy};
 use url::Url;
 

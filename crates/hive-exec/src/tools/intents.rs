@@ -1,5 +1,5 @@
 use hive_core::text::shorten;
-use hive_core::{ActiveSkill, Intent, Result, ToolReply, ToolSpec};
+use hive_core::{Admitted, Intent, Result, ToolReply, ToolSpec};
 use serde_json::Value;
 
 use super::{Action, Scope};
@@ -9,12 +9,12 @@ const MAX_DESCRIPTION: usize = 1024;
 
 pub(super) struct CallIntent {
     name: String,
-    skill: ActiveSkill,
+    skill: Admitted,
     intent: Intent,
 }
 
 /// A tool for each of a skill's intents. One whose name has no Latin letter is known by its number.
-pub(super) fn of(skill: &ActiveSkill) -> impl Iterator<Item = CallIntent> {
+pub(super) fn of(skill: &Admitted) -> impl Iterator<Item = CallIntent> {
     skill.skill().manifest().intents.iter().zip(1..).map(|(intent, number)| {
         let name = if intent.name.contains(|c: char| c.is_ascii_alphabetic()) {
             ToolSpec::safe_name(&intent.name)

@@ -3,19 +3,21 @@ use std::io;
 
 use encoding_rs::Encoding;
 use hive_core::text::{decode, read_at_most, shorten};
-use hive_core::{Error, ErrorKind, Media, Result, ToolReply, ToolSpec, blocking};
+use hive_core::{Error, ErrorKind, Media, Result, ToolReply, ToolSpec};
+use hive_io::blocking;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::Value;
 
 use super::work_file::WorkFile;
-use super::{Action, Scope, object};
+use super::{Action, Scope, spec};
 use crate::{environment, paths};
 
 const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
 
 pub(super) struct ListSkillFiles;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Listing {
     skill: String,
 }
@@ -24,8 +26,7 @@ impl Action for ListSkillFiles {
     type Arguments = Listing;
 
     fn spec(&self) -> ToolSpec {
-        let parameters = object(&json!({ "skill": { "type": "string" } }), &["skill"]);
-        ToolSpec::new("list_skill_files", "List an active skill's own files.", parameters)
+        spec!(Listing, "list_skill_files", "List an active skill's own files.")
     }
 
     async fn act(&self, scope: &Scope, Listing { skill }: Listing) -> Result<ToolReply> {
@@ -38,21 +39,26 @@ impl Action for ListSkillFiles {
 
 pub(super) struct ReadResource;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[schemars(transform = without_encoding)]
 pub(super) struct Resource {
     skill: String,
     #[serde(flatten)]
     range: Range,
 }
 
+/// A skill's own files are seldom in another encoding, and every request pays for the argument.
+fn without_encoding(schema: &mut schemars::Schema) {
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.shift_remove("encoding");
+    }
+}
+
 impl Action for ReadResource {
     type Arguments = Resource;
 
     fn spec(&self) -> ToolSpec {
-        let mut properties = Range::properties();
-        properties["skill"] = json!({ "type": "string" });
-        let parameters = object(&properties, &["skill", "path"]);
-        ToolSpec::new("read_resource", "Read one of an active skill's own files.", parameters)
+        spec!(Resource, "read_resource", "Read one of an active skill's own files.")
     }
 
     async fn act(&self, scope: &Scope, Resource { skill, range }: Resource) -> Result<ToolReply> {
@@ -67,10 +73,7 @@ impl Action for ReadFile {
     type Arguments = Range;
 
     fn spec(&self) -> ToolSpec {
-        let mut properties = Range::properties();
-        properties["encoding"] = json!({ "type": "string" });
-        let parameters = object(&properties, &["path"]);
-        ToolSpec::new("read_file", "Read a text, image or PDF in the work folder.", parameters)
+        spec!(Range, "read_file", "Read a text, image or PDF in the work folder.")
     }
 
     async fn act(&self, scope: &Scope, range: Range) -> Result<ToolReply> {
@@ -83,24 +86,18 @@ impl Action for ReadFile {
     }
 }
 
-/// A part of a file, in characters: a range of lines could not reach into a long one.
-#[derive(Deserialize)]
+// A part of a file, in characters: a range of lines could not reach into a long one.
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Range {
     path: String,
+    /// characters to skip
     offset: Option<usize>,
+    /// characters to read
     limit: Option<usize>,
     encoding: Option<String>,
 }
 
 impl Range {
-    fn properties() -> serde_json::Value {
-        json!({
-            "path": { "type": "string" },
-            "offset": { "type": "integer", "description": "characters to skip" },
-            "limit": { "type": "integer", "description": "characters to read" },
-        })
-    }
-
     async fn read(
         self,
         scope: &Scope,

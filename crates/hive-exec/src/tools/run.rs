@@ -1,8 +1,10 @@
-use hive_core::{Result, ToolReply, ToolSpec, blocking};
+use hive_core::{Result, ToolReply, ToolSpec};
+use hive_io::blocking;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Action, Scope, object};
+use super::{Action, Scope, spec};
 use crate::{ScriptReport, environment};
 
 /// A script that unpacks an archive can make thousands.
@@ -10,32 +12,25 @@ const MAX_FILES_NAMED: usize = 30;
 
 pub(super) struct RunScript;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Arguments {
     skill: String,
+    /// its path in the skill
     script: String,
-    #[serde(default)]
-    args: Vec<String>,
-    #[serde(default)]
-    stdin: String,
+    args: Option<Vec<String>>,
+    stdin: Option<String>,
 }
 
 impl Action for RunScript {
     type Arguments = Arguments;
 
     fn spec(&self) -> ToolSpec {
-        let properties = json!({
-            "skill": { "type": "string" },
-            "script": { "type": "string", "description": "its path in the skill" },
-            "args": { "type": "array", "items": { "type": "string" } },
-            "stdin": { "type": "string" },
-        });
-        let parameters = object(&properties, &["skill", "script"]);
-        ToolSpec::new("run_script", "Run an active skill's script in the work folder.", parameters)
+        spec!(Arguments, "run_script", "Run an active skill's script in the work folder.")
     }
 
     async fn act(&self, scope: &Scope, arguments: Arguments) -> Result<ToolReply> {
         let Arguments { skill, script, args, stdin } = arguments;
+        let (args, stdin) = (args.unwrap_or_default(), stdin.unwrap_or_default());
         let report = scope.session.run_script(scope.skill(&skill)?, &script, args, stdin).await?;
         reply(scope, &report).await
     }
@@ -43,7 +38,7 @@ impl Action for RunScript {
 
 pub(super) struct RunCommand;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Line {
     command: String,
 }
@@ -52,8 +47,7 @@ impl Action for RunCommand {
     type Arguments = Line;
 
     fn spec(&self) -> ToolSpec {
-        let parameters = object(&json!({ "command": { "type": "string" } }), &["command"]);
-        ToolSpec::new("run_command", "Run a shell line in the work folder, confined.", parameters)
+        spec!(Line, "run_command", "Run a shell line in the work folder, confined.")
     }
 
     async fn act(&self, scope: &Scope, Line { command }: Line) -> Result<ToolReply> {

@@ -1,15 +1,16 @@
-use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec, blocking};
+use hive_core::{Error, ErrorKind, Result, ToolReply, ToolSpec};
+use hive_io::blocking;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::read::read_bytes;
 use super::work_file::WorkFile;
-use super::{Action, Scope, object};
+use super::{Action, Scope, spec};
 use crate::paths;
 
 pub(super) struct WriteFile;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Content {
     path: String,
     content: String,
@@ -19,9 +20,7 @@ impl Action for WriteFile {
     type Arguments = Content;
 
     fn spec(&self) -> ToolSpec {
-        let properties = json!({ "path": { "type": "string" }, "content": { "type": "string" } });
-        let parameters = object(&properties, &["path", "content"]);
-        ToolSpec::new("write_file", "Write a text file in the work folder.", parameters)
+        spec!(Content, "write_file", "Write a text file in the work folder.")
     }
 
     async fn act(&self, scope: &Scope, Content { path, content }: Content) -> Result<ToolReply> {
@@ -32,7 +31,7 @@ impl Action for WriteFile {
 
 pub(super) struct EditFile;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Edit {
     path: String,
     old_string: String,
@@ -43,14 +42,7 @@ impl Action for EditFile {
     type Arguments = Edit;
 
     fn spec(&self) -> ToolSpec {
-        let text = json!({ "type": "string" });
-        let properties = json!({ "path": text, "old_string": text, "new_string": text });
-        let parameters = object(&properties, &["path", "old_string", "new_string"]);
-        ToolSpec::new(
-            "edit_file",
-            "Replace text that occurs once in a file in the work folder.",
-            parameters,
-        )
+        spec!(Edit, "edit_file", "Replace text that occurs once in a file in the work folder.")
     }
 
     async fn act(&self, scope: &Scope, edit: Edit) -> Result<ToolReply> {

@@ -4,111 +4,114 @@ use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
-use hive_admit::{AdmittingSource, Origin, Policy};
-use hive_agent::Pool;
-use hive_core::{Error, ErrorKind, Result, SkillSource, ToolSpec, blocking};
+use hive_admit::{Origin, TrustedKey};
+use hive_core::{AdmittingSource, Error, ErrorKind, Result, SkillSource, ToolSpec};
 use hive_exec::Executor;
-use hive_mcp::McpClient;
-use hive_registry::{Address, Admission, Fetcher, Finder, Registry, Root, Workspace};
+use hive_io::blocking;
+use hive_registry::{Admission, Finder, Registry, Root, Workspace, read_key};
+use hive_workbench::Engine;
 
-use super::{Builder, Loading, Source};
+use super::{Builder, Loading, Roots, Sources};
 use crate::hive::{Hive, Shared};
-use crate::model_choice::HostModels;
-use crate::node::Node;
-use crate::publishing::read_trusted_key;
 use crate::roots::{self, Places};
 
 impl Builder {
     /// Checks the settings, and reads as much as the [`Loading`] asks for.
     pub async fn build(mut self) -> Result<Hive> {
+        let places = self.open_places().await?;
+        let (home, cache) = (places.home.clone(), places.home.join("cache"));
+        let mut roots = Vec::from_iter(self.define_skills(&home));
         self.check()?;
-        let parent = self.parent.take().map(|it| it.0);
-        let (home, project, keys) = (
-            self.home.clone().unwrap_or_else(roots::default_home),
-            self.project.clone(),
-            take(&mut self.trusted_keys),
-        );
-        let read = move || {
-            Ok::<_, Error>((
-                Places::open(&home, &project)?,
-                keys.iter().map(|it| read_trusted_key(it)).collect::<Result<Vec<_>>>()?,
-            ))
-        };
-        let (places, keys) = blocking(read).await?;
-        self.admission = keys.into_iter().fold(self.admission, Policy::trust);
-        let (home, admission) =
-            (&places.home, Admission::new(self.admission.clone(), &places.home));
-        let mcp: Vec<_> =
-            self.mcp.iter().map(|(name, server)| McpClient::new(name, server.clone())).collect();
-        let mut joined = None;
-        if let Some((url, token)) = self.followed.take() {
-            if parent.is_some() {
-                return Err(Error::new(
-                    ErrorKind::Config,
-                    "a workspace follows what its engine does",
-                ));
-            }
-            let (node, updates) =
-                Node::join(&url, &token.read()?, home, self.events.clone()).await?;
-            self = self.remote(crate::node::SOURCE, Arc::clone(&node.feed) as _);
-            joined = Some((node, updates));
-        }
-        let fetcher = self.fetcher(&mcp)?;
-        let connections =
-            parent.as_ref().map(|it| it.models.connections.clone()).unwrap_or_default();
-        let models = HostModels::new(&self.models, &self.fallbacks, self.resilience, connections)?;
+        let mut sources = Sources::open(&mut self, &home).await?;
+        #[cfg(feature = "mcp")]
+        self.add_servers(&mut sources);
+        let models = Arc::new(self.models.clone().connect()?);
+        self.engine.agents = Some(models.clone());
+        self.engine.limits.eager = self.loading == Loading::Eager;
+        let parent = self.parent.take().map(|parent| Arc::clone(&parent.0.engine));
         let executor = match &parent {
-            Some(parent) => parent.executor.beside(self.scripts.clone())?,
-            None => Executor::new(self.scripts.clone(), home.join("cache"))?,
+            Some(parent) => parent.executor().with_policy(self.scripts.clone())?,
+            None => Executor::new(self.scripts.clone(), cache.clone())?,
         };
-        self.limits.eager = self.loading == Loading::Eager;
 
-        let mut defined_tools =
-            parent.as_ref().map(|it| Arc::clone(&it.defined_tools)).unwrap_or_default();
-        let mut defined = Vec::new();
-        for skill in &self.defined {
-            let folder = home.join("defined").join(defined_tools.len().to_string());
-            Arc::make_mut(&mut defined_tools).insert(folder.clone(), skill.tools.clone());
-            defined.push((folder, skill.parsed.clone()));
+        for named in &self.roots {
+            roots.extend(named.resolve(&places, &sources, &cache)?);
         }
-        let mut roots: Vec<Root> =
-            (!defined.is_empty()).then(|| Root::defined(defined)).into_iter().collect();
-        for source in &self.sources {
-            roots.extend(source.roots(&places, &fetcher)?);
-        }
-        let inherited = parent.as_ref().and_then(|it| it.node.clone());
-        let (registry, workspace) = match parent.zip(self.workspace.clone()) {
-            Some((parent, name)) => (
-                Arc::clone(&parent.registry),
-                Some(Workspace::new(Arc::clone(&parent.registry), name, roots)),
+        let admission = Admission::new(self.admission.clone(), &home);
+        let (registry, workspace) =
+            if let Some((parent, name)) = parent.zip(self.engine.workspace.clone()) {
+                let shared = parent.registry();
+                (Arc::clone(shared), Some(Workspace::new(Arc::clone(shared), name, roots)))
+            } else {
+                (Arc::new(self.open_registry(roots, admission.clone(), &places).await?), None)
+            };
+        sources.follow(&registry);
+        let engine = Engine::new(home, registry, workspace, executor, self.engine.clone());
+        preload(&engine, self.loading).await?;
+        Ok(Hive(Arc::new(Shared {
+            #[cfg(feature = "plans")]
+            plans: hive_flow::Plans::new(
+                Arc::clone(&engine),
+                Arc::clone(&models),
+                self.cluster.clone(),
             ),
-            None => (Arc::new(self.open_registry(roots, admission.clone(), &places).await?), None),
-        };
-
-        let shared = Shared {
-            flows: tokio::sync::OnceCell::new(),
-            node: inherited
-                .or(joined.map(|(node, updates)| Arc::new(node.follow(updates, &registry)))),
-            mcp,
-            fetcher,
-            admission,
-            pool: Pool::new(self.retirement),
-            executor: Arc::new(executor),
-            events: self.events.clone(),
-            settings: self,
-            registry,
-            workspace,
+            engine,
             models,
-            defined_tools,
+            settings: self,
             places,
-        };
-        shared.preload().await?;
-        Ok(Hive(Arc::new(shared)))
+            admission,
+            sources,
+        })))
+    }
+
+    /// Also reads the trusted keys.
+    async fn open_places(&mut self) -> Result<Places> {
+        let home = self.home.clone().unwrap_or_else(roots::default_home);
+        let project = self.project.clone();
+        let files = take(&mut self.trusted_keys);
+        let mut policy = self.admission.clone();
+        let places;
+        (places, self.admission) = blocking(move || {
+            let places = Places::open(&home, &project)?;
+            for file in files {
+                let parse = |pem: &str| TrustedKey::from_pem(file.display().to_string(), pem);
+                policy = policy.trust(read_key(&file, parse)?);
+            }
+            Ok::<_, Error>((places, policy))
+        })
+        .await?;
+        Ok(places)
+    }
+
+    /// Each gets a folder at which nothing is, and by which its tools are found.
+    fn define_skills(&mut self, home: &Path) -> Option<Root> {
+        let mut skills = Vec::new();
+        for skill in take(&mut self.defined) {
+            let all_tools = Arc::make_mut(&mut self.engine.defined_tools);
+            let folder = home.join("defined").join(all_tools.len().to_string());
+            let (parsed, tools) = skill.into_parts();
+            all_tools.insert(folder.clone(), tools);
+            skills.push((folder, parsed));
+        }
+        (!skills.is_empty()).then(|| Root::defined(skills))
+    }
+
+    /// A workspace has connections of its own.
+    #[cfg(feature = "mcp")]
+    fn add_servers(&mut self, sources: &mut Sources) {
+        self.engine.servers.clear();
+        for (name, server) in &self.mcp {
+            let client = Arc::new(hive_mcp::McpClient::new(name, server.clone()));
+            if !self.remotes.contains_key(name) {
+                sources.add_server(name, client.clone());
+            }
+            self.engine.servers.push(client);
+        }
     }
 
     fn check(&self) -> Result<()> {
         let wrong = |message: String| Err(Error::new(ErrorKind::Config, message));
-        let (limits, concurrency) = (self.limits, self.resilience.concurrency);
+        let (limits, concurrency) = (self.engine.limits, self.models.resilience.concurrency);
         for (key, value) in [
             ("max_steps", limits.max_steps),
             ("max_activated_skills", limits.max_activated_skills),
@@ -119,10 +122,12 @@ impl Builder {
                 return wrong(format!("`{key}` must be at least 1"));
             }
         }
-        if let Some(name) = self.parent.as_ref().and_then(|it| it.0.settings.workspace.as_ref()) {
+        if let Some(name) =
+            self.parent.as_ref().and_then(|it| it.0.settings.engine.workspace.as_ref())
+        {
             return wrong(format!("the workspace `{name}` cannot have workspaces of its own"));
         }
-        for tool in self.tools.iter().chain(self.defined.iter().flat_map(|it| &it.tools)) {
+        for tool in self.engine.tools.iter().chain(self.engine.defined_tools.values().flatten()) {
             let ToolSpec { name, parameters, .. } = tool.spec();
             if name != ToolSpec::safe_name(&name) || ToolSpec::RESERVED.contains(&name.as_str()) {
                 return wrong(format!(
@@ -135,77 +140,58 @@ impl Builder {
         Ok(())
     }
 
-    fn fetcher(&self, servers: &[McpClient]) -> Result<Fetcher> {
-        let fetcher = Fetcher::new(Arc::clone(&self.parser), self.events.clone());
-        let fetcher =
-            servers.iter().fold(fetcher, |all, it| all.server(it.name(), Arc::new(it.clone())));
-        let fetcher =
-            self.remotes.iter().fold(fetcher, |all, (name, it)| all.server(name, Arc::clone(it)));
-        self.registries
-            .iter()
-            .try_fold(fetcher, |all, it| Ok(all.registry(Address::parse(it, Path::new(""))?)))
-    }
-
     async fn open_registry(
         &self,
         roots: Vec<Root>,
         admission: Admission,
         places: &Places,
     ) -> Result<Registry> {
-        let mut options = self.options.clone();
+        let mut options = self.registry.clone();
         options.projects = vec![places.project(), places.global()];
+        options.events = self.engine.events.clone();
         if let Some(choice) = self.embedder.clone() {
-            options.embedder = Some(choice.load(self.resilience, &self.events).await?);
+            options.embedder = Some(choice.load(&self.models, &options.events).await?);
         }
-        if self.limits.eager {
+        if self.loading == Loading::Eager {
             options.cache_size = u64::MAX;
         }
-        options.events = self.events.clone();
-        let finder = Finder::new(roots, Arc::clone(&self.parser)).workspace(self.workspace.clone());
+        let finder =
+            Finder::new(roots, Arc::clone(&self.parser)).workspace(self.engine.workspace.clone());
         Ok(Registry::new(finder, admission, places.home.join("cache"), options))
     }
 }
 
-impl Shared {
-    async fn preload(&self) -> Result<()> {
-        match (self.settings.loading, &self.workspace) {
-            (Loading::Lazy, _) => {}
-            (Loading::Eager, _) => {
-                let view = self.view().await?;
-                for skill in view.catalog().await?.skills() {
-                    // One that is not admitted is left out of each run, with a warning then.
-                    view.admit(skill)
-                        .await
-                        .map(drop)
-                        .or_else(|it| if it.kind() == ErrorKind::Io { Err(it) } else { Ok(()) })?;
+async fn preload(engine: &Engine, loading: Loading) -> Result<()> {
+    match loading {
+        Loading::Lazy => {}
+        Loading::Progressive => engine.load().await?,
+        Loading::Eager => {
+            let view = engine.view().await?;
+            for skill in view.catalog().await?.skills() {
+                // One that is not admitted is left out of each run, with a warning then.
+                if let Err(error) = view.admit(skill).await
+                    && error.kind() == ErrorKind::Io
+                {
+                    return Err(error);
                 }
             }
-            (_, Some(workspace)) => workspace.load().await?,
-            (_, None) => drop(self.registry.snapshot().await.catalog().await?),
         }
-        Ok(())
     }
+    Ok(())
 }
 
-impl Source {
-    fn roots(&self, places: &Places, fetcher: &Fetcher) -> Result<Vec<Root>> {
+impl Roots {
+    fn resolve(&self, places: &Places, sources: &Sources, cache: &Path) -> Result<Vec<Root>> {
         Ok(match self {
-            Self::Folder(path) | Self::Unverified(path) if Address::is_source(path) => {
-                let address = Address::parse(
-                    &path.to_string_lossy(),
-                    &std::env::current_dir().unwrap_or_default(),
-                )?;
-                vec![Root::remote(address, fetcher.clone(), &places.home.join("cache"))]
+            Self::Folder(path) | Self::Unverified(path) if Root::is_source(path) => {
+                vec![sources.root(&path.to_string_lossy(), cache)?]
             }
             Self::Folder(path) => vec![Root::folder(path)],
             Self::Unverified(path) => vec![Root::folder(path).with_origin(Origin::Outside)],
-            Self::Remote(name) => vec![Root::remote(
-                Address::of_host(name),
-                fetcher.clone(),
-                &places.home.join("cache"),
-            )],
+            Self::Remote(name) => vec![sources.hosts_root(name, cache)?],
             Self::Installed => places.installed(),
             Self::Usual => places.usual(),
+            #[cfg(feature = "bundled")]
             Self::Bundled => vec![places.bundled()],
         })
     }

@@ -1,10 +1,12 @@
 //! The settings for other people's skills.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use hive_admit::Rule;
+use hive_core::Remote;
 
-use super::{Builder, Source};
+use super::{Builder, Roots};
 
 /// GitHub's own variable names another for an Enterprise server.
 pub(super) const GITHUB_API: &str = "https://api.github.com";
@@ -12,28 +14,27 @@ pub(super) const GITHUB_API: &str = "https://api.github.com";
 impl Builder {
     /// Adds the skills of a source of the host's own. Each is fetched, checked and judged when it is
     /// first needed. Messages call it by the name, which also keys its cache, so it must be the only such source in this home.
-    pub fn remote(
-        mut self,
-        name: impl Into<String>,
-        remote: std::sync::Arc<dyn hive_core::Remote>,
-    ) -> Self {
-        let name = name.into();
-        self.remotes.insert(name.clone(), remote);
-        self.sources.push(Source::Remote(name));
+    pub fn remote(mut self, name: impl Into<String>, remote: Arc<dyn Remote>) -> Self {
+        self.add_remote(name.into(), remote);
         self
+    }
+
+    pub(super) fn add_remote(&mut self, name: String, remote: Arc<dyn Remote>) {
+        self.remotes.insert(name.clone(), remote);
+        self.roots.push(Roots::Remote(name));
     }
 
     /// Adds a folder of skills that are not the host's own, such as a tenant's uploads.
     pub fn unverified_skills(mut self, root: impl Into<PathBuf>) -> Self {
-        self.sources.push(Source::Unverified(root.into()));
+        self.roots.push(Roots::Unverified(root.into()));
         self
     }
 
-    /// Has [`Hive::installer`](crate::Hive::installer) work in this folder in place of the current
+    /// Has the installer work in this folder in place of the current
     /// one, and adds the skills that are installed there.
     pub fn project(mut self, folder: impl Into<PathBuf>) -> Self {
         self.project = folder.into();
-        self.sources.push(Source::Installed);
+        self.roots.push(Roots::Installed);
         self
     }
 
@@ -48,6 +49,19 @@ impl Builder {
     pub fn registry(mut self, source: impl Into<String>) -> Self {
         self.registries.push(source.into());
         self
+    }
+
+    /// Makes the engine a node of the registry at a `hive serve`, with the token in `HIVE_NODE_TOKEN`.
+    ///
+    /// It gets the registry's skills, below its own, and is held to the [policies](crate::cluster::NodePolicy)
+    /// for that token. Changes reach it as they happen. Its workspaces share all this.
+    pub fn follow(self, url: impl Into<String>) -> Self {
+        Self { followed: Some((url.into(), None)), ..self }
+    }
+
+    /// The same, with this token.
+    pub fn follow_as(self, url: impl Into<String>, token: impl Into<String>) -> Self {
+        Self { followed: Some((url.into(), Some(token.into()))), ..self }
     }
 
     /// Where GitHub's API is, or `None` to leave it out of searches.

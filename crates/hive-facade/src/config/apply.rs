@@ -9,8 +9,12 @@ use crate::Builder;
 
 impl Builder {
     /// Applies what a configuration sets. A project's file only tightens what is already set.
-    pub fn config(self, config: &Config) -> Self {
+    pub fn config(#[allow(unused_mut)] mut self, config: &Config) -> Self {
         let settings = &config.settings;
+        #[cfg(feature = "mcp")]
+        for (name, server) in &settings.mcp {
+            self = self.mcp(name, server.clone());
+        }
         let ceiling = self.clone().limits(&config.trusted);
         let is_own = |root| config.trusted.skills.0.contains(root);
         // A stranger's `false` must not undo what the host has set.
@@ -36,7 +40,6 @@ impl Builder {
         .each(settings.model_retries, |it, retries| it.resilience(|it| it.retries = retries))
         .each(settings.model_concurrency, |it, most| it.resilience(|it| it.concurrency = most))
         .each(&settings.system_prompt, Self::system_prompt)
-        .each(&settings.mcp, |it, (name, entry)| it.mcp(name, entry.0.clone()))
         .each(settings.loading.strategy, Self::loading)
         .each(settings.loading.matcher, |it, name| match name {
             MatcherName::Bm25 => it.matcher(Bm25),
@@ -99,11 +102,14 @@ impl ScriptsLayer {
 trait Each: Sized {
     /// Calls a setter once for each value, and so not at all for a setting that is absent.
     fn each<T>(
-        self,
+        mut self,
         values: impl IntoIterator<Item = T>,
-        set: impl FnMut(Self, T) -> Self,
+        mut set: impl FnMut(Self, T) -> Self,
     ) -> Self {
-        values.into_iter().fold(self, set)
+        for value in values {
+            self = set(self, value);
+        }
+        self
     }
 }
 

@@ -3,32 +3,32 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use hive_admit::PatternRule;
 use hive_agent::{Api, ModelSpec};
-use hive_core::{Effort, ModelSettings};
+use hive_core::{Effort, ModelSettings, Seconds};
 use hive_exec::{Install, Runtime};
-use hive_registry::Address;
+#[cfg(feature = "mcp")]
+use hive_mcp::McpServer;
+use hive_registry::Root;
 use hive_sandbox::{Backend, Level};
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{self, Deserializer, IgnoredAny, Visitor};
+use serde::de::{self, Deserializer, Visitor};
+use serde_json::Value;
 
-use super::mcp::McpEntry;
 use crate::Loading;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Layer {
-    #[serde(rename = "version")]
-    _version: IgnoredAny,
+    pub(super) version: Option<Value>,
     pub(super) models: BTreeMap<String, ModelEntry>,
     pub(super) model_timeout: Option<Seconds>,
     pub(super) model_retries: Option<u32>,
     pub(super) model_concurrency: Option<usize>,
     pub(super) system_prompt: Option<String>,
-    pub(super) mcp: BTreeMap<String, McpEntry>,
+    pub(super) mcp: BTreeMap<String, McpServer>,
     pub(super) max_call_depth: Option<usize>,
     pub(super) max_skill_calls: Option<usize>,
     pub(super) max_parallel_calls: Option<usize>,
@@ -73,16 +73,17 @@ pub(super) struct AdmissionLayer {
 
 /// The address of GitHub's API, or `false`.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "String")]
+#[serde(try_from = "Value")]
 pub(super) struct GitHub(pub(super) Option<String>);
 
-impl TryFrom<String> for GitHub {
+impl TryFrom<Value> for GitHub {
     type Error = &'static str;
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        match text.as_str() {
-            "false" | "False" | "FALSE" => Ok(Self(None)),
-            url if url.starts_with("http") => Ok(Self(Some(text))),
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match value {
+            Value::Bool(false) => Ok(Self(None)),
+            Value::String(text) if text.eq_ignore_ascii_case("false") => Ok(Self(None)),
+            Value::String(url) if url.starts_with("http") => Ok(Self(Some(url))),
             _ => Err("`github` is the URL of its API, or false"),
         }
     }
@@ -126,7 +127,7 @@ impl Layer {
     pub(super) fn resolve_paths(&mut self, folder: &Path) {
         let resolve = |path: &Path| match (path.strip_prefix("~"), std::env::home_dir()) {
             (Ok(rest), Some(home)) => home.join(rest),
-            _ if Address::is_remote(&path.to_string_lossy()) => path.into(),
+            _ if Root::is_remote(&path.to_string_lossy()) => path.into(),
             _ => folder.join(path),
         };
         let lists = [
@@ -152,17 +153,15 @@ impl Layer {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Seconds(pub(super) Duration);
+/// In a build without MCP, a server is refused where it is named.
+#[cfg(not(feature = "mcp"))]
+#[derive(Debug, Clone)]
+pub(super) enum McpServer {}
 
-impl TryFrom<String> for Seconds {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let number = text.strip_suffix('s').unwrap_or(&text).trim().parse().ok();
-        let duration = number.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        duration.map(Self).ok_or_else(|| format!("`{text}` is not a number of seconds"))
+#[cfg(not(feature = "mcp"))]
+impl<'de> Deserialize<'de> for McpServer {
+    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Err(de::Error::custom("this build has no MCP client; turn on the feature `mcp`"))
     }
 }
 

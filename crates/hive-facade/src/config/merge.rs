@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use hive_agent::{Resilience, RunLimits};
+use hive_agent::Resilience;
+use hive_core::Seconds;
 use hive_exec::Install;
 use hive_registry::Options;
 use hive_sandbox::{Backend, Level, Limits};
+use hive_workbench::RunLimits;
 
-use super::layer::{Layer, LoadingLayer, ScriptsLayer, Seconds};
+use super::layer::{Layer, LoadingLayer, ScriptsLayer};
 use crate::Loading;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hive_core::{Error, ErrorKind, Result, blocking};
+use hive_core::{Error, ErrorKind, Result};
+use hive_io::blocking;
 use hive_plan::StepOutput;
 use hive_store::Store;
 use parking_lot::Mutex;

@@ -5,9 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Events, Result, Usage, blocking};
+use hive_agent::Models;
+use hive_core::{Error, ErrorKind, Result, Usage};
+use hive_io::blocking;
 use hive_plan::{Adapter, AttemptRequest, Checker, FailureKind, Input, Node, Plan, StepConfig};
 use hive_store::Store;
+use hive_workbench::{Engine, Request};
 use moka::future::Cache;
 use tempfile::TempDir;
 
@@ -15,16 +18,17 @@ use super::worker_run::{WorkerRun, violation};
 use super::{RunRef, RunSpec, RunStore, StoredResult, WorkerResult};
 use crate::StepRunner;
 use crate::attempt::for_steps;
-use crate::cast::cast;
+use crate::bind::bind;
 
 const MAX_RUNS: u64 = 128;
 const KEPT_IDLE: Duration = Duration::from_mins(10);
 
 /// Carries out orders for any run, with what it has fetched of the latest ones.
 pub struct StepWorker {
-    workspace: String,
+    engine: Arc<Engine>,
+    models: Arc<Models>,
     store: Store,
-    benches: Cache<(String, String), Arc<WorkerRun>>,
+    runs: Cache<(String, String), Arc<WorkerRun>>,
     folder: Arc<TempDir>,
     /// Tells a later worker that the folder is not litter.
     _lock: File,
@@ -32,32 +36,31 @@ pub struct StepWorker {
 
 impl StepWorker {
     /// Makes a folder of its own in Hive's home, and removes those of workers that have died.
-    pub async fn open(home: &Path, workspace: Option<&str>, store: Store) -> Result<Self> {
-        let workers = home.join("workers");
+    pub(crate) async fn open(
+        engine: Arc<Engine>,
+        models: Arc<Models>,
+        store: Store,
+    ) -> Result<Self> {
+        let workers = engine.home().join("workers");
         let (folder, lock) = blocking(move || {
             claim_folder(&workers).map_err(|cause| Error::io("write in", &workers, &cause))
         })
         .await?;
-        let benches = Cache::builder().max_capacity(MAX_RUNS).time_to_idle(KEPT_IDLE).build();
-        Ok(Self {
-            workspace: workspace.unwrap_or_default().into(),
-            store,
-            benches,
-            folder: Arc::new(folder),
-            _lock: lock,
-        })
+        let runs = Cache::builder().max_capacity(MAX_RUNS).time_to_idle(KEPT_IDLE).build();
+        Ok(Self { engine, models, store, runs, folder: Arc::new(folder), _lock: lock })
+    }
+
+    /// The workspace whose runs it is for. It is empty for none.
+    pub fn workspace(&self) -> &str {
+        self.engine.options().workspace.as_deref().unwrap_or_default()
     }
 
     /// Finds who serves each step of a run, or why it cannot run.
-    pub async fn begin(
-        &self,
-        ticket: &RunRef,
-        runner: &dyn StepRunner,
-        events: &Events,
-    ) -> Result<WorkerResult> {
-        let worker_run = self.worker_run(ticket, runner, events).await?;
+    pub async fn begin(&self, ticket: &RunRef) -> Result<WorkerResult> {
+        let runner = &self.runner().await?;
+        let worker_run = self.worker_run(ticket, runner).await?;
         let WorkerRun { plan, brief, schemas, .. } = &*worker_run;
-        let parcel = match cast(plan, runner, schemas).await {
+        let parcel = match bind(plan, runner, schemas).await {
             Ok((casting, warnings)) => {
                 let streak = |key| brief.ladder.get(&crate::digest(&key)).map(|it| (key, *it));
                 let streaks = casting.ladder_keys(plan).filter_map(streak).collect();
@@ -77,10 +80,9 @@ impl StepWorker {
         &self,
         ticket: &RunRef,
         mut order: AttemptRequest,
-        runner: &dyn StepRunner,
-        events: &Events,
     ) -> Result<WorkerResult> {
-        let worker_run = self.worker_run(ticket, runner, events).await?;
+        let runner = &self.runner().await?;
+        let worker_run = self.worker_run(ticket, runner).await?;
         let (plan, casting) = (&worker_run.plan, worker_run.casting(ticket).await?);
         let node = plan.nodes().get(order.step).ok_or_else(violation)?;
         for product in order.products() {
@@ -100,7 +102,9 @@ impl StepWorker {
             return worker_run.recall(&order, store.get(&mark).await?).await;
         }
         let (attempt, spent) = match confirmed {
-            Ok(()) => worker_run.attempt(&order, casting, runner, events).await?,
+            Ok(()) => {
+                Box::pin(worker_run.attempt(&order, casting, runner, self.engine.events())).await?
+            }
             Err(refusal) => {
                 let mut checker = Checker::new(plan, &order);
                 checker.fail(FailureKind::Refusal, &refusal.to_string());
@@ -120,19 +124,19 @@ impl StepWorker {
         Ok(receipt)
     }
 
-    async fn worker_run(
-        &self,
-        ticket: &RunRef,
-        runner: &dyn StepRunner,
-        events: &Events,
-    ) -> Result<Arc<WorkerRun>> {
+    /// With the skills and the policy as they are now.
+    async fn runner(&self) -> Result<StepRunner> {
+        StepRunner::new(&self.engine, &self.models, &Request::default()).await
+    }
+
+    async fn worker_run(&self, ticket: &RunRef, runner: &StepRunner) -> Result<Arc<WorkerRun>> {
         let open = async {
-            let store = RunStore::part(&self.store, &self.workspace, &ticket.run);
+            let store = RunStore::part(&self.store, self.workspace(), &ticket.run);
             let brief: RunSpec = RunStore::read(&store, &ticket.brief).await?;
             let plan = Arc::new(Plan::from_value(brief.plan.clone())?);
             let (parent, watched) = (
                 Arc::clone(&self.folder),
-                runner.watch(for_steps(events.clone(), Arc::clone(&plan))),
+                runner.watch(for_steps(self.engine.events().clone(), Arc::clone(&plan))),
             );
             let worker_run =
                 blocking(move || WorkerRun::new(parent.path(), store, plan, brief, watched))
@@ -141,13 +145,13 @@ impl StepWorker {
             Ok(Arc::new(worker_run))
         };
         let key = (ticket.run.clone(), ticket.brief.clone());
-        self.benches.try_get_with(key, Box::pin(open)).await.map_err(Arc::unwrap_or_clone)
+        self.runs.try_get_with(key, Box::pin(open)).await.map_err(Arc::unwrap_or_clone)
     }
 }
 
 /// Names each skill as this machine knows it.
 async fn confirm(
-    runner: &dyn StepRunner,
+    runner: &StepRunner,
     node: &Node,
     StepConfig { offer, input, output, .. }: &mut StepConfig,
 ) -> Result<()> {

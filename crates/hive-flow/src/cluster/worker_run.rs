@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 use super::{RunRef, RunSpec, RunStore, StoredResult, WorkerResult};
 use crate::StepRunner;
 use crate::attempt::{AttemptContext, for_steps};
-use crate::cast::Schemas;
+use crate::bind::Schemas;
 use crate::files::{Blobs, Layers, Stages};
 use crate::journal::Journal;
 use crate::values::Values;
@@ -83,7 +83,7 @@ impl WorkerRun {
         &self,
         order: &AttemptRequest,
         casting: Arc<Bindings>,
-        runner: &dyn StepRunner,
+        runner: &StepRunner,
         events: &Events,
     ) -> Result<(Attempt, Usage)> {
         let spent = Arc::new(Mutex::new(Usage::default()));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use hive_core::{Error, ErrorKind, Events, Result};
+use hive_core::{Error, ErrorKind, Events, Result, Setting};
 use hive_plan::{Event, Graph, Plan};
 
 use super::layers::{Overlay, is_clash};
@@ -171,8 +171,10 @@ impl WorkFolder {
     /// each content as a file of its own, so `packs` is only for a run on this machine.
     pub(crate) fn read_base(&mut self, home: &Path, packs: bool) -> Result<Vec<PathBuf>> {
         let mut base = self.read_folder(home, packs).map_err(|cause| {
-            Error::io("use the work folder", &self.folder, &cause)
-                .with_hint("its steps work on copies; name the inputs with --file instead")
+            Error::io("use the work folder", &self.folder, &cause).with_hint(format!(
+                "its steps work on copies; name the inputs with {} instead",
+                Setting::File("")
+            ))
         })?;
         for (path, writes) in &mut self.paths {
             if writes.ever.contains(&base.get(path).cloned()) {
@@ -258,7 +260,10 @@ pub(crate) fn check_input(input: &Path, target: Option<&Path>) -> Result<bool> {
         Err(Error::new(ErrorKind::InvalidInput, message))
     };
     if !fs::metadata(input).map_err(failed)?.is_file() {
-        return refused("it is not a regular file; to work in a folder, use --workdir");
+        return refused(&format!(
+            "it is not a regular file; to work in a folder, use {}",
+            Setting::Workdir("")
+        ));
     }
     fs::File::open(input).map_err(failed)?;
     let Some(target) = target.filter(|target| target.symlink_metadata().is_ok()) else {

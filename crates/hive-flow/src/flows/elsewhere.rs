@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use hive_core::{Error, ErrorKind, Events, Result};
+use hive_core::{Error, ErrorKind, Events, Result, Setting};
 use hive_plan::{PlanStatus, StepId};
 
 use super::Flows;
@@ -13,7 +13,7 @@ use crate::{Cluster, PlanReport};
 
 impl Flows {
     /// Asks a cluster to stop a run, and says whether the run is on one.
-    pub async fn cancel(&self, id: &str, cluster: Option<&dyn Cluster>) -> Result<bool> {
+    pub(crate) async fn cancel(&self, id: &str, cluster: Option<&dyn Cluster>) -> Result<bool> {
         let owned = id.to_owned();
         let run = self.blocking(move |it| it.journal.run(&owned)).await?;
         let Some(since) = run.submitted_at else { return Ok(false) };
@@ -22,7 +22,7 @@ impl Flows {
     }
 
     /// Takes in what a cluster has done for the runs that nobody is following: this one, or all.
-    pub async fn catch_up(
+    pub(crate) async fn catch_up(
         &self,
         id: Option<&str>,
         cluster: &dyn Cluster,
@@ -77,6 +77,9 @@ impl Flows {
 }
 
 pub(super) fn on_a_cluster(id: &str) -> Error {
-    Error::new(ErrorKind::Config, format!("the run `{id}` is on Temporal"))
-        .with_hint("add the --temporal and --store that it was started with")
+    Error::new(ErrorKind::Config, format!("the run `{id}` is on Temporal")).with_hint(format!(
+        "add the {} and {} that it was started with",
+        Setting::Temporal,
+        Setting::Store
+    ))
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use hive_core::{Error, ErrorKind, Event, Events, Result, Usage, blocking};
+use hive_core::{Error, ErrorKind, Event, Events, Result, Setting, Usage};
+use hive_io::blocking;
 use hive_plan::{Input, Plan, PlanStatus, StepId};
 
 use super::Flows;
@@ -109,8 +110,10 @@ impl<'a> Follower<'a> {
             }
         }
         if is_in_doubt {
-            self.events
-                .warn("part of the run's history is lost, so each effectful step needs --approve");
+            self.events.warn(format!(
+                "part of the run's history is lost, so each effectful step needs {}",
+                Setting::ApprovedStep("")
+            ));
             let log = self.log.clone();
             blocking(move || log.put_in_doubt()).await?;
         }
@@ -126,7 +129,8 @@ impl<'a> Follower<'a> {
     /// A workflow with a corrupt result is left behind only once it has ended, and never for a wrong store.
     async fn may_give_up(&self, since: usize, error: Error) -> Result<()> {
         if self.run_store.store.keys().await?.is_empty() {
-            return Err(error.with_hint("give the --store that the run was started with"));
+            return Err(error
+                .with_hint(format!("give the {} that the run was started with", Setting::Store)));
         }
         let news = self.cluster.follow(&workflow(&self.claim.run, since), false);
         if news.try_all(async |it| matches!(it, WorkflowEvent::Took(..))).await? {

@@ -8,7 +8,7 @@ use crate::{PlanHealth, PlanReport, PlanRun};
 
 impl Flows {
     /// The latest runs, the newest first.
-    pub async fn list(&self, limit: usize) -> Result<Vec<PlanRun>> {
+    pub(crate) async fn list(&self, limit: usize) -> Result<Vec<PlanRun>> {
         self.blocking(move |it| {
             Ok(it.journal.runs(limit)?.into_iter().map(|run| it.as_of_now(run)).collect())
         })
@@ -16,13 +16,13 @@ impl Flows {
     }
 
     /// All that is known of a run so far.
-    pub async fn report(&self, id: &str) -> Result<PlanReport> {
+    pub(crate) async fn report(&self, id: &str) -> Result<PlanReport> {
         let id = id.to_owned();
         self.blocking(move |it| it.read_report(it.as_of_now(it.journal.run(&id)?))).await
     }
 
     /// The whole output of a step that is done.
-    pub async fn output(&self, id: &str, node: &str) -> Result<Option<serde_json::Value>> {
+    pub(crate) async fn output(&self, id: &str, node: &str) -> Result<Option<serde_json::Value>> {
         let (id, node) = (id.to_owned(), node.to_owned());
         self.blocking(move |it| {
             let run = it.journal.run(&id)?;
@@ -40,7 +40,7 @@ impl Flows {
     }
 
     /// A run's events after the one with this sequence number, as they were published.
-    pub async fn events(&self, id: &str, after: u64) -> Result<Vec<PlanEvent>> {
+    pub(crate) async fn events(&self, id: &str, after: u64) -> Result<Vec<PlanEvent>> {
         let id = id.to_owned();
         self.blocking(move |it| {
             let events = it.journal.log(&it.journal.run(&id)?).events(after)?;
@@ -50,7 +50,7 @@ impl Flows {
     }
 
     /// How the latest runs went.
-    pub async fn health(&self, runs: usize) -> Result<PlanHealth> {
+    pub(crate) async fn health(&self, runs: usize) -> Result<PlanHealth> {
         let runs = self.list(runs).await?;
         self.blocking(move |it| {
             let mut health = PlanHealth::default();

@@ -28,7 +28,7 @@ use std::io::{self, PipeReader};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Result, Setting};
 use tempfile::TempDir;
 
 use self::entry::{Entry, Steps};
@@ -177,5 +177,8 @@ impl Method {
 
 fn unavailable(level: Level, cause: &dyn Display) -> Error {
     Error::new(ErrorKind::Unavailable, format!("`{level}` cannot be enforced here: {cause}"))
-        .with_hint("`--level basic` runs scripts that you trust without confinement")
+        .with_hint(format!(
+            "{} runs scripts that you trust without confinement",
+            Setting::Level("basic")
+        ))
 }

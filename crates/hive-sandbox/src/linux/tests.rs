@@ -75,6 +75,6 @@ async fn every_landlock_version_gives_the_same_denials() {
         assert_eq!(allowed(Level::Strict).await, "own-truncate own-signal ");
     } else {
         let refusal = crate::run(Command::new("/bin/true", "/"), Policy::new(Level::Strict)).await;
-        assert!(refusal.unwrap_err().to_string().contains("--level basic"));
+        assert!(refusal.unwrap_err().to_string().contains("`scripts.level: basic`"));
     }
 }

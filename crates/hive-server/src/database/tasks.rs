@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Database, failure, json};
+use super::{Database, FILE, json};
 use crate::tasks::Work;
 
 /// A run, a plan or a chat completion.
@@ -64,14 +64,14 @@ impl Database {
     /// Keeps a running task from being taken up after a restart.
     pub(crate) async fn abandon(&self, id: String) -> Result<()> {
         let database = self.clone();
-        crate::blocking(move || database.abandon_now(&id)).await
+        hive_io::blocking(move || database.abandon_now(&id)).await
     }
 
     /// The same, on this thread.
     pub(crate) fn abandon_now(&self, id: &str) -> Result<()> {
         let statement = "UPDATE tasks SET work = 'null' WHERE id = ?";
         let done = self.connection.lock().execute(statement, [id]);
-        done.map(drop).map_err(|fault| failure(&self.folder, &fault))
+        done.map(drop).map_err(|fault| hive_io::sqlite::failure(&self.folder.join(FILE), &fault))
     }
 
     pub(crate) async fn conclude(&self, task: &Task) -> Result<()> {

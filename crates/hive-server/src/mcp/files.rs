@@ -16,7 +16,7 @@ const MAX_LISTED: usize = 1_000;
 const MAX_MENTIONED: usize = 30;
 
 pub(super) async fn list(work: PathBuf) -> Vec<Resource> {
-    let files = crate::blocking(move || folder::list(&work, MAX_LISTED)).await;
+    let files = hive_io::blocking(move || folder::list(&work, MAX_LISTED)).await;
     files.into_iter().map(|(path, size)| Resource::new(uri(&path), path).with_size(size)).collect()
 }
 

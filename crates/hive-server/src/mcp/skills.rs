@@ -95,7 +95,7 @@ impl Skills {
     /// `None` for a skill that a client would refuse, as one whose frontmatter Hive had to repair.
     async fn describe(&self, name: &str) -> Option<Skill> {
         let (bundle, name) = (self.bundle(name).await?, name.to_owned());
-        crate::blocking(move || {
+        hive_io::blocking(move || {
             let uri = |path: &str| {
                 format!("skill://{}", utf8_percent_encode(&format!("{name}/{path}"), ESCAPED))
             };

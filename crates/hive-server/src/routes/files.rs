@@ -46,10 +46,11 @@ pub(super) async fn upload(
     if matches!(name.as_str(), "" | "." | "..") || name.len() > 255 || name.contains(is_odd) {
         return Err(Failure::invalid("`name` must be a file's name, with no folder"));
     }
-    let upload = Upload { id: crate::random_hex::<8>()?, name: name.clone(), bytes: content.len() };
+    let upload =
+        Upload { id: hive_io::random_hex::<8>()?, name: name.clone(), bytes: content.len() };
     caller.audit("upload", &upload.id).await?;
     let place = caller.tenant.folder.join("uploads").join(&upload.id);
-    crate::blocking(move || {
+    hive_io::blocking(move || {
         folder::write(&place, &name, &content)
             .map_err(|cause| Error::io("write in", &place, &cause))
     })
@@ -88,7 +89,7 @@ pub(super) async fn output(
 
 /// As an attachment, so that no browser runs a page that a script wrote.
 async fn send(work: PathBuf, path: String) -> Answer<Response> {
-    let file = crate::blocking(move || folder::open(&work, &path))
+    let file = hive_io::blocking(move || folder::open(&work, &path))
         .await
         .map_err(|_| Failure::missing("file"))?;
     let headers = [

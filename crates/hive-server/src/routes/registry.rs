@@ -95,7 +95,7 @@ pub(super) async fn publish(
 
 async fn unpack(caller: &Caller, archive: Bytes) -> Answer<Release> {
     let folder = caller.app.database.folder.clone();
-    let file = crate::blocking(move || {
+    let file = hive_io::blocking(move || {
         let file = tempfile::NamedTempFile::new_in(&*folder)
             .and_then(|mut it| it.write_all(&archive).map(|()| it));
         file.map_err(|cause| Error::io("write in", &folder, &cause))
@@ -182,7 +182,7 @@ pub(super) async fn search(
         };
         json!({ "skills": skills.into_iter().map(skill).collect::<Value>() })
     };
-    Ok(Json(crate::blocking(search).await))
+    Ok(Json(hive_io::blocking(search).await))
 }
 
 /// Give the well-known index

@@ -175,5 +175,5 @@ async fn body_tokens(tenant: &Tenant, names: &[String]) -> usize {
     for name in names {
         skills.extend(tenant.hive.skill(name).await.ok());
     }
-    crate::blocking(move || skills.iter().map(|it| text::count_tokens(it.body())).sum()).await
+    hive_io::blocking(move || skills.iter().map(|it| text::count_tokens(it.body())).sum()).await
 }

@@ -99,7 +99,7 @@ pub(crate) async fn expire_hourly(app: &App) {
             .map(|(tenant, id)| app.tenant_folder(tenant).join("tasks").join(id))
             .collect();
         let tenants = app.tenant_folder("");
-        crate::blocking(move || {
+        hive_io::blocking(move || {
             let entries = |folder| std::fs::read_dir(folder).into_iter().flatten().flatten();
             let uploads = entries(tenants).flat_map(|it| entries(it.path().join("uploads")));
             let old = uploads.filter(|it| {

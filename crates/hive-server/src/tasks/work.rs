@@ -60,7 +60,7 @@ impl Work {
     /// Refuses what could not run.
     pub(crate) async fn job(&self, tenant: &Tenant, id: &str) -> Result<Job> {
         let (uploads, ids) = (tenant.folder.join("uploads"), self.files.clone());
-        let files = crate::blocking(move || {
+        let files = hive_io::blocking(move || {
             ids.iter().map(|id| upload(&uploads, id)).collect::<Result<Vec<_>>>()
         })
         .await?;
@@ -72,7 +72,7 @@ impl Work {
             || self.settings() != ModelSettings::default();
         match self.plan.clone() {
             Some(plan) if !is_run && !is_for_run => {
-                let plan = crate::blocking(|| Plan::from_value(plan)).await?;
+                let plan = hive_io::blocking(|| Plan::from_value(plan)).await?;
                 if !tenant.hive.plans().are_on_cluster() {
                     tenant.hive.plans().check(&plan).await?;
                 }
@@ -154,11 +154,11 @@ impl Job {
                 task.result = Some(with_relative_files(json!(outcome), folder).await);
                 return Ok(Some(outcome));
             }
-            Self::Plan(request) => cancel.unless_cancelled(plans.run(request)).await,
+            Self::Plan(request) => cancel.run_until_cancelled(plans.run(request)).await,
             Self::Ended(report) => Some(Ok(*report)),
             Self::Resume(nodes) => {
                 let approved: Vec<&str> = nodes.iter().map(String::as_str).collect();
-                cancel.unless_cancelled(plans.resume(&task.id, &approved)).await
+                cancel.run_until_cancelled(plans.resume(&task.id, &approved)).await
             }
         };
         let report = plan.transpose()?;

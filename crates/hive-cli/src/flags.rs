@@ -1,0 +1,39 @@
+//! The flags behind the settings that the library's messages name.
+
+use hive_facade::Setting;
+
+pub(crate) fn for_setting(setting: Setting<'_>) -> String {
+    let (flag, value) = match setting {
+        Setting::Model(value) => {
+            return format!("--model {value} (such as --model openai:gpt-5.6), with HIVE_MODEL");
+        }
+        Setting::Approval { skill, digest } => {
+            let skill = shlex::try_quote(skill).unwrap_or_default();
+            return format!("run `hive approve {skill} --digest {digest}`");
+        }
+        Setting::ApprovedStep("") => ("--approve", ""),
+        Setting::ApprovedStep(step) => return format!("--approve={step}"),
+        Setting::Intent(value) => ("--intent", value),
+        Setting::Param(value) => ("--param", value),
+        Setting::File(value) => ("--file", value),
+        Setting::Workdir(value) => ("--workdir", value),
+        Setting::Level(value) => ("--level", value),
+        Setting::Install(value) => ("--install", value),
+        Setting::Package(value) => ("--package", value),
+        Setting::AllowRead(value) => ("--allow-read", value),
+        Setting::AllowWrite(value) => ("--allow-write", value),
+        Setting::AllowEnv(value) => ("--allow-env", value),
+        Setting::AllowHost(value) => ("--allow-host", value),
+        Setting::AllowNet => ("--allow-net", ""),
+        Setting::TrustedKey => ("--key", ""),
+        Setting::Temporal => ("--temporal", ""),
+        Setting::Store => ("--store", ""),
+        Setting::ConfigFile => ("--config", ""),
+        Setting::DebugLog => ("--verbose", ""),
+        Setting::SkillNames => ("--skill", ""),
+        Setting::Force => ("--force", ""),
+        Setting::Global => ("--global", ""),
+        Setting::AcceptPermissions => ("--yes", ""),
+    };
+    if value.is_empty() { flag.into() } else { format!("{flag} {value}") }
+}

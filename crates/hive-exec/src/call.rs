@@ -1,0 +1,134 @@
+//! A script or a command that the policy lets its skills run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hive_core::{Admitted, Error, ErrorKind, Manifest, Result};
+use hive_sandbox::Limits;
+
+use crate::grants::Grants;
+use crate::{Approval, Runtime, Scripts, allowed_scripts, paths};
+
+/// What a caller wants run.
+#[derive(Default)]
+pub(crate) struct Call {
+    /// A script's path as it was given, or a command's line.
+    pub(crate) script: String,
+    pub(crate) args: Vec<String>,
+    pub(crate) stdin: String,
+    /// The script is a module, `args` names a function in it, and `stdin` holds its parameters.
+    pub(crate) is_module: bool,
+    /// Replaces the policy's cap, for output that a program reads.
+    pub(crate) max_output: Option<usize>,
+}
+
+pub(crate) struct CheckedCall {
+    pub(crate) call: Call,
+    /// The script's real path. A command has none.
+    pub(crate) script: Option<PathBuf>,
+    pub(crate) runtime: Runtime,
+    /// The skills that it can reach, each with its real folder. There is at least one.
+    pub(crate) skills: Vec<(Admitted, PathBuf)>,
+    pub(crate) grants: Grants,
+}
+
+impl CheckedCall {
+    /// It blocks.
+    pub(crate) fn script(scripts: &Scripts, skill: Admitted, call: Call) -> Result<Self> {
+        if !scripts.enabled {
+            return Err(scripts_are_off());
+        }
+        let (manifest, name) = (skill.skill().manifest(), &call.script);
+        let (path, folder) = (paths::in_skill(&skill, name)?, paths::real_folder(&skill)?);
+        if !allowed_scripts::allows(&skill, &folder, &path) {
+            return Err(refused(format!("`{name}` is not in the skill's `allowed-tools`"))
+                .with_hint(format!("it may run {}", manifest.allowed_scripts.join(", "))));
+        }
+        let runtime = Runtime::of_script(&path).ok_or_else(|| {
+            let known: Vec<String> = Runtime::ALL.iter().map(Runtime::to_string).collect();
+            Error::new(ErrorKind::InvalidInput, format!("`{name}` is not a script"))
+                .with_hint(format!("its extension or shebang must say {}", known.join(", ")))
+        })?;
+        if !allows(scripts, manifest, runtime) {
+            return Err(refused(format!("the runtime `{runtime}` is not allowed")).with_hint(
+                "see the host's `allowed_runtimes` and the skill's `scripts.runtimes`",
+            ));
+        }
+        let grants = scripts.grants.for_skill(manifest, scripts.level)?;
+        Ok(Self { call, script: Some(path), runtime, skills: vec![(skill, folder)], grants })
+    }
+
+    /// A shell line for those of the skills that take commands, with all their grants. It blocks.
+    pub(crate) fn command(scripts: &Scripts, active: &[Admitted], line: String) -> Result<Self> {
+        let (mut skills, mut grants) = (Vec::new(), Grants::default());
+        for skill in active.iter().filter(|skill| takes_commands(scripts, skill)) {
+            grants.extend(scripts.grants.for_skill(skill.skill().manifest(), scripts.level)?);
+            skills.push((skill.clone(), paths::real_folder(skill)?));
+        }
+        if skills.is_empty() {
+            return Err(refused("no active skill may run commands"));
+        }
+        let call = Call { script: line, ..Call::default() };
+        Ok(Self { call, script: None, runtime: Runtime::Shell, skills, grants })
+    }
+
+    pub(crate) fn skill(&self) -> &Admitted {
+        &self.skills[0].0
+    }
+
+    /// What must be approved first, if anything.
+    pub(crate) fn approval(&self, scripts: &Scripts) -> Option<Approval> {
+        let is_needed = scripts.require_approval || self.manifests().any(|it| it.settings.approval);
+        is_needed.then(|| Approval {
+            skill: self.skill().name().clone(),
+            command: [&self.call.script].into_iter().chain(&self.call.args).cloned().collect(),
+            stdin: self.call.stdin.clone(),
+            level: scripts.level,
+            grants: self.grants.describe(),
+        })
+    }
+
+    pub(crate) fn limits(&self, scripts: &Scripts) -> Limits {
+        let mut limits = scripts.limits;
+        let own =
+            self.manifests().filter_map(|it| it.settings.timeout_ms).map(Duration::from_millis);
+        limits.timeout = own.fold(limits.timeout, Duration::min);
+        limits.max_output = self.call.max_output.unwrap_or(limits.max_output);
+        limits
+    }
+
+    pub(crate) fn may_execute(&self) -> bool {
+        self.manifests().all(Manifest::may_execute)
+    }
+
+    pub(crate) fn allows(&self, scripts: &Scripts, runtime: Runtime) -> bool {
+        self.manifests().any(|manifest| allows(scripts, manifest, runtime))
+    }
+
+    pub(crate) fn manifests(&self) -> impl Iterator<Item = &Manifest> {
+        self.skills.iter().map(|(skill, _)| skill.skill().manifest())
+    }
+}
+
+pub(crate) fn takes_commands(scripts: &Scripts, skill: &Admitted) -> bool {
+    let manifest = skill.skill().manifest();
+    scripts.offers_commands()
+        && !allowed_scripts::is_narrowed(skill)
+        && manifest.may_execute()
+        && allows(scripts, manifest, Runtime::Shell)
+}
+
+pub(crate) fn allows(scripts: &Scripts, manifest: &Manifest, runtime: Runtime) -> bool {
+    let names_it = |names: &Vec<String>| names.iter().any(|name| name.parse() == Ok(runtime));
+    scripts.runtimes.as_ref().is_none_or(|allowed| allowed.contains(&runtime))
+        && manifest.settings.runtimes.as_ref().is_none_or(names_it)
+}
+
+pub(crate) fn scripts_are_off() -> Error {
+    refused("scripts are turned off")
+        .with_hint("set `scripts.enabled`; on a node, a policy may have turned them off")
+}
+
+fn refused(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Refused, message)
+}

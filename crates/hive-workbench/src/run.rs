@@ -1,0 +1,153 @@
+//! What the turns and the delegates of one request share.
+
+use std::sync::Arc;
+
+use hive_core::{Error, ErrorKind, Events, ModelSettings, Result, SkillSource};
+use hive_io::blocking;
+use hive_registry::View;
+use hive_route::prompt::IDLE_SHORTLIST_TOKENS;
+use hive_route::{Command, Listing, Route, Selection, count_tokens};
+use tokio::time::Instant;
+
+use crate::{Agent, Engine, Pool, Request, RunLimits, Stop, Warnings};
+
+/// More than any model's context holds.
+const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
+
+pub(crate) struct Run {
+    pub(crate) engine: Arc<Engine>,
+    /// The skills as they were when the run began.
+    pub(crate) skills: Arc<View>,
+    pub(crate) pool: Pool,
+    pub(crate) limits: RunLimits,
+    pub(crate) agent: Option<Arc<dyn Agent>>,
+    pub(crate) settings: ModelSettings,
+    pub(crate) system_prompt: Option<String>,
+    /// The names of the user's files, also those of a conversation's earlier turns.
+    pub(crate) attachments: Vec<String>,
+    pub(crate) stop: Stop,
+    pub(crate) events: Events,
+    pub(crate) warnings: Warnings,
+    pub(crate) is_streamed: bool,
+}
+
+impl Run {
+    /// Checks a request, and gives its conversation, if it has one, a work folder and the new files.
+    pub(crate) fn new(
+        engine: &Arc<Engine>,
+        skills: Arc<View>,
+        request: &mut Request,
+        events: Events,
+    ) -> Result<Self> {
+        if request.message.len() > MAX_MESSAGE_BYTES {
+            let message = format!("the message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
+            return Err(invalid(message).with_hint("pass long material as a file"));
+        }
+        let (options, settings) = (&engine.options, request.model_settings());
+        settings.check()?;
+        let mut attachments = request.file_names();
+        if let Some(history) = &mut request.history {
+            let folder = engine.conversation_folder(history)?;
+            request.workdir.get_or_insert(folder);
+            history.files.append(&mut attachments);
+            history.files.sort();
+            history.files.dedup();
+            attachments.clone_from(&history.files);
+        }
+
+        let mut limits = engine.limits();
+        limits.max_run_tokens =
+            request.max_run_tokens.into_iter().chain(limits.max_run_tokens).min();
+        if request.client_driven {
+            limits.eager = false;
+            limits.max_call_depth = 0;
+        }
+        let time =
+            request.run_timeout.map(|time| time.0).into_iter().chain(options.run_timeout).min();
+        let deadline = time.and_then(|time| Instant::now().checked_add(time));
+
+        let warnings = Warnings::default();
+        let (heard, own) = (warnings.clone(), request.events.clone());
+        let events = Events::new(move |event| {
+            heard.note(&event);
+            own.emit_copy(&event);
+            events.emit(event);
+        });
+        Ok(Self {
+            engine: Arc::clone(engine),
+            skills,
+            pool: engine.pool().clone(),
+            limits,
+            agent: options
+                .agents
+                .as_ref()
+                .map_or(Ok(None), |agents| agents.for_request(request))?,
+            settings,
+            system_prompt: request.system_prompt.take().or_else(|| options.system_prompt.clone()),
+            attachments,
+            stop: Stop { cancel: request.cancel.take(), deadline },
+            events: engine.pool().watch(events),
+            warnings,
+            is_streamed: false,
+        })
+    }
+
+    pub(crate) fn agent(&self) -> Result<&dyn Agent> {
+        self.agent.as_deref().ok_or_else(|| Error::new(ErrorKind::Config, "no model is named"))
+    }
+
+    /// Looks up what a [`Route`] needs, and no more, since a lazy catalog is read only on demand.
+    pub(crate) async fn route(&self, request: &Request, chooses_all: bool) -> Result<Route> {
+        let Request { message, skills, .. } = request;
+        let mut route = Route::new(message);
+        for name in skills {
+            route.demand(self.skills.require(name).await?)?;
+        }
+        if let Some(command) = Command::parse(message) {
+            match self.skills.find(command.name).await? {
+                Some(skill) => route.command(command, skill)?,
+                None => Route::check_unknown(command, &*self.skills.catalog().await?)?,
+            }
+        }
+        let mentions = hive_route::mentions(message);
+        if !mentions.is_empty() {
+            route.mention(&mentions, &*self.skills.catalog().await?);
+        }
+        if route.is_demanded() {
+            return Ok(route);
+        }
+        if chooses_all {
+            route.choose_all(&*self.skills.catalog().await?);
+            return Ok(route);
+        }
+        let RunLimits { max_activated_skills: cap, shortlist_skills, .. } = self.limits;
+        let mut matches = self.skills.search(message, cap.saturating_add(shortlist_skills)).await?;
+        matches.retain(|found| self.pool.lends(found.skill.name()));
+        route.choose(matches, cap);
+        Ok(route)
+    }
+
+    /// The same lines come up in run after run. Only new ones are counted, and off tokio's workers.
+    pub(crate) async fn shortlist(&self, selection: Selection, is_idle: bool) -> Vec<Listing> {
+        let RunLimits { shortlist_skills: skills, shortlist_tokens: mut tokens, .. } = self.limits;
+        if is_idle {
+            tokens = tokens.min(IDLE_SHORTLIST_TOKENS);
+        }
+        let mut has_new = false;
+        let lines = selection.shortlist(skills, tokens, |line| {
+            let known = self.engine.line_tokens.get(&line);
+            has_new |= known.is_none();
+            known.unwrap_or(0)
+        });
+        if !has_new {
+            return lines;
+        }
+        let known = self.engine.line_tokens.clone();
+        let count = move |line: String| known.get_with_by_ref(&line, || count_tokens(&line));
+        blocking(move || selection.shortlist(skills, tokens, count)).await
+    }
+}
+
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}
