@@ -136,7 +136,11 @@ impl Bundle {
             let path = spellings.min_by_key(|it| it != wanted)?;
             Some((path, self.read(path)?))
         });
-        found.fold(SkillFiles::new(folder), |files, (path, bytes)| files.with(path, bytes))
+        let mut files = SkillFiles::new(folder);
+        for (path, bytes) in found {
+            files = files.with(path, bytes);
+        }
+        files
     }
 
     /// Name by name, as a kernel does, since `..` after a link climbs from the link's target.

@@ -251,8 +251,11 @@ mod tests {
                 match conversation.next() {
                     Next::AskModel => {
                         prop_assert_eq!(results(&conversation.prompt(Vec::new()).messages), asked_for);
-                        let calls = 0..calls_by_step[steps];
-                        conversation.model_replied(calls.fold(Reply::say("text"), |it, _| it.and_call("t", json!({}))));
+                        let mut reply = Reply::say("text");
+                        for _ in 0..calls_by_step[steps] {
+                            reply = reply.and_call("t", json!({}));
+                        }
+                        conversation.model_replied(reply);
                         asked_for += calls_by_step[steps];
                         steps += 1;
                     }
@@ -276,7 +279,10 @@ mod tests {
         ) {
             let mut earlier = Vec::new();
             for (words, calls) in turns {
-                let reply = (0..calls).fold(Reply::say("ok"), |it, _| it.and_call("t", json!({})));
+                let mut reply = Reply::say("ok");
+                for _ in 0..calls {
+                    reply = reply.and_call("t", json!({}));
+                }
                 let results = reply.tool_calls.clone().into_iter().map(|it| Message::Tool(it, ToolReply::success("result")));
                 earlier.extend([Message::User("word ".repeat(words)), Message::Assistant(reply)].into_iter().chain(results));
             }

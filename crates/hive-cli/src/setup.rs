@@ -58,17 +58,23 @@ impl Setup {
         }
         let embedder = config.take_embedder();
         let scripts = approval::at_terminal(Scripts::on());
-        let builder = builder
+        let mut builder = builder
             .project_folder(project::folder())
             .on_event(report)
             .scripts(scripts)
             .config(&config);
-        let builder = common.follow.iter().fold(builder, Builder::follow);
-        let builder = keys.iter().fold(builder, Builder::trusted_key);
-        let builder = match common.skills.as_slice() {
-            [] => builder.default_skills(),
-            roots => roots.iter().fold(builder, Builder::skills),
-        };
+        if let Some(url) = &common.follow {
+            builder = builder.follow(url);
+        }
+        for key in keys {
+            builder = builder.trusted_key(key);
+        }
+        if common.skills.is_empty() {
+            builder = builder.default_skills();
+        }
+        for root in &common.skills {
+            builder = builder.skills(root);
+        }
         Ok(Self { config, builder, embedder })
     }
 
@@ -93,8 +99,10 @@ impl Setup {
                 Err(Error::new(ErrorKind::Config, "--embedder-url needs an embedder")
                     .with_hint("add --embedder PROVIDER:NAME"))
             }
-            (Some(spec), url) => {
-                let spec = url.iter().fold(spec, ModelSpec::base_url);
+            (Some(mut spec), url) => {
+                if let Some(url) = url {
+                    spec = spec.base_url(url);
+                }
                 Ok(Self { builder: self.builder.embedder(spec), ..self })
             }
         }
@@ -124,27 +132,45 @@ impl Setup {
             spec = spec.api(api);
         }
         let (spec, alias) = (spec.settings(settings), name.unwrap_or("default"));
-        let builder = self.builder.model("default", spec);
-        let builder = self
-            .config
-            .fallback(alias)
-            .into_iter()
-            .fold(builder, |it, other| it.fallback("default", other));
+        let mut builder = self.builder.model("default", spec);
+        if let Some(other) = self.config.fallback(alias) {
+            builder = builder.fallback("default", other);
+        }
         Ok(Self { builder, ..self })
     }
 
     pub(crate) fn scripts(self, flags: &ScriptFlags) -> Self {
         let adjust = |mut scripts: Scripts| {
-            scripts = flags.level.into_iter().fold(scripts, Scripts::level);
-            scripts = flags.timeout.into_iter().fold(scripts, Scripts::timeout);
-            scripts = flags.memory.into_iter().fold(scripts, Scripts::memory_mb);
-            scripts = flags.allow_read.iter().fold(scripts, Scripts::allow_read);
-            scripts = flags.allow_write.iter().fold(scripts, Scripts::allow_write);
-            scripts = flags.allow_env.iter().fold(scripts, Scripts::allow_env);
-            scripts = flags.allow_host.iter().fold(scripts, Scripts::allow_host);
-            scripts = flags.install.into_iter().fold(scripts, Scripts::install);
-            scripts = flags.backend.into_iter().fold(scripts, Scripts::backend);
-            scripts = flags.packages.iter().fold(scripts, |it, package| it.package("*", package));
+            if let Some(level) = flags.level {
+                scripts = scripts.level(level);
+            }
+            if let Some(timeout) = flags.timeout {
+                scripts = scripts.timeout(timeout);
+            }
+            if let Some(memory) = flags.memory {
+                scripts = scripts.memory_mb(memory);
+            }
+            for path in &flags.allow_read {
+                scripts = scripts.allow_read(path);
+            }
+            for path in &flags.allow_write {
+                scripts = scripts.allow_write(path);
+            }
+            for name in &flags.allow_env {
+                scripts = scripts.allow_env(name);
+            }
+            for host in &flags.allow_host {
+                scripts = scripts.allow_host(host);
+            }
+            if let Some(install) = flags.install {
+                scripts = scripts.install(install);
+            }
+            if let Some(backend) = flags.backend {
+                scripts = scripts.backend(backend);
+            }
+            for package in &flags.packages {
+                scripts = scripts.package("*", package);
+            }
             scripts = if flags.allow_commands { scripts.commands(true) } else { scripts };
             scripts = if flags.require_approval { scripts.require_approval(true) } else { scripts };
             if flags.allow_net { scripts.allow_net(true) } else { scripts }

@@ -68,5 +68,6 @@ pub(crate) fn unknown<'a>(
     known: impl IntoIterator<Item = &'a str>,
 ) -> Error {
     let error = Error::unknown(what, name, known);
-    error.hint().into_iter().fold(invalid(error.message()), Error::with_hint)
+    let fault = invalid(error.message());
+    if let Some(hint) = error.hint() { fault.with_hint(hint) } else { fault }
 }

@@ -43,12 +43,13 @@ impl Embedded {
 
     pub(crate) fn read(&self, folder: &Path, parser: &dyn Parser) -> SkillFiles {
         let skill = folder.strip_prefix(&self.folder).unwrap_or(folder);
-        parser.files().iter().fold(SkillFiles::new(folder), |files, name| {
-            match self.files.get(skill.join(name).as_path()) {
-                Some(bytes) => files.with(*name, *bytes),
-                None => files,
+        let mut files = SkillFiles::new(folder);
+        for name in parser.files() {
+            if let Some(bytes) = self.files.get(skill.join(name).as_path()) {
+                files = files.with(*name, *bytes);
             }
-        })
+        }
+        files
     }
 
     /// Writes each file that is missing or changed, so that a damaged cache mends itself.

@@ -167,10 +167,9 @@ impl Loader {
         if self.has_unsaved_records.swap(false, Ordering::Relaxed) {
             let records: Vec<_> = records.values().filter(|it| it.is_worth_saving()).collect();
             store::save(&folder.join(RECORDS_FILE), &records, &[]);
-            folder
-                .parent()
-                .into_iter()
-                .for_each(|indexes| store::prune(indexes, store::UNUSED_LIFE));
+            if let Some(indexes) = folder.parent() {
+                store::prune(indexes, store::UNUSED_LIFE);
+            }
         }
     }
 }

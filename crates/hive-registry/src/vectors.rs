@@ -95,9 +95,8 @@ impl Vectors {
     /// The error for vectors that cannot be compared, as when a server swaps a name's model.
     pub(crate) fn mismatch(&self) -> Error {
         let error = Error::new(ErrorKind::Model, "the embedding model's vectors differ in length");
-        self.folder.iter().fold(error, |error, folder| {
-            error.with_hint(format!("if the model has changed, remove {}", folder.display()))
-        })
+        let Some(folder) = &self.folder else { return error };
+        error.with_hint(format!("if the model has changed, remove {}", folder.display()))
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vector>> {

@@ -139,7 +139,9 @@ impl VectorIndex {
         let mut scores: Vec<f32> =
             self.skills.iter().map(|it| weight * similarity(it, vector, zero).1).collect();
         for hit in hits {
-            scores.get_mut(hit.document).into_iter().for_each(|score| *score += hit.score);
+            if let Some(score) = scores.get_mut(hit.document) {
+                *score += hit.score;
+            }
         }
         let ranked = best(&scores, limit);
         let Grades { sure, likely } = bm25::floors(self.skills.len());

@@ -96,12 +96,15 @@ impl RegistryClient {
             _ if status.is_client_error() => ErrorKind::Refused,
             _ => ErrorKind::Unavailable,
         };
-        let error = Error::new(
+        let mut error = Error::new(
             kind,
             answer["error"]["message"]
                 .as_str()
                 .map_or_else(|| format!("HTTP {status}"), str::to_owned),
         );
-        Err(answer["error"]["hint"].as_str().into_iter().fold(error, Error::with_hint))
+        if let Some(hint) = answer["error"]["hint"].as_str() {
+            error = error.with_hint(hint);
+        }
+        Err(error)
     }
 }

@@ -19,7 +19,9 @@ pub(crate) fn open(folder: &Path, path: &str) -> io::Result<std::fs::File> {
 pub(crate) fn write(folder: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
     std::fs::create_dir_all(folder)?;
     let (folder, path) = (Dir::open_ambient_dir(folder, ambient_authority())?, Path::new(path));
-    path.parent().into_iter().try_for_each(|parent| folder.create_dir_all(parent))?;
+    if let Some(parent) = path.parent() {
+        folder.create_dir_all(parent)?;
+    }
     let draft = format!(".hive-{}", hive_io::random_hex::<8>().map_err(io::Error::other)?);
     let written = folder.create(&draft)?.write_all(bytes);
     written

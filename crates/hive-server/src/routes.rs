@@ -91,11 +91,12 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
         (OpenApiRouter::new().routes(routes!(nodes::feed)), Some(Role::Node)),
         (index, None),
     ];
-    let open = OpenApiRouter::with_openapi(Api::openapi()).routes(routes!(operations::health));
-    let all = groups.into_iter().fold(open, |all, (mut group, role)| {
+    let mut all = OpenApiRouter::with_openapi(Api::openapi()).routes(routes!(operations::health));
+    for (mut group, role) in groups {
         describe_access(group.get_openapi_mut(), role.unwrap_or(Role::Node));
-        all.merge(group.route_layer(from_fn_with_state((Arc::clone(app), role), access::require)))
-    });
+        let access = from_fn_with_state((Arc::clone(app), role), access::require);
+        all = all.merge(group.route_layer(access));
+    }
     let (router, mut document) = all.split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);

@@ -173,7 +173,9 @@ fn bind<'a>(flow: &mut Flow<'a>, node: Node<'a>) -> Taint {
             flow.add(Slot::Variable { function: "", name: target.text() }, value);
         }
         "subscript" | "subscript_expression" => {
-            target.children().take(1).for_each(|it| flow.assign(it.text(), value - Taint::PATHS));
+            if let Some(object) = target.children().next() {
+                flow.assign(object.text(), value - Taint::PATHS);
+            }
         }
         kind => {
             let value = if kind == "object_pattern" { value - Taint::ENVIRONMENT } else { value };

@@ -17,7 +17,9 @@ fn statement<'a>(flow: &mut Flow<'a>, node: Node<'a>, stdin: Taint, whole: Node<
         "variable_assignment" | "for_statement" => {
             let values = node.children().filter(|it| it.role() == "value");
             let value = values.fold(Taint::NONE, |all, it| all | word(flow, it));
-            node.children().take(1).for_each(|name| flow.assign(name.text(), value));
+            if let Some(name) = node.children().next() {
+                flow.assign(name.text(), value);
+            }
             if let Some(body) = node.field("body") {
                 visit(flow, body);
             }

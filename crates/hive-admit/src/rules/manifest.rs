@@ -44,8 +44,11 @@ pub(super) fn check(bundle: &Bundle) -> (Option<Manifest>, Vec<Finding>) {
 fn parse<'a>(
     files: impl Iterator<Item = (&'a str, &'a [u8])>,
 ) -> (Option<Manifest>, Vec<Diagnostic>) {
-    let files = files.fold(SkillFiles::new("unnamed"), |all, (name, bytes)| all.with(name, bytes));
-    let (parsed, diagnostics) = StandardParser.parse(&files);
+    let mut skill = SkillFiles::new("unnamed");
+    for (name, bytes) in files {
+        skill = skill.with(name, bytes);
+    }
+    let (parsed, diagnostics) = StandardParser.parse(&skill);
     (parsed.map(|it| it.manifest), diagnostics)
 }
 

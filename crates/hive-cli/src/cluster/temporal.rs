@@ -43,9 +43,13 @@ pub(crate) async fn work(common: &Common, args: &Worker) -> Result<Verdict> {
         return Ok(Verdict::Success);
     }
     let hive = setup.build_and_warn().await?;
-    let worker = hive_temporal::Worker::new(temporal, hive.clone());
-    let worker = args.concurrency.into_iter().fold(worker, hive_temporal::Worker::concurrency);
-    let worker = args.drain.into_iter().fold(worker, hive_temporal::Worker::drain);
+    let mut worker = hive_temporal::Worker::new(temporal, hive.clone());
+    if let Some(concurrency) = args.concurrency {
+        worker = worker.concurrency(concurrency);
+    }
+    if let Some(drain) = args.drain {
+        worker = worker.drain(drain);
+    }
     say(json!({ "ready": true }), "The worker is ready.");
     let ended = Box::pin(worker.run(stop)).await;
     hive.close().await;

@@ -9,10 +9,16 @@ use crate::setup::Setup;
 
 pub(super) async fn discover(common: &Common, args: &Search) -> Result<Verdict> {
     let filters = &args.discovery;
-    let query =
-        filters.name.iter().fold(Query::from(args.query.clone().unwrap_or_default()), Query::name);
-    let query =
-        filters.intent.iter().fold(filters.tags.iter().fold(query, Query::tag), Query::intent);
+    let mut query = Query::from(args.query.clone().unwrap_or_default());
+    if let Some(name) = &filters.name {
+        query = query.name(name);
+    }
+    for tag in &filters.tags {
+        query = query.tag(tag);
+    }
+    if let Some(intent) = &filters.intent {
+        query = query.intent(intent);
+    }
     let hive = Setup::new(common)?.embedder(&args.embedder)?.build_and_warn().await?;
     let found = hive.screen(&query, hive.candidates(&query).await?, args.top).await?;
     if common.json {

@@ -26,9 +26,13 @@ pub(super) async fn exec(common: &Common, args: Exec) -> Result<Verdict> {
         Setup::new(common)?.scripts(&args.scripts).adjust(|builder| builder.on_event(listener));
     let hive = setup.build().await?;
     let stdin = if args.stdin == "-" { read_stdin().await? } else { args.stdin };
-    let call = ScriptCall::new(args.skill, args.script).args(args.args).stdin(stdin);
-    let call = args.scripts.files.iter().fold(call, ScriptCall::file);
-    let call = args.scripts.workdir.iter().fold(call, ScriptCall::workdir);
+    let mut call = ScriptCall::new(args.skill, args.script).args(args.args).stdin(stdin);
+    for file in &args.scripts.files {
+        call = call.file(file);
+    }
+    if let Some(workdir) = &args.scripts.workdir {
+        call = call.workdir(workdir);
+    }
     let report = tokio::select! {
     report = hive.exec(call) => report?,
     () = echo.reader_left.notified() => return Ok(Verdict::Success),

@@ -53,9 +53,13 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
     let plans = hive.plans();
     match command {
         Flow::Run { plan, dry_run, engine: Engine { scripts, .. } } => {
-            let request =
-                scripts.files.iter().fold(PlanRequest::new(Plan::read(plan)?), PlanRequest::file);
-            let request = scripts.workdir.iter().fold(request, PlanRequest::workdir);
+            let mut request = PlanRequest::new(Plan::read(plan)?);
+            for file in &scripts.files {
+                request = request.file(file);
+            }
+            if let Some(workdir) = &scripts.workdir {
+                request = request.workdir(workdir);
+            }
             if !dry_run {
                 return Ok(conclude(&follow(&plans, plans.run(request)).await?, json));
             }
@@ -213,7 +217,9 @@ fn conclude(report: &PlanReport, json: bool) -> Verdict {
             .collect()
     });
     name_files(&report.files);
-    report.run.error.iter().for_each(|it| console::note(format_args!("error: {it}")));
+    if let Some(error) = &report.run.error {
+        console::note(format_args!("error: {error}"));
+    }
     if report.run.status == PlanStatus::Interrupted {
         console::note(format_args!(
             "hint: it was stopped; `hive flow resume {id}` goes on with it"

@@ -87,13 +87,13 @@ fn show(change: &Change) {
         change.name
     ));
     if let Some(refusal) = &change.refusal {
-        change
-            .judgement
-            .iter()
-            .filter(|it| !it.allows())
-            .for_each(|it| show_findings(it.findings(), console::note));
+        if let Some(judgement) = change.judgement.as_ref().filter(|it| !it.allows()) {
+            show_findings(judgement.findings(), console::note);
+        }
         console::note(format_args!("error: {}", refusal.message()));
-        refusal.hint().into_iter().for_each(|hint| console::note(format_args!("hint: {hint}")));
+        if let Some(hint) = refusal.hint() {
+            console::note(format_args!("hint: {hint}"));
+        }
     }
 }
 

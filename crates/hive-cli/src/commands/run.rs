@@ -11,18 +11,24 @@ use crate::setup::Setup;
 use crate::{approval, files};
 
 pub(super) async fn run(common: &Common, args: Run) -> Result<Verdict> {
-    let request = request(
+    let mut request = request(
         &args.message.unwrap_or_default(),
         &args.named,
         &args.engine.scripts.files,
         &args.engine.scripts,
     );
-    let request = args.intent.into_iter().fold(request, Request::intent);
-    let request = args.params.into_iter().fold(request, |it, (key, text)| it.param_text(key, text));
+    if let Some(intent) = args.intent {
+        request = request.intent(intent);
+    }
+    for (key, text) in args.params {
+        request = request.param_text(key, text);
+    }
     let schema = args.output_schema.as_deref().map(files::read_json).transpose()?;
     // An answer that must be corrected is of no use to a reader.
     let may_stream = schema.is_none();
-    let request = schema.into_iter().fold(request, Request::output_schema);
+    if let Some(schema) = schema {
+        request = request.output_schema(schema);
+    }
 
     let hive = engine(common, &args.engine).await?;
     let outcome = answer(&hive, request, common, &args.turn, may_stream).await;
@@ -48,14 +54,20 @@ pub(super) async fn engine(common: &Common, flags: &Engine) -> Result<Hive> {
 /// Runs a request and, unless JSON is wanted, prints its answer. `None` if the reader left first.
 pub(super) async fn answer(
     hive: &Hive,
-    request: Request,
+    mut request: Request,
     common: &Common,
     flags: &TurnFlags,
     may_stream: bool,
 ) -> Result<Option<Outcome>> {
-    let request = flags.system.iter().fold(request, Request::system_prompt);
-    let request = flags.run_timeout.into_iter().fold(request, Request::run_timeout);
-    let request = flags.max_run_tokens.into_iter().fold(request, Request::max_run_tokens);
+    if let Some(system) = &flags.system {
+        request = request.system_prompt(system);
+    }
+    if let Some(timeout) = flags.run_timeout {
+        request = request.run_timeout(timeout);
+    }
+    if let Some(tokens) = flags.max_run_tokens {
+        request = request.max_run_tokens(tokens);
+    }
     let is_watched = std::io::stdout().is_terminal() && !common.json;
     let streams = flags.stream || is_watched && !flags.no_stream;
     let prints = may_stream && !common.json;
@@ -85,9 +97,17 @@ pub(super) fn request(
     files: &[PathBuf],
     flags: &ScriptFlags,
 ) -> Request {
-    let request = skills.iter().fold(Request::new(message).files_from("."), Request::skill);
-    let request = files.iter().fold(request, Request::file);
-    flags.workdir.iter().fold(request, Request::workdir)
+    let mut request = Request::new(message).files_from(".");
+    for skill in skills {
+        request = request.skill(skill);
+    }
+    for file in files {
+        request = request.file(file);
+    }
+    if let Some(workdir) = &flags.workdir {
+        request = request.workdir(workdir);
+    }
+    request
 }
 
 /// The outcome, unless the reader left before it came.

@@ -63,7 +63,9 @@ pub(super) async fn search(common: &Common, args: &Search) -> Result<Verdict> {
             skill.name(),
             brief(skill)
         ));
-        row.explanation.iter().for_each(|it| row.explain(it));
+        if let Some(explanation) = &row.explanation {
+            row.explain(explanation);
+        }
     }
     console::note(if activates { "* would be activated" } else { "No skill would be activated." });
     if args.explain && args.named.is_empty() {

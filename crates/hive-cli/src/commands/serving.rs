@@ -27,12 +27,24 @@ pub(super) async fn serve(common: &Common, args: &Serve) -> Result<Verdict> {
         .build_and_warn()
         .await?;
     let mut server = Server::new(hive).config(config).public_registry(args.public_registry);
-    server = token_from_environment().iter().fold(server, |it, secret| it.admin_token(secret));
-    server = store.into_iter().fold(server, Server::store);
-    server = args.hosts.iter().fold(server, |it, name| it.host(name));
-    server = args.rate.into_iter().fold(server, Server::rate);
-    server = args.max_tasks.into_iter().fold(server, Server::max_tasks);
-    server = args.drain.into_iter().fold(server, Server::drain);
+    if let Some(secret) = token_from_environment() {
+        server = server.admin_token(&secret);
+    }
+    if let Some(store) = store {
+        server = server.store(store);
+    }
+    for host in &args.hosts {
+        server = server.host(host);
+    }
+    if let Some(rate) = args.rate {
+        server = server.rate(rate);
+    }
+    if let Some(tasks) = args.max_tasks {
+        server = server.max_tasks(tasks);
+    }
+    if let Some(drain) = args.drain {
+        server = server.drain(drain);
+    }
 
     let server = server.bind(&args.listen).await?;
     let url = format!("http://{}", server.address());

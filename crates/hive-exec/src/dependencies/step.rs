@@ -66,13 +66,17 @@ impl Step {
 
         let mut limits = Limits::default();
         limits.timeout = scripts.install_timeout;
-        let policy = Policy::new(scripts.level).limits(limits).network(self.is_online);
-        let policy = self
-            .reads
-            .into_iter()
-            .chain(named_files)
-            .fold(policy.backend(scripts.backend), Policy::read);
-        let policy = self.writes.into_iter().fold(policy.write(home), Policy::write);
+        let mut policy = Policy::new(scripts.level)
+            .limits(limits)
+            .network(self.is_online)
+            .backend(scripts.backend)
+            .write(home);
+        for path in self.reads.into_iter().chain(named_files) {
+            policy = policy.read(path);
+        }
+        for path in self.writes {
+            policy = policy.write(path);
+        }
         let own = self.program.parent().map(Path::to_owned).into_iter().collect();
         let command = Command::new(&self.program, folder)
             .args(self.args)

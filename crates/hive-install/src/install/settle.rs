@@ -232,10 +232,10 @@ impl Installer {
         }
 
         // What this pushes out of the folder must be in the store.
-        for earlier in others.first().into_iter().filter(|it| !is_replaced(it)) {
-            self.at_hand(earlier).iter().try_for_each(|it| {
-                self.project.store().put(earlier.digest, earlier.name.as_str(), it)
-            })?;
+        if let Some(earlier) = others.first().filter(|it| !is_replaced(it))
+            && let Some(content) = self.at_hand(earlier)
+        {
+            self.project.store().put(earlier.digest, earlier.name.as_str(), &content)?;
         }
         self.project.store().put(entry.digest, entry.name.as_str(), bundle)?;
         if *reason != Reason::Locked {

@@ -112,7 +112,9 @@ impl Address {
                 format!("`{reference}` is no branch, tag or commit"),
             ));
         }
-        self.path.iter().try_for_each(|path| Bundle::check_path(path))?;
+        if let Some(path) = &self.path {
+            Bundle::check_path(path)?;
+        }
         Ok(self)
     }
 
@@ -239,8 +241,13 @@ pub(crate) fn shown(text: &str) -> String {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&shown(&self.source()))?;
-        self.reference.iter().try_for_each(|it| write!(f, "#{it}"))?;
-        self.path.iter().try_for_each(|it| write!(f, " ({it})"))
+        if let Some(reference) = &self.reference {
+            write!(f, "#{reference}")?;
+        }
+        if let Some(path) = &self.path {
+            write!(f, " ({path})")?;
+        }
+        Ok(())
     }
 }
 

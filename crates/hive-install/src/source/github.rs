@@ -42,7 +42,7 @@ impl Fetcher {
             let request = request
                 .header("accept", "application/vnd.github.text-match+json")
                 .header("x-github-api-version", "2022-11-28");
-            token.into_iter().fold(request, reqwest::RequestBuilder::bearer_auth)
+            if let Some(token) = token { request.bearer_auth(token) } else { request }
         });
         match response.await? {
             (StatusCode::OK, bytes) => {

@@ -51,7 +51,10 @@ async fn every_landlock_version_gives_the_same_denials() {
             &process::id().to_string(),
             socket.to_str().unwrap(),
         ]);
-        let policy = python.lines().fold(Policy::new(level).write(work.path()), Policy::read);
+        let mut policy = Policy::new(level).write(work.path());
+        for path in python.lines() {
+            policy = policy.read(path);
+        }
         let output = crate::run(command, policy).await.unwrap();
         assert!(output.succeeded(), "{}", output.stderr);
         output.stdout

@@ -53,7 +53,9 @@ impl Watchdog {
                 Some((_, Err(_))) | None => std::thread::sleep(patience),
             }
             if Instant::now() >= next_look && !self.group.is_over() {
-                self.excess(leader).into_iter().for_each(|reason| self.group.stop(reason));
+                if let Some(reason) = self.excess(leader) {
+                    self.group.stop(reason);
+                }
                 next_look = Instant::now() + INTERVAL;
             }
         }

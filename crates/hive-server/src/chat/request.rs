@@ -231,7 +231,10 @@ impl ChatRequest {
             None if self.tool_choice.is_null() => self.tools.as_deref().unwrap_or_default(),
             _ => return Err(Failure::invalid("`tool_choice` must be auto or none")),
         };
-        tools.iter().try_fold(request, |request, it| Ok(request.client_tool(tool(it)?)))
+        for function in tools {
+            request = request.client_tool(tool(function)?);
+        }
+        Ok(request)
     }
 }
 

@@ -22,7 +22,9 @@ const FILES: [(&str, &str, &str); 12] = [
 ];
 
 pub(super) fn router() -> Router {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, content)| {
-        router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], content)))
-    })
+    let mut router = Router::new();
+    for (path, kind, content) in FILES {
+        router = router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], content)));
+    }
+    router
 }

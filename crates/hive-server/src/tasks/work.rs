@@ -76,8 +76,11 @@ impl Work {
                 if !tenant.hive.plans().are_on_cluster() {
                     tenant.hive.plans().check(&plan).await?;
                 }
-                let request = PlanRequest::new(plan).id(id).workdir(tenant.work_folder(id));
-                Ok(Job::Plan(files.into_iter().fold(request, PlanRequest::file)))
+                let mut request = PlanRequest::new(plan).id(id).workdir(tenant.work_folder(id));
+                for file in files {
+                    request = request.file(file);
+                }
+                Ok(Job::Plan(request))
             }
             None if is_run => {
                 self.settings().check()?;
