@@ -133,8 +133,15 @@ pub struct PlanEvent {
 impl PlanEvent {
     /// An event about no step, with no time and no detail.
     pub fn new(run: &str, sequence: u64, kind: &str, text: String) -> Self {
-        let (time, node, detail) = Default::default();
-        Self { run: run.into(), sequence, time, kind: kind.into(), node, text, detail }
+        Self {
+            run: run.into(),
+            sequence,
+            time: String::new(),
+            kind: kind.into(),
+            node: None,
+            text,
+            detail: serde_json::Value::Null,
+        }
     }
 }
 

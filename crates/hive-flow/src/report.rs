@@ -157,8 +157,15 @@ impl PlanReport {
         output: impl Fn(&str) -> Result<Value>,
     ) -> Result<Self> {
         let steps = (0..plan.nodes().len()).map(|step| StepReport::new(plan, step)).collect();
-        let (outputs, root_causes, repairs, escalations) = Default::default();
-        let mut report = Self { run, outputs, root_causes, repairs, escalations, files, steps };
+        let mut report = Self {
+            run,
+            outputs: Map::new(),
+            root_causes: Vec::new(),
+            repairs: Vec::new(),
+            escalations: Vec::new(),
+            files,
+            steps,
+        };
         let mut digests = vec![None; report.steps.len()];
         for event in events {
             if let Some(step) = event.node().map(|it| plan.step(it)).transpose()? {
@@ -229,21 +236,23 @@ impl StepReport {
     fn follow(&mut self, event: &Event) {
         match event.clone() {
             Event::Started { attempt: number, skill, .. } => {
-                let (launched, checks, adapted, advice) = Default::default();
                 self.attempts.push(StepAttempt {
                     number,
                     skill,
-                    launched,
-                    checks,
-                    adapted,
-                    advice,
+                    launched: false,
+                    checks: Vec::new(),
+                    adapted: Vec::new(),
+                    advice: None,
                 });
                 if self.state == StepState::Waiting {
                     self.state = StepState::Unconfirmed;
                 }
             }
             Event::Ended { attempt, launched, adapted, .. } => {
-                self.change(attempt, |it| (it.launched, it.adapted) = (launched, adapted));
+                self.change(attempt, |it| {
+                    it.launched = launched;
+                    it.adapted = adapted;
+                });
             }
             Event::Advised { attempt, advice, .. } => {
                 self.change(attempt, |it| it.advice = Some(advice));
@@ -254,9 +263,13 @@ impl StepReport {
                 self.change(attempt, |it| it.checks.push(result));
             }
             Event::Accepted { attempt, .. } => {
-                (self.state, self.accepted) = (StepState::Done, Some(attempt));
+                self.state = StepState::Done;
+                self.accepted = Some(attempt);
             }
-            Event::Discarded { .. } => (self.state, self.accepted) = (StepState::Waiting, None),
+            Event::Discarded { .. } => {
+                self.state = StepState::Waiting;
+                self.accepted = None;
+            }
             Event::Escalated { .. } => self.state = StepState::Escalated,
             _ => {}
         }

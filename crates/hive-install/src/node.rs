@@ -124,7 +124,8 @@ impl Node {
                 pause = (pause * 2).min(LONGEST_PAUSE);
                 continue;
             }
-            (updates, pause) = (self.take_in(next).await, FIRST_PAUSE);
+            updates = self.take_in(next).await;
+            pause = FIRST_PAUSE;
             changed.notify_one();
         }
     }

@@ -46,7 +46,8 @@ impl Input {
                 *streaks = keys.filter_map(|(old, new)| Some((new, *streaks.get(&old)?))).collect();
             }
             Self::Attempted { attempt, .. } => {
-                (attempt.advice, attempt.adapted) = (None, Vec::new());
+                attempt.advice = None;
+                attempt.adapted = Vec::new();
                 for verdict in &mut attempt.verdicts {
                     if let Verdict::Falsified(failure) = verdict {
                         failure.evidence.clear();

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128};
 
 use crate::stamp::stamp;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) folder: PathBuf,
     /// The names, from the folder, of what was read or would be if it were there.
@@ -38,9 +38,7 @@ impl Record {
         files: Result<SkillFiles, Diagnostic>,
         parser: &dyn Parser,
     ) -> (Self, String) {
-        let (sources, stamp, digest, content, diagnostics) = Default::default();
-        let mut record =
-            Self { folder: folder.into(), sources, stamp, digest, content, diagnostics };
+        let mut record = Self { folder: folder.into(), ..Self::default() };
         let files = match files {
             Ok(files) => files,
             Err(fault) => return (Self { diagnostics: vec![fault], ..record }, String::new()),
@@ -64,8 +62,7 @@ impl Record {
         let digest = xxh3_128(format!("{}{manifest:?}{body}", folder.display()).as_bytes());
         let (path, body_hash) = (folder.join("SKILL.md"), xxh3_64(body.as_bytes()));
         let content = Some(Content { path, manifest: manifest.clone().into(), body_hash });
-        let (sources, stamp, diagnostics) = Default::default();
-        (Self { folder: folder.into(), sources, stamp, digest, content, diagnostics }, body.clone())
+        (Self { folder: folder.into(), digest, content, ..Self::default() }, body.clone())
     }
 
     /// Notes the state of the files that were read, and of these others, unless reading failed.

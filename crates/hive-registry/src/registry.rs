@@ -53,15 +53,14 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let (embedder, reload_every, projects, events) = Default::default();
         Self {
             matcher: Arc::new(Bm25),
-            embedder,
+            embedder: None,
             cache_size: 50,
             store_index: true,
-            reload_every,
-            projects,
-            events,
+            reload_every: None,
+            projects: Vec::new(),
+            events: Events::default(),
         }
     }
 }

@@ -83,7 +83,8 @@ impl Workspace {
                 own.registry =
                     (!roots.is_empty()).then(|| Arc::new(self.shared.beside(roots, &self.name)));
             }
-            (own.seen, own.members) = (Arc::downgrade(shared), members);
+            own.seen = Arc::downgrade(shared);
+            own.members = members;
         }
         Ok(own.registry.clone())
     }

@@ -60,7 +60,8 @@ pub(crate) fn for_each(text: &str, mut visit: impl FnMut(&str, Kind)) {
     while start < bytes.len() {
         let (mut end, mut classes) = (start, 0);
         while let Some(class @ 1..) = bytes.get(end).map(|&it| CLASSES[usize::from(it)]) {
-            (end, classes) = (end + 1, classes | class);
+            end += 1;
+            classes |= class;
         }
         match (classes, &text[start..end]) {
             (0, _) => {}

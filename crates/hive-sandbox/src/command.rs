@@ -25,8 +25,15 @@ pub struct Command {
 impl Command {
     /// The program at this path, run in this folder with no variables and an empty stdin.
     pub fn new(program: impl Into<PathBuf>, folder: impl Into<PathBuf>) -> Self {
-        let (args, env, stdin, secrets, listener) = Default::default();
-        Self { program: program.into(), args, folder: folder.into(), env, stdin, secrets, listener }
+        Self {
+            program: program.into(),
+            args: Vec::new(),
+            folder: folder.into(),
+            env: BTreeMap::new(),
+            stdin: Vec::new(),
+            secrets: Secrets::default(),
+            listener: None,
+        }
     }
 
     /// Adds an argument.

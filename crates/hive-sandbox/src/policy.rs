@@ -138,19 +138,17 @@ pub struct Policy {
 impl Policy {
     /// A policy with the default limits and no grants.
     pub fn new(level: Level) -> Self {
-        let (limits, read, write, hosts, backend) = Default::default();
-        let (network, execute, explores) = (false, true, false);
         Self {
             is_warm_process: false,
             level,
-            limits,
-            read,
-            write,
-            network,
-            hosts,
-            execute,
-            backend,
-            explores,
+            limits: Limits::default(),
+            read: Vec::new(),
+            write: Vec::new(),
+            network: false,
+            hosts: Vec::new(),
+            execute: true,
+            backend: Backend::default(),
+            explores: false,
         }
     }
 

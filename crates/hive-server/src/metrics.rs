@@ -19,10 +19,14 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub(crate) fn new() -> Self {
-        let (requests, tasks, running, tokens) = Default::default();
-        let (task_seconds, registry) =
-            (Histogram::new(exponential_buckets(0.01, 4.0, 9)), Registry::with_prefix("hive"));
-        let mut it = Self { requests, tasks, running, task_seconds, tokens, registry };
+        let mut it = Self {
+            requests: Family::default(),
+            tasks: Family::default(),
+            running: Gauge::default(),
+            task_seconds: Histogram::new(exponential_buckets(0.01, 4.0, 9)),
+            tokens: Family::default(),
+            registry: Registry::with_prefix("hive"),
+        };
         it.registry.register("http_requests", "Requests, by route and status", it.requests.clone());
         it.registry.register("tasks", "Ended tasks, by kind and status", it.tasks.clone());
         it.registry.register("tasks_running", "Tasks in flight", it.running.clone());

@@ -48,8 +48,11 @@ pub(crate) enum PublishResult {
 
 impl Registry {
     pub(crate) fn new(store: &Store, workspace: &str) -> Self {
-        let (known, latest) = Default::default();
-        Self { store: store.under("registry").under(workspace), known, latest }
+        Self {
+            store: store.under("registry").under(workspace),
+            known: Mutex::default(),
+            latest: watch::Sender::default(),
+        }
     }
 
     /// The archive comes first, so that no record names one that is not there.

@@ -41,13 +41,12 @@ pub struct Listening {
 impl Server {
     /// A server for an engine that is not itself a workspace. It keeps its records in that engine's home.
     pub fn new(hive: Hive) -> Self {
-        let (config, admin_hash, hosts, is_registry_public) = Default::default();
         Self {
             hive,
-            config,
-            admin_hash,
-            hosts,
-            is_registry_public,
+            config: Config::default(),
+            admin_hash: None,
+            hosts: Vec::new(),
+            is_registry_public: false,
             rate: 1000,
             max_tasks: 512,
             drain: Duration::from_secs(25),

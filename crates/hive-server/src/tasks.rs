@@ -144,7 +144,8 @@ fn launch(
             return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, message));
         };
         let ended = ended.map_err(Failure::from).inspect_err(|failure| {
-            (task.status, task.error) = (Status::Failed, Some(json!(failure.error)));
+            task.status = Status::Failed;
+task.error = Some(json!(failure.error));
         });
         task.warnings = warnings.take();
         let usage = *spent.lock();

@@ -88,20 +88,19 @@ impl<'a> Flow<'a> {
         quoted_at: Option<usize>,
         writable: &'a [String],
     ) -> Self {
-        let (slots, imports, downloads, credential_read, findings) = Default::default();
         Self {
             file,
             quoted_at,
             writable,
-            slots,
+            slots: HashMap::new(),
             function: "",
-            imports,
-            downloads,
+            imports: HashMap::new(),
+            downloads: HashSet::new(),
             last_opened: None,
             has_learned: false,
             uses_network: false,
-            credential_read,
-            findings,
+            credential_read: None,
+            findings: Vec::new(),
         }
     }
 

@@ -36,14 +36,13 @@ impl Step {
         program: &Path,
         reads: impl IntoIterator<Item = PathBuf>,
     ) -> Self {
-        let (args, writes, variables) = Default::default();
         Self {
             name,
             program: program.into(),
-            args,
+            args: Vec::new(),
             reads: reads.into_iter().collect(),
-            writes,
-            variables,
+            writes: Vec::new(),
+            variables: Vec::new(),
             is_online: true,
         }
     }

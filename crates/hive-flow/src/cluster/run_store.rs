@@ -39,8 +39,13 @@ struct Envelope<T> {
 
 impl RunStore {
     pub(crate) fn new(store: Store, values: Values, blobs: Blobs) -> Arc<Self> {
-        let (sent, turn) = Default::default();
-        Arc::new(Self { store, values, blobs, sent, turn })
+        Arc::new(Self {
+            store,
+            values,
+            blobs,
+            sent: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
+        })
     }
 
     /// A run's part of a store. A worker looks only in its own workspace's.

@@ -168,7 +168,8 @@ impl Recorded {
         let kind = kind.as_ref().and_then(|it| it.as_str()).unwrap_or_default();
         let mut event = PlanEvent::new(run, self.sequence.into(), kind, self.event.to_string());
         event.time.clone_from(&self.time);
-        (event.node, event.detail) = (self.event.node().map(str::to_owned), detail);
+        event.node = self.event.node().map(str::to_owned);
+        event.detail = detail;
         event
     }
 }

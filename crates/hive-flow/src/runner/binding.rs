@@ -74,7 +74,8 @@ impl StepRunner {
         let mut others = Vec::new();
         if fallback.is_some() {
             let mut variant = own.clone();
-            (variant.model, variant.role) = (fallback, Role::Variant);
+            variant.model = fallback;
+            variant.role = Role::Variant;
             others.push(variant);
         }
         for listed in self.listed(node).await?.unwrap_or_default() {
@@ -284,9 +285,11 @@ fn intent_offer(
 ) -> Result<StepCandidate> {
     let intent = skill.skill().manifest().require_intent(intent)?;
     let mut offer = StepCandidate::new(role);
-    (offer.skill, offer.digest) = (Some(asked), skill.digest().into());
+    offer.skill = Some(asked);
+    offer.digest = skill.digest().into();
     offer.version.clone_from(&skill.skill().manifest().version);
     offer.repeatable = intent.effect != Effect::Effectful;
-    (offer.params, offer.returns) = (Some(intent.params.clone()), intent.returns.clone());
+    offer.params = Some(intent.params.clone());
+    offer.returns.clone_from(&intent.returns);
     Ok(offer)
 }

@@ -98,7 +98,8 @@ impl Discovery {
             parts.health = rounded(
                 WEIGHTS.health * local.and_then(|it| *health.get(it.name())?).unwrap_or(0.5),
             );
-            (*score, *verdict) = (parts.total(), judgement.map(|it| it.verdict()));
+            *score = parts.total();
+            *verdict = judgement.map(|it| it.verdict());
         }
         screened.sort_by(|a, b| b.score.total_cmp(&a.score));
         screened.truncate(limit);

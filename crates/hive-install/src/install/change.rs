@@ -48,36 +48,31 @@ pub enum Action {
 
 impl Change {
     pub(super) fn new(entry: &Entry, action: Action) -> Self {
-        let (path, new_permissions, judgement, refusal) = Default::default();
-        let (name, version, source) =
-            (entry.name.clone(), entry.version.clone(), Some(crate::source::shown(&entry.source)));
         Self {
-            name,
-            version,
+            name: entry.name.clone(),
+            version: entry.version.clone(),
             action,
-            source,
+            source: Some(crate::source::shown(&entry.source)),
             digest: Some(entry.digest),
-            path,
-            new_permissions,
-            judgement,
-            refusal,
+            path: None,
+            new_permissions: Vec::new(),
+            judgement: None,
+            refusal: None,
         }
     }
 
     /// The removal of a folder that the lock file does not list.
     pub(super) fn foreign(name: SkillName) -> Self {
-        let (version, source, digest, path, new_permissions, judgement, refusal) =
-            Default::default();
         Self {
             name,
-            version,
+            version: None,
             action: Action::Removed,
-            source,
-            digest,
-            path,
-            new_permissions,
-            judgement,
-            refusal,
+            source: None,
+            digest: None,
+            path: None,
+            new_permissions: Vec::new(),
+            judgement: None,
+            refusal: None,
         }
     }
 

@@ -72,9 +72,14 @@ impl<'a> Transaction<'a> {
     /// Waits for any other install in the project.
     pub(super) fn begin(project: &'a Project) -> Result<Self> {
         let exclusive = document::lock_folder(&project.base())?;
-        let ((before, lock, folders), placed) = (Default::default(), Placed::read(project)?);
-        let mut transaction =
-            Self { project, before, placed, lock, folders, _exclusive: exclusive };
+        let mut transaction = Self {
+            project,
+            before: Lock::default(),
+            placed: Placed::read(project)?,
+            lock: Lock::default(),
+            folders: BTreeSet::new(),
+            _exclusive: exclusive,
+        };
         if let Some(mut journal) = document::read::<Journal>(&project.journal())? {
             // A folder that is no longer as it was has been swapped already, or edited since.
             journal.swaps.retain(|it| {

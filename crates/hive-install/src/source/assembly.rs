@@ -53,8 +53,16 @@ impl<'f, 'a> Assembly<'f, 'a> {
         let own = files.below(folder).filter(|(_, inside)| keep(inside) && is_packaged(inside));
         let plan = own.map(|(path, inside)| (inside.to_owned(), path)).collect();
         let name = if folder.is_empty() { name } else { folder };
-        let (content, flaws) = Default::default();
-        Self { files, folder, name, plan, content, bytes: 0, steps: 0, flaws }
+        Self {
+            files,
+            folder,
+            name,
+            plan,
+            content: BTreeMap::new(),
+            bytes: 0,
+            steps: 0,
+            flaws: Flaws::default(),
+        }
     }
 
     /// Has a copy of its target take the place of each link that leaves the skill, or of every link.

@@ -95,10 +95,15 @@ impl Repository {
         })?;
         let commit = String::from_utf8_lossy(&commit).trim().to_owned();
         let listing = git(&["ls-tree", "-r", "-l", "-z", &commit]).await?;
-        let (blobs, submodules, misnamed, fetched_submodules) = Default::default();
-        let url = url.to_owned();
-        let mut repository =
-            Self { folder, url, commit, blobs, submodules, misnamed, fetched_submodules };
+        let mut repository = Self {
+            folder,
+            url: url.to_owned(),
+            commit,
+            blobs: BTreeMap::new(),
+            submodules: BTreeMap::new(),
+            misnamed: Vec::new(),
+            fetched_submodules: AtomicUsize::new(0),
+        };
         let prefix = prefix.to_owned();
         hive_io::blocking(move || repository.list(&prefix, &listing).map(|()| repository)).await
     }
@@ -121,8 +126,12 @@ impl Repository {
         let mut urls = submodule::urls(&self.settings(&format!("{prefix}{}", submodule::FILE))?);
         for (name, commit) in commits {
             let url = urls.remove(&name).unwrap_or_else(|| "with no URL".into());
-            let (is_needed, fetched) = Default::default();
-            let submodule = Submodule { url, commit, is_needed, fetched };
+            let submodule = Submodule {
+                url,
+                commit,
+                is_needed: AtomicBool::new(false),
+                fetched: OnceLock::new(),
+            };
             self.submodules.insert(format!("{prefix}{name}"), submodule);
         }
         Ok(())

@@ -118,9 +118,11 @@ impl Entry {
     fn offers(&self, index: &Url, has_schema: bool) -> Option<Vec<RemoteSkill>> {
         let offer = |release: &Release, parts| {
             let mut manifest = Manifest::new(self.name.clone(), &self.description);
-            (manifest.version, manifest.tags) = (release.version.clone(), self.tags.clone());
+            manifest.version.clone_from(&release.version);
+            manifest.tags.clone_from(&self.tags);
             let mut offer = RemoteSkill::new(manifest, parts);
-            (offer.intents, offer.is_yanked) = (self.intents.clone(), release.yanked);
+            offer.intents.clone_from(&self.intents);
+            offer.is_yanked = release.yanked;
             offer
         };
         if !has_schema {

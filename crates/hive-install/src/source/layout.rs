@@ -46,8 +46,14 @@ impl<'f, 'a> Layout<'f, 'a> {
             Some(path) => as_prefix(&files.resolve(path).unwrap_or_else(|| path.into())),
             None => wrapper(files).into(),
         };
-        let (plugins, absent, notes) = Default::default();
-        let mut layout = Self { files, top, plugins, unlisted: 0, absent, notes };
+        let mut layout = Self {
+            files,
+            top,
+            plugins: Vec::new(),
+            unlisted: 0,
+            absent: Vec::new(),
+            notes: Vec::new(),
+        };
         for (folder, manifest) in layout.manifests(plugin::MANIFEST)?.iter().rev() {
             layout.plugins.push(Plugin::of_manifest(folder, manifest));
         }

@@ -202,7 +202,8 @@ impl Machine {
         self.is_wary |= !steps.is_empty();
         for &step in &steps {
             let state = &mut self.steps[step];
-            (state.current, state.halt) = (None, None);
+            state.current = None;
+            state.halt = None;
             state.forget_findings();
             self.emit(Event::Discarded { node: self.name(step) });
         }
@@ -212,7 +213,8 @@ impl Machine {
                 held.order.mode == Mode::Rehearse && held.attempt.failures().count() == 0;
             let state = &mut self.steps[step];
             state.assembly = Some(held.order.assembly.clone());
-            (state.current, state.halt) = ((!is_cleared).then_some(held), None);
+            state.current = (!is_cleared).then_some(held);
+            state.halt = None;
             state.forget_findings();
             if state.is_accepted {
                 self.announce_accepted(step);

@@ -70,7 +70,8 @@ impl Machine {
             self.in_flight.clear();
             self.settle(vec![repair.step]);
         }
-        (self.casting, self.streaks) = (casting, streaks);
+        self.casting = casting;
+        self.streaks = streaks;
         let before = self.status.replace(PlanStatus::Running);
         self.emit(Event::Began { resumed: before.is_some() });
         for (step, state) in self.steps.iter_mut().enumerate() {
@@ -123,7 +124,8 @@ impl Machine {
             let unreleased = parents().filter(|it| !it.is_released).count();
             let unaccepted = parents().filter(|it| !it.is_accepted).count();
             let state = &mut self.steps[step];
-            (state.unreleased_parents, state.unaccepted_parents) = (unreleased, unaccepted);
+            state.unreleased_parents = unreleased;
+            state.unaccepted_parents = unaccepted;
             state.is_demanded = false;
             state.forget_findings();
         }

@@ -167,7 +167,8 @@ impl Record {
     /// As much as routing needs before the skill is fetched.
     pub(crate) fn manifest(&self) -> Manifest {
         let mut manifest = Manifest::new(self.name.clone(), &self.description);
-        (manifest.version, manifest.tags) = (Some(self.version.clone()), self.tags.clone());
+        manifest.version = Some(self.version.clone());
+        manifest.tags.clone_from(&self.tags);
         manifest.intents.clone_from(&self.intents);
         manifest
     }

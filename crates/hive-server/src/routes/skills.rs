@@ -77,9 +77,10 @@ pub(super) async fn show(
     let versions: Vec<_> = versions.filter_map(|it| it.manifest().version.as_ref()).collect();
     let active = hive.skill(&name).await?;
     let mut document = json!(active.skill().manifest());
-    (document["body"], document["files"]) = (active.body().into(), active.files().into());
-    (document["versions"], document["judgement"]) =
-        (json!(versions), json!(hive.judgement(&name).await?));
+    document["body"] = active.body().into();
+    document["files"] = active.files().into();
+    document["versions"] = json!(versions);
+    document["judgement"] = json!(hive.judgement(&name).await?);
     Ok(Json(document))
 }
 

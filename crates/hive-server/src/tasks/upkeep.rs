@@ -28,11 +28,12 @@ pub(crate) async fn recover(app: &Arc<App>) -> Result<()> {
             Ok(None) => {
                 let message =
                     "the server stopped, and this task could not safely run again unasked";
-                (task.status, task.error) =
-                    (Status::Interrupted, Some(json!({ "message": message })));
+                task.status = Status::Interrupted;
+                task.error = Some(json!({ "message": message }));
             }
             Err(Failure { error, .. }) => {
-                (task.status, task.error) = (Status::Failed, Some(json!(error)));
+                task.status = Status::Failed;
+                task.error = Some(json!(error));
             }
         }
         app.database.conclude(&task).await?;

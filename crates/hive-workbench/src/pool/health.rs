@@ -39,7 +39,8 @@ impl Health {
         self.calls += 1;
         self.recent = self.recent << 1 | u64::from(conduct == UseResult::Succeeded);
         if conduct == UseResult::Succeeded {
-            (self.failures, self.breaches) = (0, 0);
+            self.failures = 0;
+            self.breaches = 0;
         }
     }
 
@@ -65,7 +66,9 @@ impl Health {
     }
 
     pub(super) fn pardon(&mut self) {
-        (self.failures, self.breaches, self.retirement) = (0, 0, None);
+        self.failures = 0;
+        self.breaches = 0;
+        self.retirement = None;
     }
 
     pub(super) fn retired(&self, now: Instant) -> Option<&str> {
