@@ -42,11 +42,11 @@ impl Executor {
     /// The same executor, with no more than the cap allows.
     #[must_use]
     pub fn capped_by(&self, policy_cap: &PolicyCap) -> Self {
-        self.under(policy_cap.lower(self.machine.scripts.clone()))
+        self.with_checked_policy(policy_cap.lower(self.machine.scripts.clone()))
     }
 
     /// The same executor under a policy that has been checked.
-    pub(crate) fn under(&self, scripts: Scripts) -> Self {
+    pub(crate) fn with_checked_policy(&self, scripts: Scripts) -> Self {
         let (toolchain, cache) = (Arc::clone(&self.machine.toolchain), self.machine.cache.clone());
         Self {
             machine: Arc::new(Machine { scripts, toolchain, cache }),

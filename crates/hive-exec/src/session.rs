@@ -90,17 +90,17 @@ impl Session {
             scripts
         };
         let runner = (scripts.new_runner)();
-        let executor = Arc::new(self.executor.under(scripts));
+        let executor = Arc::new(self.executor.with_checked_policy(scripts));
         Ok(Self { executor, events, runner, ..self.clone() })
     }
 
     pub(crate) fn report_use(&self, skill: &Admitted, status: Status, succeeded: bool) {
-        let conduct = match status {
+        let result = match status {
             Status::Exited if succeeded => UseResult::Succeeded,
             Status::Exited => UseResult::Failed,
             _ => UseResult::BrokeLimit,
         };
-        self.events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct });
+        self.events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct: result });
     }
 
     /// Cleans up, and gives the files that the session made or changed in the work folder.

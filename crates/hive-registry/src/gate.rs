@@ -47,22 +47,25 @@ impl Loader {
     ) -> Result<Admitted> {
         let copy = kept.as_ref().map(|it| it.copy.skill().path().to_owned());
         let key = (skill.path().to_owned(), copy, self.finder.workspace.clone());
-        if let Some(pass) = self.passes.get(&key).await {
+        if let Some(cached) = self.cached_admissions.get(&key).await {
             if let Some(admitted) =
-                blocking(move || pass.holds().then(|| pass.admitted.clone())).await
+                blocking(move || cached.holds().then(|| cached.admitted.clone())).await
             {
                 return Ok(admitted);
             }
-            self.passes.invalidate(&key).await;
+            self.cached_admissions.invalidate(&key).await;
         }
         let loader = Arc::clone(&self);
-        let pass = self
-            .passes
-            .try_get_with(key, blocking(move || loader.pass(&skill, kept.as_deref()).map(Arc::new)))
+        let cached = self
+            .cached_admissions
+            .try_get_with(
+                key,
+                blocking(move || loader.admit_uncached(&skill, kept.as_deref()).map(Arc::new)),
+            )
             .await;
         // The cache evicts only when it is told to or now and then, and its size is a promise.
-        self.passes.run_pending_tasks().await;
-        Ok(pass.map_err(Arc::unwrap_or_clone)?.admitted.clone())
+        self.cached_admissions.run_pending_tasks().await;
+        Ok(cached.map_err(Arc::unwrap_or_clone)?.admitted.clone())
     }
 
     /// The judgement on a skill, and then those on the paths that it links to.
@@ -90,7 +93,7 @@ impl Loader {
         installed.unwrap_or_else(|| Provenance { origin: self.finder.origin(skill), pin: None })
     }
 
-    fn pass(&self, skill: &Skill, kept: Option<&Version>) -> Result<CachedAdmission> {
+    fn admit_uncached(&self, skill: &Skill, kept: Option<&Version>) -> Result<CachedAdmission> {
         tracing::debug!(skill = %skill.name(), "loading a body");
         let Examined { active, judgement, links, fingerprint, version } =
             self.examine(skill, kept)?;

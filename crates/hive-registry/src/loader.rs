@@ -38,7 +38,8 @@ pub(crate) struct Loader {
     /// Those whose lock files tell which skills were installed.
     pub(crate) projects: Arc<[Project]>,
     /// By path, kept copy and workspace, on which a skill's links depend.
-    pub(crate) passes: Cache<(PathBuf, Option<PathBuf>, Option<String>), Arc<CachedAdmission>>,
+    pub(crate) cached_admissions:
+        Cache<(PathBuf, Option<PathBuf>, Option<String>), Arc<CachedAdmission>>,
     pub(crate) latest_words: Mutex<Option<Arc<LexicalIndex>>>,
     pub(crate) has_unsaved_records: AtomicBool,
 }

@@ -84,7 +84,7 @@ impl Registry {
             keeps_versions: reload_every.is_some(),
             admission,
             projects: projects.into(),
-            passes: Cache::builder()
+            cached_admissions: Cache::builder()
                 .max_capacity(cache_size)
                 .eviction_policy(EvictionPolicy::lru())
                 .build(),
@@ -98,20 +98,20 @@ impl Registry {
     }
 
     /// A registry of a workspace's few skills, with this one's settings and cache of bodies.
-    pub(crate) fn beside(&self, roots: Vec<Root>, workspace: &str) -> Self {
+    pub(crate) fn for_workspace(&self, roots: Vec<Root>, workspace: &str) -> Self {
         let shared = &*self.loader;
         let loader = Loader {
             finder: Finder::new(roots, Arc::clone(&shared.finder.parser))
                 .workspace(Some(workspace.into())),
             matcher: Arc::clone(&shared.matcher),
-            vectors: shared.vectors.as_ref().map(|it| Arc::new(it.beside())),
+            vectors: shared.vectors.as_ref().map(|it| Arc::new(it.for_workspace())),
             events: shared.events.clone(),
             stored: None,
             copies: shared.copies.clone(),
             keeps_versions: shared.keeps_versions,
             admission: shared.admission.clone(),
             projects: Arc::clone(&shared.projects),
-            passes: shared.passes.clone(),
+            cached_admissions: shared.cached_admissions.clone(),
             latest_words: None.into(),
             has_unsaved_records: false.into(),
         };
@@ -136,10 +136,14 @@ impl Registry {
 
     /// Lets go of a skill's body, which is read again when it is next needed.
     pub async fn forget(&self, skill: &Skill) {
-        for (key, _) in
-            self.loader.passes.iter().filter(|(key, _)| key.0 == skill.path()).collect::<Vec<_>>()
+        for (key, _) in self
+            .loader
+            .cached_admissions
+            .iter()
+            .filter(|(key, _)| key.0 == skill.path())
+            .collect::<Vec<_>>()
         {
-            self.loader.passes.invalidate(&*key).await;
+            self.loader.cached_admissions.invalidate(&*key).await;
         }
     }
 
@@ -166,7 +170,7 @@ impl Registry {
 
     /// Looks for added, edited and removed skills now. Snapshots already taken do not change.
     pub async fn reload(&self) -> Result<()> {
-        self.loader.passes.invalidate_all();
+        self.loader.cached_admissions.invalidate_all();
         if self.current().snapshot.inventory.initialized() {
             self.loader.refresh_mirrors(true).await;
         }

@@ -36,7 +36,7 @@ impl Vectors {
     }
 
     /// The same model and caches, for other skills.
-    pub(crate) fn beside(&self) -> Self {
+    pub(crate) fn for_workspace(&self) -> Self {
         let (embedder, folder, queries) =
             (Arc::clone(&self.embedder), self.folder.clone(), self.queries.clone());
         Self { embedder, folder, current: Mutex::default(), queries }

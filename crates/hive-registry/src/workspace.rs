@@ -80,8 +80,8 @@ impl Workspace {
                             .map(|(folder, origin)| Root::optional(folder).with_origin(*origin)),
                     )
                     .collect();
-                own.registry =
-                    (!roots.is_empty()).then(|| Arc::new(self.shared.beside(roots, &self.name)));
+                own.registry = (!roots.is_empty())
+                    .then(|| Arc::new(self.shared.for_workspace(roots, &self.name)));
             }
             own.seen = Arc::downgrade(shared);
             own.members = members;

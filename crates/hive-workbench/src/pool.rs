@@ -112,11 +112,11 @@ impl Pool {
         let (pool, blamed) = (self.clone(), Mutex::new(HashSet::new()));
         Events::new(move |event| {
             let own = if let Event::Delegated { inner, .. } = &event { inner } else { &event };
-            let retired = if let Event::SkillUsed { skill, conduct } = own {
+            let retired = if let Event::SkillUsed { skill, conduct: result } = own {
                 // One model that keeps getting its arguments wrong must not retire a skill for all.
-                let is_strike = *conduct != UseResult::Succeeded
-                    && blamed.lock().insert((skill.clone(), *conduct as u8));
-                pool.record(skill, *conduct, is_strike)
+                let is_strike = *result != UseResult::Succeeded
+                    && blamed.lock().insert((skill.clone(), *result as u8));
+                pool.record(skill, *result, is_strike)
             } else {
                 None
             };
@@ -174,10 +174,10 @@ impl Pool {
         Self(Arc::new(PoolState { entries: Mutex::new(refused.collect()), ..PoolState::default() }))
     }
 
-    fn record(&self, skill: &SkillName, conduct: UseResult, is_strike: bool) -> Option<Event> {
+    fn record(&self, skill: &SkillName, result: UseResult, is_strike: bool) -> Option<Event> {
         let reason = self.change(skill, |entry| {
-            entry.health.record(conduct);
-            is_strike.then(|| entry.health.strike(conduct, self.0.retirement, Instant::now()))?
+            entry.health.record(result);
+            is_strike.then(|| entry.health.strike(result, self.0.retirement, Instant::now()))?
         })?;
         Some(Event::SkillRetired { skill: skill.clone(), reason })
     }

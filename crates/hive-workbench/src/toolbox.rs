@@ -139,12 +139,12 @@ impl Tool for Counted {
 
     async fn call(&self, arguments: Value) -> Result<ToolReply> {
         let reply = self.tool.call(arguments).await;
-        let conduct = if reply.as_ref().is_ok_and(|it| !it.failed) {
+        let result = if reply.as_ref().is_ok_and(|it| !it.failed) {
             UseResult::Succeeded
         } else {
             UseResult::Failed
         };
-        self.events.emit(Event::SkillUsed { skill: self.skill.clone(), conduct });
+        self.events.emit(Event::SkillUsed { skill: self.skill.clone(), conduct: result });
         reply
     }
 

@@ -167,7 +167,7 @@ impl Turn {
     /// A failed tool call has been counted already, and the host's limits are no fault of a skill's.
     fn report_use(&self, outcome: &Outcome) {
         let Some(skill) = self.own_skill() else { return };
-        let conduct = match outcome.ending() {
+        let result = match outcome.ending() {
             Ending::Answered if outcome.tool_calls().iter().all(|call| !call.failed) => {
                 UseResult::Succeeded
             }
@@ -176,6 +176,6 @@ impl Turn {
             }
             _ => return,
         };
-        self.run().events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct });
+        self.run().events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct: result });
     }
 }

@@ -35,10 +35,10 @@ pub(super) struct Health {
 }
 
 impl Health {
-    pub(super) fn record(&mut self, conduct: UseResult) {
+    pub(super) fn record(&mut self, result: UseResult) {
         self.calls += 1;
-        self.recent = self.recent << 1 | u64::from(conduct == UseResult::Succeeded);
-        if conduct == UseResult::Succeeded {
+        self.recent = self.recent << 1 | u64::from(result == UseResult::Succeeded);
+        if result == UseResult::Succeeded {
             self.failures = 0;
             self.breaches = 0;
         }
@@ -47,11 +47,11 @@ impl Health {
     /// Counts a bad run, and says why if that retires the skill.
     pub(super) fn strike(
         &mut self,
-        conduct: UseResult,
+        result: UseResult,
         rules: Retirement,
         now: Instant,
     ) -> Option<String> {
-        let (count, most, deed) = match conduct {
+        let (count, most, deed) = match result {
             UseResult::BrokeLimit => (&mut self.breaches, rules.breaches, "broke its limits"),
             _ => (&mut self.failures, rules.failures, "failed"),
         };
