@@ -1,5 +1,9 @@
-//! Decides whether a skill may be used: scan rules, signatures and verdicts, over bytes that are
-//! handed in. It does no I/O.
+//! Decides whether a skill may be used, from bytes that are handed in. It does no I/O.
+//!
+//! A [`Bundle`] holds all the files of one skill. A [`Policy`] scans it with Hive's rules and any
+//! [`Rule`] of the host's, and gives a [`Finding`] for each thing that they flag. It then weighs
+//! the findings, the skill's [`Origin`] and any signature by a [`TrustedKey`]. The result is a
+//! [`Judgement`], whose [`Verdict`] holds only for the content with that [`Digest`].
 //!
 //! ```
 //! use std::time::SystemTime;

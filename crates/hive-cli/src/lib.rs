@@ -1,4 +1,9 @@
 //! The `hive` program: arguments and rendering. To embed Hive, use `hive-facade`.
+//!
+//! [`main()`] is the only public item. It parses the arguments and runs one command, most often on
+//! a [`Hive`](hive_facade::Hive) built from the configuration and the flags. The command prints
+//! text or JSON. An [`Error`] is printed once, with its hint, and its [`ErrorKind`] decides the
+//! exit status.
 
 mod approval;
 mod args;

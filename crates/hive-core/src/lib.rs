@@ -1,5 +1,11 @@
 //! The types, events and traits that Hive's crates share. It does no I/O.
 //!
+//! A [`Parser`] reads a skill's files into a [`Manifest`], and a [`SkillSource`] lists each
+//! [`Skill`] in a [`Catalog`]. A [`Matcher`] ranks the skills for a request, and only one that is
+//! [`Admitted`] can be run. A [`Model`] answers a [`Prompt`] with a [`Reply`], which may call a
+//! [`Tool`]. A run publishes each [`Event`] to its [`Events`], and ends in an [`Outcome`] or an
+//! [`Error`].
+//!
 //! ```
 //! use hive_core::{Manifest, SkillName, VersionRange};
 //!

@@ -1,5 +1,9 @@
-//! A sentence embedding model that runs on this machine's CPU: a BERT in the format of
-//! Sentence Transformers, from a folder or from the Hugging Face hub.
+//! A sentence embedding model that runs on the local CPU.
+//!
+//! [`LocalEmbedder`] loads a BERT in the format of Sentence Transformers, [from a
+//! folder](LocalEmbedder::from_folder) or [from the Hugging Face hub](LocalEmbedder::from_hub). It
+//! implements [`Embedder`], through which Hive compares the meaning of a request with that of each
+//! skill.
 //!
 //! ```no_run
 //! use hive_embed::LocalEmbedder;

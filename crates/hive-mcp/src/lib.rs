@@ -1,4 +1,9 @@
-//! The tools and skills of MCP servers, over stdio or streamable HTTP, behind `hive-core`'s traits.
+//! The tools and skills of MCP servers, behind `hive-core`'s traits.
+//!
+//! An [`McpServer`] says how to reach a server, over stdio or streamable HTTP. An [`McpClient`]
+//! connects to it when it is first needed, and again if the connection is lost. The client offers
+//! the server's tools as a [`ToolServer`](hive_core::ToolServer), and its skills as a
+//! [`Remote`](hive_core::Remote).
 //!
 //! ```no_run
 //! use hive_mcp::hive_core::ToolServer;

@@ -1,6 +1,10 @@
 //! Reads SKILL.md, `x-hive` and skill.json as people write them. It does no I/O.
 //!
-//! [`StandardParser`] is lenient, for loading; [`validate`] holds a skill to the specification.
+//! [`StandardParser`] turns a skill's [`SkillFiles`](hive_core::SkillFiles) into a
+//! [`Manifest`](hive_core::Manifest) and a body. It is lenient, for loading, and gives a
+//! [`Diagnostic`](hive_core::Diagnostic) where the author should act. [`validate()`] holds the same
+//! files to the specification. [`read_document`] and [`from_yaml`] read other JSON and YAML files,
+//! and report faults in the same way.
 //!
 //! ```
 //! use hive_parse::StandardParser;

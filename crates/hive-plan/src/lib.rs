@@ -1,8 +1,9 @@
 //! Plans, their checks, and the decisions that repair them. It does no I/O.
 //!
-//! A driver reads a [`Plan`], finds the skills of its [`Bindings`], and feeds a [`Machine`]. For each
-//! [`AttemptRequest`] that comes back, it runs a step under an [`Checker`] and hands in the [`Attempt`]. The same
-//! inputs always give the same decisions, so a run is resumed by replaying them.
+//! A driver reads a [`Plan`], finds the skills of its [`Bindings`], and feeds a [`Machine`]. For
+//! each [`AttemptRequest`] that comes back, it runs a step under a [`Checker`] and hands in the
+//! [`Attempt`]. The same inputs always give the same decisions, so a run is resumed by replaying
+//! them.
 //!
 //! ```
 //! let plan = hive_plan::Plan::from_value(serde_json::json!({ "nodes": [

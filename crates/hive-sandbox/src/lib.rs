@@ -1,5 +1,10 @@
 //! Runs a command under the operating system's confinement. It knows nothing of skills.
 //!
+//! A [`Command`] says what to run. A [`Policy`] says what it may read, write and reach, at which
+//! [`Level`] and within which [`Limits`]. [`run()`] takes both and gives an [`Output`], in which
+//! the command's [`Secrets`] are masked. A [`WarmProcess`] keeps a confined program running, so
+//! that it can answer many requests.
+//!
 //! ```no_run
 //! use hive_sandbox::{Command, Level, Policy};
 //!

@@ -1,5 +1,10 @@
 //! Hive as a service: an MCP server, an HTTP gateway, a registry and a dashboard.
 //!
+//! A [`Server`] holds a [`Hive`](hive_facade::Hive) and the settings for HTTP. Binding it to a port
+//! gives a [`Listening`], which serves until it is told to stop. [`Tokens`] keeps each bearer
+//! [`Token`], which gives its holder a [`Role`] in one workspace. A [`RegistryClient`] changes the
+//! registry of a running server, and [`serve_mcp`] serves MCP on stdin and stdout.
+//!
 //! ```no_run
 //! # async fn example(hive: hive_facade::Hive, stop: impl Future<Output = ()>) -> hive_facade::Result<()> {
 //! let server = hive_server::Server::new(hive).admin_token("a long secret").bind("127.0.0.1:7878").await?;

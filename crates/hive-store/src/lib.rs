@@ -1,5 +1,10 @@
 //! A folder or a bucket that several machines share.
 //!
+//! A [`Store`] keeps objects by key. [`Store::open`] takes the address of a folder or, with the
+//! feature `s3`, of a bucket, and [`Store::under`] narrows a store to one prefix. [`Store::put`]
+//! replaces an object, while [`Store::create`] lets only one of many writers win, so machines can
+//! agree without a lock.
+//!
 //! ```
 //! #[tokio::main]
 //! async fn main() -> Result<(), Box<dyn std::error::Error>> {

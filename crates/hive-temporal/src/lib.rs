@@ -1,4 +1,9 @@
-//! Runs Hive's plans on Temporal. `hive-plan`'s machine is the workflow, and attempts are activities.
+//! Runs Hive's plans on Temporal.
+//!
+//! The workflow is `hive-plan`'s machine, and each attempt is an activity. [`Temporal`] joins a
+//! Temporal server to the store that its workers share, and an engine that has it as its cluster
+//! submits plans there. A [`Worker`] runs them with its own engine's skills, models and policy.
+//! [`replay`] checks that this version of Hive can replay a recorded history.
 //!
 //! ```no_run
 //! # async fn example(stop: impl Future<Output = ()>) -> hive_facade::Result<()> {
