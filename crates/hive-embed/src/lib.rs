@@ -1,9 +1,8 @@
 //! A sentence embedding model that runs on the local CPU.
 //!
-//! [`LocalEmbedder`] loads a BERT in the format of Sentence Transformers, [from a
-//! folder](LocalEmbedder::from_folder) or [from the Hugging Face hub](LocalEmbedder::from_hub). It
-//! implements [`Embedder`], through which Hive compares the meaning of a request with that of each
-//! skill.
+//! [`LocalEmbedder`] loads a BERT in the format of Sentence Transformers, either
+//! [from a folder](LocalEmbedder::from_folder) or [from the Hugging Face hub](LocalEmbedder::from_hub).
+//! It implements [`Embedder`], through which Hive compares a request with each skill by meaning.
 //!
 //! ```no_run
 //! use hive_embed::LocalEmbedder;

@@ -136,14 +136,9 @@ impl Registry {
 
     /// Lets go of a skill's body, which is read again when it is next needed.
     pub async fn forget(&self, skill: &Skill) {
-        for (key, _) in self
-            .loader
-            .cached_admissions
-            .iter()
-            .filter(|(key, _)| key.0 == skill.path())
-            .collect::<Vec<_>>()
-        {
-            self.loader.cached_admissions.invalidate(&*key).await;
+        let cache = &self.loader.cached_admissions;
+        for (key, _) in cache.iter().filter(|(key, _)| key.0 == skill.path()).collect::<Vec<_>>() {
+            cache.invalidate(&*key).await;
         }
     }
 

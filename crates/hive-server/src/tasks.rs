@@ -145,7 +145,7 @@ fn launch(
         };
         let ended = ended.map_err(Failure::from).inspect_err(|failure| {
             task.status = Status::Failed;
-task.error = Some(json!(failure.error));
+            task.error = Some(json!(failure.error));
         });
         task.warnings = warnings.take();
         let usage = *spent.lock();
