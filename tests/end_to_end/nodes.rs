@@ -276,4 +276,16 @@ async fn an_embedded_node_judges_what_its_registry_has_let_through() {
         node.exec(ScriptCall::new("risky", "run.sh")).await.unwrap_err().message(),
         "is denied",
     );
+
+    // What outlives the engine's handle still hears of a new policy.
+    let installer = node.installer();
+    drop(node);
+    assert!(installer.approve("pots", None).await.is_ok());
+    registry.set_policy("all", "deny_skills: [pots]").expect(0, "set the policy");
+    let is_denied = async {
+        while installer.approve("pots", None).await.is_ok() {
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(std::time::Duration::from_secs(30), is_denied).await.unwrap();
 }

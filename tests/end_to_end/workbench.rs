@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hive_facade::models::{Reply, ScriptedModel, Usage};
 use hive_facade::tools::Tool;
 use hive_facade::{History, Request};
 use serde_json::{Value, json};
@@ -98,4 +99,19 @@ fn mcp_serves_forked_skills_and_eager_loading_but_no_upstream_tool() {
         "unknown intent",
     );
     assert_has(call("s__again", json!({})), "no such tool");
+}
+
+#[tokio::test]
+async fn each_message_has_its_own_budget_for_delegates() {
+    let world = with_skills();
+    let dear = Reply::say("Planned").with_usage(Usage::new(5000, 0, 0));
+    let model = ScriptedModel::new([dear.clone(), dear]);
+    let builder = world.builder().max_run_tokens(5000).custom_model("default", model);
+    let bench = builder.build().await.unwrap().workbench("plan a trip").await.unwrap();
+    let tools = bench.fixed_tools();
+    let plan = |place| call(&tools, "call_skill", json!({ "skill": "planner", "message": place }));
+    assert_eq!(plan("Rome").await, "Planned");
+    assert_has(plan("Oslo").await, "would pass the budget");
+    bench.route("plan another trip").await.unwrap();
+    assert_eq!(plan("Oslo").await, "Planned");
 }

@@ -75,8 +75,13 @@ impl Conversation {
         self.transcript.prompt(tools)
     }
 
+    pub(crate) fn cost(&mut self, tools: &[ToolSpec]) -> u64 {
+        self.transcript.cost(tools) as u64
+    }
+
     /// Makes the prompt smaller after the model has refused it, if anything can go.
     pub(crate) fn shrink(&mut self, tools: &[ToolSpec]) -> bool {
+        self.transcript.recount();
         let before = self.transcript.tokens(tools);
         self.rules.context_tokens = before / 3 * 2;
         self.transcript.fit(tools, self.rules.context_tokens);

@@ -96,11 +96,11 @@ impl ModelLoop {
             }
             match conversation.next() {
                 Next::AskModel => {
-                    let mut prompt = next_prompt(turn, conversation).await;
+                    let prompt = next_prompt(turn, conversation).await;
                     let mut reserved = 0;
                     if let Some(most) = turn.limits().max_run_tokens {
-                        (reserved, prompt) =
-                            blocking(|| (hive_route::prompt_tokens(&prompt) as u64, prompt)).await;
+                        let tools = prompt.tools.clone();
+                        reserved = off_workers(conversation, move |copy| copy.cost(&tools)).await;
                         if let Err(out_of_tokens) = self.budget.reserve(reserved, most) {
                             return Ok(*out_of_tokens);
                         }
@@ -121,7 +121,7 @@ impl ModelLoop {
                 Next::RunTools(calls) => {
                     run_tools(turn, &calls, conversation).await?;
                     let left: Vec<_> =
-                        calls.into_iter().filter(|call| turn.is_clients(&call.name)).collect();
+                        calls.into_iter().filter(|call| turn.is_client_tool(&call.name)).collect();
                     if !left.is_empty() {
                         let outcome =
                             Outcome::new(Mode::Model, Ending::NeedsTools, conversation.last_text());
@@ -162,7 +162,7 @@ async fn run_tools(turn: &Turn, calls: &[ToolCall], conversation: &mut Conversat
     let is_parallel = turn.are_parallel(calls);
     let width = turn.limits().max_parallel_calls.max(1);
     let positions: Vec<usize> =
-        (0..calls.len()).filter(|at| !turn.is_clients(&calls[*at].name)).collect();
+        (0..calls.len()).filter(|at| !turn.is_client_tool(&calls[*at].name)).collect();
     let groups = positions.chunk_by(|a, b| is_parallel[*a] && is_parallel[*b]);
     for group in groups.map(<[_]>::to_vec).collect::<Vec<_>>() {
         let run = |at: usize| turn.call(&calls[at]).map_ok(move |reply| (at, reply));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hive_core::{Embedder, Error, ErrorKind, Model, Result};
-use hive_workbench::{Agent, Agents, ModelRequest, Request};
+use hive_workbench::{Agent, AgentFactory, ModelRequest, Request};
 
 use crate::budget::Budget;
 use crate::driver::ModelLoop;
@@ -40,7 +40,7 @@ struct NamedModel {
     spec: Option<ModelSpec>,
 }
 
-/// A host's models, by alias. As [`Agents`] it gives each request Hive's own loop.
+/// A host's models, by alias. As [`AgentFactory`] it gives each request Hive's own loop.
 pub struct Models {
     named: BTreeMap<String, NamedModel>,
     fallbacks: BTreeMap<String, String>,
@@ -203,7 +203,7 @@ impl Models {
     }
 }
 
-impl Agents for Models {
+impl AgentFactory for Models {
     fn for_request(&self, request: &Request) -> Result<Option<Arc<dyn Agent>>> {
         let Some(main) = self.main(request)? else { return Ok(None) };
         // With no aliases, no skill can move a caller's run to a model that the host pays for.

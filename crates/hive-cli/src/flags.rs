@@ -4,14 +4,15 @@ use hive_facade::Setting;
 
 pub(crate) fn for_setting(setting: Setting<'_>) -> String {
     let (flag, value) = match setting {
-        Setting::Model(value) => {
-            return format!("--model {value} (such as --model openai:gpt-5.6), with HIVE_MODEL");
+        Setting::Model => {
+            return "--model PROVIDER:NAME (such as --model openai:gpt-5.6), with HIVE_MODEL"
+                .into();
         }
         Setting::Approval { skill, digest } => {
             let skill = shlex::try_quote(skill).unwrap_or_default();
             return format!("run `hive approve {skill} --digest {digest}`");
         }
-        Setting::ApprovedStep("") => ("--approve", ""),
+        Setting::ApprovedStep("") | Setting::ApprovedRelease => ("--approve", ""),
         Setting::ApprovedStep(step) => return format!("--approve={step}"),
         Setting::Intent(value) => ("--intent", value),
         Setting::Param(value) => ("--param", value),
@@ -30,6 +31,9 @@ pub(crate) fn for_setting(setting: Setting<'_>) -> String {
         Setting::Store => ("--store", ""),
         Setting::ConfigFile => ("--config", ""),
         Setting::DebugLog => ("--verbose", ""),
+        Setting::ServerHost(value) => ("--host", value),
+        Setting::ServerAddress(value) => ("--listen", value),
+        Setting::TokenName => ("--name", ""),
         Setting::SkillNames => ("--skill", ""),
         Setting::Force => ("--force", ""),
         Setting::Global => ("--global", ""),

@@ -10,7 +10,7 @@ static NAMES: OnceLock<fn(Setting<'_>) -> String> = OnceLock::new();
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is the setting of that name")]
 pub enum Setting<'a> {
-    Model(&'a str),
+    Model,
     Intent(&'a str),
     Param(&'a str),
     File(&'a str),
@@ -31,6 +31,11 @@ pub enum Setting<'a> {
     /// A configuration that is trusted in full.
     ConfigFile,
     DebugLog,
+    ServerHost(&'a str),
+    ServerAddress(&'a str),
+    TokenName,
+    /// Publishing a skill in spite of its verdict.
+    ApprovedRelease,
     /// The skills to install from a source.
     SkillNames,
     Force,
@@ -56,7 +61,7 @@ impl fmt::Display for Setting<'_> {
             return f.write_str(&name(*self));
         }
         let (key, value) = match *self {
-            Self::Model(value) => ("model", value),
+            Self::Model => ("Builder::model", ""),
             Self::Intent(value) => ("intent", value),
             Self::Param(value) => ("params", value),
             Self::File(value) => ("files", value),
@@ -69,12 +74,16 @@ impl fmt::Display for Setting<'_> {
             Self::AllowEnv(value) => ("scripts.allow_env", value),
             Self::AllowHost(value) => ("scripts.allow_hosts", value),
             Self::AllowNet => ("scripts.allow_net", ""),
-            Self::TrustedKey => ("trusted_key", ""),
+            Self::TrustedKey => ("Builder::trusted_key", ""),
             Self::Temporal => ("temporal", ""),
             Self::Store => ("store", ""),
             Self::ApprovedStep(value) => ("approved", value),
             Self::ConfigFile => ("Config::read", ""),
             Self::DebugLog => return f.write_str("the log"),
+            Self::ServerHost(value) => ("host", value),
+            Self::ServerAddress(value) => ("listen", value),
+            Self::TokenName => ("name", ""),
+            Self::ApprovedRelease => ("approve", ""),
             Self::SkillNames => ("names", ""),
             Self::Force => ("force", ""),
             Self::Global => ("global", ""),

@@ -55,6 +55,7 @@ pub struct Builder {
     trusted_keys: Vec<PathBuf>,
     registries: Vec<String>,
     remotes: BTreeMap<String, Arc<dyn hive_core::Remote>>,
+    #[cfg_attr(not(feature = "install"), expect(dead_code, reason = "only searches use it"))]
     pub(crate) github: Option<String>,
     /// A registry's URL and, unless it is in the environment, its token.
     followed: Option<(String, Option<String>)>,

@@ -124,7 +124,7 @@ impl Config {
         self.settings.temporal.as_deref()
     }
 
-    /// The address of a [`Store`](crate::cluster::Store), for the host to open.
+    /// The address of a store, for the host to open.
     pub fn store(&self) -> Option<&str> {
         self.settings.store.as_deref()
     }
@@ -186,6 +186,10 @@ impl Config {
             }
         }
         config.layers = layers;
+        if !cfg!(feature = "mcp") && !config.settings.mcp.is_empty() {
+            return Err(Error::new(ErrorKind::Config, "this build has no MCP client")
+                .with_hint("turn on the feature `mcp`, or take out that key"));
+        }
         match workspace.filter(|name| with_base && !workspaces.iter().any(|known| known == name)) {
             Some(name) if workspaces.is_empty() => Err(Error::unknown("workspace", name, [])
                 .with_hint("declare it under `workspaces` in hive.yaml")),

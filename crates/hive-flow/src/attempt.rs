@@ -24,7 +24,7 @@ const MAX_ADVICE_CHARACTERS: usize = 2_000;
 /// What all the attempts of a run share.
 pub(crate) struct AttemptContext<'a> {
     pub(crate) plan: Arc<Plan>,
-    pub(crate) casting: Arc<Bindings>,
+    pub(crate) bindings: Arc<Bindings>,
     pub(crate) runner: &'a StepRunner,
     pub(crate) schemas: Schemas,
     pub(crate) values: Values,
@@ -82,13 +82,13 @@ impl AttemptContext<'_> {
         let keep = move || {
             let value = values.put(&output)?;
             let raw = if masked_raw == output { value.clone() } else { values.put(&masked_raw)? };
-            let product = StepOutput { value, raw, layer };
+            let step_output = StepOutput { value, raw, layer };
             if tracks_use {
-                record_use(&values.log, step, &product, used)?;
+                record_use(&values.log, step, &step_output, used)?;
             }
-            Ok::<_, Error>(product)
+            Ok::<_, Error>(step_output)
         };
-        attempt.product = Some(blocking(keep).await?);
+        attempt.step_output = Some(blocking(keep).await?);
         Ok(attempt)
     }
 
@@ -185,9 +185,9 @@ impl AttemptContext<'_> {
         mut params: Value,
         folder: &Path,
     ) -> Result<Option<Value>> {
-        let (node, offer) = (self.node(order), &*order.assembly.offer);
+        let (node, candidate) = (self.node(order), &*order.step_config.candidate);
         let unwritable = |cause| Error::io("write in", folder, &cause);
-        let files = file_parameters(offer.params.as_ref());
+        let files = file_parameters(candidate.params.as_ref());
         for name in &files {
             if let Some(file) = message::lend(&params[name], folder).map_err(unwritable)? {
                 params[name] = file.into();
@@ -212,7 +212,7 @@ impl AttemptContext<'_> {
             let message = message::compose(node, &params, folder).map_err(unwritable)?;
             Task::Message(message, node.returns.as_ref())
         };
-        let result = self.perform(offer, task, folder).await;
+        let result = self.perform(candidate, task, folder).await;
         checker.attempt.launched = matches!(result, Ok(_) | Err(StepError::Failed(_)));
         let stage = folder.to_string_lossy();
         match result {
@@ -236,10 +236,10 @@ impl AttemptContext<'_> {
         kind: Kind,
         value: Value,
     ) -> Result<Value> {
-        let assembly = &order.assembly;
+        let step_config = &order.step_config;
         let (schema, adapter) = match kind {
-            Kind::Pre => (assembly.offer.params.as_ref(), &assembly.input),
-            _ => (self.casting.returns(&self.plan, order.step), &assembly.output),
+            Kind::Pre => (step_config.candidate.params.as_ref(), &step_config.input),
+            _ => (self.bindings.returns(&self.plan, order.step), &step_config.output),
         };
         let compiled = self.schemas.get(schema)?;
         let judge = |checker: &mut Checker<'_>, value| match kind {
@@ -247,7 +247,8 @@ impl AttemptContext<'_> {
             _ => checker.after(value, compiled.as_deref()),
         };
         let value = judge(checker, value);
-        let (Some(Adapter::Skill(offer)), Some(fault)) = (adapter, checker.complaint(kind)) else {
+        let (Some(Adapter::Skill(candidate)), Some(fault)) = (adapter, checker.complaint(kind))
+        else {
             return Ok(value);
         };
         let shown = self.plan.redaction().mask(&value);
@@ -255,13 +256,13 @@ impl AttemptContext<'_> {
             json!({ "value": shown, "schema": schema.unwrap_or(&json!({})), "fault": fault });
         let folder = tempfile::tempdir_in(&self.scratch)
             .map_err(|cause| Error::io("write in", &self.scratch, &cause))?;
-        let answer = self.perform(offer, Task::Intent("adapt", &params), folder.path()).await;
+        let answer = self.perform(candidate, Task::Intent("adapt", &params), folder.path()).await;
         let (verb, value) = match answer {
             Ok(new) if is_faithful(&shown, &new) => ("reshaped it", judge(checker, new)),
             Ok(_) => ("was overruled, for inventing or dropping data", value),
             Err(_) => ("failed", value),
         };
-        checker.attempt.adapted.push(format!("{} {verb}", offer.label()));
+        checker.attempt.adapted.push(format!("{} {verb}", candidate.label()));
         Ok(value)
     }
 
@@ -276,12 +277,12 @@ impl AttemptContext<'_> {
 
     async fn perform(
         &self,
-        offer: &StepCandidate,
+        candidate: &StepCandidate,
         task: Task<'_>,
         folder: &Path,
     ) -> Result<Value, StepError> {
         let Self { runner, events, watched, .. } = self;
-        runner.perform(Job { offer, task, folder, events, watched }).await
+        runner.perform(Job { candidate, task, folder, events, watched }).await
     }
 
     fn node(&self, order: &AttemptRequest) -> &Node {

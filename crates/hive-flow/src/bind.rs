@@ -18,8 +18,8 @@ pub(crate) async fn check(plan: &Plan, runner: &StepRunner) -> Result<Vec<String
 
 /// The same for a run, which is also refused if an input is missing. It writes nothing.
 pub(crate) async fn check_run(new: NewRun, runner: &StepRunner) -> Result<Vec<String>> {
-    let (casting, mut warnings) = bind(&new.plan, runner, &Schemas::default()).await?;
-    warnings.extend(blocking(move || inputs::check_present(&new, &casting)).await?);
+    let (bindings, mut warnings) = bind(&new.plan, runner, &Schemas::default()).await?;
+    warnings.extend(blocking(move || inputs::check_present(&new, &bindings)).await?);
     Ok(warnings)
 }
 
@@ -28,36 +28,36 @@ pub(crate) async fn bind(
     runner: &StepRunner,
     schemas: &Schemas,
 ) -> Result<(Bindings, Vec<String>)> {
-    let (mut casting, mut known) = (Bindings::default(), HashMap::new());
+    let (mut bindings, mut known) = (Bindings::default(), HashMap::new());
     for node in plan.nodes() {
         // An agent with no skill is routed by its message.
         let message =
             (node.skill.is_none() && node.intent.is_none()).then(|| node.literal_message());
         let wish =
             (&node.skill, &node.intent, &node.substitutes, node.effect.map(|it| it as u8), message);
-        casting.steps.push(match known.entry(wish) {
+        bindings.steps.push(match known.entry(wish) {
             Entry::Occupied(binding) => *binding.get(),
             Entry::Vacant(place) => {
-                casting.bindings.push(runner.bind(node).await.map_err(|it| in_node(node, it))?);
-                *place.insert(casting.bindings.len() - 1)
+                bindings.distinct.push(runner.bind(node).await.map_err(|it| in_node(node, it))?);
+                *place.insert(bindings.distinct.len() - 1)
             }
         });
     }
-    casting.adapters = runner.adapters().await?;
+    bindings.adapters = runner.adapters().await?;
 
     let mut warnings = plan.warnings().to_vec();
     for (step, node) in plan.nodes().iter().enumerate() {
         let vet = || {
-            schemas.get(casting.returns(plan, step)).map_err(|it| {
+            schemas.get(bindings.returns(plan, step)).map_err(|it| {
                 Error::new(ErrorKind::InvalidInput, format!("`returns`: {}", it.message()))
             })?;
-            let params = schemas.get(casting.of(step).own.params.as_ref())?;
-            check_types(plan, &casting, step, params.as_deref())
+            let params = schemas.get(bindings.of(step).own.params.as_ref())?;
+            check_types(plan, &bindings, step, params.as_deref())
         };
         let found = vet().map_err(|it| in_node(node, it))?;
         warnings.extend(found.iter().map(|it| format!("node `{}`: {it}", node.id)));
     }
-    Ok((casting, warnings))
+    Ok((bindings, warnings))
 }
 
 fn in_node(node: &Node, error: Error) -> Error {

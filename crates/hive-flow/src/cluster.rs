@@ -47,7 +47,8 @@ pub struct Submission {
     /// What its machine was told before a resume. Their orders are not to be carried out.
     pub earlier: Vec<Input>,
     /// What workers are given.
-    pub ticket: RunRef,
+    #[serde(rename = "ticket")]
+    pub run_ref: RunRef,
 }
 
 /// Where a worker finds a run's data.
@@ -55,8 +56,9 @@ pub struct Submission {
 #[non_exhaustive]
 pub struct RunRef {
     pub(crate) run: String,
-    pub(crate) brief: String,
-    /// The [stored result](WorkerResult::parcel) of the run's beginning, which every attempt needs.
+    #[serde(rename = "brief")]
+    pub(crate) run_spec: String,
+    /// The [stored result](WorkerResult::stored_result) of the run's beginning, which every attempt needs.
     pub beginning: Option<String>,
 }
 
@@ -65,7 +67,8 @@ pub struct RunRef {
 #[non_exhaustive]
 pub struct WorkerResult {
     /// The digest of its whole result in the store.
-    pub parcel: String,
+    #[serde(rename = "parcel")]
+    pub stored_result: String,
     /// For the outline's machine. `None` if the plan is refused, which ends the workflow.
     pub input: Option<Input>,
 }
@@ -74,7 +77,7 @@ pub struct WorkerResult {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum WorkflowEvent {
-    /// It took the [stored result](WorkerResult::parcel) of this digest, at this time.
+    /// It took the [stored result](WorkerResult::stored_result) of this digest, at this time.
     Took(String, SystemTime),
     /// It had no more orders.
     Finished,
@@ -95,7 +98,7 @@ pub(crate) struct RunSpec {
     pub(crate) ladder: BTreeMap<String, usize>,
     pub(crate) approved: Vec<StepId>,
     pub(crate) is_in_doubt: bool,
-    /// Workers keep what they know of a run by its brief, so each workflow must have its own.
+    /// Workers keep what they know of a run by its spec, so each workflow must have its own.
     pub(crate) nonce: u64,
 }
 

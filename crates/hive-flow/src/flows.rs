@@ -67,10 +67,10 @@ impl Flows {
         match site {
             Site::Here(runner) => {
                 let schemas = Schemas::default();
-                let (casting, warnings) = bind(&new.plan, runner, &schemas).await?;
+                let (bindings, warnings) = bind(&new.plan, runner, &schemas).await?;
                 warn(&new.plan, &warnings, events);
                 let claim = self.blocking(move |it| it.create(new)).await?;
-                self.run_here(claim, (casting, schemas), Vec::new(), runner, events).await
+                self.run_here(claim, (bindings, schemas), Vec::new(), runner, events).await
             }
             Site::Cluster(cluster) => {
                 follower::check_size(&new.plan)?;
@@ -97,8 +97,8 @@ impl Flows {
             Site::Here(_) if claim.run.submitted_at.is_some() => Err(elsewhere::on_a_cluster(id)),
             Site::Here(runner) => {
                 let schemas = Schemas::default();
-                let (casting, _) = bind(&claim.plan, runner, &schemas).await?;
-                self.run_here(claim, (casting, schemas), approved, runner, events).await
+                let (bindings, _) = bind(&claim.plan, runner, &schemas).await?;
+                self.run_here(claim, (bindings, schemas), approved, runner, events).await
             }
         }
     }
@@ -106,14 +106,14 @@ impl Flows {
     async fn run_here(
         &self,
         claim: Claim,
-        (casting, schemas): (Bindings, Schemas),
+        (bindings, schemas): (Bindings, Schemas),
         approved: Vec<StepId>,
         runner: &StepRunner,
         events: &Events,
     ) -> Result<PlanReport> {
-        let (Claim { run, plan, .. }, casting) = (&claim, Arc::new(casting));
+        let (Claim { run, plan, .. }, bindings) = (&claim, Arc::new(bindings));
         let work = async {
-            let keys = casting.ladder_keys(plan).collect();
+            let keys = bindings.ladder_keys(plan).collect();
             let streaks = self.blocking(move |it| it.journal.streaks(keys)).await?;
             let progress = self.restore(&claim, events).await?;
             let progress = self.read_files(progress, &approved, true, events).await?;
@@ -121,7 +121,7 @@ impl Flows {
                 (self.stages(&run.id), for_steps(events.clone(), Arc::clone(plan)));
             let attempt_context = AttemptContext {
                 plan: Arc::clone(plan),
-                casting: Arc::clone(&casting),
+                bindings: Arc::clone(&bindings),
                 runner,
                 schemas,
                 values: self.values(run),
@@ -131,10 +131,10 @@ impl Flows {
                 watched: runner.watch(for_steps.clone()),
                 events: for_steps,
                 only_effects_of: run.is_in_doubt.then(|| approved.clone()),
-                tracks_use: casting.bindings.iter().any(|binding| !binding.own.repeatable),
+                tracks_use: bindings.distinct.iter().any(|binding| !binding.own.repeatable),
             };
             progress
-                .drive(Input::Begin { casting, streaks, approved }, &attempt_context, events)
+                .drive(Input::Begin { bindings, streaks, approved }, &attempt_context, events)
                 .await
         };
         match work.await {

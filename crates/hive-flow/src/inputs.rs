@@ -13,7 +13,7 @@ use crate::journal::Log;
 
 /// Refuses a run whose inputs are not there. The result is a warning for each file that only a
 /// step above could supply. It blocks.
-pub(crate) fn check_present(new: &NewRun, casting: &Bindings) -> Result<Vec<String>> {
+pub(crate) fn check_present(new: &NewRun, bindings: &Bindings) -> Result<Vec<String>> {
     let NewRun { plan, folder, inputs, .. } = new;
     for (position, input) in inputs.iter().enumerate() {
         let earlier = inputs[..position].iter().find(|it| it.file_name() == input.file_name());
@@ -25,7 +25,7 @@ pub(crate) fn check_present(new: &NewRun, casting: &Bindings) -> Result<Vec<Stri
             || folder.as_ref().is_some_and(|folder| folder.join(file).exists())
             || file.is_absolute() && file.exists()
     };
-    let files_of = |step: StepId| file_parameters(casting.of(step).own.params.as_ref());
+    let files_of = |step: StepId| file_parameters(bindings.of(step).own.params.as_ref());
     // A file that a step names, and does not need, is probably one that it writes.
     let mut written = HashSet::new();
     for (step, node) in plan.nodes().iter().enumerate() {
@@ -75,14 +75,14 @@ fn normal(path: &Path) -> PathBuf {
     path.components().filter(|part| *part != Component::CurDir).collect()
 }
 
-/// Records the files that went into a product, or with `None` that they are not known. It blocks.
+/// Records the files that went into an output, or with `None` that they are not known. It blocks.
 pub(crate) fn record_use(
     log: &Log,
     step: StepId,
-    product: &StepOutput,
+    step_output: &StepOutput,
     used: Option<BTreeSet<PathBuf>>,
 ) -> Result<()> {
-    let key = use_key(step, product);
+    let key = use_key(step, step_output);
     // Another attempt may have made the same of other files.
     let earlier = if log.has(&key)? { log.get(&key)? } else { Some(BTreeSet::new()) };
     log.replace(&key, &used.zip(earlier).map(|(used, earlier)| &used | &earlier))
@@ -95,8 +95,8 @@ pub(crate) fn check_unused(
     settled: &[Settled<'_>],
     changed: &[PathBuf],
 ) -> Result<()> {
-    for Settled { step, effect, product, .. } in settled {
-        let used: Option<BTreeSet<PathBuf>> = match product.map(|made| use_key(*step, made)) {
+    for Settled { step, effect, step_output, .. } in settled {
+        let used: Option<BTreeSet<PathBuf>> = match step_output.map(|made| use_key(*step, made)) {
             Some(key) if log.has(&key)? => log.get(&key)?,
             _ => None,
         };
@@ -122,7 +122,7 @@ fn stale_effect(file: &Path, node: &str) -> Error {
     Error::new(ErrorKind::Refused, message).with_hint(hint)
 }
 
-/// An adapter changes neither of these parts of a product.
+/// An adapter changes neither of these parts of an output.
 fn use_key(step: StepId, StepOutput { raw, layer, .. }: &StepOutput) -> String {
     crate::digest(format!("use {step} {raw} {}", layer.as_deref().unwrap_or_default()))
 }

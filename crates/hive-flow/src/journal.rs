@@ -32,7 +32,7 @@ pub(crate) struct Journal {
 impl Journal {
     pub(crate) fn open(folder: &Path, workspace: &str) -> Result<Self> {
         let file = folder.join("journal.sqlite");
-        let connection = Arc::new(Mutex::new(sqlite::open(&file, VERSION, TABLES)?));
+        let connection = Arc::new(Mutex::new(sqlite::open(&file, 1..=VERSION, TABLES)?));
         Ok(Self { connection, file: Arc::new(file), workspace: workspace.into() })
     }
 
@@ -42,7 +42,7 @@ impl Journal {
             "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA foreign_keys = OFF;";
         let connection = Connection::open(file)
             .and_then(|it| it.execute_batch(&format!("{settings}{TABLES}")).map(|()| it));
-        let connection = Arc::new(Mutex::new(connection.map_err(|fault| failure(file, &fault))?));
+        let connection = Arc::new(Mutex::new(connection.map_err(|fault| failure(file, fault))?));
         Ok(Log {
             journal: Self { connection, file: Arc::new(file.into()), workspace: "".into() },
             run: 0,
@@ -50,7 +50,7 @@ impl Journal {
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        work(&mut self.connection.lock()).map_err(|fault| failure(&self.file, &fault))
+        work(&mut self.connection.lock()).map_err(|fault| failure(&self.file, fault))
     }
 }
 

@@ -78,13 +78,13 @@ pub(crate) async fn write_plan(
 
 /// As JSON, so that a skill's text cannot pass for the briefing's.
 fn describe(skill: &Skill) -> Value {
-    let brief = |text: &str| shorten(text, MAX_DESCRIPTION_CHARACTERS).into_owned();
+    let shortened = |text: &str| shorten(text, MAX_DESCRIPTION_CHARACTERS).into_owned();
     let manifest = skill.manifest();
     let intents = manifest.intents.iter().map(|it| {
-        let about = it.description.as_deref().map(brief);
+        let about = it.description.as_deref().map(shortened);
         json!({ "intent": it.name, "about": about, "params": it.params, "returns": it.returns })
     });
-    json!({ "skill": manifest.name, "about": brief(&manifest.description), "intents": intents.collect::<Value>() })
+    json!({ "skill": manifest.name, "about": shortened(&manifest.description), "intents": intents.collect::<Value>() })
 }
 
 fn read(answer: &str) -> Result<(Plan, Vec<DroppedCheck>)> {

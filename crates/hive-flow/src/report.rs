@@ -170,7 +170,9 @@ impl PlanReport {
         for event in events {
             if let Some(step) = event.node().map(|it| plan.step(it)).transpose()? {
                 match &event {
-                    Event::Accepted { product, .. } => digests[step] = Some(product.value.clone()),
+                    Event::Accepted { step_output, .. } => {
+                        digests[step] = Some(step_output.value.clone());
+                    }
                     Event::Discarded { .. } => digests[step] = None,
                     _ => {}
                 }

@@ -27,7 +27,7 @@ pub(crate) struct StepRunner {
 /// One piece of work for one agent.
 pub(crate) struct Job<'a> {
     /// The skill and the model.
-    pub(crate) offer: &'a StepCandidate,
+    pub(crate) candidate: &'a StepCandidate,
     /// What to do.
     pub(crate) task: Task<'a>,
     /// Its work folder.
@@ -74,10 +74,8 @@ impl StepRunner {
 
     fn model(&self) -> Result<&ModelService> {
         self.model.as_ref().ok_or_else(|| {
-            let hint = format!(
-                "name one with {}, or as `models.default` in hive.yaml",
-                Setting::Model("PROVIDER:NAME")
-            );
+            let hint =
+                format!("name one with {}, or as `models.default` in hive.yaml", Setting::Model);
             Error::new(ErrorKind::Config, "this needs a model").with_hint(hint)
         })
     }
@@ -88,7 +86,7 @@ impl StepRunner {
         intent: &str,
         params: &Value,
     ) -> Result<Result<Value, String>> {
-        let skill = job.offer.skill.as_deref().unwrap_or_default();
+        let skill = job.candidate.skill.as_deref().unwrap_or_default();
         let step = IntentStep { skill, intent, params, folder: job.folder, events: job.watched };
         self.engine.run_step(Arc::clone(&self.skills), step).await
     }
@@ -99,7 +97,7 @@ impl StepRunner {
         message: &str,
         schema: Option<&Value>,
     ) -> Result<Result<Value, String>> {
-        let StepCandidate { skill, model, .. } = job.offer;
+        let StepCandidate { skill, model, .. } = job.candidate;
         let mut request = Request::new(message).workdir(job.folder).history(History::default());
         let mut borrowed = HashSet::new();
         if let Some(wanted) = skill {

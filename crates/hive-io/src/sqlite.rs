@@ -1,5 +1,6 @@
 //! The databases in Hive's home. These calls block.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -8,9 +9,10 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 const PATIENCE: Duration = Duration::from_mins(1);
 
-/// Opens a database of this version, or makes it with these tables in a folder that is the user's alone.
-/// An older one must have the same tables, and is given the version. A newer one is refused.
-pub fn open(file: &Path, version: i64, tables: &str) -> Result<Connection> {
+/// Opens a database, or makes it in a folder that is the user's alone. `versions` are those that
+/// have these tables. It is given the last of them, and one of any other version is refused.
+pub fn open(file: &Path, versions: RangeInclusive<i64>, tables: &str) -> Result<Connection> {
+    let version = *versions.end();
     let folder = file.parent().unwrap_or(file);
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
@@ -18,9 +20,9 @@ pub fn open(file: &Path, version: i64, tables: &str) -> Result<Connection> {
     (folder.parent().map_or(Ok(()), std::fs::create_dir_all))
         .and_then(|()| builder.recursive(true).create(folder))
         .map_err(|cause| Error::io("create", folder, &cause))?;
-    let failed = |fault| failure(file, &fault);
+    let failed = |fault| failure(file, fault);
     let mut connection = Connection::open(file).map_err(failed)?;
-    let found = prepare(&mut connection, version, tables).map_err(failed)?;
+    let found = prepare(&mut connection, &versions, tables).map_err(failed)?;
     if found != version {
         let message =
             format!("{} has version {found}, and this Hive reads {version}", file.display());
@@ -30,9 +32,11 @@ pub fn open(file: &Path, version: i64, tables: &str) -> Result<Connection> {
 }
 
 /// A fault of the database in this file, as the user should read it.
-pub fn failure(file: &Path, fault: &rusqlite::Error) -> Error {
+pub fn failure(file: &Path, fault: rusqlite::Error) -> Error {
     let error = Error::new(ErrorKind::Io, format!("cannot use {}: {fault}", file.display()));
-    match fault.sqlite_error_code() {
+    let code = fault.sqlite_error_code();
+    let error = error.with_source(fault);
+    match code {
         Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
             error.with_hint("restore an earlier copy, or move it away to start a new one")
         }
@@ -41,12 +45,17 @@ pub fn failure(file: &Path, fault: &rusqlite::Error) -> Error {
 }
 
 /// The version that the file has afterwards.
-fn prepare(connection: &mut Connection, wanted: i64, tables: &str) -> rusqlite::Result<i64> {
+fn prepare(
+    connection: &mut Connection,
+    versions: &RangeInclusive<i64>,
+    tables: &str,
+) -> rusqlite::Result<i64> {
+    let wanted = *versions.end();
     let version = |it: &Connection| it.pragma_query_value(None, "user_version", |row| row.get(0));
     connection.busy_timeout(PATIENCE)?;
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     let found = version(connection)?;
-    if found >= wanted {
+    if found == wanted || found != 0 && !versions.contains(&found) {
         return Ok(found);
     }
     // SQLite does not wait for its turn when it changes the mode.

@@ -15,7 +15,8 @@ pub struct AttemptRequest {
     /// Which of its attempts this is, from 1.
     pub number: usize,
     /// What to build its agent from.
-    pub assembly: StepConfig,
+    #[serde(rename = "assembly")]
+    pub step_config: StepConfig,
     /// How far to go.
     pub mode: Mode,
     /// For each of its slots, whether a failure holds the step up.
@@ -31,7 +32,8 @@ pub struct AttemptRequest {
 #[non_exhaustive]
 pub struct StepConfig {
     /// The skill and the model.
-    pub offer: Arc<StepCandidate>,
+    #[serde(rename = "offer")]
+    pub candidate: Arc<StepCandidate>,
     /// What reshapes its parameters, where they do not fit.
     pub input: Option<Adapter>,
     /// What reshapes its output, where that does not fit.
@@ -74,7 +76,7 @@ pub struct StepOutput {
     pub layer: Option<String>,
 }
 
-/// The output and the files, which are all that the steps below see of a product.
+/// The output and the files, which are all that the steps below see of a step.
 pub(crate) type Answer<'a> = (&'a str, Option<&'a str>);
 
 /// What came of an order.
@@ -84,7 +86,8 @@ pub struct Attempt {
     /// One for each of the step's slots.
     pub verdicts: Vec<Verdict>,
     /// `None` if it did not get as far as an output.
-    pub product: Option<StepOutput>,
+    #[serde(rename = "product")]
+    pub step_output: Option<StepOutput>,
     /// Whether its script or model was started.
     pub launched: bool,
     /// What adapters did.
@@ -111,7 +114,8 @@ pub enum Verdict {
 #[non_exhaustive]
 pub struct Failure {
     /// The sort of failure.
-    pub symptom: FailureKind,
+    #[serde(rename = "symptom")]
+    pub failure_kind: FailureKind,
     /// What was found, masked.
     pub evidence: String,
     /// Whether the built-in adapter would put it right.
@@ -140,14 +144,15 @@ pub enum FailureKind {
 
 impl AttemptRequest {
     /// All that it starts from.
-    pub fn products(&self) -> impl Iterator<Item = &StepOutput> {
-        let earlier = if let Mode::Readapt(product) = &self.mode { Some(product) } else { None };
+    pub fn step_outputs(&self) -> impl Iterator<Item = &StepOutput> {
+        let earlier =
+            if let Mode::Readapt(step_output) = &self.mode { Some(step_output) } else { None };
         self.inputs.iter().map(|it| &it.1).chain(earlier)
     }
 
     pub(crate) fn has_inputs_of(&self, other: &Self) -> bool {
-        let [own, other] =
-            [self, other].map(|order| order.inputs.iter().map(|(_, product)| product.answer()));
+        let [own, other] = [self, other]
+            .map(|order| order.inputs.iter().map(|(_, step_output)| step_output.answer()));
         own.eq(other)
     }
 }
@@ -159,8 +164,8 @@ impl StepOutput {
 }
 
 impl StepConfig {
-    pub(crate) fn plain(offer: &Arc<StepCandidate>) -> Self {
-        Self { offer: Arc::clone(offer), input: None, output: None }
+    pub(crate) fn plain(candidate: &Arc<StepCandidate>) -> Self {
+        Self { candidate: Arc::clone(candidate), input: None, output: None }
     }
 }
 
@@ -171,13 +176,15 @@ impl Attempt {
 
     /// Whether the steps below would see any difference.
     pub(crate) fn differs_from(&self, other: &Self) -> bool {
-        self.product.as_ref().map(StepOutput::answer)
-            != other.product.as_ref().map(StepOutput::answer)
+        self.step_output.as_ref().map(StepOutput::answer)
+            != other.step_output.as_ref().map(StepOutput::answer)
     }
 
-    /// Its product, if that is an answer, whether or not the checks like it.
+    /// Its output, if that is an answer, whether or not the checks like it.
     pub(crate) fn well_formed(&self) -> Option<&StepOutput> {
-        self.product.as_ref().filter(|_| !self.failures().any(|(_, failure)| failure.is_malformed))
+        self.step_output
+            .as_ref()
+            .filter(|_| !self.failures().any(|(_, failure)| failure.is_malformed))
     }
 }
 
@@ -193,8 +200,8 @@ impl Verdict {
 
 impl Failure {
     /// A failure that no adapter helps.
-    pub fn new(symptom: FailureKind, evidence: impl Into<String>) -> Self {
+    pub fn new(failure_kind: FailureKind, evidence: impl Into<String>) -> Self {
         let evidence = evidence.into();
-        Self { symptom, evidence, adaptable: false, sources: Vec::new(), is_malformed: false }
+        Self { failure_kind, evidence, adaptable: false, sources: Vec::new(), is_malformed: false }
     }
 }

@@ -21,7 +21,7 @@ pub struct Checker<'a> {
     order: &'a AttemptRequest,
     node: &'a Node,
     redaction: &'a Redaction,
-    /// What has been found so far. The driver adds the product.
+    /// What has been found so far. The driver adds the output.
     pub attempt: Attempt,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Checker<'a> {
             let output = output_of(*source);
             let inner = || adapter::layers(output, true).find_map(|it| path.get(&it).cloned());
             let found = path.get(output).cloned().or_else(|| {
-                let found = self.order.assembly.input.as_ref().and_then(|_| inner())?;
+                let found = self.order.step_config.input.as_ref().and_then(|_| inner())?;
                 self.attempt.adapted.push(format!("unwrapped {written}"));
                 Some(found)
             });
@@ -79,9 +79,9 @@ impl<'a> Checker<'a> {
     }
 
     /// Records that the step gave no output.
-    pub fn fail(&mut self, symptom: FailureKind, evidence: &str) {
+    pub fn fail(&mut self, failure_kind: FailureKind, evidence: &str) {
         let evidence = self.redaction.mask_text(evidence);
-        let failure = Failure::new(symptom, abridge(&evidence, MAX_EVIDENCE_CHARACTERS));
+        let failure = Failure::new(failure_kind, abridge(&evidence, MAX_EVIDENCE_CHARACTERS));
         self.record_run(Verdict::Falsified(failure));
     }
 
@@ -118,7 +118,7 @@ impl<'a> Checker<'a> {
     }
 
     fn judge(&mut self, side: Side, mut value: Value, schema: Option<Validator<'_>>) -> Value {
-        let (node, assembly) = (self.node, &self.order.assembly);
+        let (node, step_config) = (self.node, &self.order.step_config);
         let flaws = |value: &Value| side.flaws(node, value, schema);
         let (mut adaptable, mut is_malformed) = (false, false);
         if !flaws(&value).is_empty() {
@@ -129,8 +129,8 @@ impl<'a> Checker<'a> {
                 side == Side::Output || (0..=place.0.len()).any(|it| sites.contains(&place.0[..it]))
             };
             let has_adapter = match side {
-                Side::Input => assembly.input.is_some(),
-                Side::Output => assembly.output.is_some(),
+                Side::Input => step_config.input.is_some(),
+                Side::Output => step_config.output.is_some(),
             };
             // A field's name is what masks it, and an adapter may take that off.
             let masked = self.redaction.mask(&value).into_owned();
@@ -165,9 +165,9 @@ impl<'a> Checker<'a> {
             self.attempt.verdicts[position] =
                 found.map_or(Verdict::Passed, |(class, evidence, places)| {
                     let sources = side.sources(node, &places);
-                    let symptom = FailureKind::Check(class);
+                    let failure_kind = FailureKind::Check(class);
                     Verdict::Falsified(Failure {
-                        symptom,
+                        failure_kind,
                         evidence,
                         adaptable,
                         sources,

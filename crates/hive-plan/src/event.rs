@@ -32,12 +32,17 @@ pub enum Event {
     /// A gate failed, and is one no longer.
     Demoted { node: String, check: String },
     /// An attempt passed every check, as have all above it. Its files join the work folder.
-    Accepted { node: String, attempt: usize, product: StepOutput },
+    Accepted {
+        node: String,
+        attempt: usize,
+        #[serde(rename = "product")]
+        step_output: StepOutput,
+    },
     /// A step's result was dropped, to be made again.
     Discarded { node: String },
     /// A repair is being tried for `check`, which failed at `node`.
     Repairing { node: String, check: String, action: RepairAction, change: String },
-    /// It is over. `nodes` are those whose assembly it changed, or whose output it found to change.
+    /// It is over. `nodes` are those whose configuration it changed, or whose output it found to change.
     Repaired {
         node: String,
         nodes: Vec<String>,

@@ -17,7 +17,7 @@
 
 mod adapter;
 mod attempt;
-mod casting;
+mod bindings;
 mod check;
 mod checker;
 mod event;
@@ -38,7 +38,7 @@ pub use crate::adapter::is_faithful;
 pub use crate::attempt::{
     Adapter, Attempt, AttemptRequest, Failure, FailureKind, Mode, StepConfig, StepOutput, Verdict,
 };
-pub use crate::casting::{Binding, Bindings, Role, StepCandidate};
+pub use crate::bindings::{Binding, Bindings, Role, StepCandidate};
 pub use crate::check::{Check, Class, Kind};
 pub use crate::checker::{Checker, Validator};
 pub use crate::event::{Event, Outcome, PlanStatus, RepairAction};

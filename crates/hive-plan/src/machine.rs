@@ -23,7 +23,7 @@ pub use self::remedy::dispatch;
 use self::repair::Repair;
 pub use self::resume::Settled;
 use self::vote::Ballot;
-use crate::casting::Rules;
+use crate::bindings::Rules;
 use crate::{
     Attempt, AttemptRequest, Bindings, Event, Mode, Plan, PlanStatus, RepairAction, Slot,
     StepConfig, StepId, StepOutput,
@@ -32,7 +32,7 @@ use crate::{
 /// The state of one run.
 pub struct Machine {
     plan: Arc<Plan>,
-    casting: Arc<Bindings>,
+    bindings: Arc<Bindings>,
     steps: Vec<Step>,
     /// How often each check has passed in a row.
     streaks: BTreeMap<String, usize>,
@@ -61,7 +61,8 @@ pub enum Input {
     /// Start, or go on after an interruption or an escalation.
     Begin {
         /// Who may serve the steps now.
-        casting: Arc<Bindings>,
+        #[serde(rename = "casting")]
+        bindings: Arc<Bindings>,
         /// The ladder's history, by [`Bindings::ladder_keys`].
         streaks: BTreeMap<String, usize>,
         /// The effectful steps that a person allows to run again.
@@ -84,8 +85,8 @@ pub enum Input {
 
 impl Input {
     /// What an attempt made, if anything.
-    pub fn product(&self) -> Option<&StepOutput> {
-        if let Self::Attempted { attempt, .. } = self { attempt.product.as_ref() } else { None }
+    pub fn step_output(&self) -> Option<&StepOutput> {
+        if let Self::Attempted { attempt, .. } = self { attempt.step_output.as_ref() } else { None }
     }
 }
 
@@ -105,7 +106,7 @@ pub struct Decisions {
 #[expect(clippy::struct_excessive_bools, reason = "they vary independently")]
 struct Step {
     /// Set once a repair has changed it.
-    assembly: Option<StepConfig>,
+    config: Option<StepConfig>,
     /// The attempt that counts. A repair replaces it only if the repair stands.
     current: Option<Held>,
     attempts: usize,
@@ -142,7 +143,7 @@ impl Machine {
         Self {
             steps: plan.nodes().iter().map(|_| Step::default()).collect(),
             plan,
-            casting: Arc::default(),
+            bindings: Arc::default(),
             streaks: BTreeMap::new(),
             in_flight: BTreeMap::new(),
             ready: VecDeque::new(),
@@ -160,8 +161,8 @@ impl Machine {
     /// Takes one input. `None` means that it does not belong to this run at this point.
     pub fn handle(&mut self, input: Input) -> Option<Decisions> {
         match input {
-            Input::Begin { casting, streaks, approved } => {
-                casting.fits(&self.plan).then(|| self.begin(casting, streaks, &approved))?;
+            Input::Begin { bindings, streaks, approved } => {
+                bindings.fits(&self.plan).then(|| self.begin(bindings, streaks, &approved))?;
             }
             Input::Attempted { step, attempt } => {
                 self.in_flight.get(&step).filter(|it| it.gates.len() == attempt.verdicts.len())?;
@@ -181,8 +182,9 @@ impl Machine {
     /// What each accepted step made.
     pub fn accepted(&self) -> impl Iterator<Item = (StepId, &StepOutput)> {
         let accepted = self.steps.iter().enumerate().filter(|(_, it)| it.is_accepted);
-        accepted
-            .filter_map(|(step, it)| Some((step, it.current.as_ref()?.attempt.product.as_ref()?)))
+        accepted.filter_map(|(step, it)| {
+            Some((step, it.current.as_ref()?.attempt.step_output.as_ref()?))
+        })
     }
 
     fn receive(&mut self, step: StepId, attempt: Attempt) {
@@ -238,28 +240,28 @@ impl Machine {
         self.steps[step].attempts += 1;
         order.number = self.steps[step].attempts;
         order.has_effect = order.mode == Mode::Run && !self.is_repeatable(step);
-        let skill = order.assembly.offer.label();
+        let skill = order.step_config.candidate.label();
         self.emit(Event::Started { node: self.name(step), attempt: order.number, skill });
         self.decisions.orders.push(order.clone());
         self.in_flight.insert(step, order);
     }
 
     fn rules(&self) -> Rules {
-        self.casting.rules
+        self.bindings.rules
     }
 
     fn has_room(&self) -> bool {
         self.in_flight.len() < self.plan.max_parallel
     }
 
-    fn assembly(&self, step: StepId) -> StepConfig {
-        let own = || StepConfig::plain(&self.casting.of(step).own);
-        self.steps[step].assembly.clone().unwrap_or_else(own)
+    fn step_config(&self, step: StepId) -> StepConfig {
+        let own = || StepConfig::plain(&self.bindings.of(step).own);
+        self.steps[step].config.clone().unwrap_or_else(own)
     }
 
     /// A step that ran as an effectful one stays so, whatever its skill declares at a resume.
     fn is_repeatable(&self, step: StepId) -> bool {
-        self.casting.of(step).own.repeatable && !self.has_acted(step)
+        self.bindings.of(step).own.repeatable && !self.has_acted(step)
     }
 
     /// Whether it has changed the world, or may have.

@@ -41,8 +41,8 @@ impl Input {
     #[must_use]
     pub fn outlined(mut self, plan: &Plan, outline: &Plan) -> Self {
         match &mut self {
-            Self::Begin { casting, streaks, .. } => {
-                let keys = casting.ladder_keys(plan).zip(casting.ladder_keys(outline));
+            Self::Begin { bindings, streaks, .. } => {
+                let keys = bindings.ladder_keys(plan).zip(bindings.ladder_keys(outline));
                 *streaks = keys.filter_map(|(old, new)| Some((new, *streaks.get(&old)?))).collect();
             }
             Self::Attempted { attempt, .. } => {

@@ -10,7 +10,7 @@ use crate::{Bindings, Path, Plan, Reference, StepId, Validator, invalid};
 /// `schema` is the compiled form of the step's own `params`.
 pub fn check_types(
     plan: &Plan,
-    casting: &Bindings,
+    bindings: &Bindings,
     step: StepId,
     schema: Option<Validator<'_>>,
 ) -> Result<Vec<String>> {
@@ -28,7 +28,7 @@ pub fn check_types(
     }
 
     let mut warnings = Vec::new();
-    let wanted = casting.of(step).own.params.as_ref();
+    let wanted = bindings.of(step).own.params.as_ref();
     for place in huge_floats(&params.value) {
         let declared = wanted.map(|schema| descend(schema, &place));
         if !matches!(declared, Some(Declared::As(schema)) if schema["format"] == "double") {
@@ -37,7 +37,7 @@ pub fn check_types(
         }
     }
     for Reference { site, source, path, written } in &params.references {
-        let Some(returns) = casting.returns(plan, *source) else { continue };
+        let Some(returns) = bindings.returns(plan, *source) else { continue };
         let given = match descend(returns, path) {
             Declared::As(given) => given,
             Declared::Unknown => continue,

@@ -3,7 +3,7 @@ use hive_core::{Media, Message, Prompt};
 /// The tokenizer's cost grows faster than the length of a word, so it gets the text in pieces.
 const PIECE_BYTES: usize = 16 * 1024;
 /// What providers add around a message or a tool definition.
-const FRAME_TOKENS: usize = 4;
+pub(crate) const FRAME_TOKENS: usize = 4;
 
 /// The number of tokens in `text`, in OpenAI's `o200k_base` vocabulary.
 pub fn count_tokens(mut text: &str) -> usize {

@@ -30,8 +30,11 @@ impl Database {
     pub(crate) async fn open(home: &Path) -> Result<Self> {
         let folder = Arc::new(home.join("server"));
         hive_io::blocking(move || {
-            let connection =
-                sqlite::open(&folder.join(FILE), VERSION, include_str!("database/tables.sql"))?;
+            let connection = sqlite::open(
+                &folder.join(FILE),
+                VERSION..=VERSION,
+                include_str!("database/tables.sql"),
+            )?;
             Ok(Self { connection: Arc::new(Mutex::new(connection)), folder })
         })
         .await
@@ -51,8 +54,7 @@ impl Database {
     ) -> Result<T> {
         let Self { connection, folder } = self.clone();
         hive_io::blocking(move || {
-            work(&mut connection.lock())
-                .map_err(|fault| sqlite::failure(&folder.join(FILE), &fault))
+            work(&mut connection.lock()).map_err(|fault| sqlite::failure(&folder.join(FILE), fault))
         })
         .await
     }

@@ -11,6 +11,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
+use hive_facade::Setting;
 use tokio::time::{Instant, timeout_at};
 
 use crate::app::App;
@@ -65,7 +66,10 @@ fn check_site(app: &App, request: &Request) -> Answer<()> {
     if !name(host).is_some_and(is_ours) {
         return Err(Failure::new(
             StatusCode::FORBIDDEN,
-            "this server does not answer to that Host; start it with --host NAME",
+            format!(
+                "this server does not answer to that Host; start it with {}",
+                Setting::ServerHost("NAME")
+            ),
         ));
     }
     let is_same_site = |origin: &str| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_facade::cluster::Store;
-use hive_facade::{Config, Error, ErrorKind, Hive, Result};
+use hive_facade::{Config, Error, ErrorKind, Hive, Result, Setting};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
@@ -114,8 +114,9 @@ impl Server {
         let app = Arc::new(App::new(self, database, store));
         app.tenant(DEFAULT_WORKSPACE).await?;
         let (listener, address) = listen(address).await.map_err(|cause| {
-            Error::new(ErrorKind::Config, format!("cannot listen on {address}: {cause}"))
-                .with_hint("name another address, as in --listen 127.0.0.1:8000")
+            Error::new(ErrorKind::Config, format!("cannot listen on {address}: {cause}")).with_hint(
+                format!("name another address, as in {}", Setting::ServerAddress("127.0.0.1:8000")),
+            )
         })?;
         tasks::recover(&app).await?;
         Ok(Listening { app, listener, address, new_token, _only_server: only_server })

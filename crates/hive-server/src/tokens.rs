@@ -5,7 +5,7 @@ use std::str::FromStr;
 use futures::{StreamExt, TryStreamExt, stream};
 use hive_facade::admission::Digest;
 use hive_facade::cluster::Store;
-use hive_facade::{Error, ErrorKind, Result};
+use hive_facade::{Error, ErrorKind, Result, Setting};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -86,7 +86,10 @@ impl Tokens {
         crate::check_name("tenant", workspace)?;
         if role == Role::Node {
             crate::check_name("node", name).map_err(|it| {
-                it.context("a node's token needs a --name, which picks its policy")
+                it.context(format_args!(
+                    "a node's token needs a {}, which picks its policy",
+                    Setting::TokenName
+                ))
             })?;
         }
         let (id, secret) = (

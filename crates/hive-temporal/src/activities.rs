@@ -18,7 +18,8 @@ pub(crate) struct Steps(pub(crate) StepWorker);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Assignment {
-    pub(crate) ticket: RunRef,
+    #[serde(rename = "ticket")]
+    pub(crate) run_ref: RunRef,
     pub(crate) order: AttemptRequest,
 }
 
@@ -28,9 +29,9 @@ impl Steps {
     pub(crate) async fn begin(
         self: Arc<Self>,
         ctx: ActivityContext,
-        ticket: RunRef,
+        run_ref: RunRef,
     ) -> Result<WorkerResult, ActivityError> {
-        beating(&ctx, self.0.begin(&ticket)).await
+        beating(&ctx, self.0.begin(&run_ref)).await
     }
 
     #[activity(name = "hive-attempt")]
@@ -39,7 +40,7 @@ impl Steps {
         ctx: ActivityContext,
         assignment: Assignment,
     ) -> Result<WorkerResult, ActivityError> {
-        beating(&ctx, self.0.attempt(&assignment.ticket, assignment.order)).await
+        beating(&ctx, self.0.attempt(&assignment.run_ref, assignment.order)).await
     }
 }
 

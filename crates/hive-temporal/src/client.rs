@@ -120,10 +120,10 @@ impl Cluster for Temporal {
 fn news(event: HistoryEvent) -> Option<WorkflowEvent> {
     Some(match event.attributes? {
         Attributes::WorkflowPropertiesModifiedEventAttributes(change) => {
-            let parcel =
+            let stored_result =
                 serde_json::from_slice(&change.upserted_memo?.fields.get(TOOK)?.data).ok()?;
             let time = event.event_time.and_then(|it| SystemTime::try_from(it).ok());
-            WorkflowEvent::Took(parcel, time.unwrap_or_else(SystemTime::now))
+            WorkflowEvent::Took(stored_result, time.unwrap_or_else(SystemTime::now))
         }
         Attributes::WorkflowExecutionCompletedEventAttributes(_) => WorkflowEvent::Finished,
         Attributes::WorkflowExecutionFailedEventAttributes(failed) => {

@@ -39,33 +39,33 @@ impl PlanWorkflow {
         ctx: &mut WorkflowContext<Self>,
         submission: Submission,
     ) -> WorkflowResult<()> {
-        let Submission { outline, earlier, mut ticket, .. } = submission;
+        let Submission { outline, earlier, mut run_ref, .. } = submission;
         let plan = Arc::new(Plan::from_value(outline).map_err(ApplicationFailure::non_retryable)?);
         let mut machine = Machine::new(Arc::clone(&plan));
         for input in earlier {
             machine.handle(input).ok_or_else(misfit)?;
         }
-        let begin = ctx.execute_activity(Steps::begin, ticket.clone(), options("begin"));
+        let begin = ctx.execute_activity(Steps::begin, run_ref.clone(), options("begin"));
         let (mut running, mut failure) = (vec![begin.boxed_local()], None);
         // After a failure the other steps still end, since one may be having its effect.
         while !running.is_empty() {
             let ended: Result<WorkerResult, ActivityExecutionError>;
             (ended, _, running) = select_all(running).await;
-            let Ok(WorkerResult { parcel, input, .. }) =
+            let Ok(WorkerResult { stored_result, input, .. }) =
                 ended.map_err(|fault| failure = Some(fault))
             else {
                 continue;
             };
-            ctx.upsert_memo([(TOOK, Some(MemoValue::new(parcel.clone())))])
+            ctx.upsert_memo([(TOOK, Some(MemoValue::new(stored_result.clone())))])
                 .map_err(ApplicationFailure::non_retryable)?;
-            ticket.beginning.get_or_insert(parcel);
+            run_ref.beginning.get_or_insert(stored_result);
             let Some(input) = input else { break };
             for order in machine.handle(input).ok_or_else(misfit)?.orders {
                 let options = options(&plan.nodes()[order.step].id);
                 running.push(
                     ctx.execute_activity(
                         Steps::attempt,
-                        Assignment { ticket: ticket.clone(), order },
+                        Assignment { run_ref: run_ref.clone(), order },
                         options,
                     )
                     .boxed_local(),

@@ -12,7 +12,7 @@ pub trait Agent: Send + Sync {
 }
 
 /// Gives each request its [`Agent`].
-pub trait Agents: Send + Sync {
+pub trait AgentFactory: Send + Sync {
     /// `None` if there is no model for the request, which is then answered by an intent.
     fn for_request(&self, request: &Request) -> Result<Option<Arc<dyn Agent>>>;
 }

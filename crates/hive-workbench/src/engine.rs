@@ -2,6 +2,7 @@
 
 mod calls;
 
+use std::any::Any;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use moka::sync::Cache;
 
 pub use self::calls::IntentStep;
 use crate::run::invalid;
-use crate::{Agents, DefinedTools, Policies, Pool, Request, Retirement, RunLimits};
+use crate::{Agent, AgentFactory, DefinedTools, Policies, Pool, Request, Retirement, RunLimits};
 
 /// The most lines of shortlists whose tokens are remembered.
 const MAX_KNOWN_LINES: u64 = 16 * 1024;
@@ -56,8 +57,10 @@ pub struct Options {
     pub retirement: Retirement,
     /// What a registry holds it to.
     pub policies: Policies,
+    /// What keeps those current. It lives as long as anything can still run a skill.
+    pub follower: Option<Arc<dyn Any + Send + Sync>>,
     /// The model loops.
-    pub agents: Option<Arc<dyn Agents>>,
+    pub agents: Option<Arc<dyn AgentFactory>>,
     /// Where the events of every run go.
     pub events: Events,
 }
@@ -179,6 +182,10 @@ impl Engine {
 
     fn has_host_tools(&self) -> bool {
         !self.options.tools.is_empty() || !self.options.servers.is_empty()
+    }
+
+    pub(crate) fn agent_for(&self, request: &Request) -> Result<Option<Arc<dyn Agent>>> {
+        self.options.agents.as_ref().map_or(Ok(None), |agents| agents.for_request(request))
     }
 
     pub(crate) fn limits(&self) -> RunLimits {

@@ -59,7 +59,7 @@ mod workbench;
 pub use tokio_util::sync::CancellationToken as Cancel;
 pub use {hive_core, hive_exec, hive_registry};
 
-pub use crate::agent::{Agent, Agents};
+pub use crate::agent::{Agent, AgentFactory};
 pub use crate::defined::{FnTool, SkillDefinition};
 pub use crate::engine::{Engine, IntentStep, Options};
 pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};

@@ -14,6 +14,7 @@ use crate::{Agent, Engine, Pool, Request, RunLimits, Stop, Warnings};
 /// More than any model's context holds.
 const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
 
+#[derive(Clone)]
 pub(crate) struct Run {
     pub(crate) engine: Arc<Engine>,
     /// The skills as they were when the run began.
@@ -78,10 +79,7 @@ impl Run {
             skills,
             pool: engine.pool().clone(),
             limits,
-            agent: options
-                .agents
-                .as_ref()
-                .map_or(Ok(None), |agents| agents.for_request(request))?,
+            agent: engine.agent_for(request)?,
             settings,
             system_prompt: request.system_prompt.take().or_else(|| options.system_prompt.clone()),
             attachments,

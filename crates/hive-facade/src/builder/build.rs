@@ -30,6 +30,7 @@ impl Builder {
         self.engine.limits.eager = self.loading == Loading::Eager;
         let parent = self.parent.take().map(|parent| Arc::clone(&parent.0.engine));
         let executor = match &parent {
+            // It shares the runtimes that were found, and nothing of the policy.
             Some(parent) => parent.executor().with_policy(self.scripts.clone())?,
             None => Executor::new(self.scripts.clone(), cache.clone())?,
         };
@@ -45,7 +46,7 @@ impl Builder {
             } else {
                 (Arc::new(self.open_registry(roots, admission.clone(), &places).await?), None)
             };
-        sources.follow(&registry);
+        sources.follow(&registry, &mut self.engine);
         let engine = Engine::new(home, registry, workspace, executor, self.engine.clone());
         preload(&engine, self.loading).await?;
         Ok(Hive(Arc::new(Shared {
@@ -188,7 +189,7 @@ impl Roots {
             }
             Self::Folder(path) => vec![Root::folder(path)],
             Self::Unverified(path) => vec![Root::folder(path).with_origin(Origin::Outside)],
-            Self::Remote(name) => vec![sources.hosts_root(name, cache)?],
+            Self::Remote(name) => vec![sources.custom_root(name, cache)?],
             Self::Installed => places.installed(),
             Self::Usual => places.usual(),
             #[cfg(feature = "bundled")]

@@ -23,11 +23,11 @@ impl Sources {
         Err(missing())
     }
 
-    pub(super) fn hosts_root(&self, _: &str, _: &Path) -> Result<Root> {
+    pub(super) fn custom_root(&self, _: &str, _: &Path) -> Result<Root> {
         Err(missing())
     }
 
-    pub(super) fn follow(&mut self, _: &Arc<Registry>) {}
+    pub(super) fn follow(&mut self, _: &Arc<Registry>, _: &mut hive_workbench::Options) {}
 }
 
 fn missing() -> Error {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hive_core::{Error, ErrorKind, Result};
 use hive_install::{Address, Fetcher, Follower, Node};
 use hive_registry::{Registry, Root};
+use hive_workbench::Options;
 
 use super::Builder;
 
@@ -57,13 +58,13 @@ impl Sources {
     }
 
     #[expect(clippy::unnecessary_wraps, reason = "a build without sources refuses")]
-    pub(super) fn hosts_root(&self, name: &str, cache: &Path) -> Result<Root> {
+    pub(super) fn custom_root(&self, name: &str, cache: &Path) -> Result<Root> {
         Ok(self.fetcher.root(Address::of_host(name), cache))
     }
 
-    pub(super) fn follow(&mut self, registry: &Arc<Registry>) {
+    pub(super) fn follow(&mut self, registry: &Arc<Registry>, options: &mut Options) {
         if let Some(node) = self.node.take() {
-            self.follower = Some(Arc::new(node.follow(registry)));
+            options.follower = Some(self.follower.insert(Arc::new(node.follow(registry))).clone());
         }
     }
 }

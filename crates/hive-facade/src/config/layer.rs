@@ -19,6 +19,10 @@ use serde_json::Value;
 
 use crate::Loading;
 
+/// It is refused only once it is known to be trusted.
+#[cfg(not(feature = "mcp"))]
+type McpServer = Value;
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Layer {
@@ -150,18 +154,6 @@ impl Layer {
         {
             *model = resolve(Path::new(model)).display().to_string();
         }
-    }
-}
-
-/// In a build without MCP, a server is refused where it is named.
-#[cfg(not(feature = "mcp"))]
-#[derive(Debug, Clone)]
-pub(super) enum McpServer {}
-
-#[cfg(not(feature = "mcp"))]
-impl<'de> Deserialize<'de> for McpServer {
-    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
-        Err(de::Error::custom("this build has no MCP client; turn on the feature `mcp`"))
     }
 }
 

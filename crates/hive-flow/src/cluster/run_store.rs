@@ -217,13 +217,13 @@ mod tests {
         let input =
             async |digest| RunStore::read::<StoredResult>(&store, digest).await.unwrap().input;
 
-        let brief: RunSpec = RunStore::read(&store, BRIEF).await.unwrap();
-        assert_eq!(brief.plan["name"], "Sample");
-        let given = files(brief.base.values()).pop_first().unwrap();
+        let run_spec: RunSpec = RunStore::read(&store, BRIEF).await.unwrap();
+        assert_eq!(run_spec.plan["name"], "Sample");
+        let given = files(run_spec.base.values()).pop_first().unwrap();
         assert_eq!(object("files", &given).await, b"one two three\n");
         assert!(matches!(input(BEGINNING).await, Ok(hive_plan::Input::Begin { .. })));
 
-        let digest = input(WRITER).await.unwrap().product().unwrap().layer.clone().unwrap();
+        let digest = input(WRITER).await.unwrap().step_output().unwrap().layer.clone().unwrap();
         let layer: Layer = serde_json::from_slice(&object("layers", &digest).await).unwrap();
         assert_eq!(layer.digest(), digest);
         assert_eq!(object("files", &files(layer.entries()).pop_first().unwrap()).await, b"Fired.");

@@ -56,43 +56,43 @@ impl StepWorker {
     }
 
     /// Finds who serves each step of a run, or why it cannot run.
-    pub async fn begin(&self, ticket: &RunRef) -> Result<WorkerResult> {
+    pub async fn begin(&self, run_ref: &RunRef) -> Result<WorkerResult> {
         let runner = &self.runner().await?;
-        let worker_run = self.worker_run(ticket, runner).await?;
-        let WorkerRun { plan, brief, schemas, .. } = &*worker_run;
-        let parcel = match bind(plan, runner, schemas).await {
-            Ok((casting, warnings)) => {
-                let streak = |key| brief.ladder.get(&crate::digest(&key)).map(|it| (key, *it));
-                let streaks = casting.ladder_keys(plan).filter_map(streak).collect();
-                let (casting, approved) = (Arc::new(casting), brief.approved.clone());
+        let worker_run = self.worker_run(run_ref, runner).await?;
+        let WorkerRun { plan, run_spec, schemas, .. } = &*worker_run;
+        let stored_result = match bind(plan, runner, schemas).await {
+            Ok((bindings, warnings)) => {
+                let streak = |key| run_spec.ladder.get(&crate::digest(&key)).map(|it| (key, *it));
+                let streaks = bindings.ladder_keys(plan).filter_map(streak).collect();
+                let (bindings, approved) = (Arc::new(bindings), run_spec.approved.clone());
                 StoredResult {
                     warnings,
-                    ..StoredResult::new(Ok(Input::Begin { casting, streaks, approved }))
+                    ..StoredResult::new(Ok(Input::Begin { bindings, streaks, approved }))
                 }
             }
             Err(refusal) => StoredResult::new(Err(refusal)),
         };
-        worker_run.send(&parcel).await
+        worker_run.send(&stored_result).await
     }
 
     /// Carries out an order. However often one with an effect is given, it is carried out once at most.
     pub async fn attempt(
         &self,
-        ticket: &RunRef,
+        run_ref: &RunRef,
         mut order: AttemptRequest,
     ) -> Result<WorkerResult> {
         let runner = &self.runner().await?;
-        let worker_run = self.worker_run(ticket, runner).await?;
-        let (plan, casting) = (&worker_run.plan, worker_run.casting(ticket).await?);
+        let worker_run = self.worker_run(run_ref, runner).await?;
+        let (plan, bindings) = (&worker_run.plan, worker_run.bindings(run_ref).await?);
         let node = plan.nodes().get(order.step).ok_or_else(violation)?;
-        for product in order.products() {
-            worker_run.run_store.fetch(product).await?;
+        for step_output in order.step_outputs() {
+            worker_run.run_store.fetch(step_output).await?;
         }
         let (store, mark) = (
             &worker_run.run_store.store,
-            format!("effects/{}/{}-{}", ticket.brief, order.step, order.number),
+            format!("effects/{}/{}-{}", run_ref.run_spec, order.step, order.number),
         );
-        let confirmed = match confirm(runner, node, &mut order.assembly).await {
+        let confirmed = match confirm(runner, node, &mut order.step_config).await {
             Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Io) => {
                 return Err(error);
             }
@@ -103,7 +103,7 @@ impl StepWorker {
         }
         let (attempt, spent) = match confirmed {
             Ok(()) => {
-                Box::pin(worker_run.attempt(&order, casting, runner, self.engine.events())).await?
+                Box::pin(worker_run.attempt(&order, bindings, runner, self.engine.events())).await?
             }
             Err(refusal) => {
                 let mut checker = Checker::new(plan, &order);
@@ -111,17 +111,17 @@ impl StepWorker {
                 (checker.attempt, Usage::default())
             }
         };
-        let parcel = StoredResult {
+        let stored_result = StoredResult {
             spent,
             ..StoredResult::new(Ok(Input::Attempted { step: order.step, attempt }))
         };
         if !order.has_effect {
-            return worker_run.send(&parcel).await;
+            return worker_run.send(&stored_result).await;
         }
-        let receipt = worker_run.send_patiently(&parcel).await?;
+        let worker_result = worker_run.send_patiently(&stored_result).await?;
         // For the next worker, if the engine never hears this one's answer.
-        store.put(&mark, receipt.parcel.clone()).await.ok();
-        Ok(receipt)
+        store.put(&mark, worker_result.stored_result.clone()).await.ok();
+        Ok(worker_result)
     }
 
     /// With the skills and the policy as they are now.
@@ -129,22 +129,22 @@ impl StepWorker {
         StepRunner::new(&self.engine, &self.models, &Request::default()).await
     }
 
-    async fn worker_run(&self, ticket: &RunRef, runner: &StepRunner) -> Result<Arc<WorkerRun>> {
+    async fn worker_run(&self, run_ref: &RunRef, runner: &StepRunner) -> Result<Arc<WorkerRun>> {
         let open = async {
-            let store = RunStore::part(&self.store, self.workspace(), &ticket.run);
-            let brief: RunSpec = RunStore::read(&store, &ticket.brief).await?;
-            let plan = Arc::new(Plan::from_value(brief.plan.clone())?);
+            let store = RunStore::part(&self.store, self.workspace(), &run_ref.run);
+            let run_spec: RunSpec = RunStore::read(&store, &run_ref.run_spec).await?;
+            let plan = Arc::new(Plan::from_value(run_spec.plan.clone())?);
             let (parent, watched) = (
                 Arc::clone(&self.folder),
                 runner.watch(for_steps(self.engine.events().clone(), Arc::clone(&plan))),
             );
             let worker_run =
-                blocking(move || WorkerRun::new(parent.path(), store, plan, brief, watched))
+                blocking(move || WorkerRun::new(parent.path(), store, plan, run_spec, watched))
                     .await?;
-            worker_run.run_store.fetch_base(&worker_run.brief.base).await?;
+            worker_run.run_store.fetch_base(&worker_run.run_spec.base).await?;
             Ok(Arc::new(worker_run))
         };
-        let key = (ticket.run.clone(), ticket.brief.clone());
+        let key = (run_ref.run.clone(), run_ref.run_spec.clone());
         self.runs.try_get_with(key, Box::pin(open)).await.map_err(Arc::unwrap_or_clone)
     }
 }
@@ -153,12 +153,12 @@ impl StepWorker {
 async fn confirm(
     runner: &StepRunner,
     node: &Node,
-    StepConfig { offer, input, output, .. }: &mut StepConfig,
+    StepConfig { candidate, input, output, .. }: &mut StepConfig,
 ) -> Result<()> {
-    *offer = Arc::new(runner.confirm(offer, node.intent.is_none().then_some(node)).await?);
+    *candidate = Arc::new(runner.confirm(candidate, node.intent.is_none().then_some(node)).await?);
     for adapter in [input, output] {
-        if let Some(Adapter::Skill(offer)) = adapter {
-            *offer = Arc::new(runner.confirm(offer, None).await?);
+        if let Some(Adapter::Skill(candidate)) = adapter {
+            *candidate = Arc::new(runner.confirm(candidate, None).await?);
         }
     }
     Ok(())

@@ -25,8 +25,8 @@ const SENDING: (usize, Duration) = (300, Duration::from_secs(2));
 pub(super) struct WorkerRun {
     pub(super) plan: Arc<Plan>,
     outline: Plan,
-    pub(super) brief: RunSpec,
-    casting: OnceCell<Arc<Bindings>>,
+    pub(super) run_spec: RunSpec,
+    bindings: OnceCell<Arc<Bindings>>,
     pub(super) schemas: Schemas,
     pub(super) run_store: Arc<RunStore>,
     values: Values,
@@ -42,7 +42,7 @@ impl WorkerRun {
         parent: &Path,
         store: Store,
         plan: Arc<Plan>,
-        brief: RunSpec,
+        run_spec: RunSpec,
         watched: Events,
     ) -> Result<Self> {
         let folder = tempfile::tempdir_in(parent)
@@ -56,33 +56,33 @@ impl WorkerRun {
         Ok(Self {
             outline: plan.outline()?,
             plan,
-            casting: OnceCell::new(),
+            bindings: OnceCell::new(),
             schemas: Schemas::default(),
             run_store: RunStore::new(store, values.clone(), blobs.clone()),
             values,
             layers: Arc::new(Layers::new(log)),
-            stages: Arc::new(Stages::new(place("stages"), Arc::new(brief.base.clone()), blobs)),
-            brief,
+            stages: Arc::new(Stages::new(place("stages"), Arc::new(run_spec.base.clone()), blobs)),
+            run_spec,
             watched,
             folder,
         })
     }
 
-    pub(super) async fn casting(&self, ticket: &RunRef) -> Result<Arc<Bindings>> {
+    pub(super) async fn bindings(&self, run_ref: &RunRef) -> Result<Arc<Bindings>> {
         let read = async || {
-            let digest = ticket.beginning.as_deref().ok_or_else(violation)?;
+            let digest = run_ref.beginning.as_deref().ok_or_else(violation)?;
             match RunStore::read::<StoredResult>(&self.run_store.store, digest).await?.input? {
-                Input::Begin { casting, .. } if casting.fits(&self.plan) => Ok(casting),
+                Input::Begin { bindings, .. } if bindings.fits(&self.plan) => Ok(bindings),
                 _ => Err(violation()),
             }
         };
-        self.casting.get_or_try_init(read).await.cloned()
+        self.bindings.get_or_try_init(read).await.cloned()
     }
 
     pub(super) async fn attempt(
         &self,
         order: &AttemptRequest,
-        casting: Arc<Bindings>,
+        bindings: Arc<Bindings>,
         runner: &StepRunner,
         events: &Events,
     ) -> Result<(Attempt, Usage)> {
@@ -94,7 +94,7 @@ impl WorkerRun {
         });
         let attempt_context = AttemptContext {
             plan: Arc::clone(&self.plan),
-            casting,
+            bindings,
             runner,
             schemas: self.schemas.clone(),
             values: self.values.clone(),
@@ -103,7 +103,7 @@ impl WorkerRun {
             scratch: self.folder.path().join("stages"),
             events: for_steps(events, Arc::clone(&self.plan)),
             watched: self.watched.clone(),
-            only_effects_of: self.brief.is_in_doubt.then(|| self.brief.approved.clone()),
+            only_effects_of: self.run_spec.is_in_doubt.then(|| self.run_spec.approved.clone()),
             tracks_use: false,
         };
         let attempt = attempt_context.attempt(order).await?;
@@ -116,17 +116,18 @@ impl WorkerRun {
         order: &AttemptRequest,
         mark: Option<Vec<u8>>,
     ) -> Result<WorkerResult> {
-        let parcel = String::from_utf8(mark.unwrap_or_default()).unwrap_or_default();
+        let stored_result = String::from_utf8(mark.unwrap_or_default()).unwrap_or_default();
         let earlier = async {
-            let input =
-                RunStore::read::<StoredResult>(&self.run_store.store, &parcel).await?.input?;
-            if let Some(product) = input.product() {
-                self.run_store.fetch(product).await?;
+            let input = RunStore::read::<StoredResult>(&self.run_store.store, &stored_result)
+                .await?
+                .input?;
+            if let Some(step_output) = input.step_output() {
+                self.run_store.fetch(step_output).await?;
             }
             Ok::<_, Error>(input.outlined(&self.plan, &self.outline))
         };
         match earlier.await {
-            Ok(input) => Ok(WorkerResult { parcel, input: Some(input) }),
+            Ok(input) => Ok(WorkerResult { stored_result, input: Some(input) }),
             Err(error) if error.kind() == ErrorKind::Unavailable => Err(error),
             Err(_) => {
                 let attempt = Checker::interrupted(&self.plan, order);
@@ -136,25 +137,28 @@ impl WorkerRun {
         }
     }
 
-    pub(super) async fn send(&self, parcel: &StoredResult) -> Result<WorkerResult> {
-        let input = parcel.input.as_ref().ok();
-        if let Some(product) = input.and_then(Input::product) {
-            self.run_store.send(product).await?;
+    pub(super) async fn send(&self, stored_result: &StoredResult) -> Result<WorkerResult> {
+        let input = stored_result.input.as_ref().ok();
+        if let Some(step_output) = input.and_then(Input::step_output) {
+            self.run_store.send(step_output).await?;
         }
         let input = input.map(|it| it.clone().outlined(&self.plan, &self.outline));
-        Ok(WorkerResult { parcel: self.run_store.post(parcel).await?, input })
+        Ok(WorkerResult { stored_result: self.run_store.post(stored_result).await?, input })
     }
 
-    pub(super) async fn send_patiently(&self, parcel: &StoredResult) -> Result<WorkerResult> {
+    pub(super) async fn send_patiently(
+        &self,
+        stored_result: &StoredResult,
+    ) -> Result<WorkerResult> {
         for _ in 0..SENDING.0 {
-            match self.send(parcel).await {
+            match self.send(stored_result).await {
                 Err(error) if error.kind() == ErrorKind::Unavailable => {
                     tokio::time::sleep(SENDING.1).await;
                 }
                 sent => return sent,
             }
         }
-        self.send(parcel).await
+        self.send(stored_result).await
     }
 }
 

@@ -53,7 +53,7 @@ impl WorkFolder {
     /// Notes what an event means for the files. [`Self::join`] then makes it so.
     pub(crate) fn follow(&mut self, event: &Event, plan: &Plan, layers: &Layers) -> Result<()> {
         let (node, layer) = match event {
-            Event::Accepted { node, product, .. } => (node, product.layer.as_ref()),
+            Event::Accepted { node, step_output, .. } => (node, step_output.layer.as_ref()),
             Event::Discarded { node } => (node, None),
             _ => return Ok(()),
         };

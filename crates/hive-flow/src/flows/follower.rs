@@ -158,8 +158,8 @@ impl<'a> Follower<'a> {
             match next.transpose()? {
                 None => return Ok(None),
                 Some(WorkflowEvent::Took(..)) if taken < self.progress()?.inputs => taken += 1,
-                Some(WorkflowEvent::Took(parcel, when)) => {
-                    refusal = self.take(&parcel, time(when)).await?;
+                Some(WorkflowEvent::Took(stored_result, when)) => {
+                    refusal = self.take(&stored_result, time(when)).await?;
                     taken += 1;
                 }
                 Some(WorkflowEvent::Finished) => {
@@ -199,15 +199,15 @@ impl<'a> Follower<'a> {
     }
 
     /// Gives the workers' refusal, if that is what the stored result holds.
-    async fn take(&mut self, parcel: &str, time: String) -> Result<Option<Error>> {
+    async fn take(&mut self, stored_result: &str, time: String) -> Result<Option<Error>> {
         let StoredResult { input, warnings, spent } =
-            RunStore::read(&self.run_store.store, parcel).await?;
+            RunStore::read(&self.run_store.store, stored_result).await?;
         let input = match input {
             Ok(input) => input,
             Err(refusal) => return Ok(Some(refusal)),
         };
-        if let Some(product) = input.product() {
-            self.run_store.fetch(product).await?;
+        if let Some(step_output) = input.step_output() {
+            self.run_store.fetch(step_output).await?;
         }
         let progress = self.progress.take().ok_or_else(lost)?;
         self.progress = Some(progress.advance(vec![(input, false)], time, self.events).await?.0);
@@ -229,7 +229,7 @@ impl<'a> Follower<'a> {
             .blocking(move |it| Ok::<_, Error>((it.journal.ladder()?, log.inputs()?)))
             .await?;
         let earlier: Vec<Input> = earlier.into_iter().map(|it| it.1).collect();
-        let brief = RunSpec {
+        let run_spec = RunSpec {
             plan: plan.source().clone(),
             base,
             ladder,
@@ -239,21 +239,21 @@ impl<'a> Follower<'a> {
         };
         let mut patience = Patience::new(self.events);
         loop {
-            if let Some(sent) = patience.outlast(self.send(&brief, &earlier).await).await {
+            if let Some(sent) = patience.outlast(self.send(&run_spec, &earlier).await).await {
                 return sent.map(|()| since);
             }
         }
     }
 
-    async fn send(&self, brief: &RunSpec, earlier: &[Input]) -> Result<()> {
+    async fn send(&self, run_spec: &RunSpec, earlier: &[Input]) -> Result<()> {
         let (Claim { run, plan, .. }, since) = (self.claim, earlier.len());
         let outline = plan.outline()?;
         let submission = Submission {
             earlier: earlier.iter().map(|it| it.clone().outlined(plan, &outline)).collect(),
             outline: outline.source().clone(),
-            ticket: RunRef {
+            run_ref: RunRef {
                 run: key(run),
-                brief: self.run_store.post(brief).await?,
+                run_spec: self.run_store.post(run_spec).await?,
                 beginning: None,
             },
         };
@@ -263,9 +263,9 @@ impl<'a> Follower<'a> {
                 Error::new(ErrorKind::InvalidInput, message).with_hint("resume it on one machine")
             );
         }
-        self.run_store.send_base(&brief.base).await?;
-        for product in earlier.iter().filter_map(Input::product) {
-            self.run_store.send(product).await?;
+        self.run_store.send_base(&run_spec.base).await?;
+        for step_output in earlier.iter().filter_map(Input::step_output) {
+            self.run_store.send(step_output).await?;
         }
         let log = self.log.clone();
         blocking(move || log.set_submitted_at(Some(since))).await?;

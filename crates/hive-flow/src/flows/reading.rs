@@ -28,13 +28,13 @@ impl Flows {
             let run = it.journal.run(&id)?;
             let events = it.journal.log(&run).events(0)?;
             let last = events.into_iter().rev().find_map(|it| match it.event {
-                hive_plan::Event::Accepted { node: own, product, .. } if own == node => {
-                    Some(Some(product))
+                hive_plan::Event::Accepted { node: own, step_output, .. } if own == node => {
+                    Some(Some(step_output))
                 }
                 hive_plan::Event::Discarded { node: own } if own == node => Some(None),
                 _ => None,
             });
-            last.flatten().map(|product| it.values(&run).get(&product.value)).transpose()
+            last.flatten().map(|step_output| it.values(&run).get(&step_output.value)).transpose()
         })
         .await
     }

@@ -32,11 +32,11 @@ impl StepRunner {
             self.best(name, &[&trusted[..], &strangers].concat()).await?
         };
         let effect = node.effect.unwrap_or(own.skill().manifest().require_intent(name)?.effect);
-        let mut own_offer = intent_offer(asked, &own, name, Role::Own)?;
-        own_offer.repeatable = effect != Effect::Effectful;
+        let mut own_candidate = intent_candidate(asked, &own, name, Role::Own)?;
+        own_candidate.repeatable = effect != Effect::Effectful;
 
         let mut others = Vec::new();
-        if own_offer.repeatable {
+        if own_candidate.repeatable {
             let (variants, substitutes) = if let Some(listed) = self.listed(node).await? {
                 (Vec::new(), listed)
             } else {
@@ -51,7 +51,7 @@ impl StepRunner {
                 self.offers(substitutes, name, Role::Substitute, MAX_SUBSTITUTES, is_vouched).await,
             );
         }
-        Ok(Binding::new(own_offer, others))
+        Ok(Binding::new(own_candidate, others))
     }
 
     pub(super) async fn bind_agent(&self, node: &Node) -> Result<Binding> {
@@ -70,7 +70,7 @@ impl StepRunner {
             .find(|alias| self.models.aliases().any(|known| known == *alias))
             .map(str::to_owned);
 
-        let own = self.agent_offer(node, skill, Role::Own).await?;
+        let own = self.agent_candidate(node, skill, Role::Own).await?;
         let mut others = Vec::new();
         if fallback.is_some() {
             let mut variant = own.clone();
@@ -79,7 +79,7 @@ impl StepRunner {
             others.push(variant);
         }
         for listed in self.listed(node).await?.unwrap_or_default() {
-            others.extend(self.agent_offer(node, Some(listed), Role::Substitute).await.ok());
+            others.extend(self.agent_candidate(node, Some(listed), Role::Substitute).await.ok());
         }
         let others =
             others.into_iter().filter(|it| it.repeatable && own.repeatable).map(Arc::new).collect();
@@ -95,7 +95,7 @@ impl StepRunner {
     /// What another machine has offered, under the name by which this one has the same files.
     pub(crate) async fn confirm(
         &self,
-        offer: &StepCandidate,
+        candidate: &StepCandidate,
         agent: Option<&Node>,
     ) -> Result<StepCandidate> {
         let refused = |message: String| {
@@ -103,25 +103,25 @@ impl StepRunner {
                 .with_hint("give all workers the same skills and grants, and resume the run")
         };
         let mut skill = None;
-        if let Some(asked) = &offer.skill {
+        if let Some(asked) = &candidate.skill {
             let newest = self.skills.require(asked).await?;
             let pinned =
-                offer.version.iter().find(|it| newest.manifest().version.as_ref() != Some(it));
+                candidate.version.iter().find(|it| newest.manifest().version.as_ref() != Some(it));
             let asked =
                 pinned.map_or_else(|| asked.clone(), |it| format!("{}@{it}", newest.name()));
             let found = self.skills.require(&asked).await?;
-            if self.skills.admit(&found).await?.digest() != offer.digest {
+            if self.skills.admit(&found).await?.digest() != candidate.digest {
                 return Err(refused(format!(
                     "a worker's `{asked}` is not the one that the run began with"
                 )));
             }
             skill = Some((asked, found));
         }
-        let mut here = offer.clone();
+        let mut here = candidate.clone();
         here.skill = skill.as_ref().map(|it| it.0.clone());
         if let Some(node) = agent
-            && offer.repeatable
-            && !self.agent_offer(node, skill, offer.role).await?.repeatable
+            && candidate.repeatable
+            && !self.agent_candidate(node, skill, candidate.role).await?.repeatable
         {
             return Err(refused(
                 "on one worker the step could have effects, and on another not".into(),
@@ -130,23 +130,23 @@ impl StepRunner {
         Ok(here)
     }
 
-    async fn agent_offer(
+    async fn agent_candidate(
         &self,
         node: &Node,
         skill: Option<Candidate>,
         role: Role,
     ) -> Result<StepCandidate> {
-        let mut offer = StepCandidate::new(role);
+        let mut candidate = StepCandidate::new(role);
         let mut admitted = None;
         if let Some((asked, skill)) = skill {
-            offer.skill = Some(asked);
-            offer.digest = admitted.insert(self.skills.admit(&skill).await?).digest().into();
-            offer.version.clone_from(&skill.manifest().version);
+            candidate.skill = Some(asked);
+            candidate.digest = admitted.insert(self.skills.admit(&skill).await?).digest().into();
+            candidate.version.clone_from(&skill.manifest().version);
         }
         let reaches_out =
             self.engine.can_reach_out(admitted.as_ref().map(|skill| skill.skill())).await?;
-        offer.repeatable = node.effect.map_or(!reaches_out, |it| it != Effect::Effectful);
-        Ok(offer)
+        candidate.repeatable = node.effect.map_or(!reaches_out, |it| it != Effect::Effectful);
+        Ok(candidate)
     }
 
     /// A skill that is allowed, and whose scripts would be.
@@ -259,11 +259,11 @@ impl StepRunner {
     ) -> Vec<Arc<StepCandidate>> {
         let mut offers = Vec::new();
         for (asked, skill) in candidates {
-            let offer =
-                self.admit(&skill).await.and_then(|it| intent_offer(asked, &it, intent, role));
-            if let Some(mut offer) = offer.ok().filter(|it| it.repeatable || is_vouched) {
-                offer.repeatable = true;
-                offers.push(Arc::new(offer));
+            let candidate =
+                self.admit(&skill).await.and_then(|it| intent_candidate(asked, &it, intent, role));
+            if let Some(mut candidate) = candidate.ok().filter(|it| it.repeatable || is_vouched) {
+                candidate.repeatable = true;
+                offers.push(Arc::new(candidate));
             }
             if offers.len() == most {
                 break;
@@ -277,19 +277,19 @@ fn named(skill: &Arc<Skill>) -> Candidate {
     (skill.name().to_string(), Arc::clone(skill))
 }
 
-fn intent_offer(
+fn intent_candidate(
     asked: String,
     skill: &Admitted,
     intent: &str,
     role: Role,
 ) -> Result<StepCandidate> {
     let intent = skill.skill().manifest().require_intent(intent)?;
-    let mut offer = StepCandidate::new(role);
-    offer.skill = Some(asked);
-    offer.digest = skill.digest().into();
-    offer.version.clone_from(&skill.skill().manifest().version);
-    offer.repeatable = intent.effect != Effect::Effectful;
-    offer.params = Some(intent.params.clone());
-    offer.returns.clone_from(&intent.returns);
-    Ok(offer)
+    let mut candidate = StepCandidate::new(role);
+    candidate.skill = Some(asked);
+    candidate.digest = skill.digest().into();
+    candidate.version.clone_from(&skill.skill().manifest().version);
+    candidate.repeatable = intent.effect != Effect::Effectful;
+    candidate.params = Some(intent.params.clone());
+    candidate.returns.clone_from(&intent.returns);
+    Ok(candidate)
 }

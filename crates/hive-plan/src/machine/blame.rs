@@ -17,7 +17,7 @@ impl Machine {
         let causes = self.causes(&repair);
         let Repair { step, slot, failure, conflicts, .. } = repair;
         let approve = "it is effectful, and runs again only with approval";
-        let reason = match (failure.symptom, conflicts.last()) {
+        let reason = match (failure.failure_kind, conflicts.last()) {
             (FailureKind::Refusal, _) => "policy refuses it".to_owned(),
             (FailureKind::Interrupted, _) => {
                 format!("it was in flight when the run ended; {approve}")

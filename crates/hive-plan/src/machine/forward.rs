@@ -16,16 +16,22 @@ impl Machine {
                 self.falsified.is_empty().then(|| self.ready_effects.pop_front()).flatten();
             let Some(step) = effect.or_else(|| self.ready.pop_front()) else { return };
             if self.is_startable(step) {
-                let assembly = self.assembly(step);
-                let product =
-                    |parent: &StepId| Some((*parent, self.attempt(*parent)?.product.clone()?));
+                let step_config = self.step_config(step);
+                let step_output =
+                    |parent: &StepId| Some((*parent, self.attempt(*parent)?.step_output.clone()?));
                 self.issue(AttemptRequest {
                     step,
                     number: 0,
-                    gates: self.gates(step, &assembly.offer),
-                    assembly,
+                    gates: self.gates(step, &step_config.candidate),
+                    step_config,
                     mode: Mode::Run,
-                    inputs: self.plan.graph().parents(step).iter().filter_map(product).collect(),
+                    inputs: self
+                        .plan
+                        .graph()
+                        .parents(step)
+                        .iter()
+                        .filter_map(step_output)
+                        .collect(),
                     has_effect: false,
                 });
             }
@@ -132,15 +138,19 @@ impl Machine {
             return (false, false);
         }
         self.falsified.remove(&step);
-        let has_product = attempt.product.is_some();
+        let has_product = attempt.step_output.is_some();
         (has_product, has_product && is_judged && is_clear_above)
     }
 
     pub(super) fn announce_accepted(&mut self, step: StepId) {
         if let Some(Held { order, attempt }) = &self.steps[step].current
-            && let Some(product) = attempt.product.clone()
+            && let Some(step_output) = attempt.step_output.clone()
         {
-            self.emit(Event::Accepted { node: self.name(step), attempt: order.number, product });
+            self.emit(Event::Accepted {
+                node: self.name(step),
+                attempt: order.number,
+                step_output,
+            });
         }
     }
 }

@@ -14,7 +14,7 @@ pub struct CheckStats {
 }
 
 impl Machine {
-    pub(super) fn gates(&self, step: StepId, offer: &StepCandidate) -> Vec<bool> {
+    pub(super) fn gates(&self, step: StepId, candidate: &StepCandidate) -> Vec<bool> {
         let node = &self.plan.nodes()[step];
         let has_climbed =
             |key: String| self.streaks.get(&key).is_some_and(|it| *it >= self.plan.gate_after);
@@ -22,7 +22,7 @@ impl Machine {
         let is_gate = |slot| {
             self.is_wary
                 || guards_effect(slot)
-                || offer.ladder_key(node, slot).is_none_or(has_climbed)
+                || candidate.ladder_key(node, slot).is_none_or(has_climbed)
         };
         node.slots().iter().map(is_gate).collect()
     }
@@ -44,7 +44,7 @@ impl Machine {
                 gate: gates,
                 evidence: verdict.failure().map(|it| it.evidence.clone()),
             });
-            let Some(key) = order.assembly.offer.ladder_key(node, slot) else { continue };
+            let Some(key) = order.step_config.candidate.ladder_key(node, slot) else { continue };
             let passed = *verdict == Verdict::Passed;
             let streak = self.streaks.entry(key.clone()).or_default();
             let was_gate = *streak >= plan.gate_after;

@@ -10,8 +10,8 @@ use crate::{
 };
 
 /// The first action for a failure.
-pub fn dispatch(kind: Kind, symptom: FailureKind) -> RepairAction {
-    let class = match symptom {
+pub fn dispatch(kind: Kind, failure_kind: FailureKind) -> RepairAction {
+    let class = match failure_kind {
         FailureKind::Check(class) => class,
         FailureKind::Crash => return RepairAction::ReObserve,
         FailureKind::Refusal | FailureKind::Interrupted => return RepairAction::HaltEscalate,
@@ -42,8 +42,8 @@ pub(super) struct Remedy {
 impl Remedy {
     /// The step and the other skill, if it is one that needs a vote.
     pub(super) fn swap(&self) -> Option<(StepId, &StepCandidate)> {
-        let (step, assembly) = self.targets.first().filter(|_| self.purpose == Purpose::Swap)?;
-        Some((*step, &assembly.offer))
+        let (step, step_config) = self.targets.first().filter(|_| self.purpose == Purpose::Swap)?;
+        Some((*step, &step_config.candidate))
     }
 }
 
@@ -75,7 +75,7 @@ impl Machine {
     /// The check to repair first: one that halts, or else the earliest.
     pub(super) fn first_failure(&self, step: StepId) -> Option<(usize, &Failure, RepairAction)> {
         let failures = self.attempt(step)?.failures().map(|(slot, failure)| {
-            (slot, failure, dispatch(self.slots(step)[slot].kind(), failure.symptom))
+            (slot, failure, dispatch(self.slots(step)[slot].kind(), failure.failure_kind))
         });
         failures.min_by_key(|(slot, _, action)| (*action != RepairAction::HaltEscalate, *slot))
     }
@@ -97,7 +97,7 @@ impl Machine {
         match first {
             RepairAction::HaltEscalate => {}
             _ if self.has_acted(step) => {
-                let is_shape = failure.symptom == FailureKind::Check(Class::Shape);
+                let is_shape = failure.failure_kind == FailureKind::Check(Class::Shape);
                 lines.extend(adapter.into_iter().chain(is_shape.then_some(SkillAdapters)));
             }
             RepairAction::ReObserve => {
@@ -127,7 +127,7 @@ impl Machine {
         kind: Kind,
         suspects: &[StepId],
     ) -> Vec<Remedy> {
-        let as_it_is = |step: StepId| (step, self.assembly(step));
+        let as_it_is = |step: StepId| (step, self.step_config(step));
         let above = || {
             let is_known = |it: StepId| matches!(line, Line::Probe) && self.steps[it].is_steady;
             let above = self.plan.graph().above(step, |it| self.is_repeatable(it) && !is_known(it));
@@ -161,7 +161,7 @@ impl Machine {
             }
             Line::BuiltInAdapter => vec![self.adapt(step, kind, Adapter::BuiltIn)],
             Line::SkillAdapters => {
-                let adapters = self.casting.adapters.iter().cloned().map(Adapter::Skill);
+                let adapters = self.bindings.adapters.iter().cloned().map(Adapter::Skill);
                 adapters.map(|it| self.adapt(step, kind, it)).collect()
             }
             Line::Offers(role) => suspects.iter().flat_map(|it| self.swaps(*it, role)).collect(),
@@ -176,40 +176,42 @@ impl Machine {
                 ("the built-in adapter".into(), Purpose::Change)
             }
             Adapter::BuiltIn => ("the built-in adapter".into(), Purpose::Repeat),
-            Adapter::Skill(offer) => (format!("the adapter {}", offer.label()), Purpose::Change),
+            Adapter::Skill(candidate) => {
+                (format!("the adapter {}", candidate.label()), Purpose::Change)
+            }
         };
-        let mut assembly = self.assembly(step);
+        let mut step_config = self.step_config(step);
         let (action, side, place) = match kind {
-            Kind::Pre => (RepairAction::SwapAdapter, "input", &mut assembly.input),
+            Kind::Pre => (RepairAction::SwapAdapter, "input", &mut step_config.input),
             Kind::Post | Kind::Invariant => {
-                (RepairAction::ReAssemble, "output", &mut assembly.output)
+                (RepairAction::ReAssemble, "output", &mut step_config.output)
             }
         };
         *place = Some(adapter);
         let change = format!("build it anew, with {name} on its {side}");
-        Remedy { action, purpose, change, targets: vec![(step, assembly)] }
+        Remedy { action, purpose, change, targets: vec![(step, step_config)] }
     }
 
     fn swaps(&self, step: StepId, role: Role) -> impl Iterator<Item = Remedy> {
-        let in_use = self.assembly(step).offer;
+        let in_use = self.step_config(step).candidate;
         let action =
             if role == Role::Variant { RepairAction::ReAssemble } else { RepairAction::SwapSkill };
-        self.casting.of(step).others.iter().filter_map(move |offer| {
+        self.bindings.of(step).others.iter().filter_map(move |candidate| {
             // The fallback model runs the same skill, so it is one more try, and needs no vote.
-            let needs_vote = self.rules().has_votes() && offer.digest != in_use.digest;
-            (offer.role == role && *offer != in_use).then(|| Remedy {
+            let needs_vote = self.rules().has_votes() && candidate.digest != in_use.digest;
+            (candidate.role == role && *candidate != in_use).then(|| Remedy {
                 action,
                 purpose: if needs_vote { Purpose::Swap } else { Purpose::Change },
-                change: format!("use {}", offer.label()),
-                targets: vec![(step, self.swapped(step, offer))],
+                change: format!("use {}", candidate.label()),
+                targets: vec![(step, self.swapped(step, candidate))],
             })
         })
     }
 
     /// Another skill may wrap its data otherwise, so it comes with the built-in adapter.
-    pub(super) fn swapped(&self, step: StepId, offer: &Arc<StepCandidate>) -> StepConfig {
-        let StepConfig { input, output, .. } = self.assembly(step);
+    pub(super) fn swapped(&self, step: StepId, candidate: &Arc<StepCandidate>) -> StepConfig {
+        let StepConfig { input, output, .. } = self.step_config(step);
         let [input, output] = [input, output].map(|adapter| adapter.or(Some(Adapter::BuiltIn)));
-        StepConfig { offer: Arc::clone(offer), input, output }
+        StepConfig { candidate: Arc::clone(candidate), input, output }
     }
 }

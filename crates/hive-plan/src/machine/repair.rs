@@ -139,11 +139,11 @@ impl Machine {
 
     /// Whether a finished vote shows that a swap could neither stand nor tell anything new.
     fn is_futile(&self, repair: &Repair, remedy: &Remedy) -> bool {
-        let Some((step, offer)) = remedy.swap() else { return false };
+        let Some((step, candidate)) = remedy.swap() else { return false };
         if self.ask_next(step).is_some() {
             return false;
         }
-        match self.dissent(step, offer).map(|answer| self.support(repair, step, answer)) {
+        match self.dissent(step, candidate).map(|answer| self.support(repair, step, answer)) {
             Some(Support::Leads) => false,
             Some(Support::Tied) => repair.conflicts.contains(&step),
             Some(Support::Outvoted) | None => true,
@@ -160,7 +160,7 @@ impl Machine {
         let (mut outcome, changed) = (trial.outcome(self), trial.first_changed(self));
         if outcome == Outcome::Stands
             && let Some((step, _)) = remedy.swap()
-            && let Some(answer) = trial.product(self, step)
+            && let Some(answer) = trial.step_output(self, step)
         {
             let support = self.support(repair, step, answer);
             if support != Support::Leads {
@@ -212,7 +212,7 @@ impl Machine {
             let is_cleared =
                 held.order.mode == Mode::Rehearse && held.attempt.failures().count() == 0;
             let state = &mut self.steps[step];
-            state.assembly = Some(held.order.assembly.clone());
+            state.config = Some(held.order.step_config.clone());
             state.current = (!is_cleared).then_some(held);
             state.halt = None;
             state.forget_findings();

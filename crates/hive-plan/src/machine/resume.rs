@@ -15,7 +15,7 @@ pub struct Settled<'a> {
     /// The effectful step that has acted, or may have: the same, or one below it.
     pub effect: StepId,
     /// What it made, if it got that far.
-    pub product: Option<&'a StepOutput>,
+    pub step_output: Option<&'a StepOutput>,
 }
 
 impl Machine {
@@ -30,8 +30,9 @@ impl Machine {
             let above = self.plan.graph().above(effect, |step| !seen.contains(&step));
             seen.extend(&above);
             for step in [effect].into_iter().chain(above) {
-                let product = self.attempt(step).and_then(|attempt| attempt.product.as_ref());
-                settled.push(Settled { step, effect, product });
+                let step_output =
+                    self.attempt(step).and_then(|attempt| attempt.step_output.as_ref());
+                settled.push(Settled { step, effect, step_output });
             }
         }
         settled
@@ -59,24 +60,24 @@ impl Machine {
 
     pub(super) fn begin(
         &mut self,
-        casting: Arc<Bindings>,
+        bindings: Arc<Bindings>,
         streaks: BTreeMap<String, usize>,
         approved: &[StepId],
     ) {
         // A repair that began under other rules starts anew.
-        if casting.rules != self.rules()
+        if bindings.rules != self.rules()
             && let Some(repair) = self.repair.take()
         {
             self.in_flight.clear();
             self.settle(vec![repair.step]);
         }
-        self.casting = casting;
+        self.bindings = bindings;
         self.streaks = streaks;
         let before = self.status.replace(PlanStatus::Running);
         self.emit(Event::Began { resumed: before.is_some() });
         for (step, state) in self.steps.iter_mut().enumerate() {
-            if let Some(it) = state.assembly.as_mut().filter(|it| it.offer.role == Role::Own) {
-                it.offer = Arc::clone(&self.casting.of(step).own);
+            if let Some(it) = state.config.as_mut().filter(|it| it.candidate.role == Role::Own) {
+                it.candidate = Arc::clone(&self.bindings.of(step).own);
             }
         }
         if before == Some(PlanStatus::Running) {

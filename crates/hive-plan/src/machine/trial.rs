@@ -76,21 +76,21 @@ impl Trial {
         let before = run.attempt(step)?;
         let mode = match (run.is_repeatable(step), run.has_acted(step)) {
             (true, _) => Mode::Run,
-            (false, true) => Mode::Readapt(before.product.clone()?),
+            (false, true) => Mode::Readapt(before.step_output.clone()?),
             (false, false) => Mode::Rehearse,
         };
         let slots = run.slots(step).iter().zip(&before.verdicts).enumerate();
         let gates = slots.map(|(position, (slot, verdict))| {
             slot.is_pinned() || *verdict == Verdict::Passed || (step, position) == self.goal
         });
-        let product = |it: &StepId| Some((*it, self.attempt(run, *it)?.product.clone()?));
+        let step_output = |it: &StepId| Some((*it, self.attempt(run, *it)?.step_output.clone()?));
         Some(AttemptRequest {
             step,
             number: 0,
-            assembly: self.targets.get(&step).cloned().unwrap_or_else(|| run.assembly(step)),
+            step_config: self.targets.get(&step).cloned().unwrap_or_else(|| run.step_config(step)),
             mode,
             gates: gates.collect(),
-            inputs: run.plan.graph().parents(step).iter().filter_map(product).collect(),
+            inputs: run.plan.graph().parents(step).iter().filter_map(step_output).collect(),
             has_effect: false,
         })
     }
@@ -98,7 +98,7 @@ impl Trial {
     pub(super) fn receive(&mut self, run: &Machine, held: Held) {
         let Held { order, attempt } = &held;
         let step = order.step;
-        if attempt.product.is_none() || attempt.failures().any(|(slot, _)| order.gates[slot]) {
+        if attempt.step_output.is_none() || attempt.failures().any(|(slot, _)| order.gates[slot]) {
             self.stopped.insert(step);
         }
         self.fresh.insert((run.plan.graph().depth(step), step), held);
@@ -149,8 +149,8 @@ impl Trial {
         self.fresh.keys().any(|(_, step)| self.has_changed(run, *step))
     }
 
-    pub(super) fn product(&self, run: &Machine, step: StepId) -> Option<&StepOutput> {
-        self.fresh(run, step)?.product.as_ref()
+    pub(super) fn step_output(&self, run: &Machine, step: StepId) -> Option<&StepOutput> {
+        self.fresh(run, step)?.step_output.as_ref()
     }
 
     /// The members that were held back, whose attempts may rest on what the trial replaces.

@@ -12,7 +12,7 @@ use crate::{AttemptRequest, Mode, StepCandidate, StepId, StepOutput};
 
 /// What one skill made of a step's present inputs.
 pub(super) struct Ballot {
-    offer: Arc<StepCandidate>,
+    candidate: Arc<StepCandidate>,
     /// `None` if it gave no well-formed answer.
     answer: Option<StepOutput>,
 }
@@ -29,18 +29,18 @@ pub(super) enum Support {
 }
 
 impl Votes<'_> {
-    pub(super) fn support(&self, product: &StepOutput) -> Support {
-        let rivals = self.0.iter().filter(|(answer, _)| **answer != product.answer());
+    pub(super) fn support(&self, step_output: &StepOutput) -> Support {
+        let rivals = self.0.iter().filter(|(answer, _)| **answer != step_output.answer());
         let best_rival = rivals.map(|(_, skills)| skills.len()).max();
-        match best_rival.map(|rival| self.count(product).cmp(&rival)) {
+        match best_rival.map(|rival| self.count(step_output).cmp(&rival)) {
             None | Some(std::cmp::Ordering::Greater) => Support::Leads,
             Some(std::cmp::Ordering::Equal) => Support::Tied,
             Some(std::cmp::Ordering::Less) => Support::Outvoted,
         }
     }
 
-    fn count(&self, product: &StepOutput) -> usize {
-        self.0.get(&product.answer()).map_or(0, BTreeSet::len)
+    fn count(&self, step_output: &StepOutput) -> usize {
+        self.0.get(&step_output.answer()).map_or(0, BTreeSet::len)
     }
 }
 
@@ -49,20 +49,21 @@ impl Machine {
     pub(super) fn cast_ballot(&mut self, Held { order, attempt }: &Held) {
         let state = &mut self.steps[order.step];
         if state.current.as_ref().is_some_and(|current| current.order.has_inputs_of(order)) {
-            let offer = Arc::clone(&order.assembly.offer);
-            state.ballots.push(Ballot { offer, answer: attempt.well_formed().cloned() });
+            let candidate = Arc::clone(&order.step_config.candidate);
+            state.ballots.push(Ballot { candidate, answer: attempt.well_formed().cloned() });
         }
     }
 
     /// Asks the next skill that has not yet answered this step.
     pub(super) fn ask_next(&self, step: StepId) -> Option<AttemptRequest> {
         let current = &self.steps[step].current.as_ref()?.order;
-        let is_unasked = |offer: &&Arc<StepCandidate>| {
-            offer.digest != current.assembly.offer.digest && self.ballot(step, offer).is_none()
+        let is_unasked = |candidate: &&Arc<StepCandidate>| {
+            candidate.digest != current.step_config.candidate.digest
+                && self.ballot(step, candidate).is_none()
         };
-        let offer = self.casting.of(step).others.iter().find(is_unasked)?;
+        let candidate = self.bindings.of(step).others.iter().find(is_unasked)?;
         Some(AttemptRequest {
-            assembly: self.swapped(step, offer),
+            step_config: self.swapped(step, candidate),
             mode: Mode::Run,
             ..current.clone()
         })
@@ -72,17 +73,20 @@ impl Machine {
     pub(super) fn votes(&self, step: StepId, is_void: bool) -> Votes<'_> {
         let state = &self.steps[step];
         let mut votes: HashMap<_, BTreeSet<_>> = HashMap::new();
-        for Ballot { offer, answer } in &state.ballots {
-            if let Some(product) = answer {
-                votes.entry(product.answer()).or_default().insert(offer.voter());
+        for Ballot { candidate, answer } in &state.ballots {
+            if let Some(step_output) = answer {
+                votes.entry(step_output.answer()).or_default().insert(candidate.voter());
             }
         }
         if let Some(Held { order, attempt }) = &state.current
-            && let Some(product) = attempt.well_formed()
+            && let Some(step_output) = attempt.well_formed()
         {
-            votes.entry(product.answer()).or_default().insert(order.assembly.offer.voter());
+            votes
+                .entry(step_output.answer())
+                .or_default()
+                .insert(order.step_config.candidate.voter());
             if is_void {
-                votes.remove(&product.answer());
+                votes.remove(&step_output.answer());
             }
         }
         Votes(votes)
@@ -90,17 +94,20 @@ impl Machine {
 
     /// Whether a second skill has given the step's present answer.
     pub(super) fn is_confirmed(&self, step: StepId) -> bool {
-        let product = self.attempt(step).and_then(|attempt| attempt.product.as_ref());
-        product.is_some_and(|product| self.votes(step, false).count(product) > 1)
+        let step_output = self.attempt(step).and_then(|attempt| attempt.step_output.as_ref());
+        step_output.is_some_and(|step_output| self.votes(step, false).count(step_output) > 1)
     }
 
     /// What this skill answered, unless that was nothing or the same as the step has now.
-    pub(super) fn dissent(&self, step: StepId, offer: &StepCandidate) -> Option<&StepOutput> {
-        let present = self.attempt(step)?.product.as_ref().map(StepOutput::answer);
-        self.ballot(step, offer)?.answer.as_ref().filter(|other| Some(other.answer()) != present)
+    pub(super) fn dissent(&self, step: StepId, candidate: &StepCandidate) -> Option<&StepOutput> {
+        let present = self.attempt(step)?.step_output.as_ref().map(StepOutput::answer);
+        self.ballot(step, candidate)?
+            .answer
+            .as_ref()
+            .filter(|other| Some(other.answer()) != present)
     }
 
-    fn ballot(&self, step: StepId, offer: &StepCandidate) -> Option<&Ballot> {
-        self.steps[step].ballots.iter().rfind(|ballot| ballot.offer.digest == offer.digest)
+    fn ballot(&self, step: StepId, candidate: &StepCandidate) -> Option<&Ballot> {
+        self.steps[step].ballots.iter().rfind(|ballot| ballot.candidate.digest == candidate.digest)
     }
 }

@@ -20,7 +20,7 @@ fn examine(check: &Value, returns: &Value, output: Value, adapts: bool) -> Resul
     let order: AttemptRequest = serde_json::from_value(order).unwrap();
     let (mut checker, schema) = (Checker::new(&plan, &order), Schema::new(returns).unwrap());
     let output = checker.after(output, Some(&|it| schema.violations(it).collect()));
-    match checker.attempt.verdicts.iter().find_map(|it| it.failure()).map(|it| it.symptom) {
+    match checker.attempt.verdicts.iter().find_map(|it| it.failure()).map(|it| it.failure_kind) {
         Some(FailureKind::Check(class)) => Err(class),
         _ => Ok(output),
     }

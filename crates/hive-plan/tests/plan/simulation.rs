@@ -51,10 +51,10 @@ pub(crate) fn simulate(steps: &[Step], seed: u64, kills: bool) -> Run {
     let mut listed: Vec<usize> = (0..steps.len()).collect();
     (1..listed.len()).for_each(|it| listed.swap(it, random(it + 1)));
     let names: Vec<String> = (0..steps.len()).map(|it| format!("n{}-{it}", random(1000))).collect();
-    let (plan, casting) = build(steps, &listed, &names);
+    let (plan, bindings) = build(steps, &listed, &names);
     let begin = || Input::Begin {
-        casting: Arc::clone(&casting),
-        streaks: casting.ladder_keys(&plan).zip((0..5).cycle()).filter(|_| kills).collect(),
+        bindings: Arc::clone(&bindings),
+        streaks: bindings.ladder_keys(&plan).zip((0..5).cycle()).filter(|_| kills).collect(),
         approved: vec![],
     };
 
@@ -122,25 +122,25 @@ fn build(steps: &[Step], listed: &[usize], names: &[String]) -> (Arc<Plan>, Arc<
         Plan::from_value(json!({ "nodes": listed.iter().map(node).collect::<Value>() })).unwrap();
     let binding = |position: &usize| {
         let step = &steps[*position];
-        let offer = |role| {
+        let candidate = |role| {
             let digest = format!("{position} {role:?}");
-            let mut offer = StepCandidate::new(role);
-            (offer.digest, offer.repeatable) = (digest, !step.is_effectful);
-            offer
+            let mut candidate = StepCandidate::new(role);
+            (candidate.digest, candidate.repeatable) = (digest, !step.is_effectful);
+            candidate
         };
         let substitute = |(number, is_sound): (usize, &bool)| {
-            let mut offer = offer(Role::Substitute);
-            offer.digest = format!("{position} {number}");
-            offer.version = (!is_sound).then(|| number.to_string());
-            Arc::new(offer)
+            let mut candidate = candidate(Role::Substitute);
+            candidate.digest = format!("{position} {number}");
+            candidate.version = (!is_sound).then(|| number.to_string());
+            Arc::new(candidate)
         };
         let others = step.substitutes.iter().filter(|_| !step.is_effectful);
-        Binding::new(offer(Role::Own), others.enumerate().map(substitute).collect())
+        Binding::new(candidate(Role::Own), others.enumerate().map(substitute).collect())
     };
-    let mut casting = Bindings::default();
-    casting.bindings = listed.iter().map(binding).collect();
-    casting.steps = (0..steps.len()).collect();
-    (Arc::new(plan), Arc::new(casting))
+    let mut bindings = Bindings::default();
+    bindings.distinct = listed.iter().map(binding).collect();
+    bindings.steps = (0..steps.len()).collect();
+    (Arc::new(plan), Arc::new(bindings))
 }
 
 fn attempt(plan: &Plan, order: &AttemptRequest, step: &Step, launches: &mut usize) -> Attempt {
@@ -156,7 +156,7 @@ fn attempt(plan: &Plan, order: &AttemptRequest, step: &Step, launches: &mut usiz
         Mode::Run => {
             (*launches, checker.attempt.launched) = (*launches + 1, true);
             let is_on = |(_, lasts): &(Fault, bool)| {
-                order.assembly.offer.role == Role::Own && (*lasts || *launches == 1)
+                order.step_config.candidate.role == Role::Own && (*lasts || *launches == 1)
             };
             match step.fault.filter(is_on).map(|it| it.0) {
                 Some(Fault::Crash) => {
@@ -168,12 +168,12 @@ fn attempt(plan: &Plan, order: &AttemptRequest, step: &Step, launches: &mut usiz
                 Some(Fault::Pollution) => raw["dirt"] = 1.into(),
                 None => {}
             }
-            if let Some(number) = &order.assembly.offer.version {
+            if let Some(number) = &order.step_config.candidate.version {
                 raw["sum"] = (9_990 + number.parse::<u64>().unwrap()).into();
             }
         }
     }
     let value = checker.after(raw.clone(), None).to_string();
-    checker.attempt.product = Some(StepOutput { value, raw: raw.to_string(), layer: None });
+    checker.attempt.step_output = Some(StepOutput { value, raw: raw.to_string(), layer: None });
     checker.attempt
 }

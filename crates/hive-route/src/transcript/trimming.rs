@@ -1,11 +1,11 @@
 //! Keeps a prompt within a number of tokens.
 
 use hive_core::text::abridge;
-use hive_core::{Counted, Media, Message, ToolSpec};
+use hive_core::{Counted, Media, Message, Prompt, ToolSpec};
 
 use super::{Entry, Note, Transcript};
-use crate::count_tokens;
 use crate::prompt::media;
+use crate::tokens::{FRAME_TOKENS, count_tokens, prompt_tokens};
 
 /// The characters that are kept of a text for which there is no room.
 const SHORT_TEXT: usize = 400;
@@ -67,11 +67,27 @@ impl Transcript {
         self.size(tools, count_tokens)
     }
 
+    /// About what a provider will charge for the prompt. No message is counted twice.
+    pub fn cost(&mut self, tools: &[ToolSpec]) -> usize {
+        self.count_messages();
+        let mut start = Prompt::default();
+        start.system = self.system();
+        start.tools = tools.to_vec();
+        prompt_tokens(&start) + self.counted.tokens + FRAME_TOKENS * self.entries.len()
+    }
+
+    /// Forgets the stored count, which a model has shown to be too low, and counts again.
+    pub fn recount(&mut self) {
+        self.counted = Counted::default();
+        self.count_messages();
+    }
+
     /// The next turn could not hold a message that filled the context. So it is abridged, and the
     /// turns that it ousted come back.
     pub fn abridge_request(&mut self, limit: usize) {
         if let Some(position) = self.request_position()
             && let Some((opening, skipped)) = self.untrimmed.take()
+            && self.entries[position].message.text().len() > with_room(limit)
             && count_tokens(self.entries[position].message.text()) > with_room(limit)
         {
             let message = self.entries[position].abridge();
@@ -106,7 +122,7 @@ impl Transcript {
         let entries = self.entries.get(..self.counted.messages);
         let holds =
             entries.is_some_and(|entries| total_size(entries, str::len) == self.counted.bytes);
-        // A stored count may have been tampered with.
+        // A stored number must not make the sums overflow.
         if holds && self.counted.tokens <= self.counted.bytes {
             self.counted
         } else {

@@ -71,7 +71,7 @@ impl Database {
     pub(crate) fn abandon_now(&self, id: &str) -> Result<()> {
         let statement = "UPDATE tasks SET work = 'null' WHERE id = ?";
         let done = self.connection.lock().execute(statement, [id]);
-        done.map(drop).map_err(|fault| hive_io::sqlite::failure(&self.folder.join(FILE), &fault))
+        done.map(drop).map_err(|fault| hive_io::sqlite::failure(&self.folder.join(FILE), fault))
     }
 
     pub(crate) async fn conclude(&self, task: &Task) -> Result<()> {

@@ -8,7 +8,7 @@ use axum::{Extension, Json};
 use hive_facade::routing::{Bm25, Document, Matcher};
 use hive_facade::sharing::Release;
 use hive_facade::skills::Manifest;
-use hive_facade::{Error, ErrorKind};
+use hive_facade::{Error, ErrorKind, Setting};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -64,9 +64,10 @@ pub(super) async fn publish(
         Some(refusal) => {
             caller.audit("refuse_publish", &subject).await?;
             return Err(refusal
-                .with_hint(
-                    "`hive scan` shows all the findings; an admin can publish with --approve",
-                )
+                .with_hint(format!(
+                    "`hive scan` shows all the findings; an admin can publish with {}",
+                    Setting::ApprovedRelease
+                ))
                 .into());
         }
     }

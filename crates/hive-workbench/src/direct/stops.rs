@@ -10,10 +10,7 @@ use super::{Choice, as_text};
 use crate::run::invalid;
 
 fn name_a_model() -> String {
-    format!(
-        "Name one with {}, or as `models.default` in hive.yaml.",
-        Setting::Model("PROVIDER:NAME")
-    )
+    format!("Name one with {}, or as `models.default` in hive.yaml.", Setting::Model)
 }
 
 pub(super) fn needs_model(skills: &[Arc<Skill>], equals: &[Choice<'_>]) -> Outcome {

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::Turn;
 use crate::delegation::CallSkill;
+use crate::run::Run;
 use crate::tool_list::ToolList;
 use crate::{Request, skill_tools};
 
@@ -65,7 +66,9 @@ impl Turn {
         request.skills.clear();
         request.files.clear();
         request.continued.clear();
-        Self::start(self.run(), Arc::new(request), Arc::clone(&self.activation.toolbox)).await
+        // Each message has a budget of its own, which the agent keeps.
+        let run = Run { agent: self.run().engine.agent_for(&request)?, ..Run::clone(self.run()) };
+        Self::start(&Arc::new(run), Arc::new(request), Arc::clone(&self.activation.toolbox)).await
     }
 
     fn with_intents(&self, shown: &Shown) -> String {

@@ -15,8 +15,9 @@ impl Turn {
     /// The tools on offer now. They grow when the first skill becomes active.
     pub fn tools(&self) -> Vec<ToolSpec> {
         let own = self.tool_list().into_specs().into_iter();
-        let all =
-            own.filter(|it| !self.is_clients(&it.name)).chain(self.request.client_tools.clone());
+        let all = own
+            .filter(|it| !self.is_client_tool(&it.name))
+            .chain(self.request.client_tools.clone());
         let disallowed = self.disallowed();
         all.filter(|tool| !disallowed.removes(&tool.name)).collect()
     }
@@ -33,7 +34,7 @@ impl Turn {
     }
 
     /// Whether the host's client runs this tool. Such a tool hides one of the same name, since the client's prompt speaks of its own.
-    pub fn is_clients(&self, tool: &str) -> bool {
+    pub fn is_client_tool(&self, tool: &str) -> bool {
         self.request.client_tools.iter().any(|it| it.name == tool)
             && !self.disallowed().removes(tool)
     }

@@ -11,8 +11,9 @@ use crate::{Node, Plan, Slot, StepId};
 #[non_exhaustive]
 pub struct Bindings {
     /// Steps that ask for the same thing share a binding.
-    pub bindings: Vec<Binding>,
-    /// Each step's position in `bindings`.
+    #[serde(rename = "bindings")]
+    pub distinct: Vec<Binding>,
+    /// Each step's position in `distinct`.
     pub steps: Vec<usize>,
     /// The skills that reshape data.
     pub adapters: Vec<Arc<StepCandidate>>,
@@ -74,7 +75,7 @@ pub struct StepCandidate {
     pub role: Role,
 }
 
-/// How an offer relates to what the plan asks for.
+/// How a candidate relates to what the plan asks for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -92,12 +93,12 @@ impl Bindings {
     /// Whether it has somebody for each step of a plan.
     pub fn fits(&self, plan: &Plan) -> bool {
         self.steps.len() == plan.nodes().len()
-            && self.steps.iter().all(|it| *it < self.bindings.len())
+            && self.steps.iter().all(|it| *it < self.distinct.len())
     }
 
     /// Who may serve this step.
     pub fn of(&self, step: StepId) -> &Binding {
-        &self.bindings[self.steps[step]]
+        &self.distinct[self.steps[step]]
     }
 
     /// The schema that the steps below rely on, whoever serves this one.
@@ -109,22 +110,22 @@ impl Bindings {
     pub fn ladder_keys<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = String> {
         plan.nodes().iter().enumerate().flat_map(move |(step, node)| {
             let Binding { own, others } = self.of(step);
-            [own].into_iter().chain(others).flat_map(move |offer| {
-                node.slots().iter().filter_map(move |slot| offer.ladder_key(node, slot))
+            [own].into_iter().chain(others).flat_map(move |candidate| {
+                node.slots().iter().filter_map(move |slot| candidate.ladder_key(node, slot))
             })
         })
     }
 }
 
 impl Binding {
-    /// The offer that the plan asks for, and those that a repair may turn to.
+    /// The candidate that the plan asks for, and those that a repair may turn to.
     pub fn new(own: StepCandidate, others: Vec<Arc<StepCandidate>>) -> Self {
         Self { own: Arc::new(own), others }
     }
 }
 
 impl StepCandidate {
-    /// An offer of no skill, which is not repeatable.
+    /// A candidate with no skill, which is not repeatable.
     pub fn new(role: Role) -> Self {
         Self { role, ..Self::default() }
     }
