@@ -41,8 +41,8 @@ async fn settings_and_requests_come_as_data_under_the_keys_of_the_file() {
         ("begun", Some("timed out after 0.5 s"))
     );
 
-    let request = json!({ "message": "go", "skills": ["demo"], "files": files, "max_tokens": 7, "run_timeout": "60s" });
-    assert!(hive.run(read::<Request>(request)).await.unwrap().is_answered());
+    let request = json!({ "message": "go", "skills": ["demo"], "files": files, "max_tokens": 7, "history": {}, "run_timeout": "60s" });
+    assert!(hive.run(read::<Request>(request)).await.unwrap().history().is_some());
     let sent = &model.requests()[0];
     assert!(
         ["You keep our books.", "BODY-OF-demo", "in.txt"].iter().all(|text| sent.contains(text))
@@ -55,6 +55,8 @@ async fn settings_and_requests_come_as_data_under_the_keys_of_the_file() {
     assert_has(fault::<Request>(json!({ "mesage": "go" })), "unknown field `mesage`");
     assert_has(fault::<Request>(json!({ "run_timeout": -1 })), "`-1` is not a number of seconds");
     assert_has(fault::<Config>(json!({ "scripts": { "timout": 1 } })), "unknown field `timout`");
+    assert_has(fault::<Request>(json!({ "files": "a" })), "files: invalid type");
+    assert_has(fault::<Config>(json!({ "max_steps": "5" })), "max_steps: invalid type");
     assert_has(fault::<Config>(json!({ "version": 2 })), "has version 2");
 }
 
@@ -64,7 +66,7 @@ async fn the_library_names_a_key_where_the_program_names_a_flag() {
     world.script("a.sh", "").script("skill.json", r#"{"permissions": {"env": ["TOKEN"]}}"#);
     let hive = world.builder().build().await.unwrap();
     let refusal = hive.exec(ScriptCall::new("demo", "a.sh")).await.unwrap_err();
-    assert_eq!(refusal.hint(), Some("grant it with `scripts.allow_env: TOKEN`"));
+    assert_eq!(refusal.hint(), Some("grant it with `scripts.allow_env: [TOKEN]`"));
     world.hive(&["exec", "demo", "a.sh"]).expect(1, "grant it with --allow-env TOKEN");
 
     let outcome = hive.run("good morning").await.unwrap();
@@ -86,7 +88,11 @@ impl Runner for Describer {
         assert_eq!(writable, [job.work_folder()]);
         assert!(mounts.iter().any(|mount| path.starts_with(&mount.path)) && !job.has_network());
         self.0.lock().unwrap().push("ran");
-        Ok(Output::exited(0, format!("{args:?} {:?}", job.packages().await?.python), ""))
+        Ok(Output::exited(
+            0,
+            format!("{args:?} {:?}", job.packages().await?.python),
+            env!("CARGO_MANIFEST_DIR"),
+        ))
     }
 }
 
@@ -103,11 +109,17 @@ async fn a_runner_gets_only_checked_jobs_and_lasts_for_its_workbench() {
     let log = Arc::new(Mutex::new(Vec::new()));
     let shared = Arc::clone(&log);
     let new = move || Describer(Arc::clone(&shared));
-    let hive = world.builder().adjust_scripts(|scripts| scripts.runner(new)).build().await.unwrap();
+    let hive = world
+        .builder()
+        .adjust_scripts(|scripts| scripts.allow_env("CARGO_MANIFEST_DIR").runner(new))
+        .build()
+        .await
+        .unwrap();
     let bench = hive.workbench("hello").await.unwrap();
     for _ in 0..2 {
         let report = bench.run_script("demo", "a.py", ["x"]).await.unwrap();
         assert_eq!(report.output.stdout, r#"["x"] ["rich>=13"]"#);
+        assert_eq!(report.output.stderr, "***");
     }
     assert!(bench.run_script("demo", "../../outside.py", ["x"]).await.is_err());
     bench.close().await;

@@ -41,7 +41,7 @@ async fn a_framework_binds_its_tools_once_for_a_whole_conversation() {
     assert_has(bench.instructions(), "to call with run_intent");
 
     bench.route("give the forecast for my city").await.unwrap();
-    assert_eq!(bench.activated(), ["weather", "demo"]);
+    assert_eq!(bench.activated(), ["demo", "weather"]);
     assert_has(bench.instructions(), "BODY-OF-weather");
     assert_has(
         call(&tools, "activate_skill", json!({ "skill": "planner" })).await,
@@ -70,7 +70,7 @@ async fn a_host_calls_directly_and_takes_up_its_state_later() {
 
     let later = Request::new("go on").history(serde_json::from_str(&stored).unwrap());
     let bench = hive.workbench(later).await.unwrap();
-    assert_eq!(bench.activated(), ["demo", "planner"]);
+    assert_eq!(bench.activated(), ["planner", "demo"]);
     assert_eq!(bench.run_command("cat in/a.txt").await.unwrap().output.stdout, "羊");
 }
 
@@ -114,4 +114,30 @@ async fn each_message_has_its_own_budget_for_delegates() {
     assert_has(plan("Oslo").await, "would pass the budget");
     bench.route("plan another trip").await.unwrap();
     assert_eq!(plan("Oslo").await, "Planned");
+}
+
+#[tokio::test]
+async fn the_oldest_skill_makes_room_and_what_is_gone_is_named() {
+    let world = with_skills();
+    for name in ["a", "b", "c"] {
+        world.skill(name, "Serves.");
+    }
+    world.write("in.txt", "x");
+    let hive = world.builder().max_activated_skills(3).build().await.unwrap();
+    let bench = hive.workbench(Request::new("/weather").file(world.path("in.txt"))).await.unwrap();
+    for message in ["/a", "/b", "/c", "good morning"] {
+        bench.route(message).await.unwrap();
+    }
+    assert_eq!(bench.activated(), ["a", "b", "c"]);
+    let report = bench.run_script("demo", "count.sh", [""; 0]).await.unwrap();
+    assert!(matches!(&report.files[..], [file] if file.ends_with("out.bin")), "{report:?}");
+    assert_eq!(bench.activated(), ["b", "c", "demo"]);
+
+    std::fs::remove_dir_all(world.path("skills/b")).unwrap();
+    hive.reload().await.unwrap();
+    let later = hive.workbench(Request::new("hello").history(bench.state())).await.unwrap();
+    assert!(!later.instructions().contains("in.txt"));
+    let warnings = later.take_warnings().join("\n");
+    assert_has(&warnings, "in.txt, from an earlier turn, is no longer in the work folder");
+    assert_has(&warnings, "`b`, from an earlier turn, is no longer there");
 }

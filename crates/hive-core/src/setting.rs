@@ -61,7 +61,7 @@ impl fmt::Display for Setting<'_> {
             return f.write_str(&name(*self));
         }
         let (key, value) = match *self {
-            Self::Model => ("Builder::model", ""),
+            Self::Model => return f.write_str("the builder's `model` or `custom_model`"),
             Self::Intent(value) => ("intent", value),
             Self::Param(value) => ("params", value),
             Self::File(value) => ("files", value),
@@ -92,6 +92,17 @@ impl fmt::Display for Setting<'_> {
                 return write!(f, "approve `{skill}` at the digest {digest}");
             }
         };
-        if value.is_empty() { write!(f, "`{key}`") } else { write!(f, "`{key}: {value}`") }
+        match self {
+            _ if value.is_empty() => write!(f, "`{key}`"),
+            Self::Param(_) => write!(f, "`{key}: {{{}}}`", value.replacen('=', ": ", 1)),
+            Self::Package(_) => write!(f, "`{key}: {{SKILL: [{value}]}}`"),
+            Self::File(_)
+            | Self::AllowRead(_)
+            | Self::AllowWrite(_)
+            | Self::AllowEnv(_)
+            | Self::AllowHost(_)
+            | Self::ApprovedStep(_) => write!(f, "`{key}: [{value}]`"),
+            _ => write!(f, "`{key}: {value}`"),
+        }
     }
 }

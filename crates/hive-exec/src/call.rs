@@ -60,13 +60,17 @@ impl CheckedCall {
 
     /// A shell line for those of the skills that take commands, with all their grants. It blocks.
     pub(crate) fn command(scripts: &Scripts, active: &[Admitted], line: String) -> Result<Self> {
+        if !scripts.enabled {
+            return Err(scripts_are_off());
+        }
         let (mut skills, mut grants) = (Vec::new(), Grants::default());
         for skill in active.iter().filter(|skill| takes_commands(scripts, skill)) {
             grants.extend(scripts.grants.for_skill(skill.skill().manifest(), scripts.level)?);
             skills.push((skill.clone(), paths::real_folder(skill)?));
         }
         if skills.is_empty() {
-            return Err(refused("no active skill may run commands"));
+            return Err(refused("no active skill may run commands")
+                .with_hint("activate one that has scripts, or see `scripts.commands`"));
         }
         let call = Call { script: line, ..Call::default() };
         Ok(Self { call, script: None, runtime: Runtime::Shell, skills, grants })

@@ -3,26 +3,48 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hive_core::text::abridge;
 use hive_core::{Admitted, Events, Result, SkillName, async_trait};
 use hive_io::blocking;
 use hive_sandbox::{Host, Level, Limits, Output};
 
-use crate::Runtime;
 use crate::call::CheckedCall;
 use crate::dependencies::Needs;
 use crate::executor::Machine;
 use crate::work_folder::OpenFolder;
+use crate::{Runtime, environment};
 
 /// Runs the jobs of one [`Session`](crate::Session), and is dropped with it. The default uses the
 /// host's runtimes under the operating system's confinement. Another might keep a container.
 #[async_trait]
 pub trait Runner: Send + Sync {
-    /// Runs a job with no more than its mounts and grants, or refuses what it cannot enforce.
+    /// Runs a job with no more than its mounts and grants, and within its limits,
+    /// or refuses what it cannot enforce.
     /// Dropping the future must end the job's processes.
     async fn run(&self, job: &Job) -> Result<Output>;
 
     /// Ends whatever is kept running for a skill or, with `None`, for all of them.
     fn release(&self, _skill: Option<&SkillName>) {}
+}
+
+/// A host's runner, whose output is masked and cut as that of the default one is.
+pub(crate) struct Guarded<R>(pub(crate) R);
+
+#[async_trait]
+impl<R: Runner> Runner for Guarded<R> {
+    async fn run(&self, job: &Job) -> Result<Output> {
+        let mut output = self.0.run(job).await?;
+        for text in [&mut output.stdout, &mut output.stderr] {
+            let whole = job.mask(text);
+            *text = abridge(&whole, job.limits().max_output).into_owned();
+            output.truncated |= *text != whole;
+        }
+        Ok(output)
+    }
+
+    fn release(&self, skill: Option<&SkillName>) {
+        self.0.release(skill);
+    }
 }
 
 pub(crate) type NewRunner = Arc<dyn Fn() -> Arc<dyn Runner> + Send + Sync>;
@@ -109,6 +131,7 @@ impl Job {
         }
         mounts.extend(grants.read.iter().map(|path| mount(path, false)));
         mounts.extend(grants.write.iter().map(|path| mount(path, true)));
+        mounts.dedup();
         mounts.retain(|mount| mount.path.exists());
         mounts
     }
@@ -148,6 +171,11 @@ impl Job {
         let (checked, machine) = (Arc::clone(&self.checked), Arc::clone(&self.machine));
         let needs = blocking(move || Needs::of(&checked, &machine.scripts)).await?;
         Ok(Packages { python: Vec::from_iter(needs.python), npm: Vec::from_iter(needs.npm) })
+    }
+
+    /// Hides the granted secrets in a text, for an event. Hive does that itself for the output.
+    pub fn mask(&self, text: &str) -> String {
+        environment::secrets(&self.machine.scripts.grants).mask(text)
     }
 
     /// Where its progress and its output go.

@@ -9,7 +9,7 @@ use hive_sandbox::{Backend, Level, Limits};
 use crate::approval::Approver;
 use crate::grants::Grants;
 use crate::native::NativeRunner;
-use crate::runner::NewRunner;
+use crate::runner::{Guarded, NewRunner};
 use crate::{Approval, Install, Runner, Runtime, allowed_scripts, call};
 
 /// The host's policy for scripts. Nothing that a skill or a model says can widen it.
@@ -87,7 +87,7 @@ impl Scripts {
 
     /// Runs the scripts with a runner of the host's own. `new` makes one for each workbench and each delegate.
     pub fn runner<R: Runner + 'static>(self, new: impl Fn() -> R + Send + Sync + 'static) -> Self {
-        Self { new_runner: Arc::new(move || Arc::new(new())), ..self }
+        Self { new_runner: Arc::new(move || Arc::new(Guarded(new()))), ..self }
     }
 
     /// Whether the model gets `run_command`. By default it does, except at `basic`.

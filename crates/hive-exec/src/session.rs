@@ -103,6 +103,12 @@ impl Session {
         self.events.emit(Event::SkillUsed { skill: skill.name().clone(), conduct: result });
     }
 
+    /// The files that the session has made or changed in the work folder so far.
+    pub async fn produced(&self) -> Vec<PathBuf> {
+        let folder = self.open.0.lock().await.clone();
+        blocking(move || folder.map(|folder| folder.produced()).unwrap_or_default()).await
+    }
+
     /// Cleans up, and gives the files that the session made or changed in the work folder.
     pub async fn close(&self) -> Vec<PathBuf> {
         self.runner.release(None);

@@ -203,7 +203,8 @@ impl Config {
 
 impl<'de> Deserialize<'de> for Config {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let layer = Layer::deserialize(from)?;
+        let layer: Layer =
+            serde_path_to_error::deserialize(from).map_err(serde::de::Error::custom)?;
         check_version("the configuration", layer.version.as_ref())
             .map_err(serde::de::Error::custom)?;
         Self::of_layers(vec![File { path: PathBuf::new(), trust: Trust::Full, layer }], None, true)

@@ -134,6 +134,14 @@ impl Activation {
     /// Borrows all these skills or none, and gives the texts that put them before the model.
     pub(crate) fn activate(&self, opened: Vec<Opened>) -> Result<Vec<String>> {
         let mut active = self.active.lock();
+        // Those that are only left from earlier turns make room, the oldest first.
+        let is_lapsed =
+            |skill: &Active| self.lapsed.lock().contains(&skill.shown.record.skill.name);
+        while active.len() + opened.len() > self.cap
+            && let Some(oldest) = active.iter().rposition(is_lapsed)
+        {
+            active.remove(oldest);
+        }
         if let Some(Opened { carried, .. }) = opened.get(self.cap.saturating_sub(active.len())) {
             let message =
                 format!("`{}` would pass the cap of {} active skills", carried.name, self.cap);

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use hive_core::{Effort, Event, Events, History, Message, ModelSettings, Seconds, ToolSpec};
 use hive_exec::WorkFolder;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
@@ -14,8 +15,9 @@ use tokio_util::sync::CancellationToken;
 ///
 /// It deserialises from a mapping with the names of its methods as keys, such as `message`, `model`
 /// and `run_timeout`. Those that add to a list are in the plural: `skills`, `files`, `params` and `client_tools`.
+/// A `history` of `{}` starts a conversation.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(remote = "Self", default, deny_unknown_fields, expecting = "a mapping")]
 #[must_use]
 pub struct Request {
     pub(crate) message: String,
@@ -37,6 +39,7 @@ pub struct Request {
     reasoning_effort: Option<Effort>,
     context_tokens: Option<usize>,
     pub(crate) system_prompt: Option<String>,
+    #[serde(deserialize_with = "stored_or_new")]
     pub(crate) history: Option<History>,
     pub(crate) continued: Vec<Message>,
     pub(crate) client_tools: Vec<ToolSpec>,
@@ -50,6 +53,23 @@ pub struct Request {
     pub(crate) events: Events,
     #[serde(skip)]
     pub(crate) cancel: Option<CancellationToken>,
+}
+
+impl<'de> Deserialize<'de> for Request {
+    /// An error names the key.
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let mut track = serde_path_to_error::Track::new();
+        let request = Self::deserialize(serde_path_to_error::Deserializer::new(from, &mut track));
+        request
+            .map_err(|fault| D::Error::custom(serde_path_to_error::Error::new(track.path(), fault)))
+    }
+}
+
+fn stored_or_new<'de, D: Deserializer<'de>>(from: D) -> Result<Option<History>, D::Error> {
+    match Value::deserialize(from)? {
+        Value::Object(keys) if keys.is_empty() => Ok(Some(History::default())),
+        stored => serde_json::from_value(stored).map_err(D::Error::custom),
+    }
 }
 
 /// The model that a [`Request`] asks for.

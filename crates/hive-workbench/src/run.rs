@@ -1,6 +1,7 @@
 //! What the turns and the delegates of one request share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Events, ModelSettings, Result, SkillSource};
 use hive_io::blocking;
@@ -27,6 +28,8 @@ pub(crate) struct Run {
     /// The names of the user's files, also those of a conversation's earlier turns.
     pub(crate) attachments: Vec<String>,
     pub(crate) stop: Stop,
+    /// How long each message may take.
+    pub(crate) time: Option<Duration>,
     pub(crate) events: Events,
     pub(crate) warnings: Warnings,
     pub(crate) is_streamed: bool,
@@ -47,9 +50,13 @@ impl Run {
         let (options, settings) = (&engine.options, request.model_settings());
         settings.check()?;
         let mut attachments = request.file_names();
+        let mut lost = Vec::new();
         if let Some(history) = &mut request.history {
             let folder = engine.conversation_folder(history)?;
-            request.workdir.get_or_insert(folder);
+            let folder = request.workdir.get_or_insert(folder);
+            let is_lost =
+                |name: &mut String| !attachments.contains(name) && !folder.join(name).exists();
+            lost.extend(history.files.extract_if(.., is_lost));
             history.files.append(&mut attachments);
             history.files.sort();
             history.files.dedup();
@@ -65,7 +72,6 @@ impl Run {
         }
         let time =
             request.run_timeout.map(|time| time.0).into_iter().chain(options.run_timeout).min();
-        let deadline = time.and_then(|time| Instant::now().checked_add(time));
 
         let warnings = Warnings::default();
         let (heard, own) = (warnings.clone(), request.events.clone());
@@ -74,6 +80,9 @@ impl Run {
             own.emit_copy(&event);
             events.emit(event);
         });
+        for name in lost {
+            events.warn(format!("{name}, from an earlier turn, is no longer in the work folder"));
+        }
         Ok(Self {
             engine: Arc::clone(engine),
             skills,
@@ -83,11 +92,18 @@ impl Run {
             settings,
             system_prompt: request.system_prompt.take().or_else(|| options.system_prompt.clone()),
             attachments,
-            stop: Stop { cancel: request.cancel.take(), deadline },
+            stop: Stop { cancel: request.cancel.take(), deadline: deadline(time) },
+            time,
             events: engine.pool().watch(events),
             warnings,
             is_streamed: false,
         })
+    }
+
+    /// The same for a later message, with a new deadline, and a new agent for its budget of tokens.
+    pub(crate) fn renewed(&self, request: &Request) -> Result<Self> {
+        let stop = Stop { deadline: deadline(self.time), ..self.stop.clone() };
+        Ok(Self { agent: self.engine.agent_for(request)?, stop, ..self.clone() })
     }
 
     pub(crate) fn agent(&self) -> Result<&dyn Agent> {
@@ -144,6 +160,10 @@ impl Run {
         let count = move |line: String| known.get_with_by_ref(&line, || count_tokens(&line));
         blocking(move || selection.shortlist(skills, tokens, count)).await
     }
+}
+
+fn deadline(time: Option<Duration>) -> Option<Instant> {
+    Instant::now().checked_add(time?)
 }
 
 pub(crate) fn invalid(message: impl Into<String>) -> Error {

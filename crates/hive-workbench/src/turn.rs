@@ -124,9 +124,7 @@ impl Turn {
             history.skills.extend(before.skills.iter().filter(is_other).cloned());
             history.briefings.clone_from(&before.briefings);
         }
-        history.skills.sort_by_key(|skill| {
-            before.skills.iter().position(|old| old.name == skill.name).unwrap_or(usize::MAX)
-        });
+        history.skills.sort_by_key(|skill| self.age(&skill.name));
         Some(history)
     }
 
@@ -137,6 +135,19 @@ impl Turn {
         {
             store.0(history);
         }
+    }
+
+    /// The active skills, oldest first. They are activated newest first, since room may run out.
+    pub(crate) fn carried(&self) -> Vec<CarriedSkill> {
+        let mut skills = self.activation.carried();
+        skills.sort_by_key(|skill| self.age(&skill.name));
+        skills
+    }
+
+    /// A skill's place in the conversation, with those that are new in this turn last.
+    fn age(&self, skill: &SkillName) -> usize {
+        let mut earlier = self.request.history.iter().flat_map(|history| &history.skills);
+        earlier.position(|old| old.name == *skill).unwrap_or(usize::MAX)
     }
 
     pub(crate) fn run(&self) -> &Arc<Run> {

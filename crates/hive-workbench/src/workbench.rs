@@ -83,13 +83,13 @@ impl Workbench {
         until_stopped(&turn, turn.call(call)).await
     }
 
-    /// The active skills, in the order of their activation.
+    /// The active skills, oldest first.
     pub fn activated(&self) -> Vec<SkillName> {
-        self.turn().activated()
+        self.turn().carried().into_iter().map(|skill| skill.name).collect()
     }
 
     /// Routes the user's next message. The work folder stays, and so do the active skills as far as
-    /// there is room.
+    /// there is room. The limits on time and tokens start anew.
     pub async fn route(&self, message: impl Into<String>) -> Result<()> {
         let next = self.turn().next_message(message.into()).await?;
         self.replace(next);
@@ -111,7 +111,10 @@ impl Workbench {
     ) -> Result<ScriptReport> {
         let (turn, args) = (self.turn(), args.into_iter().map(Into::into).collect());
         let skill = self.activate(skill).await?;
-        until_stopped(&turn, self.session().run_script(&skill, script, args, String::new())).await
+        let session = self.session();
+        let report =
+            until_stopped(&turn, session.run_script(&skill, script, args, String::new())).await?;
+        Ok(report.with_files(session.produced().await))
     }
 
     /// Calls a skill's intent, confined. The inner result is its value, or else how its script failed.
@@ -131,7 +134,9 @@ impl Workbench {
     pub async fn run_command(&self, line: impl Into<String>) -> Result<ScriptReport> {
         let turn = self.turn();
         let active = turn.activation.skills();
-        until_stopped(&turn, self.session().run_command(&active, line.into())).await
+        let session = self.session();
+        let report = until_stopped(&turn, session.run_command(&active, line.into())).await?;
+        Ok(report.with_files(session.produced().await))
     }
 
     /// The bytes of a file in the work folder, up to 64 MiB.

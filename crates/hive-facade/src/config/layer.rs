@@ -24,7 +24,7 @@ use crate::Loading;
 type McpServer = Value;
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub(super) struct Layer {
     pub(super) version: Option<Value>,
     pub(super) models: BTreeMap<String, ModelEntry>,
@@ -53,7 +53,7 @@ pub(super) struct Layer {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub(super) struct LoadingLayer {
     pub(super) strategy: Option<Loading>,
     pub(super) matcher: Option<MatcherName>,
@@ -68,7 +68,7 @@ pub(super) struct LoadingLayer {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub(super) struct AdmissionLayer {
     pub(super) trusted_keys: Paths,
     pub(super) require_signature: Option<bool>,
@@ -101,7 +101,7 @@ pub(super) enum MatcherName {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping")]
 pub(super) struct ScriptsLayer {
     pub(super) enabled: Option<bool>,
     pub(super) level: Option<Level>,

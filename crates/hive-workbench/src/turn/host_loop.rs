@@ -13,7 +13,6 @@ use serde_json::json;
 
 use super::Turn;
 use crate::delegation::CallSkill;
-use crate::run::Run;
 use crate::tool_list::ToolList;
 use crate::{Request, skill_tools};
 
@@ -23,8 +22,9 @@ const FILE_TOOLS: &[&str] = &["read_file", "write_file", "edit_file"];
 impl Turn {
     /// The active skills with their intents, the user's files, and the shortlist.
     pub(crate) fn instructions(&self) -> String {
-        let skills: Vec<String> =
-            self.activation.shown().iter().map(|shown| self.with_intents(shown)).collect();
+        let mut shown = self.activation.shown();
+        shown.sort_by_key(|shown| self.age(&shown.record.skill.name));
+        let skills: Vec<String> = shown.iter().map(|shown| self.with_intents(shown)).collect();
         let rest = [prompt::files(&self.run().attachments), prompt::shortlist(&self.shortlist)];
         prompt::join([&prompt::about_skills(true)].into_iter().chain(&skills).chain(&rest))
     }
@@ -53,7 +53,7 @@ impl Turn {
     /// The request's history, with the skills and files that there are now.
     pub(crate) fn state(&self) -> History {
         let mut history = self.request.history.clone().unwrap_or_default();
-        history.skills = self.activation.carried();
+        history.skills = self.carried();
         history.files.clone_from(&self.run().attachments);
         history
     }
@@ -66,8 +66,7 @@ impl Turn {
         request.skills.clear();
         request.files.clear();
         request.continued.clear();
-        // Each message has a budget of its own, which the agent keeps.
-        let run = Run { agent: self.run().engine.agent_for(&request)?, ..Run::clone(self.run()) };
+        let run = self.run().renewed(&request)?;
         Self::start(&Arc::new(run), Arc::new(request), Arc::clone(&self.activation.toolbox)).await
     }
 

@@ -123,7 +123,10 @@ impl Turn {
         for earlier in request.carried().iter().rev() {
             match find(activation, earlier).await {
                 Ok(Some(skill)) => optional.push((skill, Arguments::stored(&earlier.arguments))),
-                Ok(None) => {}
+                Ok(None) => self.events().warn(format!(
+                    "the skill `{}`, from an earlier turn, is no longer there",
+                    earlier.name
+                )),
                 Err(error) => self.events().warn(error.to_string()),
             }
         }
