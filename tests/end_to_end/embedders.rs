@@ -165,7 +165,7 @@ async fn a_failing_embedder_is_an_error_and_never_another_router() {
     named("openai:m").expect(2, "OPENAI_API_KEY");
     named("anthropic:m").expect(2, "cannot embed");
     named("./missing")
-        .expect(2, if cfg!(feature = "embed") { "config.json" } else { "--features embed" });
+        .expect(2, if cfg!(feature = "embed") { "config.json" } else { "the feature `embed`" });
 }
 
 #[test]

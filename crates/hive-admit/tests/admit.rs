@@ -335,7 +335,7 @@ fn instructions_behind_a_link_are_read_and_a_name_stays_a_name() {
 
     let judgement = judge(&Policy::default(), &skill(&[("SKILL.md", text)]), Origin::Outside);
     let refusal = judgement.refusal(&hive_core::SkillName::new("x; touch y").unwrap()).unwrap();
-    assert!(refusal.hint().unwrap().contains("hive approve 'x; touch y' --digest sha256:"));
+    assert!(refusal.hint().unwrap().contains("approve `x; touch y` at the digest sha256:"));
 }
 
 #[test]

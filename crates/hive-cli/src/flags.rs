@@ -41,3 +41,14 @@ pub(crate) fn for_setting(setting: Setting<'_>) -> String {
     };
     if value.is_empty() { flag.into() } else { format!("{flag} {value}") }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_in_a_command_stays_a_name() {
+        let approval = Setting::Approval { skill: "x; touch y", digest: "sha256:0" };
+        assert_eq!(for_setting(approval), "run `hive approve 'x; touch y' --digest sha256:0`");
+    }
+}
