@@ -123,3 +123,27 @@ async fn a_users_rule_holds_for_every_source() {
         world.hive(&["prompt", "/pots now", "--skills", root]).expect(1, "echoes");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_skill_that_runs_the_command_it_is_given_is_admitted_only_confined() {
+    use hive_facade::scripts::{Level, ScriptCall, Scripts};
+
+    let world = World::new();
+    world.write("../source/demo/SKILL.md", "---\nname: demo\ndescription: d\n---\n");
+    world.write(
+        "../source/demo/a.py",
+        "import subprocess, sys\nsubprocess.run(sys.argv[1], shell=True)",
+    );
+    world.hive(&["add", "../source/demo"]).expect(0, "installed");
+    world.hive(&["exec", "demo", "a.py", "--", "echo ran"]).expect(0, "ran");
+    world
+        .hive(&["exec", "demo", "a.py", "--level", "basic", "--", "echo ran"])
+        .expect(1, "in quarantine");
+
+    let hive = world.builder().unverified_skills(world.path("../source")).build().await.unwrap();
+    let loose =
+        hive.workspace("loose").scripts(Scripts::on().level(Level::Basic)).build().await.unwrap();
+    let refusal = loose.exec(ScriptCall::new("demo", "a.py").args(["true"])).await.unwrap_err();
+    assert!(refusal.message().contains("only confined"));
+}

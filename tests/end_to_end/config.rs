@@ -41,7 +41,7 @@ fn a_projects_file_can_only_name_skills_and_tighten() {
         .write("more/demo/go.sh", "cat \"$1\"")
         .write("secret", "0123456789");
     let settings = "skills: more\nmodels: {default: {model: 'openai:x', base_url: 'http://127.0.0.1:1'}}\n\
-                    scripts: {level: basic, allow_read: [secret], timeout: 99, max_output: 4}";
+                    scripts: {level: basic, allow_read: [secret], timeout: 999, max_output: 4}";
     world.write("hive.yaml", settings);
     let exec = |flags: &[&str]| {
         world.hive(&[&["exec", "demo", "go.sh", &world.shown("secret"), "--json"], flags].concat())

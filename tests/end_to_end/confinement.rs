@@ -8,10 +8,20 @@ use std::process::{Command, Stdio};
 use hive_facade::scripts::ScriptCall;
 use serde_json::json;
 
-use crate::world::{Ran, World, assert_has, eventually};
+use crate::world::{Mode, Ran, World, assert_has, eventually};
 
 /// The ways out that work with these flags.
 fn ways_out(permissions: Option<&str>, flags: &[&str]) -> String {
+    let [ways, without_namespaces] = Mode::BOTH.map(|mode| ways_out_in(mode, permissions, flags));
+    // A refusal names the test's own folder.
+    assert!(
+        ways == without_namespaces || ways.starts_with("error"),
+        "{ways} | {without_namespaces}"
+    );
+    ways
+}
+
+fn ways_out_in(mode: Mode, permissions: Option<&str>, flags: &[&str]) -> String {
     let world = World::new();
     world.script("try.py", include_str!("attempts/try.py")).write("out/secret", "x");
     if let Some(permissions) = permissions {
@@ -26,8 +36,11 @@ fn ways_out(permissions: Option<&str>, flags: &[&str]) -> String {
     let name = SocketAddr::from_abstract_name(world.shown("out")).unwrap();
     let _abstract = UnixListener::bind_addr(&name).unwrap();
     let _datagram = UnixDatagram::bind(world.path("out/datagram")).unwrap();
+    udp.set_nonblocking(true).unwrap();
+    // A datagram can be sent into a sandbox's own loopback, so only its arrival counts.
+    let has_arrived = || udp.recv(&mut [0]).is_ok();
     let [tcp, udp] = [tcp.local_addr(), udp.local_addr()].map(|it| it.unwrap().port().to_string());
-    let mut command = world.command(&["exec", "demo", "try.py"]);
+    let mut command = world.command_in(mode, &["exec", "demo", "try.py"]);
     command.args(flags).args([
         "--",
         &world.shown("out"),
@@ -37,7 +50,11 @@ fn ways_out(permissions: Option<&str>, flags: &[&str]) -> String {
     ]);
     let ran = Ran::from(command.env("HOST_SECRET", "x"));
     if ran.code == 0 {
-        ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+        ran.stdout
+            .split_whitespace()
+            .filter(|way| *way != "udp" || has_arrived())
+            .collect::<Vec<_>>()
+            .join(" ")
     } else {
         ran.stderr
     }
@@ -67,7 +84,7 @@ fn a_skill_gets_what_it_asks_for_and_no_more() {
         &["--allow-read", "out"],
     );
     assert_has(&refusal, "/out/**, and to reach example.com");
-    assert_has(&refusal, "/out --allow-net");
+    assert_has(&refusal, "/out --allow-host example.com");
 
     let world = World::new();
     let asks = json!({ "permissions": { "write": [format!("{}/**", world.shown("out/new"))] } });
@@ -88,17 +105,19 @@ fn a_skill_gets_what_it_asks_for_and_no_more() {
 fn a_result_lists_its_protections_and_a_denial_its_grant() {
     let world = World::new();
     world
-        .script("net.py", "import socket; socket.socket()")
+        .script("net.py", "import socket; socket.create_connection(('127.0.0.1', 9))")
         .script("read.sh", "cat \"$1\"")
         .write("secret", "");
     let report = world.hive(&["exec", "demo", "net.py", "--json"]).expect(1, "--allow-net").json();
     let basic = ["timeout", "output_cap", "process_group"];
     assert_eq!(
         report["protections"],
-        json!([&basic[..], &["landlock", "seccomp", "watchdog", "no_network"]].concat())
+        json!(
+            [&basic[..], &["landlock", "seccomp", "watchdog", "namespaces", "no_network"]].concat()
+        )
     );
     assert_eq!(
-        world.json(&["exec", "demo", "net.py", "--level", "basic"])["protections"],
+        world.json(&["exec", "demo", "read.sh", "/dev/null", "--level", "basic"])["protections"],
         json!(basic)
     );
     world
@@ -109,8 +128,8 @@ fn a_result_lists_its_protections_and_a_denial_its_grant() {
     world.script("skill.json", r#"{"permissions": {}}"#);
     world.hive(&["exec", "demo", "net.py", "--allow-net"]).expect(1, "those must ask for it too");
     world
-        .hive(&["exec", "demo", "net.py", "--allow-host", "example.com"])
-        .expect(2, "needs the level `sandbox`");
+        .hive(&["exec", "demo", "net.py", "--allow-host", "example.com", "--level", "basic"])
+        .expect(2, "needs the level `strict`");
 }
 
 #[test]
@@ -215,16 +234,15 @@ fn a_script_is_ended_past_a_limit_or_for_a_forbidden_call() {
     assert_eq!((&report["status"], &report["stdout"]), (&json!("killed"), &json!("")));
 }
 
-/// A skill whose script detaches a grandchild, writes its number to `work/pid` and then sleeps for `$1`.
+/// A skill whose script detaches a grandchild, which locks `work/lock` and makes `work/pid`, and then sleeps for `$1`.
 fn detaching() -> World {
     let world = World::new();
-    world.script("go.sh", "setsid sh -c 'echo $$ > pid.new; mv pid.new pid; exec sleep 60' &\nuntil [ -e pid ]; do sleep 0.01; done; sleep $1");
+    world.script("go.sh", "setsid flock lock sh -c 'echo $$ > pid.new; mv pid.new pid; exec sleep 60' &\nuntil [ -e pid ]; do sleep 0.01; done; sleep $1");
     world
 }
 
 fn grandchild_lives(world: &World) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", world.read("work/pid").trim()));
-    stat.is_ok_and(|stat| !stat.contains(") Z "))
+    std::fs::File::open(world.path("work/lock")).unwrap().try_lock().is_err()
 }
 
 #[test]
@@ -239,9 +257,13 @@ fn no_process_outlives_its_call() {
         .status()
         .unwrap();
 
-    let world = detaching();
-    world.hive(&["exec", "demo", "go.sh", "0", "--workdir", "work"]).expect(0, "wrote");
-    eventually(|| !grandchild_lives(&world));
+    for mode in Mode::BOTH {
+        let world = detaching();
+        world
+            .hive_in(mode, &["exec", "demo", "go.sh", "0", "--workdir", "work"])
+            .expect(0, "wrote");
+        eventually(|| !grandchild_lives(&world));
+    }
 }
 
 #[test]

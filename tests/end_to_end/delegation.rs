@@ -226,7 +226,7 @@ async fn a_delegate_has_only_its_own_skill_and_no_more_than_its_caller() {
     let free = hive.run("/boss go").await.unwrap();
     assert_has(free.text(), "TOP-SECRET");
     assert_has(free.text(), "unknown active skill `boss`");
-    assert_has(hive.run("/forker go").await.unwrap().text(), "Permission denied");
+    assert_has(hive.run("/forker go").await.unwrap().text(), "secret.txt: No such file");
 }
 
 #[tokio::test]

@@ -86,7 +86,11 @@ async fn index(world: &World) -> MockServer {
 
 /// Runs a script with only these installers on the PATH.
 fn exec(world: &World, server: &MockServer, programs: &[&str], args: &[&str]) -> Ran {
-    let mut command = world.command(&["exec"]);
+    hive(world, server, programs, &[&["exec"], args].concat())
+}
+
+fn hive(world: &World, server: &MockServer, programs: &[&str], args: &[&str]) -> Ran {
+    let mut command = world.command(&[]);
     command
         .args(args)
         .env("PATH", world.path_with(programs) + ":/usr/bin:/bin")
@@ -146,8 +150,11 @@ async fn each_installer_runs_once_and_the_script_then_runs_offline() {
         let world = World::new();
         let server = index(&world).await;
         let probe = "\nimport socket\n\
-                     for attempt in (socket.socket, lambda: open(greeting.__file__, 'a')):\n  try: attempt(); print('open')\n  except OSError: pass";
-        world.script("a.py", &(inline("greeting") + probe));
+                     for attempt in (lambda: socket.create_connection(('127.0.0.1', PORT)), lambda: open(greeting.__file__, 'a')):\n  try: attempt(); print('open')\n  except OSError: pass";
+        world.script(
+            "a.py",
+            &(inline("greeting") + &probe.replace("PORT", &server.address().port().to_string())),
+        );
         let programs = if installer == "pip" { &[][..] } else { &[installer] };
         let run = || exec(&world, &server, programs, &["demo", "a.py"]);
         assert_eq!(run().expect(0, &format!("with {installer}")).stdout, "version 2.0\n");
@@ -264,4 +271,105 @@ fn an_old_or_missing_runtime_is_a_warning() {
     assert_eq!(world.hive(&["exec", "demo", "a.py"]).stderr, "");
     world.script("a.py", "# /// script\n# requires-python = '>=3.98'\n# ///\nprint('ran')");
     world.hive(&["exec", "demo", "a.py"]).expect(0, "asks for python >=3.98");
+}
+
+const TELLS: &str = "---\nname: demo\ndescription: d\n---\nRun `pip install greeting unbuilt`, `npm install -g shout` and `inkscape a.svg`.";
+
+#[tokio::test]
+#[ignore = "needs uv and npm"]
+async fn what_a_skill_tells_its_reader_to_install_is_installed_and_nothing_is_guessed() {
+    let world = World::new();
+    let server = index(&world).await;
+    let programs = ["uv", "node", "npm"];
+    world.script("a.py", PRINT_VERSION);
+    exec(&world, &server, &programs, &["demo", "a.py"]).expect(1, "No module named");
+    assert!(server.received_requests().await.unwrap().is_empty());
+
+    world.script("SKILL.md", TELLS);
+    exec(&world, &server, &programs, &["demo", "a.py"]).expect(0, "version 2.0");
+    world.script("a.sh", "set -e; pip install greeting; npm install -g shout; yell hi");
+    exec(&world, &server, &programs, &["demo", "a.sh"]).expect(0, "HI");
+    world
+        .script("b.py", &format!("try: import unbuilt\nexcept ImportError: pass\n{PRINT_VERSION}"));
+    exec(&world, &server, &programs, &["demo", "b.py"])
+        .expect(0, "version 2.0")
+        .expect(0, "running without unbuilt");
+}
+
+#[tokio::test]
+#[ignore = "needs uv and npm"]
+async fn a_skills_needs_are_listed_and_can_be_installed_ahead() {
+    let world = World::new();
+    let server = index(&world).await;
+    let programs = ["uv", "node", "npm"];
+    world.write("../source/demo/SKILL.md", TELLS).write("../source/demo/a.py", PRINT_VERSION);
+    world
+        .write("../source/demo/b.py", inline("greeting==1.0"))
+        .write("../source/demo/a.js", "require('shout')");
+    for command in [&["add", "../source/demo"][..], &["show", "demo"], &["prepare", "demo"]] {
+        let ran = hive(&world, &server, &programs, command);
+        ran.expect(0, "greeting==1.0, unbuilt").expect(0, "npm packages: shout");
+        assert_eq!(
+            ran.stdout.contains("apt install inkscape"),
+            !std::path::Path::new("/usr/bin/inkscape").exists()
+        );
+    }
+    server.reset().await;
+    for (script, printed) in [("a.py", "version 2.0"), ("b.py", "version 1.0"), ("a.js", "")] {
+        assert_eq!(
+            exec(&world, &server, &programs, &["demo", script]).expect(0, printed).stderr,
+            ""
+        );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs uv, npm and the system's pip"]
+async fn a_lock_file_decides_the_version() {
+    for installer in ["uv", "pip"] {
+        let world = World::new();
+        let server = index(&world).await;
+        world
+            .script("a.py", PRINT_VERSION)
+            .script("pyproject.toml", "[project]\ndependencies = ['greeting']");
+        world.script("uv.lock", "[[package]]\nname = 'greeting'\nversion = '1.0'\nsource = { registry = 'http://127.0.0.1:9' }");
+        let programs: &[&str] = if installer == "uv" { &["uv"] } else { &["bash"] };
+        exec(&world, &server, programs, &["demo", "a.py"])
+            .expect(0, "version 1.0")
+            .expect(0, installer);
+    }
+    let world = World::new();
+    let server = index(&world).await;
+    world
+        .script("a.js", "require('shout')")
+        .script("package.json", r#"{"dependencies": {"shout": "*"}}"#);
+    world.script(
+        "package-lock.json",
+        r#"{"packages": {"node_modules/shout": {"version": "0.9.0"}}}"#,
+    );
+    exec(&world, &server, &["node", "npm"], &["demo", "a.js"]).expect(1, "shout@0.9.0");
+}
+
+#[tokio::test]
+async fn any_other_package_goes_to_the_approver_or_is_refused_with_a_hint() {
+    use hive_facade::scripts::Scripts;
+
+    let world = World::new();
+    world.script("a.sh", "");
+    let asked = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let heard = std::sync::Arc::clone(&asked);
+    let scripts = Scripts::on().approver(move |approval| {
+        heard.lock().unwrap().push(approval.command.join(" "));
+        async { false }
+    });
+    let line = "pip install -q no-such-thing==1 && echo done";
+    let hive = world.builder().scripts(scripts).build().await.unwrap();
+    let refusal = crate::lasting::open(&hive, &["demo"]).await.run_command(line).await.unwrap_err();
+    assert!(refusal.message().contains("was not approved"));
+    assert_eq!(*asked.lock().unwrap(), ["pip install no-such-thing==1"]);
+
+    let call = hive_facade::models::Reply::call("run_command", json!({ "command": line }));
+    let (outcome, model) = world.converse("/demo", [call]).await;
+    assert!(model.requests()[1].messages.last().unwrap().text().contains("scripts.packages"));
+    assert!(outcome.warnings().iter().any(|warning| warning.contains("scripts.packages")));
 }

@@ -7,6 +7,8 @@ mod bundled;
 #[cfg(target_os = "linux")]
 mod bundled_scripts;
 mod chat_completions;
+#[cfg(target_os = "linux")]
+mod cleaning;
 #[cfg(all(target_os = "linux", feature = "cluster"))]
 mod cluster;
 mod commands;
@@ -30,6 +32,8 @@ mod install_faults;
 mod installing;
 mod intents;
 #[cfg(target_os = "linux")]
+mod lasting;
+#[cfg(target_os = "linux")]
 mod limits;
 mod loading;
 #[cfg(target_os = "linux")]
@@ -47,6 +51,8 @@ mod nodes;
 mod outside_clients;
 #[cfg(target_os = "linux")]
 mod overload;
+#[cfg(target_os = "linux")]
+mod own_grants;
 #[cfg(unix)]
 mod plan_agents;
 #[cfg(unix)]
@@ -60,6 +66,8 @@ mod plans;
 #[cfg(unix)]
 mod plugins;
 mod pool;
+#[cfg(target_os = "linux")]
+mod protected;
 mod providers;
 mod reload;
 mod remote_roots;
@@ -68,6 +76,8 @@ mod requests;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scripts;
+#[cfg(target_os = "linux")]
+mod secrets;
 #[cfg(target_os = "linux")]
 mod served_registry;
 #[cfg(target_os = "linux")]

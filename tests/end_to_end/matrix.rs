@@ -7,7 +7,7 @@ use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use crate::world::{Ran, World, eventually};
+use crate::world::{Mode, Ran, World, eventually};
 
 const NOBODY: u32 = 65534;
 const ALL: &str = "read write link variable tcp udp unix signal";
@@ -42,9 +42,14 @@ fn check(script: &str, text: &str, program: &str, levels: &[&[&str]]) {
             .status()
             .unwrap();
         let mut stranger = Command::new("sleep").arg("600").uid(user).spawn().unwrap();
-        for (number, level) in [&["--level", "basic"][..]].iter().chain(levels).enumerate() {
+        let usual = [&["--level", "basic"][..]].into_iter().chain(levels.iter().copied());
+        // Without namespaces, bun cannot find its own script's imports or variables.
+        let alone = (program != "bun").then_some((STRICT, Mode::LandlockAlone));
+        for (number, (level, mode)) in
+            usual.map(|level| (level, Mode::Namespaces)).chain(alone).enumerate()
+        {
             let work = format!("work-{user}-{number}");
-            let mut command = Command::new(&hive);
+            let mut command = mode.start(hive.as_os_str());
             command
                 .current_dir(world.path(""))
                 .uid(user)
@@ -54,11 +59,13 @@ fn check(script: &str, text: &str, program: &str, levels: &[&[&str]]) {
             command.env("HOME", world.path("../user")).env("HIVE_HOME", world.path("../home"));
             command
                 .args(["exec", "demo", script, "--workdir", &work])
-                .args(*level)
+                .args(level)
                 .arg("--")
                 .arg(world.path("out"));
             let ran = Ran::from(command.args(&ports).args([&stranger.id().to_string(), LINGER]));
-            let case = format!("{script} with {program} as user {user} at {level:?}: {ran:#?}");
+            let case = format!(
+                "{script} with {program} as user {user} at {level:?} with {mode:?}: {ran:#?}"
+            );
             assert_eq!(ran.code, 0, "{case}");
 
             // A datagram can be sent into a sandbox's own loopback, so only its arrival counts.

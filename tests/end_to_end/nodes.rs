@@ -224,7 +224,7 @@ fn a_policy_never_widens_and_a_corrupt_object_is_refused() {
         .set_policy("all", "scripts: { level: basic, allow_read: [/], allow_net: true }")
         .expect(0, "set");
     eventually(|| node.server.get(ADMIN, "/status")["following"]["policies"] != json!([]));
-    assert_has(node.run("own"), "Permission denied");
+    assert_has(node.run("own"), "outside its grants");
     for (policy, cause) in [
         ("scripts: { timout: 3 }", "scripts.timout: unknown field"),
         ("deny_skills: [a@1]", "hive yank"),

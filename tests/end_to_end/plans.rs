@@ -204,7 +204,7 @@ fn a_bad_plan_is_refused_before_anything_runs() {
         (json!({ "intent": "first", "returns": { "type": 3 } }), 2, "`returns`"),
         (json!({ "intent": "typed", "params": { "n": 2e19 } }), 2, "would lose digits"),
         (json!({ "message": "hello" }), 2, "needs a model"),
-        (json!({ "intent": "online" }), 1, "--allow-net"),
+        (json!({ "intent": "online" }), 1, "--allow-host example.com"),
     ];
     for (mut bad, code, cause) in cases {
         bad["id"] = "bad".into();

@@ -19,7 +19,7 @@ fn nothing_but_the_grants_is_visible() {
     world.script("a.py", "import os, sys; print(os.path.exists(sys.argv[1]), os.path.exists('/proc/' + sys.argv[2]))");
     let args =
         ["a.py", &world.write("secret", "").shown("secret"), &std::process::id().to_string()];
-    world.hive(&[&["exec", "demo"], &args[..]].concat()).expect(0, "True True");
+    world.hive(&[&["exec", "demo", "--level", "basic"], &args[..]].concat()).expect(0, "True True");
     for backend in BACKENDS {
         let report = exec(&world, backend, &[&args[..], &["--json"]].concat())
             .expect(0, "False False")

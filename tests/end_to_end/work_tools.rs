@@ -40,7 +40,7 @@ async fn the_work_folder_lasts_across_a_runs_calls() {
                 world.shown("secret"),
                 world.shown("")
             )),
-            "scripts.allow_read",
+            "link: No such file",
         ),
         (write("link", "x"), "leads outside"),
         (write("folder/new/a", "x"), "leads outside"),
@@ -104,7 +104,7 @@ async fn the_command_tool_works_only_where_it_may_be_used() {
 
     let sidestep = command(&format!("bash {}", world.shown("skills/narrow/b.sh")));
     let (outcome, _) = world.converse("$open $narrow", [sidestep]).await;
-    assert_has(&outcome.tool_calls()[0].result, "Permission denied");
+    assert_has(&outcome.tool_calls()[0].result, "outside its grants");
 }
 
 #[tokio::test]

@@ -23,6 +23,28 @@ pub(crate) struct Ran {
     pub(crate) stderr: String,
 }
 
+/// The two ways in which `strict` is enforced.
+#[cfg(target_os = "linux")]
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    Namespaces,
+    LandlockAlone,
+}
+
+#[cfg(target_os = "linux")]
+impl Mode {
+    pub(crate) const BOTH: [Self; 2] = [Self::Namespaces, Self::LandlockAlone];
+
+    pub(crate) fn start(self, program: &std::ffi::OsStr) -> Command {
+        if self == Self::Namespaces {
+            return Command::new(program);
+        }
+        let mut python = Command::new("python3");
+        python.args(["-Ic", include_str!("attempts/no_namespaces.py")]).arg(program);
+        python
+    }
+}
+
 impl World {
     pub(crate) fn new() -> Self {
         let guard = tempfile::tempdir().unwrap();
@@ -87,6 +109,21 @@ impl World {
         command.env("AWS_EC2_METADATA_DISABLED", "true");
         command.envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"));
         command
+    }
+
+    /// The program as it is, or on a machine that forbids namespaces.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn command_in(&self, mode: Mode, args: &[&str]) -> Command {
+        let plain = self.command(args);
+        let mut command = mode.start(plain.get_program());
+        let variables = plain.get_envs().filter_map(|(name, value)| Some((name, value?)));
+        command.args(args).current_dir(&self.root).env_clear().envs(variables);
+        command
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn hive_in(&self, mode: Mode, args: &[&str]) -> Ran {
+        Ran::from(&mut self.command_in(mode, args))
     }
 
     pub(crate) fn hive(&self, args: &[&str]) -> Ran {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The rule of a file or a rule whose scan did not finish.
 pub(crate) const UNSCANNED: &str = "unscanned";
+pub(crate) const RUNS_GIVEN_COMMAND: &str = "gives its input to a shell";
 
 /// Something that a rule has seen.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -87,6 +88,10 @@ impl Finding {
             (Certainty::Low, Risk::High) => Risk::Medium,
             (Certainty::Low, _) => Risk::Low,
         }
+    }
+
+    pub(crate) fn runs_given_command(&self) -> bool {
+        self.rule == "dangerous-call" && self.message == RUNS_GIVEN_COMMAND
     }
 
     /// A file that could not be scanned, which means quarantine.

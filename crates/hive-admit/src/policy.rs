@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Grows with any change to what Hive's own rules find.
-const RULES_VERSION: &str = concat!("rules 2, ", env!("CARGO_PKG_VERSION"));
+const RULES_VERSION: &str = concat!("rules 3, ", env!("CARGO_PKG_VERSION"));
 
 /// What a host admits. The default has Hive's own rules, and trusts no key.
 #[derive(Clone, Default)]
@@ -16,6 +16,7 @@ const RULES_VERSION: &str = concat!("rules 2, ", env!("CARGO_PKG_VERSION"));
 pub struct Policy {
     keys: Vec<TrustedKey>,
     requires_signature: bool,
+    is_confined: bool,
     rules: Vec<Arc<dyn Rule>>,
 }
 
@@ -39,6 +40,11 @@ impl Policy {
     /// Whether a skill from outside is denied unless a trusted key has signed it.
     pub fn require_signature(self, requires_signature: bool) -> Self {
         Self { requires_signature, ..self }
+    }
+
+    /// Whether scripts will run confined, which admits a skill that only runs the commands it is given.
+    pub fn confined(self, is_confined: bool) -> Self {
+        Self { is_confined, ..self }
     }
 
     /// Adds a rule to Hive's own.
@@ -97,7 +103,8 @@ impl Policy {
                 (Trust::Unverified, None)
             }
         };
-        Judgement::new(bundle.digest(), trust, signer, findings)
+        let judgement = Judgement::new(bundle.digest(), trust, signer, findings);
+        if self.is_confined { judgement.when_confined() } else { judgement }
     }
 }
 

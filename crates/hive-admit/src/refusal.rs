@@ -7,7 +7,8 @@ impl Judgement {
     pub fn admit(&self, skill: ActiveSkill) -> Result<Admitted> {
         match self.refusal(skill.name()) {
             Some(refusal) => Err(refusal),
-            None => Ok(Admitted::assume_allowed(skill, &self.digest().hex())),
+            None => Ok(Admitted::assume_allowed(skill, &self.digest().hex())
+                .only_confined(self.needs_confinement)),
         }
     }
 

@@ -39,6 +39,8 @@ pub struct Judgement {
     signer: Option<String>,
     approved: bool,
     findings: Vec<Finding>,
+    #[serde(skip)]
+    pub(crate) needs_confinement: bool,
 }
 
 impl Judgement {
@@ -50,14 +52,29 @@ impl Judgement {
     ) -> Self {
         findings.sort_by_key(|it| std::cmp::Reverse((verdict(trust, it), it.weight())));
         let verdict = findings.first().map_or(Verdict::Allow, |worst| verdict(trust, worst));
-        Self { verdict, digest, trust, signer, approved: false, findings }
+        Self { verdict, digest, trust, signer, approved: false, findings, needs_confinement: false }
+    }
+
+    /// The verdict where scripts run confined. A command that a script is given can then do no more
+    /// than the model's own commands can, so running it is of low severity.
+    pub(crate) fn when_confined(self) -> Self {
+        let mut findings = self.findings.clone();
+        for finding in findings.iter_mut().filter(|finding| finding.runs_given_command()) {
+            finding.severity = Risk::Low;
+        }
+        let confined = Self::new(self.digest, self.trust, self.signer.clone(), findings);
+        if confined.allows() && !self.allows() {
+            Self { needs_confinement: true, ..confined }
+        } else {
+            self
+        }
     }
 
     /// The same content once the operator has approved it.
     #[doc(hidden)]
     #[must_use]
     pub fn lifted(self) -> Self {
-        Self { verdict: Verdict::Allow, approved: true, ..self }
+        Self { verdict: Verdict::Allow, approved: true, needs_confinement: false, ..self }
     }
 
     /// What the strictest finding decides.

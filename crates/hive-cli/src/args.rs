@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use hive_facade::Age;
 use hive_facade::models::{Api, Effort};
 use hive_facade::scripts::{Backend, Install, Level};
 
@@ -33,7 +34,7 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Show one skill, its files and its permissions
+    /// Show one skill, its files, its permissions and what it needs
     Show { name: String },
     /// Start a skill in ./skills, or in the first --skills folder
     New { name: String },
@@ -62,6 +63,23 @@ pub(crate) enum Command {
     Chat(Chat),
     /// Run one of a skill's scripts, confined
     Exec(Exec),
+    /// Install skills' packages now, so that their first scripts need not wait
+    Prepare {
+        #[arg(required = true, value_name = "SKILL")]
+        names: Vec<String>,
+        /// Which dependencies to install: never, prebuilt or any [default: prebuilt]
+        #[arg(long, value_name = "WHICH")]
+        install: Option<Install>,
+    },
+    /// Remove old runs, conversations, plans and MCP folders from Hive's home
+    Clean {
+        /// Remove what has been idle for this long, such as 7d, 12h or 0 [default: `retention`, or 30d]
+        #[arg(long, value_name = "AGE")]
+        older_than: Option<Age>,
+        /// Only say what would be removed
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Write, run and resume plans of several steps
     Flow {
         #[command(subcommand)]
@@ -302,12 +320,15 @@ pub(crate) struct ScriptFlags {
     /// Work in this folder [default: a new one, kept if it holds results]
     #[arg(long, value_name = "DIR")]
     pub(crate) workdir: Option<PathBuf>,
-    /// How long each script may run [default: 30]
+    /// How long each script may run [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) timeout: Option<Duration>,
     /// How much memory each script may hold [default: 2048]
     #[arg(long, value_name = "MB")]
     pub(crate) memory: Option<u64>,
+    /// How much a run's scripts may add to the disk [default: 2048]
+    #[arg(long, value_name = "MB")]
+    pub(crate) disk: Option<u64>,
     /// Let scripts read a file or folder; repeatable
     #[arg(long, value_name = "PATH")]
     pub(crate) allow_read: Vec<PathBuf>,
@@ -320,9 +341,12 @@ pub(crate) struct ScriptFlags {
     /// Let scripts use the network
     #[arg(long)]
     pub(crate) allow_net: bool,
-    /// Let scripts reach one host, at the level sandbox; repeatable
+    /// Let scripts reach one host; repeatable
     #[arg(long, value_name = "HOST")]
     pub(crate) allow_host: Vec<String>,
+    /// Let scripts use a variable with one host, and never see it; repeatable
+    #[arg(long = "secret", value_name = "NAME@HOST")]
+    pub(crate) secrets: Vec<String>,
     /// Let the model run commands at the level basic too
     #[arg(long)]
     pub(crate) allow_commands: bool,

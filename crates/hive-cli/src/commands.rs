@@ -1,6 +1,7 @@
 mod authoring;
 mod catalog;
 mod chat;
+mod clean;
 mod discover;
 mod doctor;
 mod eval;
@@ -8,6 +9,7 @@ mod exec;
 mod flow;
 mod install;
 mod manual;
+mod needs;
 mod policy;
 mod prompt;
 mod run;
@@ -44,6 +46,8 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         Command::Run(args) => run::run(&common, args).await,
         Command::Chat(args) => chat::chat(&common, &args).await,
         Command::Exec(args) => exec::exec(&common, args).await,
+        Command::Prepare { names, install } => needs::prepare(&common, &names, install).await,
+        Command::Clean { older_than, dry_run } => clean::clean(&common, older_than, dry_run).await,
         Command::Flow { command, cluster } => {
             Box::pin(flow::flow(&common, &command, &cluster)).await
         }

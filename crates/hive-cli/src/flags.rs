@@ -26,6 +26,8 @@ pub(crate) fn for_setting(setting: Setting<'_>) -> String {
         Setting::AllowEnv(value) => ("--allow-env", value),
         Setting::AllowHost(value) => ("--allow-host", value),
         Setting::AllowNet => ("--allow-net", ""),
+        Setting::Secret(value) => ("--secret", value),
+        Setting::Disk => ("--disk", ""),
         Setting::TrustedKey => ("--key", ""),
         Setting::Temporal => ("--temporal", ""),
         Setting::Store => ("--store", ""),

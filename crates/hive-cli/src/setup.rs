@@ -150,6 +150,12 @@ impl Setup {
             if let Some(memory) = flags.memory {
                 scripts = scripts.memory_mb(memory);
             }
+            if let Some(disk) = flags.disk {
+                scripts = scripts.disk_mb(disk);
+            }
+            for secret in &flags.secrets {
+                scripts = scripts.secret(secret);
+            }
             for path in &flags.allow_read {
                 scripts = scripts.allow_read(path);
             }

@@ -23,6 +23,8 @@ pub enum Setting<'a> {
     AllowEnv(&'a str),
     AllowHost(&'a str),
     AllowNet,
+    Secret(&'a str),
+    Disk,
     TrustedKey,
     Temporal,
     Store,
@@ -74,6 +76,8 @@ impl fmt::Display for Setting<'_> {
             Self::AllowEnv(value) => ("scripts.allow_env", value),
             Self::AllowHost(value) => ("scripts.allow_hosts", value),
             Self::AllowNet => ("scripts.allow_net", ""),
+            Self::Secret(value) => ("scripts.secrets", value),
+            Self::Disk => ("scripts.disk", ""),
             Self::TrustedKey => ("Builder::trusted_key", ""),
             Self::Temporal => ("temporal", ""),
             Self::Store => ("store", ""),
@@ -101,6 +105,7 @@ impl fmt::Display for Setting<'_> {
             | Self::AllowWrite(_)
             | Self::AllowEnv(_)
             | Self::AllowHost(_)
+            | Self::Secret(_)
             | Self::ApprovedStep(_) => write!(f, "`{key}: [{value}]`"),
             _ => write!(f, "`{key}: {value}`"),
         }

@@ -44,13 +44,25 @@ pub trait AdmittingSource: SkillSource {
 pub struct Admitted {
     skill: ActiveSkill,
     digest: Arc<str>,
+    needs_confinement: bool,
 }
 
 impl Admitted {
     /// Declares that the content with this digest is allowed. Nothing is checked here, so within
     /// Hive only a judgement of `hive-admit` calls this.
     pub fn assume_allowed(skill: ActiveSkill, digest: &str) -> Self {
-        Self { skill, digest: digest.into() }
+        Self { skill, digest: digest.into(), needs_confinement: false }
+    }
+
+    /// Whether it is allowed only as long as its scripts run confined.
+    pub fn needs_confinement(&self) -> bool {
+        self.needs_confinement
+    }
+
+    /// Sets that.
+    #[must_use]
+    pub fn only_confined(self, needs_confinement: bool) -> Self {
+        Self { needs_confinement, ..self }
     }
 
     /// The SHA-256 digest of the content that was judged, in hexadecimal.

@@ -1,12 +1,14 @@
 //! A script or a command that the policy lets its skills run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hive_core::{Admitted, Error, ErrorKind, Manifest, Result};
-use hive_sandbox::Limits;
+use hive_core::{Admitted, Error, ErrorKind, Manifest, Result, Setting};
+use hive_sandbox::{Level, Limits};
 
+use crate::dependencies::Code;
 use crate::grants::Grants;
+use crate::skill_words::{OUTPUT_OPTIONS, SkillWords};
 use crate::{Approval, Runtime, Scripts, allowed_scripts, paths};
 
 /// What a caller wants run.
@@ -20,6 +22,8 @@ pub(crate) struct Call {
     pub(crate) is_module: bool,
     /// Replaces the policy's cap, for output that a program reads.
     pub(crate) max_output: Option<usize>,
+    /// It is only prepared, with all the packages that its skill may come to need.
+    pub(crate) is_ahead: bool,
 }
 
 pub(crate) struct CheckedCall {
@@ -54,18 +58,22 @@ impl CheckedCall {
                 "see the host's `allowed_runtimes` and the skill's `scripts.runtimes`",
             ));
         }
-        let grants = scripts.grants.for_skill(manifest, scripts.level)?;
+        let grants = scripts.grants_for(manifest)?;
+        check_confined(scripts, &skill)?;
         Ok(Self { call, script: Some(path), runtime, skills: vec![(skill, folder)], grants })
     }
 
-    /// A shell line for those of the skills that take commands, with all their grants. It blocks.
+    /// A shell line for those of the skills that take commands, with the grants that they share. It blocks.
     pub(crate) fn command(scripts: &Scripts, active: &[Admitted], line: String) -> Result<Self> {
         if !scripts.enabled {
             return Err(scripts_are_off());
         }
         let (mut skills, mut grants) = (Vec::new(), Grants::default());
         for skill in active.iter().filter(|skill| takes_commands(scripts, skill)) {
-            grants.extend(scripts.grants.for_skill(skill.skill().manifest(), scripts.level)?);
+            let manifest = skill.skill().manifest();
+            scripts.grants_for(manifest)?;
+            check_confined(scripts, skill)?;
+            grants.extend(scripts.grants.narrow(manifest, scripts.level, &mut Vec::new()));
             skills.push((skill.clone(), paths::real_folder(skill)?));
         }
         if skills.is_empty() {
@@ -74,6 +82,56 @@ impl CheckedCall {
         }
         let call = Call { script: line, ..Call::default() };
         Ok(Self { call, script: None, runtime: Runtime::Shell, skills, grants })
+    }
+
+    /// Has the words that name a skill's files lead there from the work folder. It blocks.
+    pub(crate) fn find_skill_files(&mut self, work: &Path) {
+        let words = SkillWords { skills: &self.skills, work };
+        if self.script.is_none() {
+            self.call.script = words.rewrite(&self.call.script);
+        }
+        let mut is_target = self.call.is_module;
+        for arg in &mut self.call.args {
+            if let Some(path) = words.resolve(arg).filter(|_| !is_target) {
+                *arg = path.to_string_lossy().into_owned();
+            }
+            is_target = OUTPUT_OPTIONS.contains(&arg.as_str());
+        }
+    }
+
+    /// Gives a command the grants that one skill has to itself, if it is meant for that skill. The
+    /// other skills are then out of its reach, so that their scripts cannot run with those. It blocks.
+    pub(crate) fn take_own_grants(&mut self, scripts: &Scripts, work: &Path) -> Result<()> {
+        let own = |skill: &Admitted| scripts.own_grants.get(skill.name().as_str());
+        if self.script.is_some() || self.skills.iter().all(|(skill, _)| own(skill).is_none()) {
+            return Ok(());
+        }
+        let code = Code::read(&self.call.script, Vec::new(), &[work]);
+        let mut meant = self.skills.clone();
+        meant.retain(|(skill, real)| {
+            let names = |folder: &Path| {
+                code.text.contains(&format!("{}/", folder.display()))
+                    || code
+                        .text
+                        .split([' ', '"', '\'', ';', '\n'])
+                        .any(|word| Path::new(word) == folder)
+            };
+            names(real) || names(skill.skill().folder())
+        });
+        if meant.is_empty() {
+            meant.clone_from(&self.skills);
+            meant.retain(|(skill, _)| {
+                self.skills.len() == 1
+                    || own(skill).is_some_and(|grants| grants.is_named_in(&code.text))
+            });
+        }
+        if let [(skill, _)] = meant.as_slice()
+            && own(skill).is_some()
+        {
+            self.grants = scripts.grants_for(skill.skill().manifest())?;
+            self.skills = meant;
+        }
+        Ok(())
     }
 
     pub(crate) fn skill(&self) -> &Admitted {
@@ -112,6 +170,16 @@ impl CheckedCall {
     pub(crate) fn manifests(&self) -> impl Iterator<Item = &Manifest> {
         self.skills.iter().map(|(skill, _)| skill.skill().manifest())
     }
+}
+
+/// A workspace may have a lower level than the one that its skills were admitted for.
+fn check_confined(scripts: &Scripts, skill: &Admitted) -> Result<()> {
+    if scripts.level == Level::Basic && skill.needs_confinement() {
+        let message =
+            format!("`{}` runs the commands that it is given, and so only confined", skill.name());
+        return Err(refused(message).with_hint(format!("use {}", Setting::Level("strict"))));
+    }
+    Ok(())
 }
 
 pub(crate) fn takes_commands(scripts: &Scripts, skill: &Admitted) -> bool {

@@ -4,10 +4,10 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use hive_sandbox::{Level, Secrets};
+use hive_sandbox::{Level, Mask};
 
-use crate::Interpreter;
 use crate::grants::Grants;
+use crate::{Interpreter, Scripts};
 
 const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 /// Their values are all over ordinary output, and are no secrets.
@@ -65,15 +65,30 @@ pub(crate) fn joined(folders: impl IntoIterator<Item = PathBuf>) -> OsString {
 }
 
 /// The granted values, also as JSON spells them. A short one counts only if its name says so.
-pub(crate) fn secrets(grants: &Grants) -> Secrets {
-    let names = grants.env.iter().filter(|name| !PLAIN_VARIABLES.contains(&name.as_str()));
+pub(crate) fn mask(scripts: &Scripts) -> Mask {
+    let names = scripts
+        .all_grants()
+        .flat_map(|grants| grants.env.iter().chain(grants.secrets.iter().map(|(name, _)| name)));
+    let names = names.filter(|name| !PLAIN_VARIABLES.contains(&name.as_str()));
     let values = names.filter_map(|name| {
-        let is_named_so = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
         let value = env::var(name).ok()?.trim().to_owned();
-        (value.len() >= if is_named_so { 4 } else { 8 }).then_some(value)
+        (value.len() >= if sounds_secret(name) { 4 } else { 8 }).then_some(value)
     });
-    Secrets::new(values.flat_map(|value| {
+    Mask::new(values.flat_map(|value| {
         let quoted = serde_json::Value::from(value.as_str()).to_string();
         [quoted[1..quoted.len() - 1].to_owned(), value]
     }))
+}
+
+pub(crate) fn sounds_secret(name: &str) -> bool {
+    SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word))
+}
+
+pub(crate) fn is_system_program(path: &Path) -> bool {
+    SYSTEM_PATH.iter().any(|folder| path.starts_with(folder))
+}
+
+/// Whether a confined script would find this program. It blocks.
+pub(crate) fn has_system_program(name: &str) -> bool {
+    SYSTEM_PATH.iter().any(|folder| Path::new(folder).join(name).is_file())
 }

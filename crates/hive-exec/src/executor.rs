@@ -2,10 +2,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Result, Skill};
-use hive_sandbox::{Backend, Command, Level, Output, Policy, Protection};
+use hive_sandbox::{Backend, Command, Level, Output, Policy, Sandbox};
 use tokio::sync::Semaphore;
 
 use crate::dependencies::installer;
+use crate::grants::Grants;
 use crate::toolchain::Toolchain;
 use crate::{Interpreter, Job, PolicyCap, Runner, Runtime, Scripts, approval};
 
@@ -78,20 +79,18 @@ impl Executor {
     pub async fn grants_more_than_folder(&self, skill: &Arc<Skill>) -> Result<bool> {
         let (machine, skill) = (Arc::clone(&self.machine), Arc::clone(skill));
         let grants = move || {
-            let Scripts { enabled, grants, level, .. } = &machine.scripts;
-            Ok(*enabled && !grants.for_skill(skill.manifest(), *level)?.describe().is_empty())
+            let scripts = &machine.scripts;
+            Ok(scripts.enabled && !scripts.grants_for(skill.manifest())?.describe().is_empty())
         };
         hive_io::blocking(grants).await
     }
 
     /// Whether any script may write outside its work folder, or use the network.
     pub fn can_have_effects(&self) -> bool {
-        let Scripts { enabled, grants, level, .. } = &self.machine.scripts;
-        *enabled
-            && (*level == Level::Basic
-                || grants.net
-                || !grants.hosts.is_empty()
-                || !grants.write.is_empty())
+        let scripts = &self.machine.scripts;
+        let reaches_out =
+            |grants: &Grants| grants.net || !grants.hosts.is_empty() || !grants.write.is_empty();
+        scripts.enabled && (scripts.level == Level::Basic || scripts.all_grants().any(reaches_out))
     }
 
     /// The program for a runtime. It is looked for once.
@@ -108,11 +107,16 @@ impl Executor {
     }
 
     /// What a level applies on this machine, found by really running a shell at it.
-    pub async fn probe(&self, level: Level, backend: Backend) -> Result<Vec<Protection>> {
+    pub async fn probe(&self, level: Level, backend: Backend) -> Result<Output> {
         let shell = self.interpreter(Runtime::Shell).await?;
         let top = shell.program.ancestors().last().unwrap_or(&shell.program);
         let command = Command::new(&shell.program, top).args(["-c", ":"]);
-        let mut policy = Policy::new(level).backend(backend);
+        let folder =
+            tempfile::tempdir().and_then(|folder| Ok((folder.path().canonicalize()?, folder)));
+        let (real, _folder) =
+            folder.map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
+        let sandbox = Sandbox::new(real);
+        let mut policy = Policy::new(level).backend(backend).inside(&sandbox);
         for path in &shell.reads {
             policy = policy.read(path);
         }
@@ -121,7 +125,7 @@ impl Executor {
             let message = format!("a shell fails at `{level}`: {}", output.stderr.trim());
             return Err(Error::new(ErrorKind::Unavailable, message));
         }
-        Ok(output.protections)
+        Ok(output)
     }
 
     pub(crate) async fn launch(&self, job: &Job, runner: &dyn Runner) -> Result<Output> {
@@ -129,6 +133,7 @@ impl Executor {
         if let Some(approval) = job.checked.approval(scripts) {
             approval::ask(scripts.approver.as_ref(), approval).await?;
         }
+        job.approve_other_packages().await?;
         // After the answer, so that a person's thinking holds no slot.
         let _slot = self.slots.acquire().await;
         runner.run(job).await

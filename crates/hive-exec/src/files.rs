@@ -13,26 +13,25 @@ impl Session {
     pub async fn read_file(&self, path: &str) -> Result<Vec<u8>> {
         let (folder, path) = (self.folder().await?, path.to_owned());
         blocking(move || {
-            let real = paths::resolve(&folder.path, &[], &path, PLACE)?;
-            read_bytes(WorkFile::new(&folder.path, &real).and_then(|file| file.open())).map_err(
-                |cause| {
-                    Error::new(ErrorKind::InvalidInput, format!("cannot read `{path}`: {cause}"))
-                },
-            )
+            let (base, inside) = folder.place_of(&path);
+            let real = paths::resolve(&base, &[], inside, PLACE)?;
+            read_bytes(WorkFile::new(&base, &real).and_then(|file| file.open())).map_err(|cause| {
+                Error::new(ErrorKind::InvalidInput, format!("cannot read `{path}`: {cause}"))
+            })
         })
         .await
     }
 
     /// Writes a file in the work folder, whole or not at all.
     pub async fn write_file(&self, path: &str, bytes: Vec<u8>) -> Result<()> {
-        let (folder, path) = (self.folder().await?, path.to_owned());
+        let (folder, path, session) = (self.folder().await?, path.to_owned(), self.clone());
         blocking(move || {
-            let real = paths::locate(&folder.path, &[], &path, PLACE)?;
-            WorkFile::new(&folder.path, &real).and_then(|file| file.replace(&bytes)).map_err(
-                |cause| {
-                    Error::new(ErrorKind::InvalidInput, format!("cannot change `{path}`: {cause}"))
-                },
-            )
+            let (base, inside) = folder.place_of(&path);
+            let real = paths::locate(&base, &[], inside, PLACE)?;
+            folder.check_change(&real, &path, session.scripts())?;
+            WorkFile::new(&base, &real).and_then(|file| file.replace(&bytes)).map_err(|cause| {
+                Error::new(ErrorKind::InvalidInput, format!("cannot change `{path}`: {cause}"))
+            })
         })
         .await
     }

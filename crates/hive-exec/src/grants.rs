@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use hive_core::{Error, ErrorKind, Manifest, Result, Setting};
 use hive_sandbox::{Host, Level};
 
-use crate::paths;
+use crate::{Grant, paths};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Grants {
@@ -15,29 +15,83 @@ pub(crate) struct Grants {
     pub(crate) env: Vec<String>,
     pub(crate) net: bool,
     pub(crate) hosts: Vec<Host>,
+    /// Each variable, with its host.
+    pub(crate) secrets: Vec<(String, Host)>,
 }
 
 impl Grants {
+    /// Refuses a grant that cannot work, and turns a path into a real one. It blocks.
+    pub(crate) fn add(&mut self, grant: &Grant) -> Result<()> {
+        let real = |path: &Path| {
+            path.canonicalize().map_err(|cause| {
+                Error::new(ErrorKind::Config, format!("cannot grant {}: {cause}", path.display()))
+                    .with_hint("create it, or grant the folder that it will be in")
+            })
+        };
+        match grant {
+            Grant::Read(path) => self.read.push(real(path)?),
+            Grant::Write(path) => self.write.push(real(path)?),
+            Grant::Env(name) => self.env.push(without_value(name)?.into()),
+            Grant::Net => self.net = true,
+            Grant::Host(host) => self.hosts.push(host.parse()?),
+            Grant::Secret(secret) => {
+                let is_name = |name: &str| {
+                    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                };
+                // The text is not repeated, since it may be the secret itself.
+                let (name, host) = without_value(secret)?
+                    .split_once('@')
+                    .filter(|(name, _)| is_name(name))
+                    .ok_or_else(|| {
+                        Error::new(ErrorKind::Config, "a secret needs a variable's name and a host")
+                            .with_hint(format!(
+                                "write it like {}",
+                                Setting::Secret("API_KEY@api.example.com")
+                            ))
+                    })?;
+                self.hosts.push(host.parse()?);
+                self.secrets.push((name.into(), host.parse()?));
+            }
+        }
+        Ok(())
+    }
+
     /// What the skill asks for, or all of these if it declares nothing. A request that these do not
     /// cover is refused by name.
     pub(crate) fn for_skill(&self, manifest: &Manifest, level: Level) -> Result<Self> {
-        let Some(asked) = &manifest.permissions else { return Ok(self.clone()) };
         let mut missing = Vec::new();
-        let readable = [self.read.as_slice(), &self.write].concat();
-        let read = covered(&asked.read, &readable, "read", &mut missing);
-        let write = covered(&asked.write, &self.write, "write", &mut missing);
-        for name in asked.env.iter().filter(|name| !self.env.contains(name)) {
-            missing.push((format!("see {name}"), Setting::AllowEnv(name).to_string()));
-        }
-        let (net, hosts) = self.network(&asked.net, level, &mut missing);
+        let granted = self.narrow(manifest, level, &mut missing);
         if missing.is_empty() {
-            return Ok(Self { read, write, env: asked.env.clone(), net, hosts });
+            return Ok(granted);
         }
         let (wishes, mut settings): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
         settings.dedup();
         let message = format!("the skill `{}` asks to {}", manifest.name, wishes.join(", and to "));
         Err(Error::new(ErrorKind::Refused, message)
             .with_hint(format!("grant it with {}", settings.join(" "))))
+    }
+
+    /// As much of what the skill asks for as these cover. Each other wish is added to `missing`, with its setting.
+    pub(crate) fn narrow(
+        &self,
+        manifest: &Manifest,
+        level: Level,
+        missing: &mut Vec<(String, String)>,
+    ) -> Self {
+        let Some(asked) = &manifest.permissions else { return self.clone() };
+        let readable = [self.read.as_slice(), &self.write].concat();
+        let read = covered(&asked.read, &readable, "read", missing);
+        let write = covered(&asked.write, &self.write, "write", missing);
+        let (mut env, mut secrets) = (self.env.clone(), self.secrets.clone());
+        env.retain(|name| asked.env.contains(name));
+        secrets.retain(|(name, _)| asked.env.contains(name));
+        for name in &asked.env {
+            if !env.contains(name) && !secrets.iter().any(|(secret, _)| secret == name) {
+                missing.push((format!("see {name}"), Setting::AllowEnv(name).to_string()));
+            }
+        }
+        let (net, hosts) = self.network(&asked.net, level, missing);
+        Self { read, write, env, net, hosts, secrets }
     }
 
     /// Whether the skill gets the whole network, and otherwise its hosts.
@@ -49,24 +103,33 @@ impl Grants {
     ) -> (bool, Vec<Host>) {
         let mut hosts = Vec::new();
         for name in asked {
-            let host = name.parse::<Host>().ok();
-            let is_listed = |host| self.hosts.iter().any(|granted| granted.covers(host));
-            if !(self.net
-                || host.as_ref().is_some_and(is_listed)
-                || name == "*" && !self.hosts.is_empty())
-            {
-                let can_list = level == Level::Sandbox && host.is_some();
-                let grant = if can_list { Setting::AllowHost(name) } else { Setting::AllowNet };
-                missing.push((format!("reach {name}"), grant.to_string()));
+            let is_listed = |host: &Host| self.hosts.iter().any(|granted| granted.covers(host));
+            match name.parse::<Host>() {
+                Ok(host) if self.net || is_listed(&host) => hosts.push(host),
+                Err(_) if self.net || name == "*" && !self.hosts.is_empty() => {}
+                Ok(_) if level > Level::Basic => {
+                    missing.push((format!("reach {name}"), Setting::AllowHost(name).to_string()));
+                }
+                _ => missing.push((format!("reach {name}"), Setting::AllowNet.to_string())),
             }
-            hosts.extend(host);
         }
         match level {
             _ if asked.iter().any(|name| name == "*") => (self.net, self.hosts.clone()),
-            Level::Sandbox => (false, hosts),
-            // No lower level can hold a script to its list.
-            _ => (!asked.is_empty(), Vec::new()),
+            // Its programs may know nothing of proxies, and the host has let them do without one.
+            Level::Basic | Level::Strict if self.net => (!asked.is_empty(), Vec::new()),
+            _ => (false, hosts),
         }
+    }
+
+    /// Whether a text names one of its variables, hosts or paths.
+    pub(crate) fn is_named_in(&self, text: &str) -> bool {
+        let names = self.env.iter().chain(self.secrets.iter().map(|(name, _)| name)).cloned();
+        let hosts = self
+            .hosts
+            .iter()
+            .map(|host| host.to_string().trim_start_matches('*').trim_end_matches(":443").into());
+        let paths = self.read.iter().chain(&self.write).map(|path| path.display().to_string());
+        names.chain(hosts).chain(paths).any(|name| text.contains(&name))
     }
 
     /// Only what exists can be granted. If this fails, the script's own attempt reports it.
@@ -84,6 +147,7 @@ impl Grants {
         self.env.extend(other.env);
         self.net |= other.net;
         self.hosts.extend(other.hosts);
+        self.secrets.extend(other.secrets);
     }
 
     /// One line for each grant, for a person to read.
@@ -92,12 +156,20 @@ impl Grants {
         let write = self.write.iter().map(|path| format!("write {}", path.display()));
         let env = self.env.iter().map(|name| format!("see {name}"));
         let hosts = self.hosts.iter().map(|host| format!("reach {host}"));
+        let secrets = self.secrets.iter().map(|(name, host)| format!("use {name} with {host}"));
         read.chain(write)
             .chain(env)
             .chain(hosts)
+            .chain(secrets)
             .chain(self.net.then(|| "use the network".into()))
             .collect()
     }
+}
+
+fn without_value(grant: &str) -> Result<&str> {
+    let Some((name, _)) = grant.split_once('=') else { return Ok(grant) };
+    Err(Error::new(ErrorKind::Config, format!("the grant of {name} has a value"))
+        .with_hint("set the variable in the environment, and grant it by its name alone"))
 }
 
 /// The real paths of the patterns that `granted` covers. The others are added to `missing`.

@@ -1,9 +1,12 @@
 //! Which grant or setting would have let a script go on, judged from what it printed.
 
+use std::path::Path;
+
 use hive_core::Setting;
 use hive_sandbox::{Level, Output, Protection};
 
 use crate::call::CheckedCall;
+use crate::{Job, environment};
 
 const DENIED: &[&str] =
     &["ermission denied", "not permitted", "EACCES", "Read-only file system", "EROFS"];
@@ -17,35 +20,53 @@ const OFFLINE: &[&str] = &[
     "onnection refused",
     "ECONNREFUSED",
     "fetch failed",
+    "Couldn't connect",
+    "Failed to connect",
 ];
+const MISSING_PYTHON: &[&str] =
+    &["No module named", "No matching distribution", "there is no index here"];
+const MISSING_NPM: &[&str] = &["Cannot find module", "Cannot find package", "ENOTCACHED"];
 /// Every script gets its own value of these.
 const STANDING_VARIABLES: &[&str] =
     &["HOME", "LANG", "LOGNAME", "PATH", "PWD", "PYTHONPATH", "TMPDIR", "USER"];
 
-pub(crate) fn for_output(output: &Output, level: Level, checked: &CheckedCall) -> Vec<String> {
-    let clues = Clues { output, level, checked };
+/// It blocks.
+pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
+    let (level, checked) = (job.level(), &*job.checked);
+    let clues = Clues { output, level, checked, job };
     let mut hints = Vec::new();
-    if level > Level::Basic {
+    if level > Level::Basic && output.paths_denied.is_empty() {
         hints.extend(clues.network());
         hints.extend(clues.files(!hints.is_empty()));
-        hints.extend(
-            clues
-                .variable()
-                .map(|name| format!("it names {name}, which {} grants", Setting::AllowEnv(name))),
-        );
+        hints.extend(clues.variable().map(|name| clues.about_variable(name)));
+        hints.extend(clues.program());
         if !hints.is_empty() && checked.manifests().all(|it| it.permissions.is_some()) {
             hints.push("the skill declares `permissions`, so those must ask for it too".into());
         }
     }
+    if let [path, ..] = output.paths_denied.as_slice() {
+        hints.push(format!(
+            "{path} is protected, since it decides what may run in that folder; the user can change it, \
+             or grant exactly that path with {}",
+            Setting::AllowWrite("")
+        ));
+    }
+    if output.disk_full && !output.succeeded() {
+        hints.push(format!(
+            "the workbench has used up its disk quota; remove large files, or raise it with {}",
+            Setting::Disk
+        ));
+    }
+    hints.extend(output.missing.clone().filter(|_| clues.wanted_a_machine()));
     if output.protections.contains(&Protection::NoExecute) && clues.said(DENIED) {
         hints.push("starting a program needs `execute: true` in the skill's permissions".into());
     }
     let is_present =
         |words: &[&str]| !output.succeeded() && words.iter().any(|it| output.stderr.contains(it));
-    if is_present(&["No module named"]) {
+    if is_present(MISSING_PYTHON) {
         hints.push(format!("add an undeclared Python package with {}", Setting::Package("NAME")));
     }
-    if is_present(&["Cannot find module", "Cannot find package"]) {
+    if is_present(MISSING_NPM) {
         hints.push(format!("add an undeclared npm package with {}", Setting::Package("npm:NAME")));
     }
     if is_present(&["\\r'", "\r: "]) {
@@ -54,7 +75,7 @@ pub(crate) fn for_output(output: &Output, level: Level, checked: &CheckedCall) -
                 .into(),
         );
     }
-    if is_present(&["File too large", "EFBIG"]) {
+    if is_present(&["File too large", "EFBIG"]) && !output.disk_full {
         hints.push("`scripts.max_file_size` limits a file's size".into());
     }
     if output.stdout.contains(char::REPLACEMENT_CHARACTER) {
@@ -64,10 +85,16 @@ pub(crate) fn for_output(output: &Output, level: Level, checked: &CheckedCall) -
     hints
 }
 
+/// Whether a hint is about a missing package, which only the host can add.
+pub(crate) fn is_for_host(hint: &str) -> bool {
+    hint.starts_with("add an undeclared")
+}
+
 struct Clues<'a> {
     output: &'a Output,
     level: Level,
     checked: &'a CheckedCall,
+    job: &'a Job,
 }
 
 impl Clues<'_> {
@@ -75,6 +102,10 @@ impl Clues<'_> {
     fn lines(&self) -> impl Iterator<Item = &str> {
         let stdout = self.output.stdout.lines().filter(|_| !self.output.succeeded());
         self.output.stderr.lines().chain(stdout)
+    }
+
+    fn hides_files(&self) -> bool {
+        self.level == Level::Sandbox || self.output.protections.contains(&Protection::Namespaces)
     }
 
     fn said(&self, words: &[&str]) -> bool {
@@ -93,23 +124,66 @@ impl Clues<'_> {
             .map(|host| format!("it asked for {host}, which {} grants", Setting::AllowHost(host)))
             .collect();
         if output.protections.contains(&Protection::HostProxy) && self.said(OFFLINE) {
-            hints.push(
-                "the listed hosts are reached only by programs that honour HTTP_PROXY".into(),
-            );
+            hints.extend(hints.is_empty().then(|| {
+                "the listed hosts are reached only by programs that honour HTTP_PROXY".into()
+            }));
         } else if output.network_denied && has_complained
             || !grants.net && output.protections.contains(&Protection::Gvisor) && self.said(OFFLINE)
         {
-            let list = if self.level == Level::Sandbox {
-                format!(", or {} for one host", Setting::AllowHost(""))
-            } else {
-                String::new()
-            };
+            let (one, all) = (Setting::AllowHost("HOST"), Setting::AllowNet);
             hints.push(format!(
-                "it asked for the network, which {} grants{list}",
-                Setting::AllowNet
+                "it asked for the network, which {all} grants, or {one} for one host"
             ));
+            if output.protections.contains(&Protection::Namespaces)
+                && self.said(&["localhost", "127.0.0.1"])
+            {
+                hints.push("localhost is the sandbox's own, and has only the servers that scripts have started".into());
+            }
         }
         hints
+    }
+
+    /// Whether it may have needed what only a lasting sandbox has.
+    fn wanted_a_machine(&self) -> bool {
+        let line = if self.checked.script.is_none() { &self.checked.call.script } else { "" };
+        let has_background =
+            line.replace("&&", "").replace(">&", "").replace("&>", "").contains('&');
+        has_background
+            || !self.output.succeeded()
+                && (self.output.network_denied
+                    || self.said(DENIED)
+                    || self.said(&["cannot find name"]))
+    }
+
+    fn about_variable(&self, name: &str) -> String {
+        let mut owners = self.job.machine.scripts.own_grants.iter();
+        if let Some((skill, _)) = owners.find(|(_, grants)| grants.is_named_in(name)) {
+            return format!(
+                "{name} is granted only to the scripts of `{skill}`, and to a command that uses no other skill"
+            );
+        }
+        let plain = format!("it names {name}, which {} grants", Setting::AllowEnv(name));
+        if !environment::sounds_secret(name) {
+            return plain;
+        }
+        format!(
+            "{plain}; with {} it can use the key and never see it",
+            Setting::Secret(&format!("{name}@HOST"))
+        )
+    }
+
+    /// A program that the shell did not find, though the user has it.
+    fn program(&self) -> Option<String> {
+        let name = self
+            .lines()
+            .find_map(|line| line.strip_suffix(": command not found")?.rsplit(' ').next())?;
+        let found = which::which(name).ok().filter(|_| !name.contains('/'))?;
+        let folder = found.parent()?.to_string_lossy();
+        Some(format!(
+            "{name} is outside its grants; add it with {} {}",
+            Setting::AllowRead(&folder),
+            Setting::AllowEnv("PATH")
+        ))
     }
 
     fn files(&self, is_explained: bool) -> Option<String> {
@@ -121,7 +195,12 @@ impl Clues<'_> {
         );
         match self.denied_path() {
             Some(path) => {
-                let temp = if path.starts_with("/tmp/") { "; TMPDIR needs no grant" } else { "" };
+                let has_own = self.output.protections.contains(&Protection::Namespaces);
+                let temp = if path.starts_with("/tmp/") && !has_own {
+                    "; TMPDIR needs no grant"
+                } else {
+                    ""
+                };
                 Some(format!("{path} is outside its grants; add it with {ways}{temp}"))
             }
             None if self.said(DENIED) && !is_explained => Some(format!(
@@ -133,19 +212,33 @@ impl Clues<'_> {
 
     /// The last absolute path on a line that reports a denial. In a namespace, that looks like absence.
     fn denied_path(&self) -> Option<&str> {
-        let is_denial = |line: &&str| {
+        let own: Vec<_> = self.job.mounts().into_iter().map(|mount| mount.path).collect();
+        let mut found = None;
+        for line in self.lines() {
             let has = |words: &[&str]| words.iter().any(|word| line.contains(word));
-            has(DENIED) || self.level == Level::Sandbox && has(ABSENT)
-        };
-        let is_own = |path: &str| {
-            self.checked.skills.iter().any(|(_, folder)| folder.join(path).starts_with(folder))
-        };
-        let words =
-            self.lines().filter(is_denial).flat_map(|line| line.split([' ', '\'', '"', '‘', '’']));
-        words
-            .map(|word| word.trim_end_matches([':', ',']))
-            .filter(|it| it.starts_with('/') && !is_own(it) && !it.starts_with("/dev/tcp"))
-            .last()
+            let is_absent = self.hides_files() && has(ABSENT) && !self.output.succeeded();
+            let words = line
+                .split([' ', '\'', '"', '‘', '’'])
+                .map(|word| word.trim_end_matches([':', ',']));
+            for word in words.filter(|word| word.starts_with('/') && !word.starts_with("/dev/tcp"))
+            {
+                let path = Path::new(word);
+                let is_skills =
+                    self.checked.skills.iter().any(|(_, folder)| path.starts_with(folder));
+                let is_hidden = || {
+                    !own.iter().any(|folder| path.starts_with(folder))
+                        && !path.starts_with(self.job.work.scratch())
+                        && !environment::is_system_program(path)
+                        && (self.level == Level::Sandbox
+                            || path.exists()
+                            || !path.starts_with("/tmp") && path.parent().is_some_and(Path::exists))
+                };
+                if !is_skills && (has(DENIED) || is_absent && is_hidden()) {
+                    found = Some(word);
+                }
+            }
+        }
+        found
     }
 
     /// A variable that the output names, that the host has, and that the script did not get.

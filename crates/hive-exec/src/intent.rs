@@ -55,6 +55,7 @@ impl Session {
             stdin: params.to_string(),
             is_module: intent.script.is_none(),
             max_output: Some(most),
+            is_ahead: false,
         };
         if intent.effect == Effect::Effectful {
             let (skill, intent) = (skill.name().clone(), intent.name.clone());
@@ -85,7 +86,7 @@ impl Session {
             let (folder, session, skill) = (self.folder().await?, self.clone(), skill.clone());
             return blocking(move || {
                 let scripts = session.scripts();
-                let grants = scripts.grants.for_skill(skill.skill().manifest(), scripts.level)?;
+                let grants = scripts.grants_for(skill.skill().manifest())?;
                 let granted = [grants.read, grants.write].concat();
                 let hint = format!("the user copies a file there with {}", Setting::File(""));
                 let find = |file: &String| {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use hive_core::{Error, ErrorKind, Event, Result, SkillName, async_trait};
 use hive_io::blocking;
-use hive_sandbox::{Command, Level, Output, Policy, WarmProcess};
+use hive_sandbox::{Command, Level, Output, Policy, Secret, WarmProcess};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -14,7 +14,7 @@ use crate::call::CheckedCall;
 use crate::dependencies::{Installed, Needs};
 use crate::skill_copy::SkillCopies;
 use crate::toolchain::{stand_ins, version, windows};
-use crate::{Interpreter, Job, Mount, Program, Runner, Runtime, environment, git_identity};
+use crate::{Interpreter, Job, Mount, Program, Runner, Runtime, environment, git_identity, strays};
 
 #[derive(Default)]
 pub(crate) struct NativeRunner {
@@ -28,13 +28,22 @@ impl Runner for NativeRunner {
         if let Program::Function(_, function) = job.program() {
             return self.ask(job, &format!("[{},{}]", json!(function), job.stdin())).await;
         }
-        let (command, policy) = job.prepare().await?;
+        let (command, policy) = job.confine().await?;
         let command = command.args(&job.checked.call.args).stdin(job.stdin().as_bytes());
         hive_sandbox::run(command, policy).await
     }
 
-    fn release(&self, skill: Option<&SkillName>) {
-        self.warm_processes.lock().retain(|name, _| skill.is_some_and(|skill| skill != name));
+    async fn prepare(&self, job: &Job) -> Result<()> {
+        let needs = job.needs().await?;
+        // A source file among a skill's examples may be in a language that this machine lacks.
+        if let Ok(interpreters) = job.interpreters(&needs).await {
+            job.install(&needs, &interpreters, None).await?;
+        }
+        Ok(())
+    }
+
+    fn release(&self, skill: &SkillName) {
+        self.warm_processes.lock().remove(skill);
     }
 }
 
@@ -46,7 +55,7 @@ impl NativeRunner {
         let warm_process = match warm {
             Some(warm_process) => warm_process,
             None => job
-                .prepare()
+                .confine()
                 .await
                 .and_then(|(command, policy)| WarmProcess::start(command, policy))?,
         };
@@ -68,15 +77,16 @@ impl NativeRunner {
 }
 
 impl Job {
-    async fn prepare(&self) -> Result<(Command, Policy)> {
+    async fn confine(&self) -> Result<(Command, Policy)> {
         let (checked, machine, work) =
             (self.checked.clone(), self.machine.clone(), self.work.clone());
         let is_confined = machine.scripts.level > Level::Basic;
         let has_identity = machine.scripts.git_identity && is_confined && checked.may_execute();
         let identity = if has_identity { work.git_identity().await } else { None };
-        let (needs, home, stand_ins, copies) = blocking(move || {
+        let job = self.clone();
+        let (needs, home, stand_ins, copies, guards) = blocking(move || {
             checked.grants.make_missing();
-            let needs = Needs::of(&checked, &machine.scripts)?;
+            let needs = Needs::of(&checked, &machine.scripts, &work)?;
             let home = work.home(checked.manifests().map(|it| &it.name))?;
             if let Some(identity) = identity {
                 git_identity::write(&identity, &home, work.scratch());
@@ -84,7 +94,7 @@ impl Job {
             let copies = SkillCopies::of(&checked, work.scratch())?;
             let stand_ins = is_confined.then(|| stand_ins::folder(&machine.cache)).transpose();
             let stand_ins = stand_ins.map_err(|it| Error::io("write in", &machine.cache, &it))?;
-            Ok::<_, Error>((needs, home, stand_ins, copies))
+            Ok::<_, Error>((needs, home, stand_ins, copies, job.guards()))
         })
         .await?;
         let interpreters = self.interpreters(&needs).await?;
@@ -94,11 +104,24 @@ impl Job {
         let (skill, events) = (self.checked.skill().name().clone(), self.events.clone());
         let command = command
             .envs(self.environment(&interpreters, &installed, &home, &copies))
-            .secrets(environment::secrets(&self.machine.scripts.grants))
+            .mask(environment::mask(&self.machine.scripts))
             .on_output(move |stream, text| {
                 events.emit(Event::ScriptOutput { skill: skill.clone(), stream, text });
             });
         let mut policy = self.policy(&interpreters, &installed).write(&home);
+        for guard in guards {
+            policy = policy.write_guarded(guard);
+        }
+        for (name, host) in self.secrets() {
+            match std::env::var(name).ok().filter(|value| !value.trim().is_empty()) {
+                Some(value) => {
+                    policy = policy.secret(Secret::new(name, value.trim(), host.clone()));
+                }
+                None => self
+                    .events
+                    .warn(format!("the secret {name} is granted, but that variable is not set")),
+            }
+        }
         for copy in copies.roots() {
             policy = policy.read(copy);
         }
@@ -183,6 +206,7 @@ impl Job {
     fn policy(&self, interpreters: &[&Interpreter], installed: &Installed) -> Policy {
         let mut policy = Policy::new(self.level())
             .backend(self.machine.scripts.backend)
+            .inside(&self.work.sandbox)
             .limits(self.limits())
             .network(self.has_network())
             .hosts(self.hosts().to_vec())
@@ -224,9 +248,14 @@ impl Job {
             environment::base(level, home, checked.grants.env.iter().map(String::as_str));
         variables.extend(
             own.into_iter()
-                .chain(installed.node_variables())
+                .chain(installed.variables(
+                    level > Level::Basic && !self.has_network() && self.hosts().is_empty(),
+                ))
                 .map(|(name, value)| (name.into(), value)),
         );
+        if level > Level::Basic {
+            variables.push(("TMPDIR".into(), home.join(strays::TEMPORARY).into()));
+        }
         let tsx = interpreters.iter().find(|it| it.name == "tsx").and_then(|it| it.args.last());
         variables.extend(tsx.map(|loader| ("HIVE_TSX_LOADER".into(), loader.clone())));
         variables

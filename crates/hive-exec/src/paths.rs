@@ -4,10 +4,10 @@ use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Component, Path, PathBuf};
 
 use hive_core::text::{closest, shorten};
-use hive_core::{Admitted, Error, ErrorKind, Result};
+use hive_core::{ActiveSkill, Error, ErrorKind, Result};
 
 /// A file of the skill, or one that its text links to.
-pub(crate) fn in_skill(skill: &Admitted, path: &str) -> Result<PathBuf> {
+pub(crate) fn in_skill(skill: &ActiveSkill, path: &str) -> Result<PathBuf> {
     let folder = real_folder(skill)?;
     let place = format!("the skill `{}`", skill.name());
     resolve(&folder, skill.links(), path, &place).map_err(|error| {
@@ -22,7 +22,7 @@ pub(crate) fn in_skill(skill: &Admitted, path: &str) -> Result<PathBuf> {
     })
 }
 
-pub(crate) fn real_folder(skill: &Admitted) -> Result<PathBuf> {
+pub(crate) fn real_folder(skill: &ActiveSkill) -> Result<PathBuf> {
     let folder = skill.skill().folder();
     folder.canonicalize().map_err(|cause| Error::io("open", folder, &cause))
 }

@@ -8,6 +8,7 @@ use hive_core::Result;
 use hive_sandbox::{Host, Level};
 use serde::Deserialize;
 
+use crate::grants::Grants;
 use crate::{Runtime, Scripts};
 
 /// The most that scripts may have, under the keys of `scripts` in a configuration.
@@ -19,6 +20,7 @@ pub struct PolicyCap {
     level: Option<Level>,
     timeout: Option<NonZeroU64>,
     memory: Option<NonZeroU64>,
+    disk: Option<NonZeroU64>,
     require_approval: Option<bool>,
     commands: Option<bool>,
     allowed_runtimes: Option<Vec<Runtime>>,
@@ -54,17 +56,33 @@ impl PolicyCap {
         scripts = scripts.commands(commands);
         scripts.enabled &= self.enabled != Some(false);
         scripts.require_approval |= self.require_approval == Some(true);
-        let (limits, grants) = (&mut scripts.limits, &mut scripts.grants);
+        let limits = &mut scripts.limits;
         limits.timeout = self
             .timeout
             .map_or(Duration::MAX, |it| Duration::from_secs(it.get()))
             .min(limits.timeout);
         limits.memory_mb = self.memory.map_or(u64::MAX, NonZeroU64::get).min(limits.memory_mb);
+        limits.disk_mb = self.disk.map_or(u64::MAX, NonZeroU64::get).min(limits.disk_mb);
         if let Some(most) = &self.allowed_runtimes {
             scripts.runtimes.get_or_insert_with(|| most.clone()).retain(|it| most.contains(it));
         }
+        for grants in scripts.own_grants.values_mut().chain([&mut scripts.grants]) {
+            self.narrow(grants);
+        }
         // At `basic` a script has every path and the network, whatever is granted.
-        let is_basic = scripts.level == Level::Basic;
+        let limits_paths = self.allow_read.is_some() || self.allow_write.is_some();
+        if self.limits_network() || limits_paths || self.memory.or(self.disk).is_some() {
+            scripts.level = scripts.level.max(Level::Strict);
+        }
+        scripts.level = scripts.level.max(self.level.unwrap_or(Level::Basic));
+        scripts
+    }
+
+    fn limits_network(&self) -> bool {
+        self.allow_net.map_or(self.allow_hosts.is_some(), |allowed| !allowed)
+    }
+
+    fn narrow(&self, grants: &mut Grants) {
         for (own, most) in
             [(&mut grants.read, &self.allow_read), (&mut grants.write, &self.allow_write)]
         {
@@ -73,26 +91,17 @@ impl PolicyCap {
             }
         }
         if let Some(most) = &self.allow_env {
-            grants.env.retain(|it| most.contains(it));
+            grants.env.retain(|name| most.contains(name));
+            grants.secrets.retain(|(name, _)| most.contains(name));
         }
-        let limits_network = self.allow_net.map_or(self.allow_hosts.is_some(), |it| !it);
-        if limits_network {
+        if self.limits_network() {
             let most: Vec<Host> =
                 self.allow_hosts.iter().flatten().filter_map(|it| it.parse().ok()).collect();
+            grants.secrets.retain(|(_, host)| most.iter().any(|allowed| allowed.covers(host)));
             grants.hosts =
                 if grants.net { most } else { overlap(&grants.hosts, &most, Host::covers) };
             grants.net = false;
         }
-        let limits_paths = self.allow_read.is_some() || self.allow_write.is_some();
-        let needed = match () {
-            () if !grants.hosts.is_empty() => Level::Sandbox,
-            () if is_basic && (limits_network || limits_paths || self.memory.is_some()) => {
-                Level::Strict
-            }
-            () => Level::Basic,
-        };
-        scripts.level = scripts.level.max(needed).max(self.level.unwrap_or(Level::Basic));
-        scripts
     }
 }
 
@@ -132,8 +141,8 @@ mod tests {
         let sandboxed =
             Scripts::on().level(Level::Sandbox).allow_host("*.a.org").allow_host("b.org");
         for (own, most, expected) in [
-            (Scripts::on().commands(false), wide.clone(), "strict false 30s "),
-            (Scripts::default(), wide, "strict false 30s "),
+            (Scripts::on().commands(false), wide.clone(), "strict false 120s "),
+            (Scripts::default(), wide, "strict false 120s "),
             (
                 Scripts::on().level(Level::Basic),
                 json!({ "allow_net": false, "timeout": 2 }),
@@ -142,22 +151,27 @@ mod tests {
             (
                 Scripts::on().allow_net(true),
                 json!({ "allow_hosts": ["a.org"] }),
-                "sandbox true 30s reach a.org",
+                "strict true 120s reach a.org",
             ),
             (
                 sandboxed,
                 json!({ "allow_hosts": ["x.a.org", "c.org"] }),
-                "sandbox true 30s reach x.a.org",
+                "sandbox true 120s reach x.a.org",
+            ),
+            (
+                Scripts::on().secret("A@a.org").secret("B@b.org").secret("C@a.org"),
+                json!({ "allow_env": ["A", "B"], "allow_hosts": ["a.org"] }),
+                "strict true 120s reach a.org, use A with a.org",
             ),
             (
                 Scripts::on().allow_env("A").allow_env("B"),
                 json!({ "allow_env": ["B", "C"] }),
-                "strict true 30s see B",
+                "strict true 120s see B",
             ),
             (
                 Scripts::on().allow_read("/usr"),
                 json!({ "allow_read": ["/usr/lib", "/etc"] }),
-                "strict true 30s read /usr/lib",
+                "strict true 120s read /usr/lib",
             ),
         ] {
             assert_eq!(lowered(own, most), expected);

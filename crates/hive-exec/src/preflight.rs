@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hive_core::Admitted;
+use hive_core::{ActiveSkill, Admitted};
 use hive_sandbox::Level;
 
 use crate::Runtime;
@@ -34,7 +34,9 @@ pub(crate) async fn warnings(machine: &Machine, skill: &Admitted) -> Vec<String>
     if let Some(asked) =
         manifest.permissions.as_ref().filter(|_| machine.scripts.level < Level::Sandbox)
     {
-        let lists_hosts = !asked.net.is_empty() && !asked.net.iter().any(|host| host == "*");
+        let is_open = machine.scripts.level == Level::Basic || machine.scripts.grants.net;
+        let lists_hosts =
+            is_open && !asked.net.is_empty() && !asked.net.iter().any(|host| host == "*");
         let unenforced = [
             ("`execute: false`", asked.execute == Some(false)),
             ("its list of hosts", lists_hosts),
@@ -47,7 +49,7 @@ pub(crate) async fn warnings(machine: &Machine, skill: &Admitted) -> Vec<String>
 }
 
 /// Source files among a skill's examples and templates are not its scripts.
-fn runtimes(skill: &Admitted) -> Vec<Runtime> {
+pub(crate) fn runtimes(skill: &ActiveSkill) -> Vec<Runtime> {
     let is_script = |file: &&String| {
         !file.contains('/') || file.starts_with("scripts/") || file.starts_with("bin/")
     };

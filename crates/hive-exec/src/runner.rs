@@ -6,13 +6,13 @@ use std::sync::Arc;
 use hive_core::text::abridge;
 use hive_core::{Admitted, Events, Result, SkillName, async_trait};
 use hive_io::blocking;
-use hive_sandbox::{Host, Level, Limits, Output};
+use hive_sandbox::{Guard, Host, Level, Limits, Output};
 
 use crate::call::CheckedCall;
 use crate::dependencies::Needs;
 use crate::executor::Machine;
 use crate::work_folder::OpenFolder;
-use crate::{Runtime, environment};
+use crate::{Runtime, environment, protected};
 
 /// Runs the jobs of one [`Session`](crate::Session), and is dropped with it. The default uses the
 /// host's runtimes under the operating system's confinement. Another might keep a container.
@@ -23,8 +23,13 @@ pub trait Runner: Send + Sync {
     /// Dropping the future must end the job's processes.
     async fn run(&self, job: &Job) -> Result<Output>;
 
-    /// Ends whatever is kept running for a skill or, with `None`, for all of them.
-    fn release(&self, _skill: Option<&SkillName>) {}
+    /// Installs a job's packages, and does not run it.
+    async fn prepare(&self, _job: &Job) -> Result<()> {
+        Ok(())
+    }
+
+    /// Ends a process that is kept warm for a skill, whose loan is over.
+    fn release(&self, _skill: &SkillName) {}
 }
 
 /// A host's runner, whose output is masked and cut as that of the default one is.
@@ -42,7 +47,11 @@ impl<R: Runner> Runner for Guarded<R> {
         Ok(output)
     }
 
-    fn release(&self, skill: Option<&SkillName>) {
+    async fn prepare(&self, job: &Job) -> Result<()> {
+        self.0.prepare(job).await
+    }
+
+    fn release(&self, skill: &SkillName) {
         self.0.release(skill);
     }
 }
@@ -51,6 +60,7 @@ pub(crate) type NewRunner = Arc<dyn Fn() -> Arc<dyn Runner> + Send + Sync>;
 
 /// A script or a command that the policy allows and, where that is needed, the approver too.
 /// It names no interpreter and no package folder, since those are the runner's to find.
+#[derive(Clone)]
 pub struct Job {
     pub(crate) checked: Arc<CheckedCall>,
     pub(crate) machine: Arc<Machine>,
@@ -151,6 +161,25 @@ impl Job {
         &self.checked.grants.hosts
     }
 
+    /// Each variable that it may use with a host, and must not see.
+    pub fn secrets(&self) -> &[(String, Host)] {
+        &self.checked.grants.secrets
+    }
+
+    /// What it may not change in its writable mounts. It blocks.
+    pub fn guards(&self) -> Vec<Guard> {
+        let CheckedCall { skills, grants, .. } = &*self.checked;
+        let mut named = self.machine.scripts.protected.clone();
+        named.extend(skills.iter().map(|(_, folder)| folder.clone()));
+        // A grant of the whole temporary folder has the sandbox's own in it, and its sockets.
+        let granted = grants
+            .write
+            .iter()
+            .filter(|path| path.exists() && !self.work.scratch().starts_with(path));
+        let folders = self.work.is_guarded.then_some(&self.work.path).into_iter().chain(granted);
+        folders.map(|folder| protected::guard(folder, &named)).collect()
+    }
+
     /// Whether it may start other programs.
     pub fn may_execute(&self) -> bool {
         self.machine.scripts.may_execute && self.checked.may_execute()
@@ -166,16 +195,22 @@ impl Job {
         self.checked.limits(&self.machine.scripts)
     }
 
-    /// What its script, its skills and the host declare.
+    /// What its script, its skills and the host declare, and what its code uses of those that its skills mention.
     pub async fn packages(&self) -> Result<Packages> {
-        let (checked, machine) = (Arc::clone(&self.checked), Arc::clone(&self.machine));
-        let needs = blocking(move || Needs::of(&checked, &machine.scripts)).await?;
-        Ok(Packages { python: Vec::from_iter(needs.python), npm: Vec::from_iter(needs.npm) })
+        let needs = self.needs().await?;
+        let python = needs.python.into_iter().chain(needs.inferred.python.into_values()).collect();
+        Ok(Packages { python, npm: needs.npm.into_iter().chain(needs.inferred.npm).collect() })
+    }
+
+    pub(crate) async fn needs(&self) -> Result<Needs> {
+        let (checked, machine, work) =
+            (self.checked.clone(), self.machine.clone(), self.work.clone());
+        blocking(move || Needs::of(&checked, &machine.scripts, &work)).await
     }
 
     /// Hides the granted secrets in a text, for an event. Hive does that itself for the output.
     pub fn mask(&self, text: &str) -> String {
-        environment::secrets(&self.machine.scripts.grants).mask(text)
+        environment::mask(&self.machine.scripts).apply(text)
     }
 
     /// Where its progress and its output go.

@@ -1,16 +1,18 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use hive_core::{Admitted, Error, ErrorKind, Result, Setting};
+use hive_core::{Admitted, Error, ErrorKind, Manifest, Result, Setting};
 use hive_sandbox::{Backend, Level, Limits};
 
 use crate::approval::Approver;
+use crate::grant::ALL_SKILLS;
 use crate::grants::Grants;
 use crate::native::NativeRunner;
 use crate::runner::{Guarded, NewRunner};
-use crate::{Approval, Install, Runner, Runtime, allowed_scripts, call};
+use crate::{Approval, Grant, Install, Runner, Runtime, allowed_scripts, call};
 
 /// The host's policy for scripts. Nothing that a skill or a model says can widen it.
 ///
@@ -23,7 +25,12 @@ pub struct Scripts {
     pub(crate) level: Level,
     pub(crate) limits: Limits,
     pub(crate) runtimes: Option<Vec<Runtime>>,
+    /// A skill's name, or `*`, and a grant as the host gave it.
+    given: Vec<(String, Grant)>,
+    /// Once checked: those of them that all skills have, and those that each has to itself.
     pub(crate) grants: Grants,
+    pub(crate) own_grants: BTreeMap<String, Grants>,
+    pub(crate) protected: Vec<PathBuf>,
     pub(crate) require_approval: bool,
     pub(crate) approver: Option<Approver>,
     pub(crate) backend: Backend,
@@ -37,7 +44,6 @@ pub struct Scripts {
     pub(crate) install_timeout: Duration,
     /// A skill's name, or `*`, and a package.
     pub(crate) packages: Vec<(String, String)>,
-    hosts: Vec<String>,
 }
 
 impl Default for Scripts {
@@ -47,7 +53,10 @@ impl Default for Scripts {
             level: Level::default(),
             limits: Limits::default(),
             runtimes: None,
+            given: Vec::new(),
             grants: Grants::default(),
+            own_grants: BTreeMap::new(),
+            protected: Vec::new(),
             require_approval: false,
             approver: None,
             backend: Backend::default(),
@@ -59,7 +68,6 @@ impl Default for Scripts {
             install: Install::default(),
             install_timeout: Install::DEFAULT_TIMEOUT,
             packages: Vec::new(),
-            hosts: Vec::new(),
         }
     }
 }
@@ -140,7 +148,7 @@ impl Scripts {
         self
     }
 
-    /// How long each may run. The default is 30 seconds.
+    /// How long each may run. The default is two minutes.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.limits.timeout = timeout;
         self
@@ -163,33 +171,58 @@ impl Scripts {
         Self { runtimes: Some(runtimes.into_iter().collect()), ..self }
     }
 
-    /// Lets scripts read a file or a folder.
-    pub fn allow_read(mut self, path: impl Into<PathBuf>) -> Self {
-        self.grants.read.push(path.into());
+    /// How much the scripts of one workbench may add to the disk, in megabytes. The default is 2,048.
+    pub fn disk_mb(mut self, megabytes: u64) -> Self {
+        self.limits.disk_mb = megabytes;
         self
     }
 
-    /// Lets scripts read and change a file or a folder.
-    pub fn allow_write(mut self, path: impl Into<PathBuf>) -> Self {
-        self.grants.write.push(path.into());
+    /// Gives a grant to the scripts of the skill with this name, and no others, or with `*` to all.
+    pub fn grant(mut self, skill: impl Into<String>, grant: Grant) -> Self {
+        self.given.push((skill.into(), grant));
         self
     }
 
-    /// Lets scripts see one of the host's environment variables.
-    pub fn allow_env(mut self, name: impl Into<String>) -> Self {
-        self.grants.env.push(name.into());
-        self
+    /// Lets all scripts read a file or a folder.
+    pub fn allow_read(self, path: impl Into<PathBuf>) -> Self {
+        self.grant(ALL_SKILLS, Grant::Read(path.into()))
     }
 
-    /// Lets scripts reach any address, this machine's own too.
-    pub fn allow_net(mut self, allow: bool) -> Self {
-        self.grants.net = allow;
-        self
+    /// Lets all scripts read and change a file or a folder.
+    pub fn allow_write(self, path: impl Into<PathBuf>) -> Self {
+        self.grant(ALL_SKILLS, Grant::Write(path.into()))
     }
 
-    /// Lets scripts reach a host, such as `example.com` or `*.example.com:443`, at `sandbox`.
-    pub fn allow_host(mut self, host: impl Into<String>) -> Self {
-        self.hosts.push(host.into());
+    /// Lets all scripts see one of the host's environment variables.
+    pub fn allow_env(self, name: impl Into<String>) -> Self {
+        self.grant(ALL_SKILLS, Grant::Env(name.into()))
+    }
+
+    /// Lets all scripts reach any address, this machine's own too.
+    pub fn allow_net(self, allow: bool) -> Self {
+        self.allow_net_for(ALL_SKILLS, allow)
+    }
+
+    /// Gives one skill the whole network, or takes that back.
+    pub fn allow_net_for(mut self, skill: &str, allow: bool) -> Self {
+        self.given.retain(|(holder, grant)| holder != skill || *grant != Grant::Net);
+        if allow { self.grant(skill, Grant::Net) } else { self }
+    }
+
+    /// Lets all scripts reach a host, such as `example.com` or `*.example.com:443`.
+    pub fn allow_host(self, host: impl Into<String>) -> Self {
+        self.grant(ALL_SKILLS, Grant::Host(host.into()))
+    }
+
+    /// Lets all scripts use a variable with one host, as in `API_KEY@api.example.com`. They see only a placeholder.
+    pub fn secret(self, name_at_host: impl Into<String>) -> Self {
+        self.grant(ALL_SKILLS, Grant::Secret(name_at_host.into()))
+    }
+
+    /// Keeps scripts and file tools from changing or creating a path, also in a folder that they may write in.
+    /// Skill roots, configurations and Hive's home are protected already.
+    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
+        self.protected.push(path.into());
         self
     }
 
@@ -214,6 +247,7 @@ impl Scripts {
         own.memory_mb = own.memory_mb.min(most.memory_mb);
         own.processes = own.processes.min(most.processes);
         own.file_size_mb = own.file_size_mb.min(most.file_size_mb);
+        own.disk_mb = own.disk_mb.min(most.disk_mb);
         own.cpu = own.cpu.into_iter().chain(most.cpu).min();
         self.level = self.level.max(ceiling.level);
         self.backend = self.backend.max(ceiling.backend);
@@ -226,10 +260,18 @@ impl Scripts {
         self
     }
 
+    /// Whether scripts run, and at `strict` or above.
+    pub fn are_confined(&self) -> bool {
+        self.enabled && self.level > Level::Basic
+    }
+
     /// What is left of this policy for a skill's delegates. It blocks.
     pub(crate) fn narrowed_to(mut self, skill: &Admitted) -> Result<Self> {
         let caller = skill.skill().manifest();
-        self.grants = self.grants.for_skill(caller, self.level)?;
+        self.grants_for(caller)?;
+        for grants in self.own_grants.values_mut().chain([&mut self.grants]) {
+            *grants = grants.narrow(caller, self.level, &mut Vec::new());
+        }
         self.require_approval |= caller.settings.approval;
         self.may_execute &= caller.may_execute();
         let timeout = caller.settings.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
@@ -241,6 +283,17 @@ impl Scripts {
             self.commands = Some(false);
         }
         Ok(self)
+    }
+
+    /// What a skill's scripts get of all skills' grants and its own. It blocks.
+    pub(crate) fn grants_for(&self, manifest: &Manifest) -> Result<Grants> {
+        let mut grants = self.grants.clone();
+        grants.extend(self.own_grants.get(manifest.name.as_str()).cloned().unwrap_or_default());
+        grants.for_skill(manifest, self.level)
+    }
+
+    pub(crate) fn all_grants(&self) -> impl Iterator<Item = &Grants> {
+        self.own_grants.values().chain([&self.grants])
     }
 
     pub(crate) fn offers_commands(&self) -> bool {
@@ -255,12 +308,27 @@ impl Scripts {
             limits.memory_mb,
             limits.processes as u64,
             limits.file_size_mb,
+            limits.disk_mb,
         ];
         if limits.timeout.is_zero() || sizes.contains(&0) {
             return Err(Error::new(ErrorKind::Config, "the scripts' limits must be above 0"));
         }
+        for (skill, grant) in std::mem::take(&mut self.given) {
+            let grants = if skill == ALL_SKILLS {
+                &mut self.grants
+            } else {
+                self.own_grants.entry(skill).or_default()
+            };
+            grants.add(&grant)?;
+        }
         for (setting, is_set, level) in [
-            ("a list of hosts", !self.hosts.is_empty(), Level::Sandbox),
+            ("a secret", self.all_grants().any(|grants| !grants.secrets.is_empty()), Level::Strict),
+            (
+                "a list of hosts",
+                self.all_grants().any(|grants| !grants.hosts.is_empty()),
+                Level::Strict,
+            ),
+            ("a disk quota", limits.disk_mb != default.disk_mb, Level::Strict),
             ("a back end", self.backend != Backend::default(), Level::Sandbox),
             ("a limit of CPU time", limits.cpu.is_some(), Level::Sandbox),
             ("a limit of file size", limits.file_size_mb != default.file_size_mb, Level::Sandbox),
@@ -274,17 +342,6 @@ impl Scripts {
                 )
                 .with_hint(format!("add {}", Setting::Level(&level.to_string()))));
             }
-        }
-        if let Some((name, _)) = self.grants.env.iter().find_map(|it| it.split_once('=')) {
-            return Err(Error::new(ErrorKind::Config, format!("the grant of {name} has a value"))
-                .with_hint("set the variable in the environment, and grant it by its name alone"));
-        }
-        self.grants.hosts = self.hosts.iter().map(|host| host.parse()).collect::<Result<_>>()?;
-        for path in self.grants.read.iter_mut().chain(&mut self.grants.write) {
-            *path = path.canonicalize().map_err(|cause| {
-                Error::new(ErrorKind::Config, format!("cannot grant {}: {cause}", path.display()))
-                    .with_hint("create it, or grant the folder that it will be in")
-            })?;
         }
         Ok(self)
     }

@@ -1,14 +1,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{Admitted, Event, Events, Manifest, Result, UseResult};
+use hive_core::{Admitted, Error, Event, Events, Manifest, Result, UseResult};
 use hive_io::blocking;
 use hive_sandbox::Status;
 use tokio::sync::Mutex;
 
 use crate::call::{Call, CheckedCall};
 use crate::work_folder::OpenFolder;
-use crate::{Executor, Job, Runner, ScriptReport, Scripts, WorkFolder, hints};
+use crate::{Executor, Job, Runner, Runtime, ScriptReport, Scripts, WorkFolder, hints};
 
 /// One run's use of an [`Executor`]. It runs scripts in one work folder, and gives a model the tools for that.
 #[derive(Clone)]
@@ -63,6 +63,32 @@ impl Session {
         Ok(report)
     }
 
+    /// Installs the packages that a skill's scripts, and commands for it, may come to need. It runs none of them.
+    pub async fn prepare(&self, skill: &Admitted) -> Result<()> {
+        let ahead =
+            |script: &str| Call { script: script.into(), is_ahead: true, ..Call::default() };
+        let mut jobs = Vec::new();
+        for script in
+            skill.files().iter().filter(|file| Runtime::of_extension(file.as_ref()).is_some())
+        {
+            let (skill, call) = (skill.clone(), ahead(script));
+            jobs.extend(
+                self.job(move |scripts| CheckedCall::script(scripts, skill, call)).await.ok(),
+            );
+        }
+        for line in ["python", "node"] {
+            let (skills, call) = ([skill.clone()], ahead(line));
+            let check = move |scripts: &Scripts| {
+                Ok(CheckedCall { call, ..CheckedCall::command(scripts, &skills, String::new())? })
+            };
+            jobs.extend(self.job(check).await.ok());
+        }
+        for job in jobs {
+            self.runner.prepare(&job).await?;
+        }
+        Ok(())
+    }
+
     /// Runs the script or the function of `entry` that the skill names as its `cleanup`, if any.
     pub async fn clean_up(&self, skill: &Admitted) -> Result<Option<ScriptReport>> {
         let Manifest { cleanup: Some(name), entry, .. } = skill.skill().manifest() else {
@@ -74,7 +100,7 @@ impl Session {
                 args: vec![name.clone()],
                 stdin: "{}".into(),
                 is_module: true,
-                max_output: None,
+                ..Call::default()
             },
             None => Call { script: name.clone(), ..Call::default() },
         };
@@ -109,11 +135,21 @@ impl Session {
         blocking(move || folder.map(|folder| folder.produced()).unwrap_or_default()).await
     }
 
-    /// Cleans up, and gives the files that the session made or changed in the work folder.
+    /// Ends the scripts that are still running, and gives the files that the session made or changed in the work folder.
     pub async fn close(&self) -> Vec<PathBuf> {
-        self.runner.release(None);
         match self.open.0.lock().await.take() {
-            Some(folder) => blocking(move || folder.produced()).await,
+            Some(folder) => {
+                let events = self.events.clone();
+                blocking(move || {
+                    if let Err(cause) = folder.close() {
+                        events.warn(format!(
+                            "a file that a script saved in its home or in /tmp is lost: {cause}"
+                        ));
+                    }
+                    folder.produced()
+                })
+                .await
+            }
             None => Vec::new(),
         }
     }
@@ -133,18 +169,35 @@ impl Session {
         &self,
         check: impl FnOnce(&Scripts) -> Result<CheckedCall> + Send + 'static,
     ) -> Result<ScriptReport> {
-        let machine = Arc::clone(&self.executor.machine);
-        let (checked, machine) = blocking(move || (check(&machine.scripts), machine)).await;
-        let checked = Arc::new(checked?);
-        let skill = checked.skill().name().clone();
-        tracing::debug!(%skill, runtime = %checked.runtime, "running a script");
-        let job = Job { checked, machine, work: self.folder().await?, events: self.events.clone() };
+        let job = self.job(check).await?;
+        let skill = job.checked.skill().name().clone();
+        tracing::debug!(%skill, runtime = %job.runtime(), "running a script");
         let output = self.executor.launch(&job, &*self.runner).await?;
         if let Some(reason) = output.reason.clone() {
             self.events.emit(Event::ScriptStopped { skill, reason });
         }
-        let hints = hints::for_output(&output, job.level(), &job.checked);
-        Ok(ScriptReport::new(output, hints))
+        let report = move || {
+            let hints = hints::for_output(&output, &job);
+            ScriptReport::new(output, hints)
+        };
+        Ok(blocking(report).await)
+    }
+
+    pub(crate) async fn job(
+        &self,
+        check: impl FnOnce(&Scripts) -> Result<CheckedCall> + Send + 'static,
+    ) -> Result<Job> {
+        let machine = Arc::clone(&self.executor.machine);
+        let work = self.folder().await?;
+        let folder = work.path.clone();
+        let (checked, machine) = blocking(move || {
+            let mut checked = check(&machine.scripts)?;
+            checked.find_skill_files(&folder);
+            checked.take_own_grants(&machine.scripts, &folder)?;
+            Ok::<_, Error>((Arc::new(checked), machine))
+        })
+        .await?;
+        Ok(Job { checked, machine, work, events: self.events.clone() })
     }
 
     pub(crate) fn scripts(&self) -> &Scripts {

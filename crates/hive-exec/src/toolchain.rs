@@ -43,6 +43,23 @@ pub struct Interpreter {
     pub(crate) reads: Vec<PathBuf>,
 }
 
+impl Interpreter {
+    /// Whether this Python has a package itself, by its name as the index compares names.
+    pub(crate) fn has_package(&self, name: &str) -> bool {
+        let version = self.version.split('.').take(2).collect::<Vec<_>>().join(".");
+        let places =
+            [format!("lib/python{version}/site-packages"), "lib/python3/dist-packages".into()];
+        let prefix = self.program.ancestors().nth(2).unwrap_or(&self.program);
+        let start = format!("{}-", name.replace('-', "_"));
+        let mut entries = places
+            .iter()
+            .filter_map(|place| prefix.join(place).read_dir().ok())
+            .flatten()
+            .flatten();
+        entries.any(|entry| entry.file_name().to_string_lossy().to_lowercase().starts_with(&start))
+    }
+}
+
 /// Each program is looked for once, when it is first needed.
 pub(crate) struct Toolchain(HashMap<&'static str, OnceCell<Option<Interpreter>>>);
 

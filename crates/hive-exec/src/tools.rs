@@ -26,10 +26,7 @@ impl Session {
         let (scripts, manifest) = (self.scripts(), skill.skill().manifest());
         if scripts.enabled && manifest.permissions.is_some() {
             let (session, skill) = (self.clone(), Arc::clone(skill.skill()));
-            blocking(move || {
-                session.scripts().grants.for_skill(skill.manifest(), session.scripts().level)
-            })
-            .await?;
+            blocking(move || session.scripts().grants_for(skill.manifest())).await?;
         }
         if scripts.enabled && scripts.preflight {
             for warning in preflight::warnings(&self.executor.machine, skill).await {
@@ -80,7 +77,7 @@ impl Session {
 
     /// Ends whatever was kept running for a skill, whose loan is over.
     pub fn release(&self, skill: &Admitted) {
-        self.runner.release(Some(skill.name()));
+        self.runner.release(skill.name());
     }
 
     fn scope(&self, active: &[Admitted]) -> Scope {

@@ -3,14 +3,17 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use hive_core::{Error, ErrorKind, Result, Setting, SkillName};
+use hive_sandbox::{Change, Sandbox};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 use walkdir::WalkDir;
 
-use crate::git_identity;
+use crate::dependencies::InferredBySkill;
+use crate::{Scripts, git_identity, protected, strays};
 
 /// The most entries that are compared to find what a run produced.
 const MAX_ENTRIES: usize = 200_000;
@@ -22,18 +25,31 @@ pub struct WorkFolder {
     path: PathBuf,
     is_parent: bool,
     is_tracked: bool,
+    is_guarded: bool,
     inputs: Vec<PathBuf>,
 }
 
 impl WorkFolder {
     /// This folder, which is made if it is missing and never removed.
     pub fn at(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), is_parent: false, is_tracked: true, inputs: Vec::new() }
+        Self {
+            path: path.into(),
+            is_parent: false,
+            is_tracked: true,
+            is_guarded: true,
+            inputs: Vec::new(),
+        }
     }
 
     /// A new folder in this one, made when it is needed and kept only if it holds results.
     pub fn under(parent: impl Into<PathBuf>) -> Self {
-        Self { is_parent: true, ..Self::at(parent) }
+        Self { is_parent: true, ..Self::at(parent).unguarded() }
+    }
+
+    /// For a folder that Hive made to hold results. No program takes its settings from there, so
+    /// scripts may write files such as `hive.yaml`, and make repositories.
+    pub fn unguarded(self) -> Self {
+        Self { is_guarded: false, ..self }
     }
 
     /// Lists no results, for a caller that finds them itself. That spares two looks at every file.
@@ -81,13 +97,33 @@ impl WorkFolder {
         let is_repository = self.is_given() && path.join(".git").exists();
         let git_identity = is_repository.then(OnceCell::new);
         let before = self.is_tracked.then(|| snapshot(&path));
-        Ok(OpenFolder { path, scratch, own, before, git_identity })
+        let sandbox = Sandbox::new(scratch.path().join("sandbox"));
+        // It tells a clean-up that the folder is in use.
+        let in_use = fs::File::open(&path).ok().filter(|folder| folder.try_lock_shared().is_ok());
+        Ok(OpenFolder {
+            path,
+            sandbox,
+            is_guarded: self.is_guarded,
+            _in_use: in_use,
+            inferred: InferredBySkill::default(),
+            is_closed: false.into(),
+            scratch,
+            own,
+            before,
+            git_identity,
+        })
     }
 }
 
 /// A work folder in use.
 pub(crate) struct OpenFolder {
     pub(crate) path: PathBuf,
+    /// Its delegates share it, as they do the folder.
+    pub(crate) sandbox: Sandbox,
+    pub(crate) is_guarded: bool,
+    _in_use: Option<fs::File>,
+    pub(crate) inferred: InferredBySkill,
+    is_closed: AtomicBool,
     /// Holds the scripts' homes, so that their litter is not taken for results.
     scratch: TempDir,
     own: Option<TempDir>,
@@ -102,8 +138,10 @@ impl OpenFolder {
     pub(crate) fn home<'a>(&self, skills: impl Iterator<Item = &'a SkillName>) -> Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
         skills.for_each(|name| name.hash(&mut hasher));
-        let home = self.scratch.path().join(format!("{:x}", hasher.finish()));
+        let home = self.homes().join(format!("{:x}", hasher.finish()));
         fs::create_dir_all(&home).map_err(|cause| Error::io("create", &home, &cause))?;
+        // It follows no link that a script has put there.
+        fs::create_dir(home.join(strays::TEMPORARY)).ok();
         Ok(home)
     }
 
@@ -114,6 +152,60 @@ impl OpenFolder {
 
     pub(crate) async fn git_identity(&self) -> Option<String> {
         self.git_identity.as_ref()?.get_or_init(|| git_identity::read(&self.path)).await.clone()
+    }
+
+    /// Ends the processes in the background, and brings in the files that were saved elsewhere.
+    pub(crate) fn close(&self) -> io::Result<()> {
+        self.sandbox.close();
+        if self.is_closed.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut outcome = strays::collect(&self.sandbox.tmp(), &self.path, "from-tmp");
+        for home in
+            fs::read_dir(self.homes()).into_iter().flatten().flatten().map(|entry| entry.path())
+        {
+            outcome = outcome.and(strays::collect(&home, &self.path, "from-home"));
+            outcome =
+                outcome.and(strays::collect(&home.join(strays::TEMPORARY), &self.path, "from-tmp"));
+        }
+        outcome
+    }
+
+    /// The folder that a file tool's path is in, and the path from there. Scripts also print paths
+    /// in their home and in their own `/tmp`.
+    pub(crate) fn place_of<'a>(&self, path: &'a str) -> (PathBuf, &'a str) {
+        let tmp = self.sandbox.tmp();
+        // A granted folder of the host's may be mounted there too.
+        let is_own = |rest: &&str| {
+            tmp.join(rest).is_file()
+                || !Path::new("/tmp").join(rest.split('/').next().unwrap_or(rest)).is_dir()
+        };
+        match path.strip_prefix("/tmp/") {
+            _ if Path::new(path).starts_with(self.homes()) => (self.homes(), path),
+            Some(rest)
+                if !Path::new(path).starts_with(&self.path) && tmp.is_dir() && is_own(&rest) =>
+            {
+                (tmp, rest)
+            }
+            _ => (self.path.clone(), path),
+        }
+    }
+
+    /// Refuses a file tool's change to what decides what later runs may do.
+    pub(crate) fn check_change(&self, real: &Path, path: &str, scripts: &Scripts) -> Result<()> {
+        if self.is_guarded
+            && protected::guard(&self.path, &scripts.protected).refuses(real, Change::Name)
+        {
+            let message =
+                format!("`{path}` is protected, since it decides what may run in this folder");
+            return Err(Error::new(ErrorKind::Refused, message)
+                .with_hint("write it under another name, for the user to put in place"));
+        }
+        Ok(())
+    }
+
+    fn homes(&self) -> PathBuf {
+        self.scratch.path().join("homes")
     }
 
     /// The files that are new or changed.
@@ -127,16 +219,8 @@ impl OpenFolder {
 impl Drop for OpenFolder {
     /// Results are kept also when the run fails or is cancelled.
     fn drop(&mut self) {
-        // A folder that a script made read-only could not be emptied.
-        #[cfg(unix)]
-        for entry in WalkDir::new(self.scratch.path())
-            .into_iter()
-            .flatten()
-            .filter(|it| it.file_type().is_dir())
-        {
-            fs::set_permissions(entry.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700))
-                .ok();
-        }
+        self.close().ok();
+        hive_io::unlock_folders(self.scratch.path());
         if let (Some(mut own), Some(before)) = (self.own.take(), &self.before) {
             // The list of results leaves out links, empty folders and `.git`, which are work too.
             let mut entries = fs::read_dir(&self.path).into_iter().flatten().flatten();

@@ -117,6 +117,13 @@ impl Builder {
         }
     }
 
+    /// Has old runs, conversations and plans removed, as [`Hive::clean`] does, at most hourly when an
+    /// engine is built or a server runs. By default nothing is removed unasked.
+    pub fn retention(mut self, age: std::time::Duration) -> Self {
+        self.engine.retention = Some(age);
+        self
+    }
+
     /// Adds a skill that is defined in code. It wins over one of its name in a folder.
     pub fn skill(mut self, skill: SkillDefinition) -> Self {
         self.defined.push(skill);

@@ -119,6 +119,11 @@ impl Config {
         self.settings.models.get(alias)?.fallback()
     }
 
+    /// How long idle runs, conversations and plans are kept, if that is set.
+    pub fn retention(&self) -> Option<std::time::Duration> {
+        self.settings.retention.map(|age| age.0)
+    }
+
     /// The address of Temporal, for the host to connect to.
     pub fn temporal(&self) -> Option<&str> {
         self.settings.temporal.as_deref()

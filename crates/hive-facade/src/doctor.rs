@@ -69,9 +69,14 @@ impl Hive {
         for (name, level, backend) in
             levels.into_iter().chain([("gvisor".into(), Level::Sandbox, Backend::Gvisor)])
         {
-            let protections = executor.probe(level, backend).await;
-            let found = protections
-                .map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+            let found = executor.probe(level, backend).await.map(|output| {
+                let all: Vec<_> = output.protections.iter().map(ToString::to_string).collect();
+                [all.join(", ")]
+                    .into_iter()
+                    .chain(output.missing)
+                    .collect::<Vec<_>>()
+                    .join("; but ")
+            });
             report.levels.push(Check::new(&name, executor.uses(level, backend), found));
         }
         for (name, found) in executor.installers().await {

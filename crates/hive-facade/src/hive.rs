@@ -3,6 +3,7 @@ mod sharing;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::Stream;
 use hive_admit::Judgement;
@@ -10,8 +11,10 @@ use hive_agent::Models;
 use hive_core::{
     ActiveSkill, Catalog, Error, Event, Explanation, Match, Outcome, Result, SkillSource,
 };
-use hive_exec::ScriptReport;
-use hive_workbench::{Case, Engine, Evaluation, Preview, Request, ScriptCall, Standing, Workbench};
+use hive_exec::{ScriptReport, SkillNeeds};
+use hive_workbench::{
+    Case, Cleaning, Engine, Evaluation, Preview, Removed, Request, ScriptCall, Standing, Workbench,
+};
 
 use crate::builder::Sources;
 use crate::roots::Places;
@@ -121,6 +124,36 @@ impl Hive {
     pub async fn skill(&self, name: &str) -> Result<ActiveSkill> {
         let skills = self.0.engine.view().await?;
         skills.open(&skills.require(name).await?).await
+    }
+
+    /// The packages that a skill needs, and the programs that it names and this machine lacks.
+    pub async fn needs(&self, name: &str) -> Result<SkillNeeds> {
+        self.0.engine.executor().needs(self.skill(name).await?).await
+    }
+
+    /// Installs a skill's packages now, so that its first script need not wait for them.
+    pub async fn prepare(&self, name: &str) -> Result<()> {
+        self.0.engine.prepare(name).await
+    }
+
+    /// Removes the runs, conversations, MCP folders and plans in its home that have long been idle.
+    pub async fn clean(&self, cleaning: Cleaning) -> Result<Vec<Removed>> {
+        let removed = self.0.engine.clean(cleaning).await?;
+        #[cfg(feature = "plans")]
+        let removed = [removed, self.0.plans.clean(cleaning).await?].concat();
+        Ok(removed)
+    }
+
+    /// How long it keeps those, if that was set.
+    pub fn retention(&self) -> Option<Duration> {
+        self.0.engine.options().retention
+    }
+
+    /// Cleans as [`Builder::retention`] asks, unless that was done within the hour. An event names each removal.
+    pub async fn apply_retention(&self) {
+        if let Some(cleaning) = self.0.engine.due_cleaning().await {
+            self.0.engine.report_cleaning(self.clean(cleaning).await);
+        }
     }
 
     /// What admission makes of a skill of the catalog as it is now.

@@ -5,8 +5,8 @@
 //!
 //! A [`Builder`], perhaps with a [`Config`], makes a [`Hive`]. That answers a [`Request`] with an
 //! [`Outcome`] or a stream of [`Event`]s, or opens a [`Workbench`](tools::Workbench) for a loop of
-//! your own. The modules hold the rest by topic. The features `providers`, `install`, `plans`, `mcp`
-//! and `bundled` are on by default; with none of them there is no HTTP client and no database.
+//! your own. The modules hold the rest by topic. The features `providers`, `install`, `plans`, `mcp`,
+//! `secrets` and `bundled` are on by default; with none of them there is no HTTP client and no database.
 //!
 //! ```no_run
 //! # async fn example() -> hive_facade::Result<()> {
@@ -31,7 +31,7 @@ pub use hive_core::{
     Briefing, CarriedSkill, Counted, Delegation, Ending, Error, ErrorKind, Event, Events, History,
     Mode, Outcome, Result, Setting, ShownSkill, async_trait,
 };
-pub use hive_workbench::{Cancel, Preview, Request, Warnings};
+pub use hive_workbench::{Age, Cancel, Cleaning, Preview, Removed, Request, Warnings};
 
 pub use crate::builder::{Builder, Loading};
 pub use crate::config::Config;
@@ -92,10 +92,11 @@ pub mod routing {
 pub mod scripts {
     pub use hive_core::OutputStream;
     pub use hive_exec::{
-        Approval, Install, Job, Mount, Packages, Program, Runner, Runtime, ScriptReport, Scripts,
+        Approval, Grant, Install, Job, Mount, Packages, Program, Runner, Runtime, ScriptReport,
+        Scripts, SkillNeeds,
     };
     pub use hive_sandbox::{
-        Backend, Host, Level, Limits, Output, Protection, Status, enable_helper,
+        Backend, Change, Guard, Host, Level, Limits, Output, Protection, Status, enable_helper,
     };
     pub use hive_workbench::ScriptCall;
 }

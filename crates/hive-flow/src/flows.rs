@@ -1,4 +1,5 @@
 mod claim;
+mod cleaning;
 mod elsewhere;
 mod follower;
 mod reading;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hive_agent::Models;
 use hive_core::{Error, ErrorKind, Event, Events, PlanEvent, Result, Skill, SkillSource};
 use hive_store::Store;
-use hive_workbench::{Engine, Request};
+use hive_workbench::{Cleaning, Engine, Removed, Request};
 use tokio::sync::OnceCell;
 
 pub use self::plan::{Plan, PlanRequest};
@@ -55,6 +55,14 @@ impl Plans {
     /// A worker for a cluster's steps, with these skills, models and policy.
     pub async fn worker(&self, store: Store) -> Result<StepWorker> {
         StepWorker::open(Arc::clone(&self.engine), Arc::clone(&self.models), store).await
+    }
+
+    /// Removes the idle runs of every workspace from the journal, with the folders that Hive made for them.
+    pub async fn clean(&self, cleaning: Cleaning) -> Result<Vec<Removed>> {
+        if !Flows::exist(self.engine.home()) {
+            return Ok(Vec::new());
+        }
+        self.flows().await?.clean(cleaning).await
     }
 
     /// Has `listener` hear these calls' events too, such as [`Event::Plan`]. It must not block.

@@ -91,3 +91,16 @@ fn draft(path: &Path, mut content: impl Read) -> io::Result<NamedTempFile> {
     io::copy(&mut content, draft.as_file_mut())?;
     Ok(draft)
 }
+
+/// Makes a folder and those in it writable, since one that a script made read-only could not be emptied. It blocks.
+pub fn unlock_folders(top: &Path) {
+    #[cfg(unix)]
+    for entry in walkdir::WalkDir::new(top).follow_root_links(false).into_iter().flatten() {
+        if entry.file_type().is_dir() {
+            let open = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+            std::fs::set_permissions(entry.path(), open).ok();
+        }
+    }
+    #[cfg(not(unix))]
+    let _ = top;
+}

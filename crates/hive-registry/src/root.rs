@@ -31,6 +31,11 @@ pub(crate) enum Kind {
 }
 
 impl Root {
+    /// Its folder, if it is one that somebody could edit.
+    pub fn path(&self) -> Option<&Path> {
+        if let Kind::Folder { path, .. } = &self.0 { Some(path) } else { None }
+    }
+
     /// A folder of skills, one skill's folder, or its SKILL.md. It must exist.
     pub fn folder(path: impl Into<PathBuf>) -> Self {
         Self(Kind::Folder { path: path.into(), required: true }, Origin::Own)

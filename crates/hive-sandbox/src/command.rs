@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hive_core::OutputStream;
 
-use crate::Secrets;
+use crate::Mask;
 
 pub(crate) type Listener = Arc<dyn Fn(OutputStream, String) + Send + Sync>;
 
@@ -18,7 +18,7 @@ pub struct Command {
     pub(crate) folder: PathBuf,
     pub(crate) env: BTreeMap<OsString, OsString>,
     pub(crate) stdin: Vec<u8>,
-    pub(crate) secrets: Secrets,
+    pub(crate) mask: Mask,
     pub(crate) listener: Option<Listener>,
 }
 
@@ -31,7 +31,7 @@ impl Command {
             folder: folder.into(),
             env: BTreeMap::new(),
             stdin: Vec::new(),
-            secrets: Secrets::default(),
+            mask: Mask::default(),
             listener: None,
         }
     }
@@ -63,8 +63,8 @@ impl Command {
     }
 
     /// Masks these values in all that the program prints.
-    pub fn secrets(self, secrets: Secrets) -> Self {
-        Self { secrets, ..self }
+    pub fn mask(self, mask: Mask) -> Self {
+        Self { mask, ..self }
     }
 
     /// Hands over the first 256 KiB of each stream as they are printed. `listener` must not block.

@@ -6,14 +6,14 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::capture::Capture;
 use crate::command::Listener;
-use crate::{Command, Secrets};
+use crate::{Command, Mask};
 
 /// A listener may queue what it gets, so that is bounded. A small piece counts as `MIN_PIECE`.
 const MAX_STREAMED_BYTES: usize = 256 * 1024;
 const MIN_PIECE: usize = 16;
 
 pub(crate) struct Drain {
-    secrets: Secrets,
+    mask: Mask,
     /// Bytes that may be the start of a secret.
     undecided: Vec<u8>,
     capture: Capture,
@@ -26,7 +26,7 @@ pub(crate) struct Drain {
 impl Drain {
     pub(crate) fn new(command: &Command, stream: OutputStream, max_characters: usize) -> Self {
         Self {
-            secrets: command.secrets.clone(),
+            mask: command.mask.clone(),
             undecided: Vec::new(),
             capture: Capture::new(max_characters),
             stream,
@@ -39,7 +39,7 @@ impl Drain {
     pub(crate) async fn read(&mut self, mut pipe: impl AsyncRead + Unpin) {
         self.undecided.reserve(64 * 1024);
         while let Ok(1..) = pipe.read_buf(&mut self.undecided).await {
-            self.pass_on(self.secrets.settled(&self.undecided));
+            self.pass_on(self.mask.settled(&self.undecided));
         }
     }
 
@@ -50,7 +50,7 @@ impl Drain {
             if self.undecided.ends_with(b"\n") {
                 return true;
             }
-            self.pass_on(self.secrets.settled(&self.undecided));
+            self.pass_on(self.mask.settled(&self.undecided));
         }
         false
     }
@@ -62,7 +62,7 @@ impl Drain {
     }
 
     fn pass_on(&mut self, length: usize) {
-        let bytes = self.secrets.mask_bytes(&self.undecided[..length]);
+        let bytes = self.mask.apply_to_bytes(&self.undecided[..length]);
         self.capture.push(&bytes);
         let piece = &bytes[..bytes.len().min(self.stream_budget)];
         if let Some(listener) = self.listener.as_ref().filter(|_| !piece.is_empty()) {
@@ -90,13 +90,13 @@ mod tests {
 
         #[test]
         fn a_secret_is_masked_however_it_is_split(text in "(abab|ab|a|密钥|密|x){0,30}", chunk in 1..12_usize) {
-            let (secrets, heard) = (Secrets::new(["abab".into(), "密钥".into()]), Arc::new(Mutex::new(String::new())));
+            let (mask, heard) = (Mask::new(["abab".into(), "密钥".into()]), Arc::new(Mutex::new(String::new())));
             let ear = Arc::clone(&heard);
-            let command = Command::new("", "").secrets(secrets).on_output(move |_, text| ear.lock().unwrap().push_str(&text));
+            let command = Command::new("", "").mask(mask).on_output(move |_, text| ear.lock().unwrap().push_str(&text));
             let mut drain = Drain::new(&command, OutputStream::Stdout, 1000);
             for bytes in text.as_bytes().chunks(chunk) {
                 drain.undecided.extend(bytes);
-                drain.pass_on(drain.secrets.settled(&drain.undecided));
+                drain.pass_on(drain.mask.settled(&drain.undecided));
             }
             let expected = text.replace("abab", "***").replace("密钥", "***");
             prop_assert_eq!(&drain.finish().0, &expected);

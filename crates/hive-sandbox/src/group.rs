@@ -20,6 +20,9 @@ pub(crate) struct Findings {
     pub(crate) stopped_for: Option<String>,
     pub(crate) network_denied: bool,
     pub(crate) hosts_denied: Vec<String>,
+    pub(crate) paths_denied: Vec<String>,
+    pub(crate) disk_full: bool,
+    pub(crate) missing: Option<String>,
     /// The back end is still building the sandbox, and has not started the command.
     pub(crate) is_setting_up: bool,
     /// The CPU time at the last look, and how much of that went on a warm process's earlier questions.
@@ -75,9 +78,25 @@ impl Group {
         self.state().is_over
     }
 
+    /// The first process has exited, and the others are now the sandbox's.
+    pub(crate) fn let_go(&self) {
+        let mut state = self.state();
+        state.is_over = true;
+        state.leader = None;
+    }
+
     pub(crate) fn stop(&self, reason: String) {
         self.state().findings.stopped_for.get_or_insert(reason);
         self.kill();
+    }
+
+    pub(crate) fn note_denial(&self, list: fn(&mut Findings) -> &mut Vec<String>, denied: String) {
+        const MAX_KEPT: usize = 5;
+        let mut state = self.state();
+        let kept = list(&mut state.findings);
+        if kept.len() < MAX_KEPT && !kept.contains(&denied) {
+            kept.push(denied);
+        }
     }
 
     pub(crate) fn note(&self, finding: impl FnOnce(&mut Findings)) {

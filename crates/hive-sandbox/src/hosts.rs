@@ -13,6 +13,17 @@ pub struct Host {
 }
 
 impl Host {
+    /// Whether it is this machine, by name or by address.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn is_loopback(&self) -> bool {
+        ["localhost", "[::1]"].contains(&self.name.as_str()) || self.name.starts_with("127.")
+    }
+
+    #[cfg(all(feature = "secrets", target_os = "linux"))]
+    pub(crate) fn has_port(&self) -> bool {
+        self.port.is_some()
+    }
+
     /// Whether this allows all that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         let name_fits = match self.name.strip_prefix('*') {

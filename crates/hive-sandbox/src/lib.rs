@@ -1,9 +1,10 @@
 //! Runs a command under the operating system's confinement. It knows nothing of skills.
 //!
 //! A [`Command`] says what to run. A [`Policy`] says what it may read, write and reach, at which
-//! [`Level`] and within which [`Limits`]. [`run()`] takes both and gives an [`Output`], in which
-//! the command's [`Secrets`] are masked. A [`WarmProcess`] keeps a confined program running, so
-//! that it can answer many requests.
+//! [`Level`] and within which [`Limits`]. Its [`Guard`]s protect paths in the folders that it may write,
+//! and it can use a [`Secret`] without seeing it. [`run()`] takes both and gives an [`Output`], to which the
+//! command's [`Mask`] has been applied. A [`WarmProcess`] keeps a confined program running, so that it
+//! can answer many requests. Commands that share a [`Sandbox`] share a small machine.
 //!
 //! ```no_run
 //! use hive_sandbox::{Command, Level, Policy};
@@ -22,32 +23,38 @@ mod capture;
 mod command;
 mod drain;
 mod group;
+mod guard;
 mod hosts;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(not(target_os = "linux"), test))]
 #[cfg_attr(target_os = "linux", expect(dead_code, reason = "built here so that its tests run"))]
 mod macos;
+mod mask;
 mod output;
 mod pipe;
 mod policy;
 mod process;
 mod run;
-mod secrets;
+mod sandbox;
+mod secret;
 mod warm_process;
 
 pub use hive_core;
 
 pub use crate::command::Command;
+pub use crate::guard::{Change, Guard};
 pub use crate::hosts::Host;
 #[cfg(target_os = "linux")]
 use crate::linux as os;
 #[cfg(not(target_os = "linux"))]
 use crate::macos as os;
+pub use crate::mask::Mask;
 pub use crate::output::{Output, Protection, Status};
 pub use crate::policy::{Backend, Level, Limits, Policy};
 pub use crate::run::run;
-pub use crate::secrets::Secrets;
+pub use crate::sandbox::Sandbox;
+pub use crate::secret::Secret;
 pub use crate::warm_process::WarmProcess;
 
 /// Lets a host that holds much memory start confined commands quickly. Call it first in `main`.

@@ -48,7 +48,16 @@ impl Confinement {
     }
 
     #[expect(clippy::unused_self, reason = "as on Linux")]
-    pub(crate) fn note_start(&self, _: &Group) {}
+    pub(crate) fn wait(
+        &self,
+        child: io::Result<duct::Handle>,
+        group: &Group,
+    ) -> io::Result<std::process::ExitStatus> {
+        crate::process::wait(&child?, group)
+    }
+
+    #[expect(clippy::unused_self, reason = "as on Linux")]
+    pub(crate) fn note_end(&self, _: &Group) {}
 
     #[expect(clippy::unused_self, clippy::needless_pass_by_value, reason = "as on Linux")]
     pub(crate) fn start(
@@ -73,10 +82,11 @@ fn refusal(what: &str) -> Error {
 fn wrap(command: &mut Command, policy: &Policy) -> Result<Vec<Protection>> {
     let (limits, default) = (policy.limits, Limits::default());
     if policy.uses_proxy() {
-        return Err(refusal("a list of hosts"));
+        return Err(refusal("a list of hosts, or a secret,"));
     }
-    if (limits.memory_mb, limits.processes) != (default.memory_mb, default.processes) {
-        return Err(refusal("a memory or process limit"));
+    let sizes = |limits: Limits| (limits.memory_mb, limits.processes, limits.disk_mb);
+    if sizes(limits) != sizes(default) {
+        return Err(refusal("a limit of memory, processes or disk"));
     }
     let is_sandbox = policy.level == Level::Sandbox;
     let mut protections = vec![Protection::SandboxExec];
@@ -94,6 +104,9 @@ fn wrap(command: &mut Command, policy: &Policy) -> Result<Vec<Protection>> {
             "(allow file-read* file-map-executable{write} (subpath {}))\n",
             parameter(path)
         ));
+    }
+    for path in policy.protected() {
+        rules.push(format!("(deny file-write* (subpath {}))\n", parameter(path)));
     }
     if is_sandbox && !policy.execute {
         rules.push(format!(

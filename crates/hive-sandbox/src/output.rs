@@ -24,6 +24,12 @@ pub struct Output {
     pub network_denied: bool,
     /// The first few hosts that it asked the proxy for in vain.
     pub hosts_denied: Vec<String>,
+    /// The first few paths that a [`Guard`](crate::Guard) kept it from changing.
+    pub paths_denied: Vec<String>,
+    /// Whether its sandbox had used up its disk quota, by its start or its end.
+    pub disk_full: bool,
+    /// What this machine kept its [`Sandbox`](crate::Sandbox) from having, and how to change that.
+    pub missing: Option<String>,
 }
 
 impl Output {
@@ -39,6 +45,9 @@ impl Output {
             protections: Vec::new(),
             network_denied: false,
             hosts_denied: Vec::new(),
+            paths_denied: Vec::new(),
+            disk_full: false,
+            missing: None,
         }
     }
 
@@ -73,11 +82,13 @@ pub enum Protection {
     ProcessGroup,
     /// The kernel limits the files that it reaches.
     Landlock,
+    /// It runs in a lasting [`Sandbox`](crate::Sandbox), which shows only its grants.
+    Namespaces,
     /// The kernel filters its system calls.
     Seccomp,
-    /// It cannot open a socket.
+    /// It cannot reach any network, but for a loopback of its sandbox's own.
     NoNetwork,
-    /// It is ended past its memory or process limit.
+    /// It is ended past its limit of memory, processes or disk.
     Watchdog,
     /// It runs in namespaces of its own, which show only its grants.
     Bubblewrap,
@@ -100,6 +111,7 @@ impl fmt::Display for Protection {
             Self::OutputCap => "output_cap",
             Self::ProcessGroup => "process_group",
             Self::Landlock => "landlock",
+            Self::Namespaces => "namespaces",
             Self::Seccomp => "seccomp",
             Self::NoNetwork => "no_network",
             Self::Watchdog => "watchdog",

@@ -1,12 +1,14 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::Error;
 use serde::{Deserialize, Serialize};
 
-use crate::Host;
+use crate::sandbox::Shared;
+use crate::{Guard, Host, Sandbox, Secret};
 
 /// How tightly a command is held. Each level includes the one before it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -15,10 +17,10 @@ use crate::Host;
 pub enum Level {
     /// A timeout and capped output. The command can do all that the host can.
     Basic,
-    /// Only the granted files and network, and no process outlives the call.
+    /// Only the granted files and network, and no process outlives the call or its [`Sandbox`].
     #[default]
     Strict,
-    /// Nothing else is even visible, CPU time and file size are limited, and so can hosts be.
+    /// Each command has namespaces of its own, and its CPU time and file size are limited.
     Sandbox,
 }
 
@@ -80,7 +82,7 @@ impl FromStr for Backend {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// How long it may run. The default is 30 seconds.
+    /// How long it may run. The default is two minutes.
     pub timeout: Duration,
     /// How many characters of stdout, and of stderr, are kept. The default is 30,000.
     pub max_output: usize,
@@ -92,17 +94,20 @@ pub struct Limits {
     pub cpu: Option<Duration>,
     /// The size of any one file that it writes, at `sandbox`. The default is 1,024.
     pub file_size_mb: u64,
+    /// How much all the commands of a [`Sandbox`] may add to the disk, from `strict` up. The default is 2,048.
+    pub disk_mb: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            timeout: Duration::from_secs(30),
+            timeout: Duration::from_mins(2),
             max_output: 30_000,
             memory_mb: 2048,
             processes: 256,
             cpu: None,
             file_size_mb: 1024,
+            disk_mb: 2048,
         }
     }
 }
@@ -133,6 +138,9 @@ pub struct Policy {
     pub(crate) execute: bool,
     pub(crate) backend: Backend,
     pub(crate) explores: bool,
+    pub(crate) sandbox: Option<Arc<Shared>>,
+    pub(crate) guards: Vec<Guard>,
+    pub(crate) secrets: Vec<Secret>,
 }
 
 impl Policy {
@@ -149,6 +157,9 @@ impl Policy {
             execute: true,
             backend: Backend::default(),
             explores: false,
+            sandbox: None,
+            guards: Vec::new(),
+            secrets: Vec::new(),
         }
     }
 
@@ -169,12 +180,30 @@ impl Policy {
         self
     }
 
+    /// Allows changing a folder, but for what the guard protects. In nested folders the innermost decides.
+    pub fn write_guarded(mut self, guard: Guard) -> Self {
+        self.write.push(guard.folder.clone());
+        self.guards.push(guard);
+        self
+    }
+
+    /// Lets the command use a secret, and reach its host. It needs `strict`, and the feature `secrets`.
+    pub fn secret(mut self, secret: Secret) -> Self {
+        self.secrets.push(secret);
+        self
+    }
+
+    /// Runs the command in a lasting sandbox, where the level and the machine allow that.
+    pub fn inside(self, sandbox: &Sandbox) -> Self {
+        Self { sandbox: Some(Arc::clone(&sandbox.0)), ..self }
+    }
+
     /// Allows TCP and UDP to any address. Other programs' Unix sockets stay closed.
     pub fn network(self, network: bool) -> Self {
         Self { network, ..self }
     }
 
-    /// Allows HTTP and HTTPS to these hosts, through a proxy. Below `sandbox` it is an error.
+    /// Allows HTTP and HTTPS to these hosts, through a proxy. At `basic` it is an error.
     pub fn hosts(self, hosts: Vec<Host>) -> Self {
         Self { hosts, ..self }
     }
@@ -191,14 +220,14 @@ impl Policy {
 
     /// For a program that reads `/proc` and lists the folders above its files, as bun does.
     ///
-    /// `strict` then uses bubblewrap, where those show only the grants. Without bubblewrap the
+    /// Outside a lasting sandbox, `strict` then uses bubblewrap, where those show only the grants. Without bubblewrap the
     /// folders stay closed, and `/proc` shows the command lines of the machine's processes.
     pub fn explores(self, explores: bool) -> Self {
         Self { explores, ..self }
     }
 
     pub(crate) fn uses_proxy(&self) -> bool {
-        !self.network && !self.hosts.is_empty()
+        !self.secrets.is_empty() || !self.network && !self.hosts.is_empty()
     }
 
     /// Each granted path and whether it is writable, outermost first.
@@ -209,6 +238,22 @@ impl Policy {
         let reads = self.read.iter().map(|path| (path.as_path(), false));
         let writes = self.write.iter().map(|path| (path.as_path(), true));
         outermost(reads.chain(writes).collect())
+    }
+
+    /// The same where a supervisor makes the changes in guarded folders.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn kernel_grants(&self) -> Vec<(&Path, bool)> {
+        let mut grants = self.grants();
+        for (path, is_writable) in &mut grants {
+            *is_writable &= !self.guards.iter().any(|guard| guard.folder == *path);
+        }
+        grants
+    }
+
+    /// The guards' paths, unless an inner grant opens one again.
+    pub(crate) fn protected(&self) -> impl Iterator<Item = &PathBuf> {
+        let paths = self.guards.iter().flat_map(|guard| &guard.paths);
+        paths.filter(|path| !self.write.iter().any(|grant| grant.starts_with(path)))
     }
 }
 

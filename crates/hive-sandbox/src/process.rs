@@ -61,8 +61,8 @@ fn run_to_exit(
     group: &Arc<Group>,
     runtime: &Handle,
 ) -> Result<Exit> {
-    if policy.uses_proxy() && policy.level < Level::Sandbox {
-        return Err(Error::new(ErrorKind::Config, "a list of hosts needs the level `sandbox`"));
+    if policy.uses_proxy() && policy.level == Level::Basic {
+        return Err(Error::new(ErrorKind::Config, "hosts and secrets need the level `strict`"));
     }
     let program = command.program.clone();
     let failed = |cause: io::Error| match cause.kind() {
@@ -82,18 +82,18 @@ fn run_to_exit(
         let expression = duct::cmd(&command.program, &command.args).dir(&command.folder);
         expression.full_env(&command.env).stdout_file(stdout).stderr_file(stderr).unchecked()
     };
-    let child = match &mut confinement {
-        Some(confinement) => confinement.start(command, stdin, describe, group),
-        None => in_own_group(&describe(&command).stdin_file(stdin)).start(),
+    let status = if let Some(confinement) = &mut confinement {
+        let child = confinement.start(command, stdin, describe, group);
+        confinement.wait(child, group)
+    } else {
+        in_own_group(&describe(&command).stdin_file(stdin))
+            .start()
+            .and_then(|child| wait(&child, group))
     };
-    let child = child.map_err(failed)?;
-    group.start(child.pids()[0]);
-    wait_without_reaping(&child);
-    group.kill();
-    let status = child.wait().map_err(failed)?.status;
+    let status = status.map_err(failed)?;
 
     if let Some(confinement) = &confinement {
-        confinement.note_start(group);
+        confinement.note_end(group);
     }
     let mut protections = vec![Protection::Timeout, Protection::OutputCap];
     protections.extend(cfg!(unix).then_some(Protection::ProcessGroup));
@@ -109,6 +109,14 @@ fn run_to_exit(
         None => Err(describe_signal(signal_of(status))),
     };
     Ok(Exit { code, protections })
+}
+
+/// Waits for a child, and ends the processes that it leaves in its group.
+pub(crate) fn wait(child: &duct::Handle, group: &Group) -> io::Result<std::process::ExitStatus> {
+    group.start(child.pids()[0]);
+    wait_without_reaping(child);
+    group.kill();
+    Ok(child.wait()?.status)
 }
 
 fn describe_signal(signal: i32) -> String {

@@ -3,15 +3,15 @@ use std::pin::pin;
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, OutputStream, Result};
-use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
 use crate::drain::Drain;
 use crate::group::Findings;
 use crate::process::{Exit, Process, Stdio};
-use crate::{Command, Limits, Output, Policy, Status, pipe};
+use crate::{Command, Level, Limits, Output, Policy, Status, pipe};
 
-/// At `basic`, a process that has left the group can hold the pipes open for ever.
+/// A process in the background can hold the pipes open for ever.
 const PIPE_GRACE: Duration = Duration::from_millis(500);
 
 const NAMESPACES_HINT: &str = "it needs unprivileged namespaces, which containers often forbid; on \
@@ -25,11 +25,27 @@ pub async fn run(mut command: Command, policy: Policy) -> Result<Output> {
     let [mut stdout, mut stderr] = [OutputStream::Stdout, OutputStream::Stderr]
         .map(|stream| Drain::new(&command, stream, limits.max_output));
     let input = std::mem::take(&mut command.stdin);
-    let (stdio, pipes) =
-        connect(input, &mut stdout, &mut stderr).map_err(|it| cannot_start(&it))?;
-    let mut process = Process::start(command, policy, stdio).map_err(|it| cannot_start(&it))?;
+    let (stdio, feed, mut out, mut errors) =
+        connect(input).map_err(|cause| cannot_start(&cause))?;
+    let is_lasting = policy.sandbox.is_some() && policy.level > Level::Basic;
+    let mut process =
+        Process::start(command, policy, stdio).map_err(|cause| cannot_start(&cause))?;
+    let pipes = async {
+        tokio::join!(feed, stdout.read(&mut out), stderr.read(&mut errors));
+    };
     let ending = wait(&mut process, pipes, limits.timeout).await?;
+    if is_lasting {
+        tokio::spawn(async { tokio::join!(discard(out), discard(errors)) });
+    }
     finish(&process, ending, limits, stdout, stderr)
+}
+
+/// A server in the background would die of a closed pipe at its first line of log. One that floods it is slowed down.
+async fn discard(mut pipe: impl AsyncRead + Unpin) {
+    let mut bytes = vec![0; 16 * 1024];
+    while let Ok(1..) = pipe.read(&mut bytes).await {
+        sleep(Duration::from_millis(10)).await;
+    }
 }
 
 pub(crate) fn cannot_start(cause: &io::Error) -> Error {
@@ -68,8 +84,16 @@ pub(crate) fn finish(
     stdout: Drain,
     stderr: Drain,
 ) -> Result<Output> {
-    let Findings { stopped_for, network_denied, hosts_denied, is_setting_up, .. } =
-        process.group.findings();
+    let Findings {
+        stopped_for,
+        network_denied,
+        hosts_denied,
+        paths_denied,
+        disk_full,
+        missing,
+        is_setting_up,
+        ..
+    } = process.group.findings();
     let ((stdout, stdout_cut), (stderr, stderr_cut)) = (stdout.finish(), stderr.finish());
     let (status, exit_code, reason) = match (stopped_for, code) {
         _ if timed_out => {
@@ -101,23 +125,24 @@ pub(crate) fn finish(
         protections,
         network_denied,
         hosts_denied,
+        paths_denied,
+        disk_full,
+        missing,
     })
 }
 
-/// The child's ends of three pipes, and a future that serves the host's ends until they close.
-fn connect<'a>(
+/// The child's ends of three pipes, a future that feeds the first, and the host's ends of the others.
+fn connect(
     input: Vec<u8>,
-    stdout: &'a mut Drain,
-    stderr: &'a mut Drain,
-) -> io::Result<(Stdio, impl Future<Output = ()> + 'a)> {
-    let (stdin_pipe, stdout_pipe, stderr_pipe) = (io::pipe()?, io::pipe()?, io::pipe()?);
-    let feed = feed(pipe::writer(stdin_pipe.1)?, input);
-    let stdout = stdout.read(pipe::reader(stdout_pipe.0)?);
-    let stderr = stderr.read(pipe::reader(stderr_pipe.0)?);
-    let stdio = Stdio { stdin: stdin_pipe.0, stdout: stdout_pipe.1, stderr: stderr_pipe.1 };
-    Ok((stdio, async {
-        tokio::join!(feed, stdout, stderr);
-    }))
+) -> io::Result<(Stdio, impl Future<Output = ()>, impl AsyncRead + Unpin, impl AsyncRead + Unpin)> {
+    let (feeding, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    let stdio = Stdio { stdin: feeding.0, stdout: stdout.1, stderr: stderr.1 };
+    Ok((
+        stdio,
+        feed(pipe::writer(feeding.1)?, input),
+        pipe::reader(stdout.0)?,
+        pipe::reader(stderr.0)?,
+    ))
 }
 
 async fn feed(mut pipe: impl AsyncWrite + Unpin, input: Vec<u8>) {

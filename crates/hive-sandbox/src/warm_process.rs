@@ -14,7 +14,7 @@ use crate::{Command, Limits, Output, Policy, Status, pipe};
 /// An empty answer stands for failure. Dropping it kills its processes.
 pub struct WarmProcess {
     process: Process,
-    /// For its secrets and its listener.
+    /// For its mask and its listener.
     command: Command,
     limits: Limits,
     stdin: Box<dyn AsyncWrite + Send + Unpin>,
@@ -90,6 +90,9 @@ impl WarmProcess {
             protections: Vec::new(),
             network_denied: findings.network_denied,
             hosts_denied: findings.hosts_denied,
+            paths_denied: findings.paths_denied,
+            disk_full: findings.disk_full,
+            missing: findings.missing,
         };
         Ok((output, Some(self)))
     }

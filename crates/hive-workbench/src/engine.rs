@@ -37,6 +37,8 @@ pub struct Engine {
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
+    /// How long idle work folders are kept, if not for ever.
+    pub retention: Option<Duration>,
     /// The name of its workspace.
     pub workspace: Option<String>,
     /// A skill must be in each of these lists.

@@ -35,6 +35,7 @@
 
 mod activation;
 mod agent;
+mod cleaning;
 mod defined;
 mod delegation;
 mod direct;
@@ -60,6 +61,7 @@ pub use tokio_util::sync::CancellationToken as Cancel;
 pub use {hive_core, hive_exec, hive_registry};
 
 pub use crate::agent::{Agent, AgentFactory};
+pub use crate::cleaning::{Age, Cleaning, Removed};
 pub use crate::defined::{FnTool, SkillDefinition};
 pub use crate::engine::{Engine, IntentStep, Options};
 pub use crate::eval::{Case, Confusion, Evaluation, Metrics, Routed};

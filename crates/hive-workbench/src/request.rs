@@ -290,7 +290,12 @@ impl Request {
     }
 
     pub(crate) fn work_folder(&self, home: &Path) -> WorkFolder {
-        let folder = self.workdir.as_ref().map(WorkFolder::at);
+        let is_hives = |path: &Path| {
+            ["runs", "conversations", "server"].iter().any(|own| path.starts_with(home.join(own)))
+        };
+        let folder = self.workdir.as_ref().map(|path| {
+            if is_hives(path) { WorkFolder::at(path).unguarded() } else { WorkFolder::at(path) }
+        });
         folder.unwrap_or_else(|| WorkFolder::under(home.join("runs"))).inputs(self.files.clone())
     }
 }

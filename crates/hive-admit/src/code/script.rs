@@ -4,6 +4,7 @@ use super::flow::{Flow, Slot, Taint};
 use super::syntax::Node;
 use super::vocabulary::{self, Action};
 use crate::Risk;
+use crate::finding::RUNS_GIVEN_COMMAND;
 
 /// No library's function has a longer name.
 const MAX_NAME_PARTS: usize = 5;
@@ -380,7 +381,7 @@ impl<'a> Call<'a> {
                 );
             }
         } else if !flow.runs(self.node, taint, bandit) && taint.has(Taint::INPUT) {
-            flow.dangerous(self.node, Risk::Medium, "gives its input to a shell", bandit);
+            flow.dangerous(self.node, Risk::Medium, RUNS_GIVEN_COMMAND, bandit);
         }
     }
 

@@ -3,6 +3,7 @@
 use super::flow::{Flow, Taint, bare};
 use super::syntax::Node;
 use crate::Risk;
+use crate::finding::RUNS_GIVEN_COMMAND;
 
 pub(super) fn visit<'a>(flow: &mut Flow<'a>, node: Node<'a>) -> Taint {
     statement(flow, node, Taint::NONE, node)
@@ -142,7 +143,7 @@ fn command<'a>(flow: &mut Flow<'a>, node: Node<'a>, stdin: Taint, whole: Node<'a
             if !flow.runs(whole, given, None)
                 && matches!(arguments, [(only, _)] if ["$1", "$@", "$*"].contains(&unquoted(*only)))
             {
-                flow.dangerous(node, Risk::Medium, "evaluates its input as code", None);
+                flow.dangerous(node, Risk::Medium, RUNS_GIVEN_COMMAND, None);
             }
         }
         _ if is_interpreter(program) || program == "source" || name.text() == "." => {

@@ -40,13 +40,18 @@ pub(super) async fn list(common: &Common, all: bool) -> Result<Verdict> {
 }
 
 pub(super) async fn show(common: &Common, name: &str) -> Result<Verdict> {
-    let active = Setup::new(common)?.build().await?.skill(name).await?;
+    let hive = Setup::new(common)?.build().await?;
+    let active = hive.skill(name).await?;
+    let needs =
+        hive.needs(name).await.inspect_err(|error| console::note(format_args!("warning: {error}")));
+    let needs = needs.unwrap_or_default();
     let (skill, manifest) = (active.skill(), active.skill().manifest());
     if common.json {
         let mut document = json!(manifest);
         document["path"] = skill.path().to_string_lossy().into();
         document["state"] = skill.state().label().into();
         document["files"] = active.files().into();
+        document["needs"] = json!(needs);
         document["body"] = active.body().into();
         console::json(&document);
         return Ok(Verdict::Success);
@@ -69,6 +74,7 @@ pub(super) async fn show(common: &Common, name: &str) -> Result<Verdict> {
         ("allowed-tools", manifest.allowed_tools.join(", ")),
         ("disallowed", manifest.disallowed_tools.join(", ")),
         ("intents", intents.join("\n")),
+        ("needs", super::needs::describe(&needs).join("\n")),
         ("files", active.files().join("\n")),
     ];
     for (label, value) in rows {

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use hive_facade::sharing::{Action, Change, Installer};
 use hive_facade::{Hive, Result};
 use serde_json::json;
@@ -11,13 +13,25 @@ use crate::setup::Setup;
 pub(super) async fn install(common: &Common, command: &Installing) -> Result<Verdict> {
     let hive = Setup::new(common)?.lazy().build().await?;
     let done = change(&hive, command, common.json).await;
+    let mut needs = BTreeMap::new();
+    for change in done.iter().flat_map(|(changes, _)| changes) {
+        if matches!(change.action, Action::Installed | Action::Updated)
+            && let Ok(found) = hive.needs(change.name.as_str()).await
+        {
+            needs.insert(change.name.to_string(), found);
+        }
+    }
     hive.close().await;
     let (changes, mut document) = done?;
     if common.json {
         document["skills"] = json!(changes);
+        document["needs"] = json!(needs);
         console::json(&document);
     } else {
-        changes.iter().for_each(show);
+        for change in &changes {
+            show(change);
+            needs.get(&change.name.to_string()).into_iter().for_each(super::needs::show);
+        }
     }
     Ok(changes.iter().all(|it| it.action != Action::Held).into())
 }

@@ -7,24 +7,13 @@ use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Event, Result, Setting};
 use hive_io::blocking;
-use serde_json::json;
-use sha2::{Digest, Sha256};
+use hive_sandbox::Level;
 use tempfile::TempDir;
 use tokio::time::{sleep, timeout};
 
-use super::step::Step;
-use super::{Install, Installed, Needs, declared, installer};
-use crate::Job;
-use crate::{Interpreter, Runtime};
-
-/// A set of packages for one interpreter.
-struct Set<'a> {
-    interpreter: &'a Interpreter,
-    /// The packages, for a person to read.
-    names: String,
-    /// What the installer reads, by its path in the folder that it runs in.
-    files: Vec<(String, String)>,
-}
+use super::set::{Packages, Set};
+use super::{Install, Installed, Needs, declared, installer, playwright};
+use crate::{Interpreter, Job, Runtime};
 
 impl Job {
     pub(crate) async fn install(
@@ -47,55 +36,84 @@ impl Job {
             ));
         }
         let mut installed = Installed { stand_ins, ..Installed::default() };
-        if let Some(python) =
-            interpreters.iter().find(|it| it.name == "python3").filter(|_| !needs.python.is_empty())
+        if let Some(python) = interpreters.iter().find(|interpreter| interpreter.name == "python3")
         {
-            let lines = needs.python.iter().map(String::as_str).collect::<Vec<_>>();
-            let files = vec![(installer::REQUIREMENTS.into(), lines.join("\n"))];
-            let set = Set { interpreter: python, names: lines.join(", "), files };
-            installed.python =
-                self.provide(set, async { Ok(installer::python(python, install).await) }).await?;
-        }
-        if !needs.npm.is_empty() {
-            let node = self.machine.toolchain.interpreter(Runtime::JavaScript).await?;
-            let in_target =
-                |name: &str, text: String| (format!("{}/{name}", installer::TARGET), text);
-            let files = vec![
-                in_target(
-                    "package.json",
-                    json!({ "private": true, "dependencies": needs.npm }).to_string(),
-                ),
-                in_target(Installed::NODE_HOOK, include_str!("../shims/find_packages.mjs").into()),
-            ];
-            let set = Set {
-                interpreter: node,
-                names: needs.npm.keys().cloned().collect::<Vec<_>>().join(", "),
-                files,
+            let lacks = |packages: &Packages| {
+                packages.clone().into_iter().filter(|(name, _)| !python.has_package(name)).collect()
             };
-            let step =
-                async { Ok(installer::npm(node, install)?.args(["--prefix", installer::TARGET])) };
-            installed.npm = self.provide(set, step).await?;
+            let (inferred, vouched) = (lacks(&needs.inferred.python), lacks(&needs.vouched.python));
+            installed.python = self
+                .install_with(inferred, vouched, |more| Set::python(python, needs, more))
+                .await?;
+        }
+        if !needs.npm.is_empty() || !needs.vouched.npm.is_empty() {
+            let (inferred, vouched) = (needs.inferred.npm.clone(), needs.vouched.npm.clone());
+            match self.machine.toolchain.interpreter(Runtime::JavaScript).await {
+                Ok(node) => {
+                    installed.npm = self
+                        .install_with(inferred, vouched, |more| Set::npm(node, needs, more))
+                        .await?;
+                }
+                Err(missing) if !needs.npm.is_empty() => return Err(missing),
+                Err(_) => {}
+            }
+        }
+        let packages: Vec<PathBuf> =
+            installed.python.iter().chain(&installed.npm).cloned().collect();
+        if !packages.is_empty() && self.level() > Level::Basic {
+            let cache = self.machine.cache.clone();
+            installed.browsers = blocking(move || playwright::browsers(&packages, &cache)).await;
         }
         Ok(installed)
     }
 
-    /// The set's folder, or `None` with a warning if the script runs with what the machine has.
-    async fn provide(
+    /// Installs what is declared, with as many of the inferred packages as can be had.
+    async fn install_with<'a>(
         &self,
-        set: Set<'_>,
-        step: impl Future<Output = Result<Step>>,
+        inferred: Packages,
+        vouched: Packages,
+        set_with: impl Fn(&Packages) -> Set<'a>,
     ) -> Result<Option<PathBuf>> {
-        let (scripts, Set { interpreter, names, files }) = (&self.machine.scripts, set);
-        // What was built from source may have been changed by its own code, so it is kept apart.
-        let identity = json!([
-            interpreter.program.to_string_lossy(),
-            interpreter.version,
-            scripts.install == Install::Any,
-            files
-        ]);
-        let digest = Sha256::digest(identity.to_string());
-        let digest = digest[..16].iter().fold(0, |sum, byte| sum << 8 | u128::from(*byte));
-        let folder = self.machine.cache.join("packages").join(format!("{digest:032x}"));
+        let (is_ahead, whole) =
+            (self.checked.call.is_ahead, set_with(&vouched).folder(&self.machine));
+        if !inferred.is_empty() && whole.is_dir() {
+            return Ok(Some(whole));
+        }
+        if is_ahead && let Err(error) = self.provide(set_with(&vouched)).await {
+            self.events.warn(format!(
+                "only the packages that its scripts import are installed ahead: {error}"
+            ));
+            for name in vouched
+                .keys()
+                .filter(|name| !inferred.contains_key(*name) && is_blamed(name, &error))
+            {
+                self.work.inferred.give_up(name);
+            }
+        }
+        if is_ahead && !inferred.is_empty() && whole.is_dir() {
+            return Ok(Some(whole));
+        }
+        let mut wanted = inferred;
+        loop {
+            let error = match self.provide(set_with(&wanted)).await {
+                Err(error) if !wanted.is_empty() => error,
+                outcome => return outcome,
+            };
+            let blames_any = wanted.keys().any(|name| is_blamed(name, &error));
+            let dropped = wanted.extract_if(.., |name, _| !blames_any || is_blamed(name, &error));
+            let dropped: Vec<String> = dropped.map(|(name, _)| name).collect();
+            dropped.iter().filter(|_| blames_any).for_each(|name| self.work.inferred.give_up(name));
+            self.events.warn(format!("running without {}: {error}", dropped.join(", ")));
+        }
+    }
+
+    /// The set's folder. `None` if it is empty, or with a warning if the script runs with what the machine has.
+    async fn provide(&self, set: Set<'_>) -> Result<Option<PathBuf>> {
+        let (scripts, folder) = (&self.machine.scripts, set.folder(&self.machine));
+        let Set { interpreter, names, files } = set;
+        if names.is_empty() {
+            return Ok(None);
+        }
         if folder.is_dir() {
             return Ok(Some(folder));
         }
@@ -112,10 +130,11 @@ impl Job {
         }
         let place = folder.clone();
         let draft = blocking(move || begin_draft(&place, &files)).await.map_err(failed)?;
-        let step = step.await?;
-        if step.name == "pip" {
-            self.events.warn("neither uv nor pipx is on the PATH");
-        }
+        let step = if interpreter.name == "python3" {
+            installer::python(interpreter, scripts.install).await
+        } else {
+            installer::npm(interpreter, scripts.install)?.args(["--prefix", installer::TARGET])
+        };
         self.events
             .emit(Event::Preparing { step: format!("installing {names} with {}", step.name) });
         match step.run(scripts, draft.path(), draft.path()).await {
@@ -144,6 +163,13 @@ impl Job {
             }
         }
     }
+}
+
+/// Whether the installer's own words name a package. They follow the first line, which names them all.
+fn is_blamed(name: &str, error: &Error) -> bool {
+    let cause = error.message().split_once('\n').map_or("", |(_, cause)| cause).to_lowercase();
+    let mut words = cause.split(|c: char| !c.is_alphanumeric() && !"-@/".contains(c));
+    words.any(|word| word.trim_end_matches('@') == name)
 }
 
 /// Waits for any other thread or process that is installing into this folder.

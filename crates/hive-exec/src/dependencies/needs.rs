@@ -5,14 +5,19 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use hive_core::text::{decode, read_at_most};
-use hive_core::{Admitted, Error, ErrorKind, Result};
+use hive_core::{ActiveSkill, Admitted, Error, ErrorKind, Result};
 use pep440_rs::VersionSpecifiers;
 
+use super::inferred::{Code, Inferred};
+use super::locks::{self, Pins};
+use super::mentions::python_name;
 use super::{Install, declared};
 use crate::call::CheckedCall;
+use crate::work_folder::OpenFolder;
 use crate::{Runtime, Scripts, paths};
 
 const MAX_FILE_BYTES: usize = 1024 * 1024;
+const MAX_LOCK_BYTES: usize = 32 * 1024 * 1024;
 const MAX_INCLUDE_DEPTH: usize = 4;
 
 #[derive(Default)]
@@ -20,6 +25,13 @@ pub(crate) struct Needs {
     pub(crate) python: BTreeSet<String>,
     pub(crate) python_version: Option<VersionSpecifiers>,
     pub(crate) npm: BTreeMap<String, String>,
+    /// What its skills need without declaring it. The job runs without these if they cannot be had.
+    pub(crate) inferred: Inferred,
+    /// All that those skills vouch for, which serves as well if it was installed ahead.
+    pub(super) vouched: Inferred,
+    /// The versions that lock files give to the packages, and to the packages that those need.
+    pub(super) python_pins: Pins,
+    pub(super) npm_pins: Pins,
     /// What it may start, besides the system's programs.
     pub(crate) other_runtimes: Vec<Runtime>,
     pub(crate) other_programs: Vec<&'static str>,
@@ -31,7 +43,7 @@ pub(crate) struct Needs {
 
 impl Needs {
     /// It blocks.
-    pub(crate) fn of(checked: &CheckedCall, scripts: &Scripts) -> Result<Self> {
+    pub(crate) fn of(checked: &CheckedCall, scripts: &Scripts, work: &OpenFolder) -> Result<Self> {
         let mut needs = Self::default();
         let source =
             checked.script.as_deref().map_or_else(|| checked.call.script.clone(), start_of);
@@ -74,7 +86,70 @@ impl Needs {
             }
         }
         needs.add_hosts(checked, scripts, &runtimes);
+        needs.infer(checked, scripts, work);
         Ok(needs)
+    }
+
+    /// All that a skill's files declare, for any of its scripts. It blocks.
+    pub(super) fn declared_by(skill: &ActiveSkill, folder: &Path) -> Result<Self> {
+        let mut needs = Self::default();
+        let scripts =
+            skill.files().iter().filter(|file| Runtime::of_extension(Path::new(file)).is_some());
+        let scripts = scripts.filter_map(|file| paths::in_skill(skill, file).ok());
+        for script in [folder.join("SKILL.md")].into_iter().chain(scripts) {
+            let files = Files { skill, folder, near: script.parent().unwrap_or(folder) };
+            needs.add_python(&files, std::slice::from_ref(&script))?;
+            needs.add_npm(&files)?;
+        }
+        Ok(needs)
+    }
+
+    /// What one job was given, the same skill's later ones keep, as they would after `pip install`.
+    fn infer(&mut self, checked: &CheckedCall, scripts: &Scripts, work: &OpenFolder) {
+        let tmp = work.sandbox.tmp();
+        let folders: Vec<&Path> = [&work.path, &tmp]
+            .into_iter()
+            .chain(checked.skills.iter().map(|(_, folder)| folder))
+            .map(PathBuf::as_path)
+            .collect();
+        let line = if checked.script.is_some() { "" } else { &checked.call.script };
+        // A script may be given a command to run.
+        let named = [line]
+            .into_iter()
+            .chain(checked.call.args.iter().map(String::as_str))
+            .collect::<Vec<_>>()
+            .join("\n");
+        let named = named.replace(" /tmp/", &format!(" {}/", tmp.display())) + "\n" + &named;
+        let code = Code::read(&named, Vec::from_iter(checked.script.clone()), &folders);
+        for (skill, folder) in &checked.skills {
+            work.inferred.with_skill(skill, folder, |known| {
+                known.used.extend(known.vouched.clone().used_by(&code, line));
+                if checked.call.is_ahead || !known.used.is_empty() {
+                    self.vouched.extend(known.vouched.clone());
+                    self.inferred.extend(known.used.clone());
+                }
+            });
+        }
+        let declared: Vec<String> = self.python.iter().map(|line| python_name(line)).collect();
+        let [python, node] = [Runtime::Python, Runtime::JavaScript].map(|runtime| {
+            checked.runtime == runtime
+                || checked.allows(scripts, runtime) && self.other_runtimes.contains(&runtime)
+        });
+        // Node finds those that are installed above a script.
+        let is_near = |name: &str| {
+            let places = ["node_modules", "scripts/node_modules"];
+            folders
+                .iter()
+                .any(|folder| places.iter().any(|place| folder.join(place).join(name).exists()))
+        };
+        for packages in [&mut self.inferred, &mut self.vouched] {
+            packages.python.retain(|name, _| python && !declared.contains(name));
+            packages.npm.retain(|name, _| {
+                (node || checked.runtime == Runtime::TypeScript)
+                    && !self.npm.contains_key(name)
+                    && !is_near(name)
+            });
+        }
     }
 
     /// Notes what else the job may start, and gives the runtimes whose packages it needs.
@@ -118,8 +193,10 @@ impl Needs {
         for script in called.iter().filter(|it| Runtime::of_script(it) == Some(Runtime::Python)) {
             declarations
                 .extend(declared::inline(&start_of(script)).map_err(|it| unreadable(script, &it))?);
+            self.add_python_lock(files.own(&script.with_added_extension("lock")))?;
         }
         if declarations.is_empty() {
+            self.add_python_lock(locks::PYTHON_FILES.iter().find_map(|name| files.nearest(name)))?;
             if let Some(file) = files.nearest("requirements.txt") {
                 self.add_requirements(files, &file, MAX_INCLUDE_DEPTH)?;
             } else if let Some(file) = files.nearest("pyproject.toml") {
@@ -140,6 +217,14 @@ impl Needs {
                     .iter()
                     .map(|(name, range)| declared::requirement(name, range)),
             );
+        }
+        Ok(())
+    }
+
+    fn add_python_lock(&mut self, file: Option<PathBuf>) -> Result<()> {
+        if let Some(file) = file {
+            let pins = locks::python(&read_up_to(&file, MAX_LOCK_BYTES)?);
+            self.python_pins.extend(pins.map_err(|fault| unreadable(&file, &fault))?);
         }
         Ok(())
     }
@@ -167,9 +252,20 @@ impl Needs {
         if let Some(file) =
             files.nearest("package.json").filter(|it| !it.with_file_name("node_modules").is_dir())
         {
-            self.npm.extend(
-                declared::package_json(&read(&file)?).map_err(|it| unreadable(&file, &it))?,
-            );
+            let mut packages =
+                declared::package_json(&read(&file)?).map_err(|it| unreadable(&file, &it))?;
+            let beside = |name: &'static str| Some((name, files.own(&file.with_file_name(name))?));
+            if let Some((name, lock)) = locks::NPM_FILES.into_iter().find_map(beside) {
+                let pins = locks::npm(name, &read_up_to(&lock, MAX_LOCK_BYTES)?);
+                let (top, all) = pins.map_err(|fault| unreadable(&lock, &fault))?;
+                for (name, range) in
+                    packages.iter_mut().filter(|(_, range)| declared::is_from_index(range))
+                {
+                    *range = top.get(name).unwrap_or(range).clone();
+                }
+                self.npm_pins.extend(all);
+            }
+            self.npm.extend(packages);
         }
         let manifest = files.skill.skill().manifest();
         if own_language(files.skill).is_some_and(|it| it != Runtime::Python) {
@@ -198,7 +294,7 @@ impl Needs {
 
 /// A skill's files, seen from one of its scripts.
 struct Files<'a> {
-    skill: &'a Admitted,
+    skill: &'a ActiveSkill,
     folder: &'a Path,
     near: &'a Path,
 }
@@ -242,7 +338,7 @@ fn called_scripts(
 }
 
 /// skill.json's `dependencies` are in the language of its entry, its intents or else its scripts.
-fn own_language(skill: &Admitted) -> Option<Runtime> {
+fn own_language(skill: &ActiveSkill) -> Option<Runtime> {
     let manifest = skill.skill().manifest();
     let intents = manifest.intents.iter().filter_map(|intent| intent.script.as_ref());
     let scripts = manifest.entry.iter().chain(intents).chain(skill.files());
@@ -263,7 +359,7 @@ fn starts(source: &str, programs: &[&str], is_shell: bool) -> bool {
 }
 
 /// A script is its runtime's to judge, so nothing in it is an error here.
-fn start_of(script: &Path) -> String {
+pub(super) fn start_of(script: &Path) -> String {
     let mut bytes = Vec::new();
     std::fs::File::open(script)
         .and_then(|file| file.take(MAX_FILE_BYTES as u64).read_to_end(&mut bytes))
@@ -272,7 +368,11 @@ fn start_of(script: &Path) -> String {
 }
 
 fn read(file: &Path) -> Result<String> {
-    let bytes = std::fs::File::open(file).and_then(|it| read_at_most(it, MAX_FILE_BYTES));
+    read_up_to(file, MAX_FILE_BYTES)
+}
+
+fn read_up_to(file: &Path, max_bytes: usize) -> Result<String> {
+    let bytes = std::fs::File::open(file).and_then(|it| read_at_most(it, max_bytes));
     let bytes = bytes.map_err(|cause| unreadable(file, &cause.to_string()))?;
     decode(file, &bytes).map_err(|fault| unreadable(file, &fault.message))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hive_core::text::abridge;
 use hive_core::{Error, ErrorKind, Result};
-use hive_sandbox::{Command, Limits, Policy, Secrets};
+use hive_sandbox::{Command, Limits, Mask, Policy};
 
 use crate::grants::Grants;
 use crate::{Scripts, environment};
@@ -82,7 +82,7 @@ impl Step {
             .envs(environment::base(scripts.level, home, names))
             .envs([("PATH", environment::path(scripts.level, &Grants::default(), own, &[]))])
             .envs(self.variables)
-            .secrets(Secrets::new(secrets));
+            .mask(Mask::new(secrets));
         let output = hive_sandbox::run(command, policy).await?;
         if output.succeeded() {
             return Ok(());

@@ -2,12 +2,45 @@
 # Stands in for the launchers that would fetch packages. Hive has installed those already, and a
 # confined script is offline, so each one only starts what it was asked to.
 launcher=${0##*/}
+
+# Each succeeds if all the packages among its arguments are there.
+has_python() {
+  python3 -c '
+import importlib.metadata, re, sys
+names = [re.split(r"[^\w.-]", word)[0] for word in sys.argv[1:] if not word.startswith("-")]
+print("Already installed:", *(f"{name} {importlib.metadata.version(name)}" for name in names or [None]))
+' "$@" 2>/dev/null
+}
+has_npm() {
+  names=
+  for word; do
+    case $word in
+      -*) continue ;;
+      ?*@*) word=${word%@*} ;;
+    esac
+    [ -f "${NODE_PATH:-}/$word/package.json" ] || return 1
+    names="$names $word"
+  done
+  [ -n "$names" ] && echo "Already installed:$names"
+}
+
+case "$launcher ${1:-} ${2:-}" in
+  "uv pip install") shift 2; exec "${0%/*}/pip" install "$@" ;;
+  "uv add "*) shift; exec "${0%/*}/pip" install "$@" ;;
+  "pip install "* | "pip3 install "*) (shift && has_python "$@") && exit ;;
+  "npm install "* | "npm i "*) (shift && has_npm "$@") && exit ;;
+esac
 case $launcher in
+  pip | pip3) exec python3 -m pip "$@" ;;
+  npm)
+    # The real one comes later on the PATH.
+    exec "$(PATH=${PATH#*"${0%/*}:"} command -v npm || echo npm-is-not-installed)" "$@"
+    ;;
   python) exec python3 "$@" ;;
   tsx) exec node --import "${HIVE_TSX_LOADER:?tsx is not installed}" "$@" ;;
   uv | pipx)
     if [ "${1:-}" != run ]; then
-      echo "$launcher can only 'run' here; the user adds packages with --package" >&2
+      echo "$launcher can only 'run' here" >&2
       exit 2
     fi
     shift
@@ -33,7 +66,7 @@ if ! command -v "$program" >/dev/null && [ -f "$manifest" ]; then
   program=$(node -p 'Object.keys(require(process.argv[1]).bin ?? {})[0]' "$manifest")
 fi
 if ! command -v "$program" >/dev/null; then
-  echo "$program is not installed; the user adds it with --package" >&2
+  echo "$program is not installed, and there is no index here" >&2
   exit 127
 fi
 exec "$program" "$@"

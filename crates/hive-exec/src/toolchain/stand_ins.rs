@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 const SCRIPT: &str = include_str!("../shims/stand_in.sh");
-const NAMES: &[&str] = &["python", "uv", "uvx", "pipx", "npx", "bunx", "tsx"];
+const NAMES: &[&str] = &["python", "pip", "pip3", "npm", "uv", "uvx", "pipx", "npx", "bunx", "tsx"];
 
 /// The folder in the cache that holds them, which is written if it is missing. It blocks.
 pub(crate) fn folder(cache: &Path) -> io::Result<PathBuf> {

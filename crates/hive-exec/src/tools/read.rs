@@ -77,10 +77,11 @@ impl Action for ReadFile {
     }
 
     async fn act(&self, scope: &Scope, range: Range) -> Result<ToolReply> {
-        let folder = scope.session.folder().await?.path.clone();
+        let folder = scope.session.folder().await?;
         let open = move |path: &str| {
-            let real = paths::resolve(&folder, &[], path, "the work folder")?;
-            Ok(WorkFile::new(&folder, &real).and_then(|it| it.open()))
+            let (base, inside) = folder.place_of(path);
+            let real = paths::resolve(&base, &[], inside, "the work folder")?;
+            Ok(WorkFile::new(&base, &real).and_then(|it| it.open()))
         };
         range.read(scope, open).await
     }
@@ -105,7 +106,7 @@ impl Range {
     ) -> Result<ToolReply> {
         let start = self.offset.unwrap_or(0);
         let limit = self.limit.unwrap_or(usize::MAX).min(scope.max_output());
-        let secrets = environment::secrets(&scope.session.scripts().grants);
+        let mask = environment::mask(scope.session.scripts());
         blocking(move || {
             let unreadable = |cause: &str| {
                 Error::new(ErrorKind::InvalidInput, format!("cannot read `{}`: {cause}", self.path))
@@ -116,7 +117,7 @@ impl Range {
             }
             let text =
                 text_of(&bytes, self.encoding.as_deref()).map_err(|cause| unreadable(&cause))?;
-            let text = secrets.mask(&text);
+            let text = mask.apply(&text);
             let part: String = text.chars().skip(start).take(limit).collect();
             let (end, length) = (start.saturating_add(limit), text.chars().count());
             Ok(ToolReply::success(if end < length {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Action, Scope, spec};
-use crate::{ScriptReport, environment};
+use crate::{ScriptReport, environment, hints};
 
 /// A script that unpacks an archive can make thousands.
 const MAX_FILES_NAMED: usize = 30;
@@ -56,6 +56,9 @@ impl Action for RunCommand {
 }
 
 async fn reply(scope: &Scope, report: &ScriptReport) -> Result<ToolReply> {
+    for hint in report.hints.iter().filter(|hint| hints::is_for_host(hint)) {
+        scope.session.events.warn(format!("a script lacks a package: {hint}"));
+    }
     let folder = scope.session.folder().await?;
     let files = blocking(move || {
         let names = folder.produced().into_iter().take(MAX_FILES_NAMED);
@@ -66,8 +69,7 @@ async fn reply(scope: &Scope, report: &ScriptReport) -> Result<ToolReply> {
     let text = match files.await.as_slice() {
         [] => report.to_string(),
         files => {
-            let names = environment::secrets(&scope.session.scripts().grants)
-                .mask(&json!(files).to_string());
+            let names = environment::mask(scope.session.scripts()).apply(&json!(files).to_string());
             format!("{report}\nFiles written so far: {names}")
         }
     };

@@ -46,10 +46,12 @@ impl Action for EditFile {
     }
 
     async fn act(&self, scope: &Scope, edit: Edit) -> Result<ToolReply> {
-        let folder = scope.session.folder().await?;
+        let (folder, session) = (scope.session.folder().await?, scope.session.clone());
         blocking(move || {
-            let file = paths::resolve(&folder.path, &[], &edit.path, "the work folder")?;
-            let file = WorkFile::new(&folder.path, &file).map_err(|it| mistake(&edit.path, &it))?;
+            let (base, inside) = folder.place_of(&edit.path);
+            let file = paths::resolve(&base, &[], inside, "the work folder")?;
+            folder.check_change(&file, &edit.path, session.scripts())?;
+            let file = WorkFile::new(&base, &file).map_err(|it| mistake(&edit.path, &it))?;
             let text = edit.apply(&file).map_err(|cause| mistake(&edit.path, &cause))?;
             file.replace(text.as_bytes()).map_err(|cause| mistake(&edit.path, &cause))?;
             Ok(ToolReply::success(format!("Edited {}.", edit.path)))

@@ -18,6 +18,7 @@ use crate::roots::{self, Places};
 impl Builder {
     /// Checks the settings, and reads as much as the [`Loading`] asks for.
     pub async fn build(mut self) -> Result<Hive> {
+        let keys = self.trusted_keys.clone();
         let places = self.open_places().await?;
         let (home, cache) = (places.home.clone(), places.home.join("cache"));
         let mut roots = Vec::from_iter(self.define_skills(&home));
@@ -29,16 +30,21 @@ impl Builder {
         self.engine.agents = Some(models.clone());
         self.engine.limits.eager = self.loading == Loading::Eager;
         let parent = self.parent.take().map(|parent| Arc::clone(&parent.0.engine));
+        for named in &self.roots {
+            roots.extend(named.resolve(&places, &sources, &cache)?);
+        }
+        let deciding = roots.iter().filter_map(Root::path).chain([&*home]);
+        for path in deciding.map(Path::to_owned).chain(keys) {
+            self.scripts = self.scripts.protect(path);
+        }
         let executor = match &parent {
             // It shares the runtimes that were found, and nothing of the policy.
             Some(parent) => parent.executor().with_policy(self.scripts.clone())?,
             None => Executor::new(self.scripts.clone(), cache.clone())?,
         };
 
-        for named in &self.roots {
-            roots.extend(named.resolve(&places, &sources, &cache)?);
-        }
-        let admission = Admission::new(self.admission.clone(), &home);
+        let admission =
+            Admission::new(self.admission.clone().confined(self.scripts.are_confined()), &home);
         let (registry, workspace) =
             if let Some((parent, name)) = parent.zip(self.engine.workspace.clone()) {
                 let shared = parent.registry();
@@ -49,7 +55,7 @@ impl Builder {
         sources.follow(&registry, &mut self.engine);
         let engine = Engine::new(home, registry, workspace, executor, self.engine.clone());
         preload(&engine, self.loading).await?;
-        Ok(Hive(Arc::new(Shared {
+        let hive = Hive(Arc::new(Shared {
             #[cfg(feature = "plans")]
             plans: hive_flow::Plans::new(
                 Arc::clone(&engine),
@@ -62,7 +68,9 @@ impl Builder {
             places,
             admission,
             sources,
-        })))
+        }));
+        hive.apply_retention().await;
+        Ok(hive)
     }
 
     /// Also reads the trusted keys.

@@ -1,6 +1,6 @@
 //! Hands a configuration to the builder.
 
-use hive_exec::Scripts;
+use hive_exec::{BySkill, Grant, Scripts};
 use hive_route::{Bm25, Keyword};
 
 use super::Config;
@@ -48,6 +48,8 @@ impl Builder {
         .each(&settings.loading.embedder, |it, entry| it.embedder(entry.spec()))
         .each(settings.loading.store_index, Self::store_index)
         .each(settings.loading.reload_every, |it, seconds| it.reload_every(seconds.0))
+        .each(settings.retention, |it, age| it.retention(age.0))
+        .adjust_scripts(|scripts| scripts.each(config.files(), Scripts::protect))
         .limits(settings)
         .within(&ceiling)
     }
@@ -75,6 +77,7 @@ impl ScriptsLayer {
     fn over(&self, base: Scripts) -> Scripts {
         let packages =
             self.packages.iter().flat_map(|(skill, all)| all.iter().map(move |it| (skill, it)));
+        let give = |scripts: Scripts, (skill, grant): (&str, Grant)| scripts.grant(skill, grant);
         base.each(self.enabled, Scripts::enabled)
             .each(self.level, Scripts::level)
             .each(self.backend, Scripts::backend)
@@ -91,12 +94,21 @@ impl ScriptsLayer {
             .each(self.install, Scripts::install)
             .each(self.install_timeout, |it, seconds| it.install_timeout(seconds.0))
             .each(packages, |it, (skill, package)| it.package(skill, package))
-            .each(&self.allow_read.0, Scripts::allow_read)
-            .each(&self.allow_write.0, Scripts::allow_write)
-            .each(&self.allow_env, Scripts::allow_env)
-            .each(self.allow_net, Scripts::allow_net)
-            .each(&self.allow_hosts, Scripts::allow_host)
+            .each(self.disk, Scripts::disk_mb)
+            .each(grants(&self.allow_read, Grant::Read), give)
+            .each(grants(&self.allow_write, Grant::Write), give)
+            .each(grants(&self.allow_env, Grant::Env), give)
+            .each(grants(&self.allow_hosts, Grant::Host), give)
+            .each(grants(&self.secrets, Grant::Secret), give)
+            .each(&self.allow_net.0, |it, (skill, allow)| it.allow_net_for(skill, *allow))
     }
+}
+
+fn grants<T: Clone>(
+    setting: &BySkill<T>,
+    kind: fn(T) -> Grant,
+) -> impl Iterator<Item = (&str, Grant)> {
+    setting.0.iter().map(move |(skill, value)| (skill.as_str(), kind(value.clone())))
 }
 
 trait Each: Sized {

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use hive_admit::PatternRule;
 use hive_agent::{Api, ModelSpec};
 use hive_core::{Effort, ModelSettings, Seconds};
-use hive_exec::{Install, Runtime};
+use hive_exec::{BySkill, Install, Runtime};
 #[cfg(feature = "mcp")]
 use hive_mcp::McpServer;
 use hive_registry::Root;
 use hive_sandbox::{Backend, Level};
+use hive_workbench::Age;
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserializer, Visitor};
@@ -39,6 +40,7 @@ pub(super) struct Layer {
     pub(super) context_tokens: Option<usize>,
     pub(super) max_run_tokens: Option<u64>,
     pub(super) run_timeout: Option<Seconds>,
+    pub(super) retention: Option<Age>,
     pub(super) skills: Paths,
     pub(super) registries: Paths,
     pub(super) follow: Option<String>,
@@ -119,11 +121,13 @@ pub(super) struct ScriptsLayer {
     pub(super) memory: Option<u64>,
     pub(super) max_output: Option<usize>,
     pub(super) require_approval: Option<bool>,
-    pub(super) allow_read: Paths,
-    pub(super) allow_write: Paths,
-    pub(super) allow_env: Vec<String>,
-    pub(super) allow_net: Option<bool>,
-    pub(super) allow_hosts: Vec<String>,
+    pub(super) disk: Option<u64>,
+    pub(super) allow_read: BySkill<PathBuf>,
+    pub(super) allow_write: BySkill<PathBuf>,
+    pub(super) allow_env: BySkill<String>,
+    pub(super) allow_net: BySkill<bool>,
+    pub(super) allow_hosts: BySkill<String>,
+    pub(super) secrets: BySkill<String>,
 }
 
 impl Layer {
@@ -134,14 +138,11 @@ impl Layer {
             _ if Root::is_remote(&path.to_string_lossy()) => path.into(),
             _ => folder.join(path),
         };
-        let lists = [
-            &mut self.skills,
-            &mut self.registries,
-            &mut self.admission.trusted_keys,
-            &mut self.scripts.allow_read,
-            &mut self.scripts.allow_write,
-        ];
-        for path in lists.into_iter().flat_map(|list| &mut list.0) {
+        let lists = [&mut self.skills, &mut self.registries, &mut self.admission.trusted_keys];
+        let grants = self.scripts.allow_read.0.iter_mut().chain(&mut self.scripts.allow_write.0);
+        for path in
+            lists.into_iter().flat_map(|list| &mut list.0).chain(grants.map(|(_, path)| path))
+        {
             *path = resolve(path);
         }
         if let Some(store) =

@@ -43,6 +43,7 @@ impl Layer {
         merge.limit("max_run_tokens", &mut self.max_run_tokens, over.max_run_tokens, u64::MAX);
         merge.limit("run_timeout", &mut self.run_timeout, over.run_timeout, Seconds(Duration::MAX));
         merge.grant("registries", &mut self.registries.0, over.registries.0);
+        merge.trusted("retention", &mut self.retention, over.retention);
         merge.trusted("follow", &mut self.follow, over.follow);
         merge.trusted("temporal", &mut self.temporal, over.temporal);
         merge.trusted("store", &mut self.store, over.store);
@@ -98,11 +99,15 @@ impl Merge {
         self.grant("scripts.packages", &mut base.packages, over.packages);
         self.limit("scripts.memory", &mut base.memory, over.memory, default.memory_mb);
         self.limit("scripts.max_output", &mut base.max_output, over.max_output, default.max_output);
-        self.limit("scripts.allow_net", &mut base.allow_net, over.allow_net, false);
+        self.limit("scripts.disk", &mut base.disk, over.disk, default.disk_mb);
+        let (given, taken): (Vec<_>, Vec<_>) = over.allow_net.0.into_iter().partition(|(_, allow)| *allow);
+        self.grant("scripts.allow_net", &mut base.allow_net.0, given);
+        base.allow_net.0.extend(taken);
+        self.grant("scripts.secrets", &mut base.secrets.0, over.secrets.0);
         self.grant("scripts.allow_read", &mut base.allow_read.0, over.allow_read.0);
         self.grant("scripts.allow_write", &mut base.allow_write.0, over.allow_write.0);
-        self.grant("scripts.allow_env", &mut base.allow_env, over.allow_env);
-        self.grant("scripts.allow_hosts", &mut base.allow_hosts, over.allow_hosts);
+        self.grant("scripts.allow_env", &mut base.allow_env.0, over.allow_env.0);
+        self.grant("scripts.allow_hosts", &mut base.allow_hosts.0, over.allow_hosts.0);
         if let Some(mut runtimes) = over.allowed_runtimes {
             if let (Trust::Stranger, Some(allowed)) = (self.trust, &base.allowed_runtimes) {
                 runtimes.retain(|runtime| allowed.contains(runtime));

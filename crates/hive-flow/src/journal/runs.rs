@@ -65,6 +65,30 @@ impl Journal {
         self.with(|it| it.prepare("SELECT 1 FROM runs WHERE id = ?")?.exists([id]))
     }
 
+    /// Those of every workspace that no cluster is working on.
+    pub(crate) fn local_ids(&self) -> Result<Vec<String>> {
+        let query = "SELECT id FROM runs WHERE submitted_at IS NULL";
+        self.with(|connection| {
+            connection.prepare(query)?.query_map([], |row| row.get(0))?.collect()
+        })
+    }
+
+    /// Later runs reuse the space.
+    pub(crate) fn remove(&self, id: &str) -> Result<()> {
+        self.with(|connection| {
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for table in ["plans", "inputs", "events", "objects"] {
+                let statement = format!(
+                    "DELETE FROM {table} WHERE run = (SELECT number FROM runs WHERE id = ?)"
+                );
+                transaction.execute(&statement, [id])?;
+            }
+            transaction.execute("DELETE FROM runs WHERE id = ?", [id])?;
+            transaction.commit()
+        })
+    }
+
     /// The newest first.
     pub(crate) fn runs(&self, limit: usize) -> Result<Vec<PlanRun>> {
         let query =

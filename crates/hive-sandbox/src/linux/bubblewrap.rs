@@ -37,7 +37,7 @@ pub(super) fn wrap(command: &mut Command, policy: &Policy) -> Result<()> {
     }
     add("--proc", &[Path::new("/proc")]);
     add("--dev", &[Path::new("/dev")]);
-    let mounts = system::mounts(policy);
+    let mounts = system::mounts(policy, policy.kernel_grants());
     for (path, writable) in &mounts {
         // Each mount takes time, so a link into another one, such as `/bin`, stays a link.
         let target = path.canonicalize().ok().filter(|it| it != path);

@@ -2,7 +2,8 @@
 
 use libc::{c_int, c_long};
 
-use super::metadata::{Change, Operand};
+use super::listener::Call;
+use super::metadata::{Attribute, Operand};
 
 /// It has this number on every architecture, but not yet a name in `libc` on all of them.
 const SYS_FCHMODAT2: c_long = 452;
@@ -26,7 +27,53 @@ pub(super) enum Treatment {
     /// The same for the second argument, if the first has this value and so means one process.
     OnProcessIf(u64),
     /// The call changes a file in a way that Landlock does not check.
-    Metadata(Change, Operand),
+    Metadata(Attribute, Operand),
+    /// The call may change a guarded folder.
+    File(Operation),
+    Connect,
+}
+
+/// A call's flags follow its path, unless they are given here.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Operation {
+    Open(Place, Option<c_int>),
+    AskAccess(Place),
+    MakeFolder(Place),
+    Remove(Place, Option<c_int>),
+    Symlink(Place),
+    Rename { from: Place, to: Place, has_flags: bool },
+    Link { from: Place, to: Place },
+}
+
+/// The position of a path among a call's arguments.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Place {
+    #[cfg(target_arch = "x86_64")]
+    Plain(usize),
+    /// A folder's descriptor is in front of it.
+    At(usize),
+}
+
+impl Place {
+    pub(super) fn path(self) -> usize {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Plain(position) => position,
+            Self::At(position) => position,
+        }
+    }
+
+    pub(super) fn next(self) -> usize {
+        self.path() + 1
+    }
+
+    pub(super) fn base(self, call: &Call) -> c_int {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Plain(_) => libc::AT_FDCWD,
+            Self::At(position) => call.int(position - 1),
+        }
+    }
 }
 
 /// The calls that are always handed over.
@@ -66,7 +113,7 @@ pub(super) const ALWAYS: &[(Treatment, &[c_long])] = {
 /// The calls that reach the host's processes and files, where no namespace hides those.
 #[rustfmt::skip]
 pub(super) const WITHOUT_NAMESPACES: &[(Treatment, &[c_long])] = {
-    use Change::{Mode, Owner, Times};
+    use Attribute::{Mode, Owner, Times};
     use Operand::{At, Descriptor};
     use Treatment::{Metadata, OnProcess, OnProcessIf};
     #[allow(clippy::wildcard_imports, reason = "a table of system call numbers")]
@@ -99,13 +146,60 @@ pub(super) const WITHOUT_NAMESPACES: &[(Treatment, &[c_long])] = {
     ]
 };
 
+/// The calls that change what is in a folder.
+#[rustfmt::skip]
+pub(super) const ON_FILES: &[(Treatment, &[c_long])] = {
+    use Operation::{AskAccess, Link, MakeFolder, Open, Remove, Rename, Symlink};
+    use Place::At;
+    use Treatment::File;
+    #[allow(clippy::wildcard_imports, reason = "a table of system call numbers")]
+    use libc::*;
+    &[
+        (File(Open(At(1), None)), &[SYS_openat]),
+        (Treatment::Fail(ENOSYS), &[SYS_openat2]),
+        (File(AskAccess(At(1))), &[SYS_faccessat, SYS_faccessat2]),
+        (File(MakeFolder(At(1))), &[SYS_mkdirat]),
+        (File(Remove(At(1), None)), &[SYS_unlinkat]),
+        (File(Symlink(At(2))), &[SYS_symlinkat]),
+        #[cfg(not(target_arch = "riscv64"))]
+        (File(Rename { from: At(1), to: At(3), has_flags: false }), &[SYS_renameat]),
+        (File(Rename { from: At(1), to: At(3), has_flags: true }), &[SYS_renameat2]),
+        (File(Link { from: At(1), to: At(3) }), &[SYS_linkat]),
+        (Treatment::Metadata(Attribute::Length, Operand::Path { follow: true }), &[SYS_truncate]),
+    ]
+};
+
+/// Their older forms, which newer architectures never had.
+#[cfg(target_arch = "x86_64")]
+#[rustfmt::skip]
+pub(super) const ON_FILES_BY_PATH: &[(Treatment, &[c_long])] = {
+    use Operation::{AskAccess, Link, MakeFolder, Open, Remove, Rename, Symlink};
+    use Place::Plain;
+    use Treatment::File;
+    #[allow(clippy::wildcard_imports, reason = "a table of system call numbers")]
+    use libc::*;
+    &[
+        (File(Open(Plain(0), None)), &[SYS_open]),
+        (File(Open(Plain(0), Some(O_CREAT | O_WRONLY | O_TRUNC))), &[SYS_creat]),
+        (File(AskAccess(Plain(0))), &[SYS_access]),
+        (File(MakeFolder(Plain(0))), &[SYS_mkdir]),
+        (File(Remove(Plain(0), Some(0))), &[SYS_unlink]),
+        (File(Remove(Plain(0), Some(AT_REMOVEDIR))), &[SYS_rmdir]),
+        (File(Symlink(Plain(1))), &[SYS_symlink]),
+        (File(Rename { from: Plain(0), to: Plain(1), has_flags: false }), &[SYS_rename]),
+        (File(Link { from: Plain(0), to: Plain(1) }), &[SYS_link]),
+    ]
+};
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) const ON_FILES_BY_PATH: &[(Treatment, &[c_long])] = &[];
+
 /// The second program that starts under bubblewrap is the command, and ends the set-up.
 pub(super) const WITH_NAMESPACES: &[(Treatment, &[c_long])] =
     &[(Treatment::Execute, &[libc::SYS_execve, libc::SYS_execveat])];
 
 /// Before its third version, Landlock lets any file be truncated.
 pub(super) const BEFORE_LANDLOCK_3: &[(Treatment, &[c_long])] = &[
-    (Treatment::Metadata(Change::Length, Operand::Path { follow: true }), &[libc::SYS_truncate]),
+    (Treatment::Metadata(Attribute::Length, Operand::Path { follow: true }), &[libc::SYS_truncate]),
     // Its flags are behind a pointer, where the filter cannot look.
     (Treatment::Fail(libc::ENOSYS), &[libc::SYS_openat2]),
 ];
@@ -126,12 +220,20 @@ pub(super) const BEFORE_LANDLOCK_6: &[(Treatment, &[c_long])] = &[
 
 /// What to do with a call that the filter has handed over.
 pub(super) fn treatment(call: c_long) -> Treatment {
-    let mut rows =
-        [ALWAYS, WITH_NAMESPACES, WITHOUT_NAMESPACES, BEFORE_LANDLOCK_3, BEFORE_LANDLOCK_6]
-            .into_iter()
-            .flatten();
+    let mut rows = [
+        ALWAYS,
+        WITH_NAMESPACES,
+        WITHOUT_NAMESPACES,
+        ON_FILES,
+        ON_FILES_BY_PATH,
+        BEFORE_LANDLOCK_3,
+        BEFORE_LANDLOCK_6,
+    ]
+    .into_iter()
+    .flatten();
     match rows.find(|(_, calls)| calls.contains(&call)) {
         Some((treatment, _)) => *treatment,
+        None if call == libc::SYS_connect => Treatment::Connect,
         None if call == libc::SYS_prlimit64 => Treatment::OnProcess(0),
         // The filter picked it for its arguments.
         None => Treatment::Fail(libc::EPERM),

@@ -1,7 +1,7 @@
 //! What a child does to confine itself before its `exec`. Nothing here allocates or takes a lock.
 #![expect(unsafe_code, reason = "raw system calls, in a child that may not allocate")]
 
-use std::io;
+use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::sync::Arc;
@@ -11,7 +11,8 @@ use rustix::process::{Resource, Rlimit, Signal};
 use rustix::thread::CapabilitySet;
 use serde::{Deserialize, Serialize};
 
-use super::{channel, namespace};
+use super::{channel, helper, namespace};
+use crate::Command;
 
 /// All that the child needs, made ready by the host.
 pub(super) struct Entry {
@@ -25,22 +26,51 @@ pub(super) struct Entry {
 pub(super) struct Steps {
     /// The seccomp program, as the kernel lays it out. It may be empty.
     pub(super) filter: Vec<u64>,
+    /// The one to install where no supervisor can be had, if that differs.
+    pub(super) unsupervised_filter: Option<Vec<u64>>,
     pub(super) cpu_seconds: Option<u64>,
     pub(super) file_size: Option<u64>,
     pub(super) own_network: Option<namespace::Identity>,
+    pub(super) proxy_port: Option<u16>,
+    pub(super) role: Option<namespace::Role>,
 }
 
 impl Entry {
-    pub(super) fn hook(self: Arc<Self>, command: &mut std::process::Command) {
+    /// The command, made to take these steps first. This is the host's part, which does allocate.
+    pub(super) fn expression(
+        self,
+        mut command: Command,
+        stdin: PipeReader,
+        host_end: &OwnedFd,
+        describe: impl FnOnce(&Command) -> duct::Expression,
+    ) -> io::Result<duct::Expression> {
+        if helper::is_enabled() {
+            let stdin = helper::wrap(&mut command, self, &stdin, host_end)?;
+            return Ok(describe(&command).stdin_file(stdin));
+        }
+        let entry = Arc::new(self);
+        Ok(describe(&command).stdin_file(stdin).before_spawn(move |command| {
+            Arc::clone(&entry).hook(command);
+            Ok(())
+        }))
+    }
+
+    fn hook(self: Arc<Self>, command: &mut std::process::Command) {
         // SAFETY: `enter` makes only system calls. It neither allocates nor takes a lock, which
         // another of the host's threads might have held at the fork.
         unsafe { command.pre_exec(move || self.enter()) };
     }
 
     pub(super) fn enter(&self) -> io::Result<()> {
+        if let Some(role) = &self.steps.role {
+            role.take(&self.channel, self.ruleset.as_ref())?;
+        }
         // A session of its own is also a process group, and has no terminal to type into.
         let id = rustix::process::setsid()?.as_raw_pid();
-        let proxy = self.steps.own_network.as_ref().map(namespace::isolate_network).transpose()?;
+        if let Some(identity) = &self.steps.own_network {
+            namespace::isolate_network(identity)?;
+        }
+        let proxy = self.steps.proxy_port.map(namespace::listen).transpose()?;
         channel::send(&self.channel, id, proxy.as_ref().map(AsFd::as_fd))?;
 
         let Steps { cpu_seconds, file_size, .. } = self.steps;
@@ -55,6 +85,11 @@ impl Entry {
         check(unsafe {
             libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)
         })?;
+        if matches!(self.steps.role, Some(namespace::Role::Hold(_))) {
+            // It outlives the thread that starts it, and runs nobody's code.
+            drop_capabilities()?;
+            return channel::send(&self.channel, id, None);
+        }
         // A back end needs the capabilities to build its sandbox, and drops them itself.
         if let Some(ruleset) = &self.ruleset {
             drop_capabilities()?;
@@ -70,11 +105,12 @@ impl Entry {
     }
 
     fn install_filter(&self) -> io::Result<Option<OwnedFd>> {
-        let program = libc::sock_fprog {
-            len: self.steps.filter.len().try_into().map_err(|_| io::ErrorKind::InvalidData)?,
-            filter: self.steps.filter.as_ptr().cast_mut().cast(),
-        };
-        let install = |flags: libc::c_ulong| {
+        let Steps { filter, unsupervised_filter, .. } = &self.steps;
+        let install = |filter: &[u64], flags: libc::c_ulong| {
+            let program = libc::sock_fprog {
+                len: filter.len().try_into().map_err(|_| io::ErrorKind::InvalidData)?,
+                filter: filter.as_ptr().cast_mut().cast(),
+            };
             // SAFETY: `program` points at `len` instructions of eight bytes each, which the kernel
             // copies and does not change.
             check(unsafe {
@@ -88,14 +124,16 @@ impl Entry {
         };
         // Since Linux 5.19, a call that the supervisor has taken up need not yield to a signal.
         let listen = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
-        match install(listen | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-            .or_else(|_| install(listen))
+        match install(filter, listen | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+            .or_else(|_| install(filter, listen))
         {
             // SAFETY: the kernel has just opened this descriptor, and nothing else owns it.
             Ok(listener) => Ok(Some(unsafe { OwnedFd::from_raw_fd(listener) })),
             // The host is itself supervised, and there can be only one listener. With none, the
             // calls that would be handed over all fail.
-            Err(busy) if busy.raw_os_error() == Some(libc::EBUSY) => install(0).map(|_| None),
+            Err(busy) if busy.raw_os_error() == Some(libc::EBUSY) => {
+                install(unsupervised_filter.as_ref().unwrap_or(filter), 0).map(|_| None)
+            }
             Err(other) => Err(other),
         }
     }
@@ -103,10 +141,6 @@ impl Entry {
 
 /// Lets the process read its own figures in `/proc`, whose paths did not exist before it did.
 fn allow_own_figures(ruleset: &OwnedFd) {
-    /// A `landlock_path_beneath_attr`: the rights, and the file.
-    #[repr(C, packed)]
-    struct Rule(u64, i32);
-    const PATH_BENEATH: libc::c_int = 1;
     const READ_FILE: u64 = 1 << 2;
     for path in [
         c"/proc/self/stat",
@@ -116,19 +150,29 @@ fn allow_own_figures(ruleset: &OwnedFd) {
         c"/proc/self/cgroup",
     ] {
         if let Ok(file) = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()) {
-            let rule = Rule(READ_FILE, file.as_raw_fd());
-            // SAFETY: for this type of rule the kernel reads one struct with the layout of `Rule`.
-            unsafe {
-                libc::syscall(
-                    libc::SYS_landlock_add_rule,
-                    ruleset.as_raw_fd(),
-                    PATH_BENEATH,
-                    &raw const rule,
-                    0,
-                )
-            };
+            allow(ruleset, &file, READ_FILE).ok();
         }
     }
+}
+
+/// Adds a Landlock rule, for a file that the host could not open.
+pub(super) fn allow(ruleset: &OwnedFd, file: &OwnedFd, rights: u64) -> io::Result<()> {
+    /// A `landlock_path_beneath_attr`: the rights, and the file.
+    #[repr(C, packed)]
+    struct Rule(u64, i32);
+    const PATH_BENEATH: libc::c_int = 1;
+    let rule = Rule(rights, file.as_raw_fd());
+    // SAFETY: for this type of rule the kernel reads one struct with the layout of `Rule`.
+    check(unsafe {
+        libc::syscall(
+            libc::SYS_landlock_add_rule,
+            ruleset.as_raw_fd(),
+            PATH_BENEATH,
+            &raw const rule,
+            0,
+        )
+    })
+    .map(drop)
 }
 
 fn lower_limit(resource: Resource, limit: Option<u64>) -> io::Result<()> {

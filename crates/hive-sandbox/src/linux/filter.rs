@@ -7,7 +7,9 @@ use seccompiler::{
     SeccompFilter, SeccompRule, sock_filter,
 };
 
-use super::calls;
+use super::Method;
+use super::calls::{self, Operation, Treatment};
+use super::metadata::Attribute;
 
 /// Calls from this number up are newer than the tables in `calls`, or belong to the x32 ABI. They
 /// fail as they would on an older kernel.
@@ -23,25 +25,57 @@ const FILE_CHANGING_IOCTLS: &[u64] =
 const OWNER_IOCTLS: &[u64] = &[0x8901, 0x8902];
 const OWNER_FCNTLS: &[u64] = &[8, 15];
 
-/// The filter to go with this version of Landlock or, given none, with namespaces.
-pub(super) fn compile(landlock_version: Option<i32>) -> Result<Vec<u64>, BackendError> {
-    let when = |argument, test, value| {
-        SeccompRule::new(vec![SeccompCondition::new(
-            argument,
-            SeccompCmpArgLen::Dword,
-            test,
-            value,
-        )?])
-    };
+/// The calls that the supervisor is to see, besides those that it always does.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extras {
+    /// Those that change a folder.
+    pub(super) files: bool,
+    pub(super) connect: bool,
+}
+
+type Rules = BTreeMap<libc::c_long, Vec<SeccompRule>>;
+
+fn when(argument: u8, test: SeccompCmpOp, value: u64) -> Result<SeccompRule, BackendError> {
+    SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value)?])
+}
+
+fn when_any(argument: usize, bits: &[u32]) -> Result<Vec<SeccompRule>, BackendError> {
+    let argument = u8::try_from(argument).map_err(|_| BackendError::InvalidArgumentNumber)?;
+    bits.iter().map(|&bit| when(argument, SeccompCmpOp::MaskedEq(bit.into()), bit.into())).collect()
+}
+
+/// The filter for what a method leaves open.
+pub(super) fn compile(method: Method, extras: Extras) -> Result<Vec<u64>, BackendError> {
+    let landlock_version =
+        if let Method::Landlock(version) = method { Some(version) } else { None };
     let commands = |commands: &[u64]| -> Result<Vec<_>, _> {
         commands.iter().map(|command| when(1, SeccompCmpOp::Eq, *command)).collect()
     };
 
-    let own =
-        if landlock_version.is_some() { calls::WITHOUT_NAMESPACES } else { calls::WITH_NAMESPACES };
+    let own = match method {
+        Method::Landlock(_) => calls::WITHOUT_NAMESPACES,
+        Method::Lasting(_) => &[],
+        _ => calls::WITH_NAMESPACES,
+    };
     let mut tables = [calls::ALWAYS, own].concat();
     let mut ioctls = FILE_CHANGING_IOCTLS.to_vec();
-    let mut rules = BTreeMap::new();
+    let mut rules = Rules::new();
+    // Read-only mounts guard the host's files. What is left is a set-ID bit, or an owner, for a new one.
+    for row @ (treatment, numbers) in calls::WITHOUT_NAMESPACES {
+        match (treatment, method) {
+            (_, Method::Landlock(_)) => {}
+            (Treatment::Metadata(..), _) if extras.files => tables.push(*row),
+            (Treatment::Metadata(Attribute::Owner, _), _) => tables.push(*row),
+            (Treatment::Metadata(Attribute::Mode, operand), _) => {
+                let bits = [libc::S_ISUID, libc::S_ISGID];
+                rules.insert(numbers[0], when_any(operand.value_position().into(), &bits)?);
+            }
+            _ => {}
+        }
+    }
+    if extras.connect {
+        tables.push((Treatment::Connect, &[libc::SYS_connect]));
+    }
     if landlock_version.is_some() {
         rules.insert(libc::SYS_prlimit64, vec![when(0, SeccompCmpOp::Ne, 0)?]);
     }
@@ -63,11 +97,32 @@ pub(super) fn compile(landlock_version: Option<i32>) -> Result<Vec<u64>, Backend
         ioctls.extend(OWNER_IOCTLS);
         rules.insert(libc::SYS_fcntl, commands(OWNER_FCNTLS)?);
     }
+    for row @ (treatment, numbers) in calls::ON_FILES.iter().chain(calls::ON_FILES_BY_PATH) {
+        let (place, bits) = match treatment {
+            _ if !extras.files => break,
+            Treatment::File(Operation::Open(place, None)) => {
+                (place, vec![libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT])
+            }
+            Treatment::File(Operation::AskAccess(place)) => (place, vec![libc::W_OK]),
+            _ => {
+                tables.push(*row);
+                continue;
+            }
+        };
+        let bits: Vec<u32> = bits.into_iter().map(i32::cast_unsigned).collect();
+        for number in *numbers {
+            rules.entry(*number).or_default().extend(when_any(place.next(), &bits)?);
+        }
+    }
     let new_user = u64::from(libc::CLONE_NEWUSER.cast_unsigned());
     rules.insert(libc::SYS_clone, vec![when(0, SeccompCmpOp::MaskedEq(new_user), new_user)?]);
     rules.insert(libc::SYS_ioctl, commands(&ioctls)?);
     let always: Vec<_> = tables.iter().flat_map(|(_, calls)| *calls).copied().collect();
+    assemble(rules, &always)
+}
 
+/// A program that hands over the calls that match a rule, and those in `always`.
+fn assemble(rules: Rules, always: &[libc::c_long]) -> Result<Vec<u64>, BackendError> {
     // seccompiler has no action for a supervisor, so another one stands in and is then replaced.
     let architecture = std::env::consts::ARCH.try_into()?;
     let filter =
@@ -80,7 +135,7 @@ pub(super) fn compile(landlock_version: Option<i32>) -> Result<Vec<u64>, Backend
             *step = instruction(libc::BPF_JMP | libc::BPF_JA, distance);
         }
     }
-    program.extend(by_number(&always).ok_or(BackendError::FilterTooLarge(always.len()))?);
+    program.extend(by_number(always).ok_or(BackendError::FilterTooLarge(always.len()))?);
     Ok(program.iter().map(in_memory).collect())
 }
 

@@ -56,7 +56,10 @@ fn specification(command: &Command, policy: &Policy) -> Value {
         [command.program.as_os_str()].into_iter().chain(command.args.iter().map(AsRef::as_ref));
     let env =
         command.env.iter().map(|(name, value)| format!("{}={}", name.display(), value.display()));
-    let mounts = system::mounts(policy).into_iter().map(|(path, writable)| {
+    let protected = policy.protected().filter(|path| path.exists() && !path.is_symlink());
+    let mut mounts = system::mounts(policy, policy.grants());
+    mounts.extend(protected.map(|path| (path.clone(), false)));
+    let mounts = mounts.into_iter().map(|(path, writable)| {
         let (path, access) = (path.to_string_lossy(), if writable { "rw" } else { "ro" });
         json!({ "type": "bind", "source": path, "destination": path, "options": ["rbind", access] })
     });

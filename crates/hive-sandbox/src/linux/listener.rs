@@ -32,6 +32,11 @@ pub(super) enum Answer {
     /// The call returns this without being made.
     Return(i32),
     Fail(Errno),
+    /// The call returns a new descriptor for this file.
+    Give {
+        file: OwnedFd,
+        closes_at_exec: bool,
+    },
 }
 
 impl Listener {
@@ -67,11 +72,30 @@ impl Listener {
             Answer::Proceed => (0, 0, PROCEED),
             Answer::Return(value) => ((*value).into(), 0, 0),
             Answer::Fail(errno) => (0, -errno.raw_os_error(), 0),
+            Answer::Give { file, closes_at_exec } => match self.give(call, file, *closes_at_exec) {
+                Ok(descriptor) => (descriptor.into(), 0, 0),
+                Err(cause) => (0, -cause.raw_os_error().unwrap_or(libc::EMFILE), 0),
+            },
         };
         let mut response = libc::seccomp_notif_resp { id: call.id, val, error, flags };
         // SAFETY: this request reads one `seccomp_notif_resp`. It fails only if the caller is gone.
         unsafe {
             libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response)
         };
+    }
+
+    fn give(&self, call: &Call, file: &OwnedFd, closes_at_exec: bool) -> std::io::Result<i32> {
+        let mut request = libc::seccomp_notif_addfd {
+            id: call.id,
+            flags: 0,
+            srcfd: file.as_raw_fd().cast_unsigned(),
+            newfd: 0,
+            newfd_flags: if closes_at_exec { libc::O_CLOEXEC.cast_unsigned() } else { 0 },
+        };
+        // SAFETY: this request reads one `seccomp_notif_addfd`.
+        let result = unsafe {
+            libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &raw mut request)
+        };
+        super::entry::check(result.into())
     }
 }

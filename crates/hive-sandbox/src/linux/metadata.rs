@@ -1,25 +1,18 @@
-//! Changes a file's mode, times or length for a script, if it may write there.
+//! Changes a file's mode, times or length for a script.
 //!
 //! The supervisor opens the file, checks where that open file is, and changes it through the same
 //! descriptor. So the script gains nothing by swapping the path, or by exiting, in the meantime.
 
-use std::ffi::{CStr, OsStr};
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::os::fd::OwnedFd;
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
-use rustix::io::Errno;
 
+use super::caller::{Caller, handle_path};
 use super::listener::Call;
 
-const PATH_MAX: usize = 4096;
-
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Change {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Attribute {
     Mode,
     Owner,
     Times,
@@ -39,75 +32,54 @@ pub(super) enum Operand {
     },
 }
 
-pub(super) fn apply(
-    call: &Call,
-    change: Change,
-    operand: Operand,
-    writable: &[PathBuf],
-) -> io::Result<()> {
-    let memory = File::open(format!("/proc/{}/mem", call.thread))?;
-    let file = open(call, operand, &memory)?;
-    let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
-    let place = std::fs::read_link(&handle)?;
-    if !writable.iter().any(|folder| place.starts_with(folder)) {
-        return Err(Errno::ACCESS.into());
+impl Operand {
+    /// The position of the argument after those that name the file.
+    pub(super) fn value_position(self) -> u8 {
+        if matches!(self, Self::At { .. }) { 2 } else { 1 }
     }
-    let value = if matches!(operand, Operand::At { .. }) { 2 } else { 1 };
-    match change {
-        Change::Mode => {
-            let mode = Mode::from_raw_mode(call.int(value).cast_unsigned() & 0o7777);
+
+    pub(super) fn open(self, call: &Call, caller: &Caller) -> io::Result<OwnedFd> {
+        let (base, path, follow) = match self {
+            Self::Descriptor => (call.int(0), 0, true),
+            Self::Path { follow } => (libc::AT_FDCWD, call.args[0], follow),
+            Self::At { flags } => {
+                let flags = flags.map_or(0, |position| call.int(position));
+                (call.int(0), call.args[1], flags & libc::AT_SYMLINK_NOFOLLOW == 0)
+            }
+        };
+        caller.open(base, &caller.read_path(path)?, follow)
+    }
+}
+
+/// `value` is the call's argument: a mode, a length, or the address of the times.
+pub(super) fn apply(
+    file: &OwnedFd,
+    attribute: Attribute,
+    value: u64,
+    caller: &Caller,
+) -> io::Result<()> {
+    let handle = handle_path(file);
+    match attribute {
+        Attribute::Mode => {
+            let mode = Mode::from_raw_mode((value & 0o7777) as u32);
             Ok(rustix::fs::chmod(&handle, mode - Mode::SUID - Mode::SGID)?)
         }
         // Archivers that run as root insist on this, but the files stay the host's.
-        Change::Owner => Ok(()),
-        Change::Times => {
-            let times = read_times(&memory, call.args[value])?;
-            Ok(rustix::fs::utimensat(CWD, &handle, &times, AtFlags::empty())?)
+        Attribute::Owner => Ok(()),
+        Attribute::Times => {
+            Ok(rustix::fs::utimensat(CWD, &handle, &read_times(caller, value)?, AtFlags::empty())?)
         }
-        Change::Length => {
-            let file = rustix::fs::open(
-                &handle,
-                OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
-                Mode::empty(),
-            )?;
-            Ok(rustix::fs::ftruncate(file, call.args[value])?)
+        Attribute::Length => {
+            let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+            Ok(rustix::fs::ftruncate(rustix::fs::open(&handle, flags, Mode::empty())?, value)?)
         }
     }
 }
 
-fn open(call: &Call, operand: Operand, memory: &File) -> io::Result<OwnedFd> {
-    let (base, path, follow) = match operand {
-        Operand::Descriptor => (call.int(0), 0, true),
-        Operand::Path { follow } => (libc::AT_FDCWD, call.args[0], follow),
-        Operand::At { flags } => {
-            let flags = flags.map_or(0, |position| call.int(position));
-            (call.int(0), call.args[1], flags & libc::AT_SYMLINK_NOFOLLOW == 0)
-        }
-    };
-    let caller = PathBuf::from(format!("/proc/{}", call.thread));
-    let base =
-        caller.join(if base == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{base}") });
-    let path = if path == 0 { PathBuf::new() } else { read_path(memory, path)? };
-    let (path, follow) = match path.strip_prefix("/proc/self") {
-        Ok(own) => (caller.join(own), follow),
-        Err(_) if path.as_os_str().is_empty() => (base, true),
-        Err(_) => (base.join(path), follow),
-    };
-    let last_link = if follow { OFlags::empty() } else { OFlags::NOFOLLOW };
-    Ok(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC | last_link, Mode::empty())?)
-}
-
-fn read_path(memory: &File, address: u64) -> io::Result<PathBuf> {
-    let mut bytes = [0; PATH_MAX];
-    let length = memory.read_at(&mut bytes, address)?;
-    let text = CStr::from_bytes_until_nul(&bytes[..length]).map_err(|_| Errno::NAMETOOLONG)?;
-    Ok(Path::new(OsStr::from_bytes(text.to_bytes())).to_owned())
-}
-
-fn read_times(memory: &File, address: u64) -> io::Result<Timestamps> {
+fn read_times(caller: &Caller, address: u64) -> io::Result<Timestamps> {
     let mut words = [0, rustix::fs::UTIME_NOW, 0, rustix::fs::UTIME_NOW].map(i64::to_ne_bytes);
     if address != 0 {
-        memory.read_exact_at(words.as_flattened_mut(), address)?;
+        caller.read(words.as_flattened_mut(), address)?;
     }
     let time = |at: usize| Timespec {
         tv_sec: i64::from_ne_bytes(words[at]),

@@ -1,40 +1,56 @@
 //! Confinement on Linux.
 //!
 //! At `strict`, Landlock limits the files, and seccomp hands the few system calls that Landlock
-//! leaves open to a supervisor in the host. At `sandbox`, a back end builds namespaces that show
-//! only the grants. A watchdog keeps the limits at both.
+//! leaves open to a supervisor in the host. Where it can, the command also joins the namespaces of
+//! a lasting sandbox, and sees only its grants there. At `sandbox`, a back end builds such
+//! namespaces for each command. A watchdog keeps the limits at both.
 
 mod bubblewrap;
+mod caller;
 mod calls;
 mod channel;
+pub(crate) mod disk;
 mod entry;
 mod files;
 mod filter;
+mod guarded;
 mod gvisor;
 pub(crate) mod helper;
+pub(crate) mod holder;
+mod layout;
 mod listener;
 mod metadata;
+mod method;
 mod namespace;
 mod proxy;
+mod root;
+mod sibling;
 mod supervisor;
 mod system;
 #[cfg(test)]
 mod tests;
+mod tether;
 pub(crate) mod tree;
 mod watchdog;
 
 use std::fmt::Display;
 use std::io::{self, PipeReader};
 use std::os::fd::OwnedFd;
+use std::process::ExitStatus;
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Result, Setting};
+use rustix::process::Pid;
 use tempfile::TempDir;
 
 use self::entry::{Entry, Steps};
+use self::holder::Holder;
+use self::method::Method;
+use self::namespace::Role;
+use self::proxy::Proxy;
 use self::watchdog::Watchdog;
 use crate::group::Group;
-use crate::{Backend, Command, Level, Policy, Protection};
+use crate::{Command, Level, Limits, Policy, Protection};
 
 pub(crate) struct Confinement {
     pub(crate) protections: Vec<Protection>,
@@ -43,27 +59,28 @@ pub(crate) struct Confinement {
     steps: Steps,
     ruleset: Option<OwnedFd>,
     bundle: Option<TempDir>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Method {
-    /// With the kernel's version of it.
-    Landlock(i32),
-    Bubblewrap,
-    Gvisor,
+    holder: Option<Arc<Holder>>,
+    proxy: Option<Proxy>,
+    /// How many bytes its sandbox may have added to the disk, and whether it had passed its quota before.
+    disk_bytes: u64,
+    was_full: bool,
+    /// The command's process in a lasting sandbox.
+    sibling: Option<Pid>,
 }
 
 impl Confinement {
     /// Prepares all that the child will need. A back end's program goes in front of the command.
     pub(crate) fn new(command: &mut Command, policy: &Policy) -> Result<Self> {
-        let method = Method::choose(policy)?;
+        let (method, holder) = Method::choose(policy)?;
         let mut steps = Steps::default();
-        if policy.uses_proxy() {
+        let mut policy = policy.clone();
+        let proxy = policy
+            .uses_proxy()
+            .then(|| Proxy::new(command, &mut policy, method, holder.as_deref()));
+        let (proxy, policy) = (proxy.transpose()?, &policy);
+        steps.proxy_port = proxy.as_ref().and_then(Proxy::port_inside);
+        if steps.proxy_port.is_some() && holder.is_none() {
             steps.own_network = Some(namespace::Identity::of_host());
-            let address = format!("http://{}", namespace::PROXY);
-            let names = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"];
-            command.env.extend(names.map(|name| (name.into(), address.clone().into())));
-            command.env.insert("NODE_USE_ENV_PROXY".into(), "1".into());
         }
         if policy.level == Level::Sandbox && method == Method::Bubblewrap {
             // The watchdog comes first and counts all processes; this holds if it cannot keep up.
@@ -71,26 +88,71 @@ impl Confinement {
             steps.cpu_seconds = (!policy.is_warm_process).then_some(seconds);
             steps.file_size = Some(policy.limits.file_size_bytes());
         }
-        let filter =
-            |version| filter::compile(version).map_err(|it| unavailable(policy.level, &it));
+        let quota = policy.limits.disk_mb.saturating_mul(1 << 20);
+        let excess = watch_disk(policy, quota)?;
+        if excess.is_some() && method != Method::Gvisor {
+            // It can still look at its files, and remove them.
+            steps.file_size = Some(0);
+        }
+        if method != Method::Gvisor {
+            let compile = |extras| {
+                filter::compile(method, extras).map_err(|cause| unavailable(policy.level, &cause))
+            };
+            let extras = filter::Extras {
+                files: !policy.guards.is_empty() || method.shared_memory(policy).is_some(),
+                connect: proxy.as_ref().is_some_and(Proxy::needs_switchboard),
+            };
+            steps.filter = compile(extras)?;
+            steps.unsupervised_filter =
+                extras.files.then(|| compile(filter::Extras::default())).transpose()?;
+        }
         let (mut ruleset, mut bundle) = (None, None);
         match method {
-            Method::Landlock(version) => {
-                ruleset = Some(files::ruleset(policy, version)?);
-                steps.filter = filter(Some(version))?;
+            Method::Landlock(version) | Method::Lasting(version) => {
+                let lasting = holder.as_ref().zip(policy.sandbox.as_deref());
+                if let Some((holder, sandbox)) = lasting {
+                    steps.role = Some(Role::Join {
+                        holder: holder.id.as_raw_pid(),
+                        has_users: namespace::Identity::unless_root().is_some(),
+                        has_loopback: !policy.network,
+                        layout: layout::plan(command, policy, sandbox, version)?,
+                        folder: layout::c_path(&command.folder),
+                    });
+                }
+                ruleset =
+                    Some(files::ruleset(policy, version, lasting.map(|(_, sandbox)| sandbox))?);
             }
-            Method::Bubblewrap => {
-                bubblewrap::wrap(command, policy)?;
-                steps.filter = filter(None)?;
-            }
+            Method::Bubblewrap => bubblewrap::wrap(command, policy)?,
             Method::Gvisor => bundle = Some(gvisor::wrap(command, policy)?),
         }
         let protections = method.protections(policy);
-        Ok(Self { protections, policy: policy.clone(), method, steps, ruleset, bundle })
+        Ok(Self {
+            protections,
+            policy: policy.clone(),
+            method,
+            steps,
+            ruleset,
+            bundle,
+            holder,
+            proxy,
+            disk_bytes: excess.map_or(quota, |used| used.saturating_add(1 << 20)),
+            was_full: excess.is_some(),
+            sibling: None,
+        })
     }
 
-    /// Once the back end has exited, notes whether it ever got as far as the command.
-    pub(crate) fn note_start(&self, group: &Group) {
+    /// Once the command has exited, notes what the watchdog could not see.
+    pub(crate) fn note_end(&self, group: &Group) {
+        let meter = self.policy.sandbox.as_ref().map(|sandbox| &sandbox.disk);
+        let has_passed = meter.is_some_and(|meter| meter.excess(self.disk_bytes, || 0).is_some());
+        if has_passed {
+            group.stop(past_quota(self.policy.limits));
+            self.holder.iter().for_each(|holder| holder.kill());
+        }
+        group.note(|findings| {
+            findings.disk_full |= self.was_full || has_passed;
+            findings.missing = self.method.missing(&self.policy).map(Into::into);
+        });
         if let Some(bundle) = &self.bundle {
             group.note(|findings| findings.is_setting_up = !gvisor::has_started(bundle));
         }
@@ -99,7 +161,7 @@ impl Confinement {
     /// The watchdog starts first, because the child's `exec` may already wait for its answer.
     pub(crate) fn start(
         &mut self,
-        mut command: Command,
+        command: Command,
         stdin: PipeReader,
         describe: impl FnOnce(&Command) -> duct::Expression,
         group: &Arc<Group>,
@@ -107,21 +169,15 @@ impl Confinement {
         let (host_end, channel) = channel::pair()?;
         let entry =
             Entry { steps: std::mem::take(&mut self.steps), ruleset: self.ruleset.take(), channel };
-        let expression = if helper::is_enabled() {
-            let stdin = helper::wrap(&mut command, entry, &stdin, &host_end)?;
-            describe(&command).stdin_file(stdin)
-        } else {
-            let entry = Arc::new(entry);
-            describe(&command).stdin_file(stdin).before_spawn(move |command| {
-                Arc::clone(&entry).hook(command);
-                Ok(())
-            })
-        };
+        let expression = entry.expression(command, stdin, &host_end, describe)?;
         group.note(|findings| findings.is_setting_up = true);
         let watchdog = Watchdog {
             group: Arc::clone(group),
             policy: self.policy.clone(),
             method: self.method,
+            holder: self.holder.clone(),
+            proxy: self.proxy.take(),
+            disk_bytes: self.disk_bytes,
             runtime: tokio::runtime::Handle::current(),
         };
         let thread = std::thread::Builder::new().name("hive-watchdog".into());
@@ -130,49 +186,36 @@ impl Confinement {
         let child = expression.start();
         drop(expression);
         // The sender is dropped once the child has confined itself or failed to, and that is noted.
-        has_entered.recv().ok();
+        self.sibling = has_entered.iter().last();
         child
+    }
+
+    /// Waits for the command. In a lasting sandbox, the processes that it leaves go on running.
+    pub(crate) fn wait(
+        &self,
+        child: io::Result<duct::Handle>,
+        group: &Group,
+    ) -> io::Result<ExitStatus> {
+        let Some(id) = self.sibling else { return crate::process::wait(&child?, group) };
+        group.start(id.as_raw_pid().cast_unsigned());
+        let starter = child.and_then(|child| child.wait().map(drop));
+        sibling::wait_without_reaping(id);
+        group.let_go();
+        starter.and(sibling::reap(id))
     }
 }
 
-impl Method {
-    fn choose(policy: &Policy) -> Result<Self> {
-        match (policy.level, policy.backend, files::landlock_version()) {
-            (Level::Sandbox, Backend::Gvisor, _) => Ok(Self::Gvisor),
-            (Level::Sandbox, ..) => Ok(Self::Bubblewrap),
-            (.., version) if (version.is_none() || policy.explores) && bubblewrap::works() => {
-                Ok(Self::Bubblewrap)
-            }
-            (.., Some(version)) => Ok(Self::Landlock(version)),
-            _ => Err(unavailable(policy.level, &"it needs Landlock (Linux 5.13) or bubblewrap")),
-        }
-    }
+/// Has the sandbox's meter watch what the command may write. Gives the bytes in use, if they pass the quota.
+fn watch_disk(policy: &Policy, quota: u64) -> Result<Option<u64>> {
+    let Some(sandbox) = &policy.sandbox else { return Ok(None) };
+    let own = sandbox.shared_memory();
+    std::fs::create_dir_all(&own).map_err(|cause| Error::io("create", &own, &cause))?;
+    sandbox.disk.watch(policy.write.iter().chain([&sandbox.folder]).map(AsRef::as_ref));
+    Ok(sandbox.disk.excess(quota, || 0))
+}
 
-    /// How many processes the back end itself adds to the command's.
-    fn own_processes(self) -> usize {
-        match self {
-            Self::Landlock(_) => 0,
-            Self::Bubblewrap => 2,
-            Self::Gvisor => 8,
-        }
-    }
-
-    fn protections(self, policy: &Policy) -> Vec<Protection> {
-        let own = match self {
-            Self::Landlock(_) => Protection::Landlock,
-            Self::Bubblewrap => Protection::Bubblewrap,
-            Self::Gvisor => Protection::Gvisor,
-        };
-        let is_sandbox = policy.level == Level::Sandbox;
-        let optional = [
-            (Protection::NoNetwork, !policy.network && !policy.uses_proxy()),
-            (Protection::HostProxy, policy.uses_proxy()),
-            (Protection::ResourceLimits, is_sandbox),
-            (Protection::NoExecute, is_sandbox && !policy.execute),
-        ];
-        let optional = optional.into_iter().filter_map(|(it, applies)| applies.then_some(it));
-        [own, Protection::Seccomp, Protection::Watchdog].into_iter().chain(optional).collect()
-    }
+fn past_quota(limits: Limits) -> String {
+    format!("passed its disk quota of {} MB", limits.disk_mb)
 }
 
 fn unavailable(level: Level, cause: &dyn Display) -> Error {

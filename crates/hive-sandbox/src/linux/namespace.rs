@@ -1,17 +1,21 @@
-//! A network that holds nothing but the proxy's port. A child makes it, so nothing here allocates.
-#![expect(unsafe_code, reason = "rustix has no safe form of these two calls")]
+//! The namespaces of a lasting sandbox, and a network that holds nothing but the proxy's port.
+//! A child enters them, so nothing here allocates.
+#![expect(unsafe_code, reason = "rustix has no safe form of these calls")]
 
+use std::ffi::CString;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+use rustix::thread::{ThreadNameSpaceType as Namespaces, move_into_thread_name_spaces};
 use serde::{Deserialize, Serialize};
 
 use super::entry::check;
-
-pub(super) const PROXY: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 3128);
+use super::layout::Layout;
+use super::{root, sibling};
 
 /// The lines that keep the host's user and group in a new user namespace.
 #[derive(Serialize, Deserialize)]
@@ -26,37 +30,106 @@ impl Identity {
             (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         Self { user: format!("{user} {user} 1"), group: format!("{group} {group} 1") }
     }
-}
 
-/// Moves this process into a new network, and gives a socket that listens there.
-pub(super) fn isolate_network(identity: &Identity) -> io::Result<OwnedFd> {
-    // SAFETY: these flags do not touch the table of descriptors, and the child has one thread.
-    let unshare = |flags| check(unsafe { libc::unshare(flags) }.into());
-    // Only root can do without a user namespace.
-    if unshare(libc::CLONE_NEWNET).is_err() {
-        unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET)?;
+    pub(super) fn unless_root() -> Option<Self> {
+        (!rustix::process::geteuid().is_root()).then(Self::of_host)
+    }
+
+    fn enter(&self) -> io::Result<()> {
+        unshare(libc::CLONE_NEWUSER)?;
         let maps = [
             (c"/proc/self/setgroups", "deny"),
-            (c"/proc/self/uid_map", &identity.user),
-            (c"/proc/self/gid_map", &identity.group),
+            (c"/proc/self/uid_map", &self.user),
+            (c"/proc/self/gid_map", &self.group),
         ];
         for (file, line) in maps {
             let file = rustix::fs::open(file, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
             rustix::io::write(file, line.as_bytes())?;
         }
+        Ok(())
     }
+}
+
+/// What a child is to a lasting sandbox.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Role {
+    /// It makes the namespaces. Root needs none for users, and so keeps its way past file modes.
+    Hold(Option<Identity>),
+    /// It joins those of this process, and builds its own file system there.
+    Join { holder: i32, has_users: bool, has_loopback: bool, layout: Layout, folder: CString },
+}
+
+impl Role {
+    /// Returns in a new process, which is in the sandbox.
+    pub(super) fn take(&self, channel: &OwnedFd, ruleset: Option<&OwnedFd>) -> io::Result<()> {
+        match self {
+            Self::Hold(identity) => {
+                if let Some(identity) = identity {
+                    identity.enter()?;
+                }
+                unshare(libc::CLONE_NEWPID | libc::CLONE_NEWNET | libc::CLONE_NEWIPC)?;
+                bring_up_loopback()?;
+                sibling::fork(channel)?;
+                reap_orphans();
+                root::probe()
+            }
+            Self::Join { holder, has_users, has_loopback, layout, folder } => {
+                let mut kinds = Namespaces::PROCESS_ID | Namespaces::INTER_PROCESS_COMMUNICATION;
+                kinds.set(Namespaces::USER, *has_users);
+                kinds.set(Namespaces::NETWORK, *has_loopback);
+                let holder = pidfd_open(
+                    Pid::from_raw(*holder).ok_or(io::ErrorKind::InvalidInput)?,
+                    PidfdFlags::empty(),
+                )?;
+                move_into_thread_name_spaces(holder.as_fd(), kinds)?;
+                sibling::fork(channel)?;
+                root::enter(layout, folder, ruleset.ok_or(io::ErrorKind::InvalidInput)?)
+            }
+        }
+    }
+}
+
+/// Has the kernel reap the orphans that this process adopts, also after its `exec`.
+fn reap_orphans() {
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
+}
+
+pub(super) fn unshare(flags: libc::c_int) -> io::Result<()> {
+    // SAFETY: no caller's flags touch the table of descriptors.
+    check(unsafe { libc::unshare(flags) }.into()).map(drop)
+}
+
+/// Moves this process into a new network, which has only a loopback.
+pub(super) fn isolate_network(identity: &Identity) -> io::Result<()> {
+    // Only root can do without a user namespace.
+    if unshare(libc::CLONE_NEWNET).is_err() {
+        identity.enter()?;
+        unshare(libc::CLONE_NEWNET)?;
+    }
+    bring_up_loopback()
+}
+
+/// A socket for the proxy, in this process's network.
+pub(super) fn listen(port: u16) -> io::Result<OwnedFd> {
     let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
     let socket = rustix::net::socket_with(AddressFamily::INET, SocketType::STREAM, flags, None)?;
-    bring_up_loopback(&socket)?;
-    rustix::net::bind(&socket, &PROXY)?;
+    rustix::net::sockopt::set_socket_reuseaddr(&socket, true)?;
+    rustix::net::bind(&socket, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, port))?;
     rustix::net::listen(&socket, 128)?;
     Ok(socket)
 }
 
-fn bring_up_loopback(socket: &OwnedFd) -> io::Result<()> {
+fn bring_up_loopback() -> io::Result<()> {
     /// An `ifreq`: the name, then the flags, in which 1 is `IFF_UP`.
     #[repr(C, align(8))]
     struct Request([u8; 16], [i16; 12]);
+    let socket = rustix::net::socket_with(
+        AddressFamily::INET,
+        SocketType::DGRAM,
+        SocketFlags::CLOEXEC,
+        None,
+    )?;
     let request = Request(*b"lo\0\0\0\0\0\0\0\0\0\0\0\0\0\0", [1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
     // SAFETY: this request reads one `ifreq`, which has 40 bytes, as `Request` does.
     check(unsafe {

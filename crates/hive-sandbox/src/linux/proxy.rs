@@ -1,190 +1,188 @@
 //! The only way out of a command's own network: an HTTP proxy to the listed hosts.
 
-use std::io;
-use std::net::{IpAddr, SocketAddr};
+mod addresses;
+#[cfg(feature = "secrets")]
+mod authority;
+mod relay;
+mod request;
+#[cfg(feature = "secrets")]
+mod secrets;
+
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
+use std::path::Path;
 use std::sync::Arc;
+use std::{env, fs, io};
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use hive_core::{Error, Result};
+use tempfile::TempDir;
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use url::{Position, Url};
 
-use crate::Host;
+use self::relay::Relay;
+use super::Method;
+use super::holder::Holder;
 use crate::group::Group;
+use crate::{Command, Host, Policy};
 
+/// Its port where the command has a network to itself, or none.
+const PORT: u16 = 3128;
 const MAX_CONNECTIONS: usize = 64;
-const MAX_HEAD_BYTES: usize = 64 * 1024;
-const MAX_DENIALS_KEPT: usize = 5;
+const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"];
 
-/// Serves until it is dropped, which ends its connections too.
-pub(super) async fn serve(socket: OwnedFd, hosts: Vec<Host>, group: Arc<Group>) -> io::Result<()> {
-    let listener = TcpListener::from_std(socket.into())?;
-    let (hosts, mut connections) = (Arc::<[Host]>::from(hosts), JoinSet::new());
-    loop {
-        if connections.len() >= MAX_CONNECTIONS {
-            connections.join_next().await;
-        }
-        let (client, _) = listener.accept().await?;
-        connections.spawn(relay(client, Arc::clone(&hosts), Arc::clone(&group)));
-    }
+/// One command's proxy, before it starts.
+pub(super) struct Proxy {
+    entrance: Entrance,
+    relay: Relay,
+    /// What the command's programs read in order to use it.
+    files: TempDir,
 }
 
-async fn relay(mut client: TcpStream, hosts: Arc<[Host]>, group: Arc<Group>) -> io::Result<()> {
-    let request = Request::read(&mut client).await?;
-    let addresses = match permitted(&request.authority, &hosts).await {
-        Ok(addresses) => addresses,
-        Err(denied) => {
-            group.note(|findings| {
-                let kept = &mut findings.hosts_denied;
-                if kept.len() < MAX_DENIALS_KEPT && !kept.contains(&denied) {
-                    kept.push(denied);
-                }
-            });
-            return refuse(client, "403 Host Not Allowed").await;
-        }
-    };
-    let Ok(mut server) = TcpStream::connect(addresses.as_slice()).await else {
-        return refuse(client, "502 Bad Gateway").await;
-    };
-    if request.is_tunnel {
-        client.write_all(b"HTTP/1.1 200 Connection Established\r\n\r\n").await?;
-    }
-    server.write_all(&request.first_bytes).await?;
-    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+enum Entrance {
+    /// The child listens at this port in its namespace, and hands the socket over.
+    Inside(u16),
+    /// The command has the host's network.
+    Outside(TcpListener),
+    /// It has no network, and the supervisor gives it sockets that are already connected.
+    Switchboard,
 }
 
-async fn refuse(mut client: TcpStream, status: &str) -> io::Result<()> {
-    client
-        .write_all(
-            format!("HTTP/1.1 {status}\r\nConnection: close\r\n\r\nHive's proxy: {status}\n")
-                .as_bytes(),
-        )
-        .await
-}
-
-/// The addresses to dial, or else what the list lacks. The name is resolved once, here, so that
-/// the addresses which were checked are the ones that are used.
-async fn permitted(authority: &str, hosts: &[Host]) -> Result<Vec<SocketAddr>, String> {
-    let is_listed =
-        |name: &str| name.parse().is_ok_and(|it| hosts.iter().any(|host| host.covers(&it)));
-    if !is_listed(authority) {
-        return Err(authority.to_owned());
-    }
-    let found: Vec<SocketAddr> =
-        tokio::net::lookup_host(authority).await.into_iter().flatten().collect();
-    let is_open = |address: &SocketAddr| {
-        let is_named = authority.starts_with("localhost:") && address.ip().is_loopback();
-        is_named || is_public(address.ip()) || is_listed(&address.to_string())
-    };
-    match found.iter().copied().partition::<Vec<_>, _>(is_open) {
-        (open, closed) if open.is_empty() && !closed.is_empty() => Err(closed[0].to_string()),
-        (open, _) => Ok(open),
-    }
-}
-
-fn is_public(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        IpAddr::V4(address) => !matches!(
-            address.octets(),
-            [0 | 10 | 127 | 224.., ..]
-                | [100, 64..=127, ..]
-                | [169, 254, ..]
-                | [172, 16..=31, ..]
-                | [192, 168, ..]
-                | [192, 0, 0, _]
-                | [198, 18 | 19, ..]
-        ),
-        // Global unicast, less the two ranges that wrap an IPv4 address.
-        IpAddr::V6(address) => match address.segments() {
-            [0x2002, ..] | [0x2001, 0, ..] => false,
-            [first, ..] => (0x2000..0x4000).contains(&first),
-        },
-    }
-}
-
-struct Request {
-    /// `host:port`.
-    authority: String,
-    is_tunnel: bool,
-    /// What the server gets before the two are joined.
-    first_bytes: Vec<u8>,
-}
-
-impl Request {
-    async fn read(client: &mut TcpStream) -> io::Result<Self> {
-        let mut received = Vec::with_capacity(4096);
-        while received.len() < MAX_HEAD_BYTES && client.read_buf(&mut received).await? > 0 {
-            let mut headers = [httparse::EMPTY_HEADER; 128];
-            let mut head = httparse::Request::new(&mut headers);
-            if let httparse::Status::Complete(length) =
-                head.parse(&received).map_err(io::Error::other)?
-            {
-                return Self::new(&head, &received[length..])
-                    .ok_or(io::ErrorKind::InvalidData.into());
+impl Proxy {
+    /// Points the command at it, and grants the command its files.
+    pub(super) fn new(
+        command: &mut Command,
+        policy: &mut Policy,
+        method: Method,
+        holder: Option<&Holder>,
+    ) -> Result<Self> {
+        let folder =
+            policy.sandbox.as_ref().map_or_else(env::temp_dir, |sandbox| sandbox.folder.clone());
+        let failed = |cause| Error::io("start a proxy in", &folder, &cause);
+        let (entrance, port) = match (method, holder) {
+            _ if policy.network => {
+                let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(failed)?;
+                listener.set_nonblocking(true).map_err(failed)?;
+                let port = listener.local_addr().map_err(failed)?.port();
+                (Entrance::Outside(listener), port)
             }
-        }
-        Err(io::ErrorKind::InvalidData.into())
-    }
-
-    fn new(head: &httparse::Request<'_, '_>, rest: &[u8]) -> Option<Self> {
-        let (method, target) = (head.method?, head.path?);
-        let is_tunnel = method == "CONNECT";
-        let url =
-            Url::parse(&if is_tunnel { format!("http://{target}") } else { target.into() }).ok()?;
-        let authority = format!("{}:{}", url.host_str()?, url.port_or_known_default()?);
-        let mut first_bytes = Vec::new();
-        if !is_tunnel {
-            // One request for each connection, since the client's next may be for another host.
-            let (path, host) = (
-                &url[Position::BeforePath..Position::AfterQuery],
-                &url[Position::BeforeHost..Position::AfterPort],
-            );
-            first_bytes.extend(
-                format!("{method} {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n")
-                    .bytes(),
-            );
-            let is_replaced = |name: &str| {
-                ["host", "connection", "proxy-connection"]
-                    .iter()
-                    .any(|it| name.eq_ignore_ascii_case(it))
-            };
-            for header in head.headers.iter().filter(|header| !is_replaced(header.name)) {
-                first_bytes.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
+            (_, Some(holder)) => {
+                let port = holder.next_port();
+                (Entrance::Inside(port), port)
             }
-            first_bytes.extend(b"\r\n");
-        }
-        first_bytes.extend(rest);
-        (url.scheme() == "http").then_some(Self { authority, is_tunnel, first_bytes })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_global_addresses_are_public() {
-        let closed = "127.0.0.1 10.1.1.1 169.254.169.254 172.31.0.1 100.64.0.1 0.0.0.0 ::1 fd00::1 ::ffff:10.0.0.1 2002:a00:1::";
-        assert!(closed.split(' ').all(|it| !is_public(it.parse().unwrap())));
-        assert!(
-            "172.32.0.1 203.0.113.7 2001:db8::1"
-                .split(' ')
-                .all(|it| is_public(it.parse().unwrap()))
-        );
-    }
-
-    #[tokio::test]
-    async fn a_listed_name_does_not_open_the_private_address_behind_it() {
-        // The resolver itself reads this name as 127.0.0.1, and asks no server.
-        let permitted = async |hosts: &[&str]| {
-            permitted("127.1:80", &hosts.iter().map(|it| it.parse().unwrap()).collect::<Vec<_>>())
-                .await
+            (Method::Landlock(_), _) => (Entrance::Switchboard, PORT),
+            _ => (Entrance::Inside(PORT), PORT),
         };
-        assert_eq!(permitted(&["127.1"]).await, Err("127.0.0.1:80".into()));
-        assert_eq!(
-            permitted(&["127.1", "127.0.0.1"]).await,
-            Ok(vec!["127.0.0.1:80".parse().unwrap()])
-        );
+        // Another skill's process, or another user's, could reach a port that is not in the command's own network.
+        let password =
+            (policy.network || holder.is_some()).then(password).transpose().map_err(failed)?;
+        let user =
+            password.as_ref().map(|password| format!("hive:{password}@")).unwrap_or_default();
+        let address = format!("http://{user}127.0.0.1:{port}");
+        let relay = Relay::new(policy, password.as_deref())?;
+
+        let files =
+            fs::create_dir_all(&folder).and_then(|()| TempDir::with_prefix_in("proxy-", &folder));
+        let files = files.map_err(failed)?;
+        let mut variables: Vec<(&str, OsString)> =
+            PROXY_VARIABLES.map(|name| (name, address.clone().into())).into();
+        if holder.is_some() && !relay.hosts.iter().any(Host::is_loopback) {
+            variables.extend(
+                ["no_proxy", "NO_PROXY"].map(|name| (name, "localhost,127.0.0.1,::1".into())),
+            );
+        }
+        variables.extend(node_variables(command, files.path()).map_err(failed)?);
+        #[cfg(feature = "secrets")]
+        if !policy.secrets.is_empty() {
+            variables.extend(authority::variables(files.path())?);
+        }
+        command.env.extend(variables.into_iter().map(|(name, value)| (name.into(), value)));
+        for secret in &policy.secrets {
+            command.env.insert(secret.name.clone().into(), secret.placeholder().into());
+        }
+        policy.read.push(files.path().into());
+        Ok(Self { entrance, relay, files })
     }
+
+    /// The port at which the child is to listen, if it is.
+    pub(super) fn port_inside(&self) -> Option<u16> {
+        if let Entrance::Inside(port) = self.entrance { Some(port) } else { None }
+    }
+
+    pub(super) fn needs_switchboard(&self) -> bool {
+        matches!(self.entrance, Entrance::Switchboard)
+    }
+
+    /// The future serves until it is dropped, which ends its connections too.
+    pub(super) fn start(
+        self,
+        childs_socket: Option<OwnedFd>,
+        group: Arc<Group>,
+    ) -> (impl Future<Output = io::Result<()>>, Option<Switchboard>) {
+        let (sender, mut handed) = mpsc::channel(MAX_CONNECTIONS);
+        let switchboard = self.needs_switchboard().then_some(Switchboard(sender));
+        let Self { entrance, relay, files } = self;
+        let listener = match entrance {
+            Entrance::Outside(listener) => Some(listener),
+            _ => childs_socket.map(TcpListener::from),
+        };
+        let serve = async move {
+            let _files = files;
+            let listener = listener.map(tokio::net::TcpListener::from_std).transpose()?;
+            let (relay, mut connections) = (Arc::new(relay), JoinSet::new());
+            loop {
+                if connections.len() >= MAX_CONNECTIONS {
+                    connections.join_next().await;
+                }
+                let client = match &listener {
+                    Some(listener) => listener.accept().await?.0,
+                    None => tokio::net::TcpStream::from_std(
+                        handed.recv().await.ok_or(io::ErrorKind::BrokenPipe)?,
+                    )?,
+                };
+                connections.spawn(Arc::clone(&relay).serve(client, Arc::clone(&group)));
+            }
+        };
+        (serve, switchboard)
+    }
+}
+
+/// Makes connections to the proxy, for a command that may make none itself.
+pub(super) struct Switchboard(mpsc::Sender<TcpStream>);
+
+impl Switchboard {
+    /// The command's end of a new connection.
+    pub(super) fn connect(&self, is_nonblocking: bool) -> io::Result<OwnedFd> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let client = TcpStream::connect(listener.local_addr()?)?;
+        let (server, peer) = listener.accept()?;
+        client.set_nonblocking(is_nonblocking)?;
+        server.set_nonblocking(true)?;
+        // Another program on this machine may have come first.
+        if peer != client.local_addr()? || self.0.try_send(server).is_err() {
+            return Err(rustix::io::Errno::NOBUFS.into());
+        }
+        Ok(client.into())
+    }
+
+    /// Whether the start of a `sockaddr_in` names the proxy.
+    pub(super) fn is_own(address: [u8; 8]) -> bool {
+        address[2..4] == PORT.to_be_bytes() && address[4..] == Ipv4Addr::LOCALHOST.octets()
+    }
+}
+
+fn password() -> io::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|cause| io::Error::other(cause.to_string()))?;
+    Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
+}
+
+/// Node.js honours the proxy's variables only when asked, and before 22.21 not even then.
+fn node_variables(command: &Command, folder: &Path) -> io::Result<[(&'static str, OsString); 2]> {
+    let module = folder.join("use_proxy.cjs");
+    fs::write(&module, include_str!("proxy/use_proxy.cjs"))?;
+    let mut options =
+        command.env.get(std::ffi::OsStr::new("NODE_OPTIONS")).cloned().unwrap_or_default();
+    options.push(format!(" --require={}", serde_json::json!(module.to_string_lossy())));
+    Ok([("NODE_USE_ENV_PROXY", "1".into()), ("NODE_OPTIONS", options)])
 }

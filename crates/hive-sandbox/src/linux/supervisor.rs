@@ -1,15 +1,21 @@
 //! Answers a script's filtered system calls.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::calls::{self, Treatment};
+use super::caller::{Caller, real_path};
+use super::calls::{self, Operation, Treatment};
+use super::guarded::Guarded;
 use super::listener::{Answer, Call};
-use super::{Method, metadata, tree};
+use super::metadata::{Attribute, Operand};
+use super::proxy::Switchboard;
+use super::{Method, files, metadata, tree};
 use crate::group::Group;
 use crate::{Level, Policy};
 
@@ -17,10 +23,15 @@ pub(super) struct Supervisor {
     group: Arc<Group>,
     group_id: i32,
     writable: Vec<PathBuf>,
-    may_connect: bool,
+    guarded: Guarded,
+    /// Where no namespace holds the script to the proxy, each socket that it gets is already joined to that.
+    switchboard: Option<Switchboard>,
+    has_network: bool,
+    uses_proxy: bool,
     may_execute: bool,
-    /// From its ninth version, Landlock keeps a command from every Unix socket but its own.
-    has_unix_sockets: bool,
+    method: Method,
+    /// Whether a Unix socket could reach only the sandbox's own. It is worked out when one is wanted.
+    has_unix_sockets: LazyCell<bool, Box<dyn FnOnce() -> bool>>,
     /// How many programs have yet to start before the command runs: bubblewrap, and the command.
     starts_left: usize,
     /// The processes that believe that they lead a group of their own. None really leaves, so one
@@ -29,15 +40,28 @@ pub(super) struct Supervisor {
 }
 
 impl Supervisor {
-    pub(super) fn new(group: Arc<Group>, leader: i32, policy: &Policy, method: Method) -> Self {
-        let writable = policy.grants().into_iter().filter(|(_, writable)| *writable);
+    pub(super) fn new(
+        group: Arc<Group>,
+        leader: i32,
+        policy: &Policy,
+        method: Method,
+        switchboard: Option<Switchboard>,
+    ) -> Self {
+        let writable = policy.kernel_grants().into_iter().filter(|(_, writable)| *writable);
+        let own_policy = policy.clone();
         Self {
+            guarded: Guarded::new(policy, method.shared_memory(policy), Arc::clone(&group)),
+            switchboard,
             group,
             group_id: leader,
             writable: writable.filter_map(|(path, _)| path.canonicalize().ok()).collect(),
-            may_connect: policy.network || policy.uses_proxy(),
+            has_network: policy.network,
+            uses_proxy: policy.uses_proxy(),
             may_execute: policy.execute || policy.level < Level::Sandbox,
-            has_unix_sockets: matches!(method, Method::Landlock(9..)),
+            method,
+            has_unix_sockets: LazyCell::new(Box::new(move || {
+                keeps_unix_sockets_in(method, &own_policy)
+            })),
             starts_left: if method == Method::Bubblewrap { 2 } else { 0 },
             pretenders: HashSet::new(),
         }
@@ -59,10 +83,9 @@ impl Supervisor {
                 Answer::Fail(Errno::PERM)
             }
             Treatment::Fail(errno) => Answer::Fail(Errno::from_raw_os_error(errno)),
-            Treatment::Socket if self.has_unix_sockets && call.int(0) == libc::AF_UNIX => {
-                Answer::Proceed
-            }
-            Treatment::Socket => self.socket(call.int(0)),
+            Treatment::Socket => self.socket(call.int(0), call.int(1), call.int(2)),
+            Treatment::Connect => pretend_to_connect(call),
+            Treatment::File(operation) => self.on_file(call, operation),
             // A datagram socket could be aimed anew, at any other.
             Treatment::SocketPair => match (call.int(0), call.int(1) & 0xf) {
                 (libc::AF_UNIX, libc::SOCK_STREAM | libc::SOCK_SEQPACKET) => Answer::Proceed,
@@ -79,25 +102,77 @@ impl Supervisor {
                 self.on_process(subject(call, 1))
             }
             Treatment::OnProcessIf(_) => Answer::Fail(Errno::PERM),
-            Treatment::Metadata(change, operand) => {
-                match metadata::apply(call, change, operand, &self.writable) {
-                    Ok(()) => Answer::Return(0),
-                    Err(cause) => {
-                        Answer::Fail(Errno::from_io_error(&cause).unwrap_or(Errno::FAULT))
-                    }
-                }
+            Treatment::Metadata(attribute, operand) => {
+                self.set_attribute(call, attribute, operand).unwrap_or_else(|cause| failure(&cause))
             }
         }
     }
 
-    fn socket(&self, family: i32) -> Answer {
-        if matches!(family, libc::AF_INET | libc::AF_INET6) {
-            if self.may_connect {
-                return Answer::Proceed;
+    fn on_file(&self, call: &Call, operation: Operation) -> Answer {
+        if let (Operation::Open(place, None), Method::Landlock(..3)) = (operation, self.method) {
+            let flags = call.int(place.next());
+            // That Landlock would let this truncate any file that the script may read.
+            if flags & libc::O_TRUNC != 0
+                && [libc::O_RDONLY, libc::O_ACCMODE].contains(&(flags & libc::O_ACCMODE))
+            {
+                return Answer::Fail(Errno::PERM);
             }
+        }
+        let performed = self.guarded.perform(call, operation);
+        performed.unwrap_or(Ok(Answer::Proceed)).unwrap_or_else(|cause| failure(&cause))
+    }
+
+    fn set_attribute(
+        &self,
+        call: &Call,
+        attribute: Attribute,
+        operand: Operand,
+    ) -> io::Result<Answer> {
+        let has_mounts = !matches!(self.method, Method::Landlock(_));
+        if has_mounts && attribute == Attribute::Owner {
+            return Ok(Answer::Return(0));
+        }
+        let value = call.args[usize::from(operand.value_position())];
+        let sets_id =
+            attribute == Attribute::Mode && value & u64::from(libc::S_ISUID | libc::S_ISGID) != 0;
+        let caller = Caller::of(call)?;
+        let file = operand.open(call, &caller)?;
+        let real = real_path(&file)?;
+        let is_own = |folder: &str| has_mounts && real.starts_with(folder);
+        let file = match self.guarded.reopen(&real) {
+            Some(reopened) => reopened?,
+            None if has_mounts && !sets_id => return Ok(Answer::Proceed),
+            None if self.writable.iter().any(|folder| real.starts_with(folder)) => file,
+            // The mode stays as it is, since this path may name the host's file as well.
+            None if is_own("/tmp") || is_own("/dev/shm") => return Ok(Answer::Return(0)),
+            None => return Err(Errno::ACCESS.into()),
+        };
+        metadata::apply(&file, attribute, value, &caller).map(|()| Answer::Return(0))
+    }
+
+    fn socket(&self, family: i32, kind: i32, protocol: i32) -> Answer {
+        let is_internet = matches!(family, libc::AF_INET | libc::AF_INET6);
+        if let Some(switchboard) = &self.switchboard {
+            if (family, kind & 0xf) != (libc::AF_INET, libc::SOCK_STREAM) {
+                return Answer::Fail(Errno::ACCESS);
+            }
+            return match switchboard.connect(kind & libc::SOCK_NONBLOCK != 0) {
+                Ok(file) => Answer::Give { file, closes_at_exec: kind & libc::SOCK_CLOEXEC != 0 },
+                Err(cause) => failure(&cause),
+            };
+        }
+        let is_online = self.has_network || self.uses_proxy;
+        if is_internet && !is_online {
             self.group.note(|findings| findings.network_denied = true);
         }
-        Answer::Fail(Errno::ACCESS)
+        // The sandbox's own network holds nothing but its loopback, whose address programs may look up.
+        let has_loopback = matches!(self.method, Method::Lasting(_)) && !self.has_network;
+        let is_allowed = match family {
+            libc::AF_UNIX => *self.has_unix_sockets,
+            libc::AF_NETLINK => has_loopback && protocol == libc::NETLINK_ROUTE,
+            _ => is_internet && (is_online || has_loopback),
+        };
+        if is_allowed { Answer::Proceed } else { Answer::Fail(Errno::ACCESS) }
     }
 
     fn on_process(&self, id: i32) -> Answer {
@@ -145,6 +220,35 @@ impl Supervisor {
             others.for_each(|pid| kill_process(pid, signal).unwrap_or_default());
         }
         Answer::Return(0)
+    }
+}
+
+/// The socket is joined to the proxy already, so the address decides only whether the script is told that it was.
+fn pretend_to_connect(call: &Call) -> Answer {
+    let mut address = [0; 8];
+    let is_read =
+        Caller::of(call).and_then(|caller| caller.read(&mut address, call.args[1])).is_ok();
+    if is_read && !Switchboard::is_own(address) {
+        return Answer::Fail(Errno::NETUNREACH);
+    }
+    Answer::Return(0)
+}
+
+fn failure(cause: &io::Error) -> Answer {
+    Answer::Fail(Errno::from_io_error(cause).unwrap_or(Errno::FAULT))
+}
+
+fn keeps_unix_sockets_in(method: Method, policy: &Policy) -> bool {
+    match method {
+        // From its ninth version, Landlock does that.
+        Method::Landlock(9..) | Method::Lasting(9..) => true,
+        // Before its sixth, the host's network would bring the host's abstract sockets.
+        Method::Lasting(..6) if policy.network => false,
+        // Other sockets cannot be seen, unless one is in a granted folder.
+        Method::Lasting(_) => {
+            !files::has_hosts_socket(policy.grants().into_iter().map(|(path, _)| path))
+        }
+        _ => false,
     }
 }
 

@@ -13,7 +13,7 @@ const PROGRAMS: &str = "\
     /etc/alternatives /etc/fonts /etc/ld.so.cache /etc/localtime /etc/mime.types /etc/os-release \
     /etc/crypto-policies /etc/ssl/openssl.cnf /etc/pki/tls/openssl.cnf \
     /etc/ImageMagick-6 /etc/ImageMagick-7 /etc/matplotlibrc \
-    /etc/libreoffice /var/lib/libreoffice /var/spool/libreoffice";
+    /etc/chromium /etc/chromium.d /etc/libreoffice /var/lib/libreoffice /var/spool/libreoffice";
 const NETWORK: &str = "\
     /etc/resolv.conf /etc/hosts /etc/host.conf /etc/nsswitch.conf /etc/gai.conf /etc/services \
     /etc/ssl/certs /etc/ssl/cert.pem /etc/pki/ca-trust /etc/pki/tls/certs /etc/ca-certificates";
@@ -25,10 +25,10 @@ pub(super) fn paths(policy: &Policy) -> impl Iterator<Item = &'static Path> {
 }
 
 /// What to mount in a file system that is otherwise empty, and whether it is writable.
-pub(super) fn mounts(policy: &Policy) -> Vec<(PathBuf, bool)> {
+pub(super) fn mounts(policy: &Policy, grants: Vec<(&Path, bool)>) -> Vec<(PathBuf, bool)> {
     let system = paths(policy).filter(|path| path.exists()).map(|path| (path.to_owned(), false));
     // A granted link must lead somewhere.
-    let granted = policy.grants().into_iter().flat_map(|(path, writable)| {
+    let granted = grants.into_iter().flat_map(|(path, writable)| {
         [path.to_owned()].into_iter().chain(path.canonicalize()).map(move |it| (it, writable))
     });
     outermost(system.chain(granted).collect())

@@ -22,6 +22,11 @@ pub(super) fn members(group: i32) -> Vec<Member> {
     with_descendants(|process| process.group == group)
 }
 
+/// These processes, and their descendants.
+pub(super) fn below(heads: &[i32]) -> Vec<Member> {
+    with_descendants(|process| heads.contains(&process.id))
+}
+
 /// A member of the group, and its descendants.
 pub(super) fn family(group: i32, head: i32) -> Vec<i32> {
     let family = with_descendants(|process| process.id == head && process.group == group);
@@ -65,14 +70,24 @@ pub(super) fn proportional_bytes(member: &Member) -> u64 {
 
 /// The size of the `memfd` files that they have open. gVisor keeps its guest's memory in one.
 pub(super) fn memory_file_bytes(members: &[Member]) -> u64 {
+    open_file_bytes(members, |name| name.starts_with("/memfd:"))
+}
+
+/// The size of the files on disk that they have open, and that no folder lists any more.
+pub(super) fn removed_file_bytes(members: &[Member]) -> u64 {
+    open_file_bytes(members, |name| name.ends_with(" (deleted)") && !name.starts_with("/memfd:"))
+}
+
+fn open_file_bytes(members: &[Member], counts: fn(&str) -> bool) -> u64 {
     let descriptors =
-        members.iter().filter_map(|it| fs::read_dir(format!("/proc/{}/fd", it.id)).ok());
-    let is_in_memory = |path: &PathBuf| {
-        fs::read_link(path).is_ok_and(|it| it.to_string_lossy().starts_with("/memfd:"))
-    };
-    let files = descriptors.flatten().flatten().map(|entry| entry.path()).filter(is_in_memory);
-    let sizes: HashMap<u64, u64> =
-        files.filter_map(|it| it.metadata().ok()).map(|it| (it.ino(), it.blocks() * 512)).collect();
+        members.iter().filter_map(|member| fs::read_dir(format!("/proc/{}/fd", member.id)).ok());
+    let is_counted =
+        |path: &PathBuf| fs::read_link(path).is_ok_and(|name| counts(&name.to_string_lossy()));
+    let files = descriptors.flatten().flatten().map(|entry| entry.path()).filter(is_counted);
+    let sizes: HashMap<u64, u64> = files
+        .filter_map(|path| path.metadata().ok())
+        .map(|file| (file.ino(), file.blocks() * 512))
+        .collect();
     sizes.values().sum()
 }
 

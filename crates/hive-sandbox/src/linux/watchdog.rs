@@ -6,57 +6,103 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
+use rustix::process::Pid;
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
+use super::holder::Holder;
 use super::listener::Listener;
+use super::proxy::Proxy;
 use super::supervisor::Supervisor;
+use super::tether::Tether;
 use super::tree::{self, Member};
-use super::{Method, channel, proxy};
+use super::{Method, channel, sibling};
 use crate::group::Group;
 use crate::{Level, Policy};
 
 const INTERVAL: Duration = Duration::from_millis(50);
+/// For the processes in the background, while no command runs.
+const IDLE_INTERVAL: Duration = Duration::from_millis(200);
 
 pub(super) struct Watchdog {
     pub(super) group: Arc<Group>,
     pub(super) policy: Policy,
     pub(super) method: Method,
+    pub(super) holder: Option<Arc<Holder>>,
+    pub(super) proxy: Option<Proxy>,
+    /// How many bytes its sandbox may have added to the disk.
+    pub(super) disk_bytes: u64,
     pub(super) runtime: Handle,
 }
 
 impl Watchdog {
-    pub(super) fn run(self, channel: &OwnedFd, entered: Sender<()>) {
+    /// `entered` gets the number of a command in a lasting sandbox, which is not that of the host's first child.
+    pub(super) fn run(mut self, channel: &OwnedFd, entered: Sender<Pid>) {
+        let mut sibling = None;
+        if self.holder.is_some() {
+            let Ok(id) = sibling::receive(channel) else { return };
+            entered.send(*sibling.insert(id)).ok();
+        }
         // A child that could not confine itself has sent nothing, and never becomes the command.
         let Ok((leader, proxy_socket)) = channel::receive(channel) else { return };
         let Ok((_, listener)) = channel::receive(channel) else { return };
+        let leader = sibling.map_or(leader, Pid::as_raw_pid);
         let is_wrapped = self.method == Method::Bubblewrap;
         self.group.note(|findings| findings.is_setting_up = is_wrapped);
         drop(entered);
 
-        let mut proxy = JoinSet::new();
-        if let Some(socket) = proxy_socket {
-            let serve = proxy::serve(socket, self.policy.hosts.clone(), Arc::clone(&self.group));
-            proxy.spawn_on(serve, &self.runtime);
-        }
+        let _tether = matches!(self.method, Method::Landlock(_)).then(|| Tether::tie(leader));
+        let mut serving = JoinSet::new();
+        let switchboard = self.proxy.take().and_then(|proxy| {
+            let (serve, switchboard) = proxy.start(proxy_socket, Arc::clone(&self.group));
+            serving.spawn_on(serve, &self.runtime);
+            switchboard
+        });
         let listener = listener.map(Listener);
-        let mut supervisor =
-            Supervisor::new(Arc::clone(&self.group), leader, &self.policy, self.method);
+        let mut supervisor = Supervisor::new(
+            Arc::clone(&self.group),
+            leader,
+            &self.policy,
+            self.method,
+            switchboard,
+        );
         let mut next_look = Instant::now() + INTERVAL;
-        while !self.group.is_over() {
+        while !self
+            .holder
+            .as_ref()
+            .map_or_else(|| self.group.is_over(), |holder| holder.is_killed())
+        {
             let patience = next_look.saturating_duration_since(Instant::now());
             match listener.as_ref().map(|listener| (listener, listener.next(patience))) {
                 Some((listener, Ok(Some(call)))) => {
                     listener.answer(&call, &supervisor.judge(&call));
                 }
                 Some((_, Ok(None))) => {}
+                // The command has left no process behind.
+                Some((_, Err(_))) if self.holder.is_some() => return,
                 Some((_, Err(_))) | None => std::thread::sleep(patience),
             }
-            if Instant::now() >= next_look && !self.group.is_over() {
-                if let Some(reason) = self.excess(leader) {
-                    self.group.stop(reason);
-                }
+            if Instant::now() >= next_look {
+                self.look(leader);
                 next_look = Instant::now() + INTERVAL;
+            }
+        }
+    }
+
+    /// What earlier commands have left running counts too, and ends with a command that passes a limit.
+    fn look(&self, leader: i32) {
+        let members = match &self.holder {
+            Some(holder) if !self.group.is_over() => tree::below(&[holder.id.as_raw_pid(), leader]),
+            Some(holder) if holder.claim_look(IDLE_INTERVAL) => {
+                tree::below(&[holder.id.as_raw_pid()])
+            }
+            None if !self.group.is_over() => tree::members(leader),
+            _ => return,
+        };
+        if let Some(reason) = self.excess(&members) {
+            self.group.stop(reason);
+            if let Some(holder) = &self.holder {
+                holder.kill();
             }
         }
     }
@@ -74,12 +120,12 @@ impl Watchdog {
     }
 
     /// The limit that the command has passed, if any.
-    fn excess(&self, leader: i32) -> Option<String> {
-        let (limits, members) = (self.policy.limits, tree::members(leader));
+    fn excess(&self, members: &[Member]) -> Option<String> {
+        let limits = self.policy.limits;
         if members.len() > limits.processes.saturating_add(self.method.own_processes()) {
             return Some(format!("passed its limit of {} processes", limits.processes));
         }
-        let shared = self.shared_memory(&members);
+        let shared = self.shared_memory(members);
         let is_too_much = |size: fn(&Member) -> u64| {
             (members.iter().map(size).sum::<u64>() + shared) >> 20 > limits.memory_mb
         };
@@ -91,7 +137,10 @@ impl Watchdog {
         } else if self.policy.level == Level::Sandbox && cpu_time > limits.cpu_time() {
             Some(format!("passed its limit of {} s of CPU time", limits.cpu_time().as_secs_f64()))
         } else {
-            None
+            let meter = &self.policy.sandbox.as_ref()?.disk;
+            meter.excess(self.disk_bytes, || tree::removed_file_bytes(members))?;
+            self.group.note(|findings| findings.disk_full = true);
+            Some(super::past_quota(limits))
         }
     }
 }

@@ -89,7 +89,9 @@ pub(super) fn guard_effects(app: &App, task: &Task, listener: Events) -> Events 
 /// It never returns.
 pub(crate) async fn expire_hourly(app: &App) {
     loop {
-        let before = SystemTime::UNIX_EPOCH + crate::since_epoch().saturating_sub(KEPT_FOR);
+        app.settings.hive.apply_retention().await;
+        let kept_for = app.settings.hive.retention().unwrap_or(KEPT_FOR);
+        let before = SystemTime::UNIX_EPOCH + crate::since_epoch().saturating_sub(kept_for);
         let expired =
             app.database.expire(humantime::format_rfc3339_millis(before).to_string()).await;
         let expired = expired

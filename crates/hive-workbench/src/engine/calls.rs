@@ -117,6 +117,17 @@ impl Engine {
         report.map(|report| report.with_files(files))
     }
 
+    /// Installs the packages that a skill may come to need.
+    pub async fn prepare(self: &Arc<Self>, skill: &str) -> Result<()> {
+        let mut request = Request::default();
+        let bench = Workbench::new(self.start(&mut request, self.events().clone()).await?, request);
+        let skill = bench.activate(skill).await?;
+        self.executor().check_permissions(skill.skill()).await?;
+        let prepared = bench.session().prepare(&skill).await;
+        bench.close().await;
+        prepared
+    }
+
     /// Calls an intent for a plan, which itself finds the new files and judges the result.
     pub async fn run_step(
         self: &Arc<Self>,

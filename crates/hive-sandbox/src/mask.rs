@@ -8,9 +8,9 @@ const MASK: &[u8] = b"***";
 ///
 /// This guards against accidents. A program that encodes a value on purpose is not stopped.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<[String]>);
+pub struct Mask(Arc<[String]>);
 
-impl Secrets {
+impl Mask {
     /// Masks these values.
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
         let mut values: Vec<String> = values.into_iter().filter(|it| !it.is_empty()).collect();
@@ -19,11 +19,11 @@ impl Secrets {
     }
 
     /// `text` without the secrets.
-    pub fn mask(&self, text: &str) -> String {
-        String::from_utf8_lossy(&self.mask_bytes(text.as_bytes())).into_owned()
+    pub fn apply(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.apply_to_bytes(text.as_bytes())).into_owned()
     }
 
-    pub(crate) fn mask_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+    pub(crate) fn apply_to_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         self.0.iter().fold(Cow::Borrowed(bytes), |bytes, secret| {
             let (mut masked, mut copied) = (Vec::new(), 0);
             for start in memchr::memmem::find_iter(&bytes, secret) {

@@ -1,0 +1,187 @@
+//! The small machine that a workbench's commands share, and what stands in where it cannot be had.
+
+use std::fs::{self, File};
+use std::net::TcpListener;
+use std::process::Stdio;
+
+use hive_facade::scripts::{ScriptReport, Scripts};
+use hive_facade::tools::Workbench;
+use hive_facade::{Hive, Request};
+
+use crate::world::{Mode, World, assert_has, eventually};
+
+pub(crate) async fn open(hive: &Hive, skills: &[&str]) -> Workbench {
+    let request = skills.iter().fold(Request::new("Go"), |request, skill| request.skill(*skill));
+    hive.workbench(request).await.unwrap()
+}
+
+pub(crate) async fn prints(bench: &Workbench, line: &str) -> String {
+    let report = bench.run_command(line).await.unwrap();
+    assert!(report.output.succeeded(), "{line}: {report}");
+    report.output.stdout.trim().to_owned()
+}
+
+async fn fails(bench: &Workbench, line: &str) -> ScriptReport {
+    let report = bench.run_command(line).await.unwrap();
+    assert!(!report.output.succeeded(), "{line}: {report}");
+    report
+}
+
+#[tokio::test]
+async fn a_server_lasts_from_one_command_to_the_next_and_no_longer() {
+    let world = World::new();
+    world.script("a.sh", "");
+    let hive = world.builder().build().await.unwrap();
+    let (bench, other) = (open(&hive, &["demo"]).await, open(&hive, &["demo"]).await);
+    // The host has this port too, which shows that the loopback is the sandbox's own.
+    let hosts = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = hosts.local_addr().unwrap().port();
+    let folder = world.shown("skills/demo");
+    prints(
+        &bench,
+        &format!(
+            "echo shared | tee /dev/shm/a > /tmp/.a; python3 -m http.server {port} -d {folder} &"
+        ),
+    )
+    .await;
+    let connect = format!("exec 3<>/dev/tcp/127.0.0.1/{port}");
+    let ask = format!(
+        "until ({connect}); do sleep 0.05; done; {connect}; printf 'GET /SKILL.md HTTP/1.0\\r\\n\\r\\n' >&3; cat <&3"
+    );
+    assert_has(prints(&bench, &ask).await, "BODY-OF-demo");
+    assert_eq!(prints(&bench, "cat /dev/shm/a /tmp/.a; whoami").await, "shared\nshared\nhive");
+    let terminal = "python3 -c 'import os, multiprocessing as m; print(os.isatty(os.openpty()[1]), m.Manager().list([1]))'";
+    assert_eq!(prints(&bench, terminal).await, "True [1]");
+
+    for line in ["cat /dev/shm/a", "cat /tmp/.a", "grep -a 'http[.]server' /proc/*/cmdline"] {
+        fails(&other, line).await;
+    }
+    assert_has(fails(&other, &connect).await.to_string(), "localhost is the sandbox's own");
+    assert_eq!(world.processes(), 1);
+    bench.close().await;
+    assert_eq!(world.processes(), 0);
+}
+
+#[test]
+fn nothing_outlives_a_killed_host() {
+    for mode in Mode::BOTH {
+        let world = World::new();
+        world.script("a.sh", "setsid flock lock sh -c 'touch held; sleep 60' & sleep 60");
+        let mut command = world.command_in(mode, &["exec", "demo", "a.sh", "--workdir", "work"]);
+        let mut host =
+            command.env("TMPDIR", world.path("../")).stdin(Stdio::null()).spawn().unwrap();
+        eventually(|| world.path("work/held").exists());
+        let is_held = || File::open(world.path("work/lock")).unwrap().try_lock().is_err();
+        assert!(is_held());
+        host.kill().and_then(|()| host.wait()).unwrap();
+        eventually(|| !is_held());
+    }
+}
+
+#[test]
+fn shared_memory_works_and_is_nobody_elses() {
+    let hosts = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
+    fs::write(&hosts, "host's").unwrap();
+    let (path, left) = (hosts.path().display(), format!("{}-left", hosts.path().display()));
+    let world = World::new();
+    let lock = "python3 -c 'import multiprocessing as m; print(m.Pool(1).map(abs, [-7]))'";
+    world.script("a.sh", &format!("cat {path}; echo mine > {path}; echo x > {left}; {lock}"));
+    for mode in Mode::BOTH {
+        assert_eq!(world.hive_in(mode, &["exec", "demo", "a.sh"]).expect(0, "").stdout, "[7]\n");
+        assert_eq!(fs::read_to_string(&hosts).unwrap(), "host's");
+        assert!(!fs::exists(&left).unwrap());
+    }
+}
+
+#[test]
+fn the_doctor_and_the_result_say_what_is_missing() {
+    let world = World::new();
+    world.script("a.sh", "echo x > /tmp/hive-test-denied").script("b.sh", "true");
+    let advice = "AppArmor profile";
+    world.hive_in(Mode::LandlockAlone, &["doctor"]).expect(0, advice);
+    world.hive_in(Mode::LandlockAlone, &["exec", "demo", "a.sh"]).expect(1, advice);
+    let report = |mode| world.hive_in(mode, &["exec", "--json", "demo", "b.sh"]).json();
+    assert_has(report(Mode::LandlockAlone)["missing"].to_string(), advice);
+    assert!(report(Mode::Namespaces)["missing"].is_null());
+    assert!(!world.hive(&["doctor"]).stdout.contains(advice));
+}
+
+#[tokio::test]
+async fn commands_run_as_a_skill_writes_them() {
+    let world = World::new();
+    world
+        .script("scripts/show.py", "import sys; print(open(sys.argv[1]).read())")
+        .script("assets/a.json", "sample");
+    let hive = world.builder().build().await.unwrap();
+    let bench = open(&hive, &["demo"]).await;
+    for line in [
+        "python scripts/show.py assets/a.json",
+        "python3 ./scripts/show.py 'assets/a.json' | cat",
+        "python .claude/skills/demo/scripts/show.py .claude/skills/demo/assets/a.json",
+        "cd .claude/skills/demo && python scripts/show.py assets/a.json",
+    ] {
+        assert_eq!(prints(&bench, line).await, "sample");
+    }
+    let report = bench.run_script("demo", "scripts/show.py", ["assets/a.json"]).await.unwrap();
+    assert_eq!(report.output.stdout, "sample\n");
+    fails(&bench, "touch scripts/show.py").await;
+    assert_eq!(bench.close().await.len(), 0);
+}
+
+#[test]
+fn what_is_saved_in_the_home_or_in_tmp_comes_back_and_caches_do_not() {
+    let world = World::new();
+    let line = "mkdir -p ~/vault ~/.cache/x; echo a > ~/vault/a.md; echo b > ~/.cache/x/b; echo c > /tmp/c.png";
+    world
+        .script("a.sh", line)
+        .hive(&["exec", "demo", "a.sh", "--workdir", "work"])
+        .expect(0, "from-tmp/c.png");
+    assert_eq!(
+        [world.read("work/from-home/vault/a.md"), world.read("work/from-tmp/c.png")],
+        ["a\n", "c\n"]
+    );
+    assert!(!world.path("work/from-home/.cache").exists());
+}
+
+#[test]
+fn a_flood_of_bytes_or_of_files_ends_at_the_quota() {
+    let floods = [
+        "yes > a",
+        "yes > ~/.cache",
+        "exec > a; rm a; yes",
+        "python3 -c 'import itertools\nfor n in itertools.count(): open(str(n), \"w\")'",
+    ];
+    for mode in Mode::BOTH {
+        for flood in floods {
+            let world = World::new();
+            world.script("a.sh", flood);
+            let ran =
+                world.hive_in(mode, &["exec", "demo", "a.sh", "--disk", "5", "--timeout", "20"]);
+            ran.expect(1, "passed its disk quota of 5 MB").expect(1, "--disk");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_quota_is_the_workbenchs_and_removing_files_frees_it() {
+    let world = World::new();
+    world.script("a.sh", "");
+    let hive = world.builder().scripts(Scripts::on().disk_mb(1)).build().await.unwrap();
+    let bench = open(&hive, &["demo"]).await;
+    prints(&bench, "head -c 600000 /dev/zero > a").await;
+    // Another test may free space meanwhile, which hides a write from the meter until the next.
+    let mut writes = 0;
+    while bench
+        .run_command(format!("head -c 600000 /dev/zero > /tmp/b{writes}"))
+        .await
+        .unwrap()
+        .output
+        .succeeded()
+    {
+        writes += 1;
+        assert!(writes < 20);
+    }
+    assert_has(fails(&bench, "echo x > c").await.to_string(), "remove large files");
+    prints(&bench, "rm a /tmp/b*").await;
+    assert_eq!(prints(&bench, "echo x > c; cat c").await, "x");
+}
