@@ -343,6 +343,8 @@ async fn a_lock_file_decides_the_version() {
     world
         .script("a.js", "require('shout')")
         .script("package.json", r#"{"dependencies": {"shout": "*"}}"#);
+    world.script("a.sh", "cd $CLAUDE_SKILL_DIR && npm install && npm ci && yell hi");
+    exec(&world, &server, &["node", "npm"], &["demo", "a.sh"]).expect(0, "HI");
     world.script(
         "package-lock.json",
         r#"{"packages": {"node_modules/shout": {"version": "0.9.0"}}}"#,

@@ -118,6 +118,8 @@ async fn commands_run_as_a_skill_writes_them() {
         "python scripts/show.py assets/a.json",
         "python3 ./scripts/show.py 'assets/a.json' | cat",
         "python .claude/skills/demo/scripts/show.py .claude/skills/demo/assets/a.json",
+        "python /path/to/demo/scripts/show.py ~/.config/agent/skills/demo/assets/a.json",
+        "cd scripts && python show.py ../assets/a.json",
         "cd .claude/skills/demo && python scripts/show.py assets/a.json",
     ] {
         assert_eq!(prints(&bench, line).await, "sample");
@@ -141,6 +143,16 @@ fn what_is_saved_in_the_home_or_in_tmp_comes_back_and_caches_do_not() {
         ["a\n", "c\n"]
     );
     assert!(!world.path("work/from-home/.cache").exists());
+
+    let line = "echo a > $(mktemp); told=$(mktemp); echo b > $told; echo $told; mkdir ~/.notes ~/.claude; echo c | tee ~/.notes/c > ~/.claude/d";
+    let report = world.script("a.sh", line).json(&["exec", "demo", "a.sh", "--workdir", "more"]);
+    let told = report["stdout"].as_str().unwrap().trim().rsplit('/').next().unwrap();
+    let expected =
+        ["from-home/.notes/c".into(), "from-home/_.claude/d".into(), format!("from-tmp/{told}")];
+    assert_eq!(
+        report["files"],
+        serde_json::json!(expected.map(|file| world.shown(&format!("more/{file}"))))
+    );
 }
 
 #[test]

@@ -141,3 +141,21 @@ async fn the_oldest_skill_makes_room_and_what_is_gone_is_named() {
     assert_has(&warnings, "in.txt, from an earlier turn, is no longer in the work folder");
     assert_has(&warnings, "`b`, from an earlier turn, is no longer there");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_mcp_client_keeps_its_sandbox_from_call_to_call() {
+    let world = with_skills();
+    let server = world.serve(&[]);
+    let run = |line: &str| {
+        call_over_mcp(&server, "run_command", &json!({ "skill": "demo", "command": line }))
+    };
+    assert_has(
+        run("echo one > /tmp/a.txt; sleep 60 & echo $! > pid"),
+        "hive://work/from-tmp/a.txt",
+    );
+    let changed = run("kill $(cat pid) && echo two >> /tmp/a.txt");
+    assert!(changed.contains("from-tmp/a.txt") && !changed.contains("a-2.txt"), "{changed}");
+    assert_has(call_over_mcp(&server, "read_file", &json!({ "path": "/tmp/a.txt" })), r"one\ntwo");
+    assert_has(run("cat from-tmp/a.txt"), r"one\ntwo");
+}

@@ -63,10 +63,16 @@ pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
     }
     let is_present =
         |words: &[&str]| !output.succeeded() && words.iter().any(|it| output.stderr.contains(it));
-    if is_present(MISSING_PYTHON) {
+    if (is_present(MISSING_PYTHON) || is_present(MISSING_NPM))
+        && job.work.scratch.inferred.has_failed()
+    {
+        hints.push(format!(
+            "a package could not be installed; one with no prebuilt form needs {}",
+            Setting::Install("any")
+        ));
+    } else if is_present(MISSING_PYTHON) {
         hints.push(format!("add an undeclared Python package with {}", Setting::Package("NAME")));
-    }
-    if is_present(MISSING_NPM) {
+    } else if is_present(MISSING_NPM) {
         hints.push(format!("add an undeclared npm package with {}", Setting::Package("npm:NAME")));
     }
     if is_present(&["\\r'", "\r: "]) {
@@ -227,7 +233,7 @@ impl Clues<'_> {
                     self.checked.skills.iter().any(|(_, folder)| path.starts_with(folder));
                 let is_hidden = || {
                     !own.iter().any(|folder| path.starts_with(folder))
-                        && !path.starts_with(self.job.work.scratch())
+                        && !path.starts_with(self.job.work.scratch.path())
                         && !environment::is_system_program(path)
                         && (self.level == Level::Sandbox
                             || path.exists()

@@ -87,11 +87,11 @@ impl Job {
         let (needs, home, stand_ins, copies, guards) = blocking(move || {
             checked.grants.make_missing();
             let needs = Needs::of(&checked, &machine.scripts, &work)?;
-            let home = work.home(checked.manifests().map(|it| &it.name))?;
+            let home = work.scratch.home(checked.manifests().map(|it| &it.name))?;
             if let Some(identity) = identity {
-                git_identity::write(&identity, &home, work.scratch());
+                git_identity::write(&identity, &home, work.scratch.path());
             }
-            let copies = SkillCopies::of(&checked, work.scratch())?;
+            let copies = SkillCopies::of(&checked, work.scratch.path())?;
             let stand_ins = is_confined.then(|| stand_ins::folder(&machine.cache)).transpose();
             let stand_ins = stand_ins.map_err(|it| Error::io("write in", &machine.cache, &it))?;
             Ok::<_, Error>((needs, home, stand_ins, copies, job.guards()))
@@ -206,7 +206,7 @@ impl Job {
     fn policy(&self, interpreters: &[&Interpreter], installed: &Installed) -> Policy {
         let mut policy = Policy::new(self.level())
             .backend(self.machine.scripts.backend)
-            .inside(&self.work.sandbox)
+            .inside(&self.work.scratch.sandbox)
             .limits(self.limits())
             .network(self.has_network())
             .hosts(self.hosts().to_vec())

@@ -1,5 +1,6 @@
 //! The files by which a script could give itself more in a later run, of Hive, git or another agent.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -80,4 +81,8 @@ fn is_protected(inside: &Path, change: Change) -> bool {
         }
     }
     names.iter().any(|name| NAMES.split(' ').any(|protected| protected == *name))
+}
+
+pub(crate) fn is_protected_name(name: &OsStr) -> bool {
+    is_protected(Path::new(name), Change::Name)
 }

@@ -175,7 +175,7 @@ impl Job {
         let granted = grants
             .write
             .iter()
-            .filter(|path| path.exists() && !self.work.scratch().starts_with(path));
+            .filter(|path| path.exists() && !self.work.scratch.path().starts_with(path));
         let folders = self.work.is_guarded.then_some(&self.work.path).into_iter().chain(granted);
         folders.map(|folder| protected::guard(folder, &named)).collect()
     }

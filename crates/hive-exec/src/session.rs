@@ -177,6 +177,9 @@ impl Session {
             self.events.emit(Event::ScriptStopped { skill, reason });
         }
         let report = move || {
+            for text in [&output.stdout, &output.stderr] {
+                job.work.scratch.strays.lock().note_output(text);
+            }
             let hints = hints::for_output(&output, &job);
             ScriptReport::new(output, hints)
         };

@@ -17,11 +17,15 @@ pub(crate) struct SkillWords<'a> {
 impl SkillWords<'_> {
     /// The place in a skill that a word means, unless the work folder has something there. It blocks.
     pub(crate) fn resolve(&self, word: &str) -> Option<PathBuf> {
+        self.resolve_as(word, false)
+    }
+
+    fn resolve_as(&self, word: &str, is_meant: bool) -> Option<PathBuf> {
         if word.is_empty() || self.work.join(word).symlink_metadata().is_ok() {
             return None;
         }
         let mut found =
-            self.skills.iter().filter_map(|(skill, folder)| within(skill, folder, word));
+            self.skills.iter().filter_map(|(skill, folder)| within(skill, folder, word, is_meant));
         // With two, either would be a guess.
         found.next().filter(|_| found.next().is_none())
     }
@@ -45,7 +49,13 @@ impl SkillWords<'_> {
                 line.split([';', '&', '\n'])
                     .any(|command| command.contains("mkdir") && command.contains(top))
             };
-            let path = if is_target || is_separator(first) { None } else { self.resolve(bare) };
+            // `cd scripts` has no file in it to show that the skill's is meant.
+            let is_entered = bare.trim_end_matches('/') == "scripts" && rewritten.ends_with("cd ");
+            let path = match bare {
+                _ if is_target || is_separator(first) => None,
+                _ if is_entered => self.resolve_as(bare, true),
+                _ => self.resolve(bare),
+            };
             match path.filter(|_| !is_made()) {
                 Some(path) => rewritten.push_str(&quoted(&path.to_string_lossy())),
                 None => rewritten.push_str(word),
@@ -60,28 +70,24 @@ impl SkillWords<'_> {
     }
 }
 
-fn within(skill: &Admitted, folder: &Path, word: &str) -> Option<PathBuf> {
-    let installed = format!("skills/{}", skill.name());
-    let starts = [
-        "",
-        ".claude/",
-        ".agents/",
-        ".codex/",
-        "~/.claude/",
-        "~/.agents/",
-        "~/.codex/",
-        "$HOME/.claude/",
-    ];
-    let word = word.trim_start_matches("./");
-    let after_name = starts
-        .iter()
-        .find_map(|start| Path::new(word.strip_prefix(start)?).strip_prefix(&installed).ok());
-    let inside = after_name.unwrap_or(Path::new(word));
+fn within(skill: &Admitted, folder: &Path, word: &str, is_meant: bool) -> Option<PathBuf> {
+    let word = Path::new(word.trim_start_matches("./"));
+    // Each agent installs skills somewhere else, and a SKILL.md names its author's place.
+    let is_installed = |above: &&Path| {
+        above.ends_with(skill.name().as_str())
+            && (above.iter().any(|name| name == "skills")
+                || word.starts_with(above.join("scripts")))
+    };
+    let after_name =
+        word.ancestors().find(is_installed).and_then(|above| word.strip_prefix(above).ok());
+    let inside = after_name.unwrap_or(word);
     let is_plain = inside.components().all(|part| matches!(part, Component::Normal(_)));
     // A bare name such as `README.md` or `scripts` is more likely the user's, unless it is a script.
-    let is_meant = after_name.is_some()
+    let is_meant = is_meant
+        || after_name.is_some()
         || inside.components().count() > 1
-        || crate::Runtime::of_extension(inside).is_some();
+        || crate::Runtime::of_extension(inside).is_some()
+        || inside == Path::new("requirements.txt");
     Some(folder.join(inside)).filter(|path| is_plain && is_meant && path.exists())
 }
 

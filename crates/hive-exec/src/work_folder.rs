@@ -1,19 +1,18 @@
 use std::collections::BTreeMap;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use hive_core::{Error, ErrorKind, Result, Setting, SkillName};
-use hive_sandbox::{Change, Sandbox};
+use hive_core::{Error, ErrorKind, Result, Setting};
+use hive_sandbox::Change;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 use walkdir::WalkDir;
 
-use crate::dependencies::InferredBySkill;
-use crate::{Scripts, git_identity, protected, strays};
+use crate::scratch::Scratch;
+use crate::{KeptSandbox, Scripts, git_identity, protected};
 
 /// The most entries that are compared to find what a run produced.
 const MAX_ENTRIES: usize = 200_000;
@@ -27,6 +26,7 @@ pub struct WorkFolder {
     is_tracked: bool,
     is_guarded: bool,
     inputs: Vec<PathBuf>,
+    kept: Option<KeptSandbox>,
 }
 
 impl WorkFolder {
@@ -38,6 +38,7 @@ impl WorkFolder {
             is_tracked: true,
             is_guarded: true,
             inputs: Vec::new(),
+            kept: None,
         }
     }
 
@@ -55,6 +56,11 @@ impl WorkFolder {
     /// Lists no results, for a caller that finds them itself. That spares two looks at every file.
     pub fn untracked(self) -> Self {
         Self { is_tracked: self.is_parent, ..self }
+    }
+
+    /// Has its scripts run in this sandbox, which goes on when the session closes.
+    pub fn sandbox(self, kept: Option<KeptSandbox>) -> Self {
+        Self { kept, ..self }
     }
 
     /// Files to copy in, each under its own name.
@@ -91,22 +97,21 @@ impl WorkFolder {
         for input in &self.inputs {
             copy_in(input, &path)?;
         }
-        let temp = std::env::temp_dir();
-        let scratch = (temp.canonicalize().and_then(|temp| private_folder("hive-", &temp)))
-            .map_err(|cause| Error::io("make a folder in", &temp, &cause))?;
+        let scratch = match &self.kept {
+            Some(kept) => kept.scratch(&path)?,
+            None => Arc::new(Scratch::new(&path)?),
+        };
         let is_repository = self.is_given() && path.join(".git").exists();
         let git_identity = is_repository.then(OnceCell::new);
         let before = self.is_tracked.then(|| snapshot(&path));
-        let sandbox = Sandbox::new(scratch.path().join("sandbox"));
+
         // It tells a clean-up that the folder is in use.
         let in_use = fs::File::open(&path).ok().filter(|folder| folder.try_lock_shared().is_ok());
         Ok(OpenFolder {
             path,
-            sandbox,
             is_guarded: self.is_guarded,
             _in_use: in_use,
-            inferred: InferredBySkill::default(),
-            is_closed: false.into(),
+            is_kept: self.kept.is_some(),
             scratch,
             own,
             before,
@@ -118,14 +123,11 @@ impl WorkFolder {
 /// A work folder in use.
 pub(crate) struct OpenFolder {
     pub(crate) path: PathBuf,
-    /// Its delegates share it, as they do the folder.
-    pub(crate) sandbox: Sandbox,
     pub(crate) is_guarded: bool,
     _in_use: Option<fs::File>,
-    pub(crate) inferred: InferredBySkill,
-    is_closed: AtomicBool,
-    /// Holds the scripts' homes, so that their litter is not taken for results.
-    scratch: TempDir,
+    /// Its delegates share it, as they do the folder.
+    pub(crate) scratch: Arc<Scratch>,
+    is_kept: bool,
     own: Option<TempDir>,
     before: Option<Snapshot>,
     /// Only a given folder that is a repository when the run begins has one.
@@ -133,55 +135,29 @@ pub(crate) struct OpenFolder {
 }
 
 impl OpenFolder {
-    /// The home and temporary folder of these skills. Others do not share it, since programs run
-    /// what they find in their home, and would do so with their own skill's grants.
-    pub(crate) fn home<'a>(&self, skills: impl Iterator<Item = &'a SkillName>) -> Result<PathBuf> {
-        let mut hasher = DefaultHasher::new();
-        skills.for_each(|name| name.hash(&mut hasher));
-        let home = self.homes().join(format!("{:x}", hasher.finish()));
-        fs::create_dir_all(&home).map_err(|cause| Error::io("create", &home, &cause))?;
-        // It follows no link that a script has put there.
-        fs::create_dir(home.join(strays::TEMPORARY)).ok();
-        Ok(home)
-    }
-
-    /// A folder that lasts for the run, and that no script may write in.
-    pub(crate) fn scratch(&self) -> &Path {
-        self.scratch.path()
-    }
-
     pub(crate) async fn git_identity(&self) -> Option<String> {
         self.git_identity.as_ref()?.get_or_init(|| git_identity::read(&self.path)).await.clone()
     }
 
-    /// Ends the processes in the background, and brings in the files that were saved elsewhere.
+    /// Ends the processes in the background, unless the sandbox is kept, and brings in the files that were saved elsewhere.
     pub(crate) fn close(&self) -> io::Result<()> {
-        self.sandbox.close();
-        if self.is_closed.swap(true, Ordering::Relaxed) {
-            return Ok(());
+        if !self.is_kept {
+            self.scratch.sandbox.close();
         }
-        let mut outcome = strays::collect(&self.sandbox.tmp(), &self.path, "from-tmp");
-        for home in
-            fs::read_dir(self.homes()).into_iter().flatten().flatten().map(|entry| entry.path())
-        {
-            outcome = outcome.and(strays::collect(&home, &self.path, "from-home"));
-            outcome =
-                outcome.and(strays::collect(&home.join(strays::TEMPORARY), &self.path, "from-tmp"));
-        }
-        outcome
+        self.scratch.collect()
     }
 
     /// The folder that a file tool's path is in, and the path from there. Scripts also print paths
     /// in their home and in their own `/tmp`.
     pub(crate) fn place_of<'a>(&self, path: &'a str) -> (PathBuf, &'a str) {
-        let tmp = self.sandbox.tmp();
+        let tmp = self.scratch.sandbox.tmp();
         // A granted folder of the host's may be mounted there too.
         let is_own = |rest: &&str| {
             tmp.join(rest).is_file()
                 || !Path::new("/tmp").join(rest.split('/').next().unwrap_or(rest)).is_dir()
         };
         match path.strip_prefix("/tmp/") {
-            _ if Path::new(path).starts_with(self.homes()) => (self.homes(), path),
+            _ if Path::new(path).starts_with(self.scratch.homes()) => (self.scratch.homes(), path),
             Some(rest)
                 if !Path::new(path).starts_with(&self.path) && tmp.is_dir() && is_own(&rest) =>
             {
@@ -204,10 +180,6 @@ impl OpenFolder {
         Ok(())
     }
 
-    fn homes(&self) -> PathBuf {
-        self.scratch.path().join("homes")
-    }
-
     /// The files that are new or changed.
     pub(crate) fn produced(&self) -> Vec<PathBuf> {
         let Some(before) = &self.before else { return Vec::new() };
@@ -220,7 +192,7 @@ impl Drop for OpenFolder {
     /// Results are kept also when the run fails or is cancelled.
     fn drop(&mut self) {
         self.close().ok();
-        hive_io::unlock_folders(self.scratch.path());
+
         if let (Some(mut own), Some(before)) = (self.own.take(), &self.before) {
             // The list of results leaves out links, empty folders and `.git`, which are work too.
             let mut entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
@@ -230,7 +202,7 @@ impl Drop for OpenFolder {
     }
 }
 
-fn private_folder(prefix: &str, parent: &Path) -> io::Result<TempDir> {
+pub(crate) fn private_folder(prefix: &str, parent: &Path) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));

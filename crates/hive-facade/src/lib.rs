@@ -92,8 +92,8 @@ pub mod routing {
 pub mod scripts {
     pub use hive_core::OutputStream;
     pub use hive_exec::{
-        Approval, Grant, Install, Job, Mount, Packages, Program, Runner, Runtime, ScriptReport,
-        Scripts, SkillNeeds,
+        Approval, Grant, Install, Job, KeptSandbox, Mount, Packages, Program, Runner, Runtime,
+        ScriptReport, Scripts, SkillNeeds,
     };
     pub use hive_sandbox::{
         Backend, Change, Guard, Host, Level, Limits, Output, Protection, Status, enable_helper,

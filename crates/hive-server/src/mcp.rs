@@ -1,4 +1,4 @@
-//! Hive as an MCP server. It keeps no session, so stdio and HTTP share all of it.
+//! Hive as an MCP server. It keeps only each caller's sandbox, so stdio and HTTP share all of it.
 
 mod files;
 mod prompts;
@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use axum::http::request::Parts;
 use hive_facade::models::{Media, Usage};
+use hive_facade::scripts::KeptSandbox;
 use hive_facade::tools::{ToolReply, Workbench};
 use hive_facade::{Error, ErrorKind, Hive, Request, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -40,12 +41,15 @@ pub async fn serve_mcp(hive: Hive, folder: PathBuf) -> Result<()> {
     let failed = |cause: &dyn std::fmt::Display| {
         Error::new(ErrorKind::Io, format!("the MCP client failed: {cause}"))
     };
-    let handler = Handler { own: Some((Skills::new(hive), folder)) };
-    match handler.serve(rmcp::transport::stdio()).await {
+    let sandbox = KeptSandbox::default();
+    let handler = Handler { own: Some((Skills::new(hive), folder)), sandbox: sandbox.clone() };
+    let served = match handler.serve(rmcp::transport::stdio()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(|it| failed(&it)),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(fault) => Err(failed(&fault)),
-    }
+    };
+    sandbox.close().await;
+    served
 }
 
 /// The gateway has checked the Host, the Origin and the token.
@@ -55,12 +59,14 @@ pub(crate) fn service() -> StreamableHttpService<Handler, NeverSessionManager> {
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(crate::guards::MAX_JSON_BYTES);
-    StreamableHttpService::new(|| Ok(Handler { own: None }), Arc::default(), config)
+    StreamableHttpService::new(|| Ok(Handler::default()), Arc::default(), config)
 }
 
+#[derive(Default)]
 pub(crate) struct Handler {
     /// Over HTTP each request has its caller's.
     own: Option<(Skills, PathBuf)>,
+    sandbox: KeptSandbox,
 }
 
 impl Handler {
@@ -78,7 +84,17 @@ impl Handler {
         context: &RequestContext<RoleServer>,
     ) -> Result<(Workbench, PathBuf), ErrorData> {
         let (skills, folder) = self.scope(context)?;
-        let request = Request::default().client_driven().workdir(&folder);
+        let sandbox = match caller(context) {
+            Some(caller) => caller
+                .tenant
+                .mcp_sandboxes
+                .entry_by_ref(&caller.actor)
+                .or_default()
+                .await
+                .into_value(),
+            None => self.sandbox.clone(),
+        };
+        let request = Request::default().client_driven().workdir(&folder).sandbox(&sandbox);
         let bench = Box::pin(skills.hive.workbench(request)).await;
         Ok((bench.map_err(|error| internal(&error))?, folder))
     }

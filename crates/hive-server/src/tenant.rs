@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use hive_facade::scripts::KeptSandbox;
 use hive_facade::{Cancel, Hive, Result};
 use moka::future::Cache;
 use parking_lot::Mutex;
@@ -17,6 +18,8 @@ use crate::events::EventLog;
 use crate::mcp::Skills;
 use crate::registry::Registry;
 
+/// An MCP client that makes no call for this long has gone.
+const SANDBOX_IDLE: Duration = Duration::from_mins(30);
 /// Readers of its events, each of which holds a connection.
 const MAX_FOLLOWERS: usize = 256;
 /// A third of what the server takes, so that one workspace leaves room for the others' nodes.
@@ -35,6 +38,8 @@ pub(crate) struct Tenant {
     pub(crate) registry: Arc<Registry>,
     _watcher: AbortOnDropHandle<()>,
     pub(crate) mcp_skills: Skills,
+    /// By caller.
+    pub(crate) mcp_sandboxes: Cache<String, KeptSandbox>,
     pub(crate) rate: Option<DefaultDirectRateLimiter>,
     /// For a public registry, so that strangers do not use up the team's requests.
     pub(crate) public_rate: Option<DefaultDirectRateLimiter>,
@@ -61,11 +66,18 @@ impl Tenant {
         let hive = Box::pin(builder.build()).await?;
         let limiter =
             || settings.rate.try_into().ok().map(|it| RateLimiter::direct(Quota::per_second(it)));
-        let watcher =
-            AbortOnDropHandle::new(tokio::spawn(keep_level(hive.clone(), Arc::clone(&registry))));
+        let mcp_sandboxes = Cache::builder().time_to_idle(SANDBOX_IDLE).build();
+        let upkeep = futures::future::join(
+            keep_level(hive.clone(), Arc::clone(&registry)),
+            end_idle(mcp_sandboxes.clone()),
+        );
+        let watcher = AbortOnDropHandle::new(tokio::spawn(async {
+            upkeep.await;
+        }));
         Ok(Arc::new(Self {
             name: name.into(),
             mcp_skills: Skills::new(hive.clone()),
+            mcp_sandboxes,
             hive,
             folder: app.tenant_folder(name),
             events,
@@ -106,4 +118,12 @@ async fn keep_level(hive: Hive, registry: Arc<Registry>) {
         }
     };
     tokio::join!(look, reload);
+}
+
+/// The cache itself drops what has expired only when it is used.
+async fn end_idle(sandboxes: Cache<String, KeptSandbox>) {
+    loop {
+        tokio::time::sleep(Duration::from_mins(1)).await;
+        sandboxes.run_pending_tasks().await;
+    }
 }

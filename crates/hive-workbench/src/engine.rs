@@ -11,14 +11,10 @@ use std::time::Duration;
 use hive_core::{Events, History, Result, Skill, SkillSource, Tool, ToolServer};
 use hive_exec::Executor;
 use hive_registry::{Registry, View, Workspace};
-use moka::sync::Cache;
 
 pub use self::calls::IntentStep;
 use crate::run::invalid;
 use crate::{Agent, AgentFactory, DefinedTools, Policies, Pool, Request, Retirement, RunLimits};
-
-/// The most lines of shortlists whose tokens are remembered.
-const MAX_KNOWN_LINES: u64 = 16 * 1024;
 
 /// The skills, the pool and the executor that workbenches are opened on.
 pub struct Engine {
@@ -29,7 +25,6 @@ pub struct Engine {
     /// Under the host's own settings. A run takes [`Self::executor`].
     executor: Arc<Executor>,
     pool: Pool,
-    pub(crate) line_tokens: Cache<String, usize>,
     pub(crate) options: Options,
 }
 
@@ -82,7 +77,7 @@ impl Engine {
             workspace,
             executor: Arc::new(executor),
             pool: Pool::new(options.retirement),
-            line_tokens: Cache::new(MAX_KNOWN_LINES),
+
             options,
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::{Effort, Event, Events, History, Message, ModelSettings, Seconds, ToolSpec};
-use hive_exec::WorkFolder;
+use hive_exec::{KeptSandbox, WorkFolder};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -53,6 +53,8 @@ pub struct Request {
     pub(crate) events: Events,
     #[serde(skip)]
     pub(crate) cancel: Option<CancellationToken>,
+    #[serde(skip)]
+    sandbox: Option<KeptSandbox>,
 }
 
 impl<'de> Deserialize<'de> for Request {
@@ -105,6 +107,12 @@ impl Request {
     /// A message to answer. It may be empty if the request names a skill or an intent.
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), ..Self::default() }
+    }
+
+    /// Runs its scripts in a sandbox that lasts beyond it, so that a later request in the same work
+    /// folder finds their `/tmp` and their background processes.
+    pub fn sandbox(self, sandbox: &KeptSandbox) -> Self {
+        Self { sandbox: Some(sandbox.clone()), ..self }
     }
 
     /// Activates this skill, and skips routing.
@@ -296,7 +304,10 @@ impl Request {
         let folder = self.workdir.as_ref().map(|path| {
             if is_hives(path) { WorkFolder::at(path).unguarded() } else { WorkFolder::at(path) }
         });
-        folder.unwrap_or_else(|| WorkFolder::under(home.join("runs"))).inputs(self.files.clone())
+        folder
+            .unwrap_or_else(|| WorkFolder::under(home.join("runs")))
+            .inputs(self.files.clone())
+            .sandbox(self.sandbox.clone())
     }
 }
 

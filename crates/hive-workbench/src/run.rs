@@ -1,6 +1,6 @@
 //! What the turns and the delegates of one request share.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Events, ModelSettings, Result, SkillSource};
@@ -8,9 +8,15 @@ use hive_io::blocking;
 use hive_registry::View;
 use hive_route::prompt::IDLE_SHORTLIST_TOKENS;
 use hive_route::{Command, Listing, Route, Selection, count_tokens};
+use moka::sync::Cache;
 use tokio::time::Instant;
 
 use crate::{Agent, Engine, Pool, Request, RunLimits, Stop, Warnings};
+
+/// The most lines of shortlists whose tokens are remembered.
+const MAX_KNOWN_LINES: u64 = 16 * 1024;
+/// One for the process, since each would cost a workspace more than all else that it has.
+static LINE_TOKENS: LazyLock<Cache<String, usize>> = LazyLock::new(|| Cache::new(MAX_KNOWN_LINES));
 
 /// More than any model's context holds.
 const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
@@ -149,14 +155,14 @@ impl Run {
         }
         let mut has_new = false;
         let lines = selection.shortlist(skills, tokens, |line| {
-            let known = self.engine.line_tokens.get(&line);
+            let known = LINE_TOKENS.get(&line);
             has_new |= known.is_none();
             known.unwrap_or(0)
         });
         if !has_new {
             return lines;
         }
-        let known = self.engine.line_tokens.clone();
+        let known = &*LINE_TOKENS;
         let count = move |line: String| known.get_with_by_ref(&line, || count_tokens(&line));
         blocking(move || selection.shortlist(skills, tokens, count)).await
     }

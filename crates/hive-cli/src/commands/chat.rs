@@ -1,5 +1,6 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
+use hive_facade::scripts::KeptSandbox;
 use hive_facade::{Error, ErrorKind, Hive, Outcome, Result};
 use serde_json::json;
 
@@ -12,7 +13,9 @@ use crate::history::HistoryStore;
 pub(super) async fn chat(common: &Common, args: &Chat) -> Result<Verdict> {
     let store = HistoryStore::open(args.history.clone()).await?;
     let hive = run::engine(common, &args.engine).await?;
-    let turns = converse(&hive, common, args, &store).await;
+    let sandbox = KeptSandbox::default();
+    let turns = converse(&hive, common, args, &store, &sandbox).await;
+    sandbox.close().await;
     hive.close().await;
     let turns = turns?;
     if common.json {
@@ -30,6 +33,7 @@ async fn converse(
     common: &Common,
     args: &Chat,
     store: &HistoryStore,
+    sandbox: &KeptSandbox,
 ) -> Result<Vec<Result<Outcome>>> {
     let (mut turns, mut inputs) = (Vec::new(), args.engine.scripts.files.clone());
     while let Some(message) = next_message().await? {
@@ -37,6 +41,7 @@ async fn converse(
         let checkpoints = store.clone();
         let request = run::request(&message, &args.named, &inputs, &args.engine.scripts)
             .history(history)
+            .sandbox(sandbox)
             .on_checkpoint(move |history| {
                 if let Err(error) = checkpoints.save(history) {
                     console::note(format_args!("warning: {error}"));

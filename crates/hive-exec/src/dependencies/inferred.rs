@@ -136,6 +136,7 @@ pub(super) struct Known {
     pub(super) vouched: Inferred,
     /// What its jobs have been given of that.
     pub(super) used: Inferred,
+    has_failed: bool,
 }
 
 impl InferredBySkill {
@@ -146,19 +147,30 @@ impl InferredBySkill {
         folder: &Path,
         work: impl FnOnce(&mut Known) -> T,
     ) -> T {
-        let new =
-            || Known { vouched: Inferred::of_skill(skill, folder), used: Inferred::default() };
+        let new = || Known {
+            vouched: Inferred::of_skill(skill, folder),
+            used: Inferred::default(),
+            has_failed: false,
+        };
         work(self.0.lock().entry(folder.into()).or_insert_with(new))
     }
 
     /// Keeps a package that cannot be installed from holding back the later jobs' others.
-    pub(super) fn give_up(&self, name: &str) {
-        for Known { vouched, used } in self.0.lock().values_mut() {
-            for packages in [&mut vouched.python, &mut vouched.npm, &mut used.python, &mut used.npm]
+    /// Unless the failure was surely its own, a job that uses it tries again.
+    pub(super) fn give_up(&self, name: &str, is_sure: bool) {
+        for known in self.0.lock().values_mut() {
+            known.has_failed = true;
+            for packages in
+                [Some(&mut known.used), is_sure.then_some(&mut known.vouched)].into_iter().flatten()
             {
-                packages.remove(name);
+                packages.python.remove(name);
+                packages.npm.remove(name);
             }
         }
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.0.lock().values().any(|known| known.has_failed)
     }
 }
 

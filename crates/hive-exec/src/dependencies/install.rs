@@ -87,7 +87,7 @@ impl Job {
                 .keys()
                 .filter(|name| !inferred.contains_key(*name) && is_blamed(name, &error))
             {
-                self.work.inferred.give_up(name);
+                self.work.scratch.inferred.give_up(name, true);
             }
         }
         if is_ahead && !inferred.is_empty() && whole.is_dir() {
@@ -102,7 +102,9 @@ impl Job {
             let blames_any = wanted.keys().any(|name| is_blamed(name, &error));
             let dropped = wanted.extract_if(.., |name, _| !blames_any || is_blamed(name, &error));
             let dropped: Vec<String> = dropped.map(|(name, _)| name).collect();
-            dropped.iter().filter(|_| blames_any).for_each(|name| self.work.inferred.give_up(name));
+            for name in &dropped {
+                self.work.scratch.inferred.give_up(name, blames_any || dropped.len() == 1);
+            }
             self.events.warn(format!("running without {}: {error}", dropped.join(", ")));
         }
     }

@@ -54,7 +54,13 @@ pub(super) async fn python(python: &Interpreter, install: Install) -> Step {
             Step::new("pipx", &host.program, host.reads).args(["-m", "pipx", "run", "--python"]);
         run.args([program]).args(["pip", "install"])
     } else {
-        Step::new("pip", &program, []).args(["-m", "pip", "install", "--no-cache-dir"])
+        Step::new("pip", &program, []).args([
+            "-m",
+            "pip",
+            "install",
+            "--no-cache-dir",
+            "--disable-pip-version-check",
+        ])
     };
     step.reads.extend(python.reads.clone());
     let only_wheels = (install < Install::Any).then_some("--only-binary=:all:");

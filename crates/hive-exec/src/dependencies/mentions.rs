@@ -46,20 +46,33 @@ pub(super) fn npm_imports(code: &str) -> BTreeSet<&str> {
         .collect()
 }
 
-/// The requirements after each `pip install`, `uv pip install` and `uv add`.
+/// The requirements after each `pip install` and its like, and those that `uvx` or `uv run --with` would fetch.
 pub(super) fn pip_installs(text: &str) -> Vec<&str> {
     let requirement = pattern!(r"^[A-Za-z0-9][\w.-]*(?:\[[\w,-]+\])?(?:[<>=!~]=?[\w.*]+,?)*$");
-    installs(text, pattern!(r"\b(?:pip3? install|uv add)( [^`|&;#\n]*)"), requirement)
+    let mut all = installs(
+        text,
+        pattern!(r"\b(?:pip[3x]? install|uv add|uv tool install)( [^`|&;#\n]*)"),
+        requirement,
+    );
+    all.extend(installs(
+        text,
+        pattern!(r"(?:(?:^|[`|&;(])\s*uvx|\buvx --from|\buv run --with)( [^\s`]+)"),
+        requirement,
+    ));
+    all
 }
 
 /// The packages after each `npm install` and its like, each perhaps with a range.
 pub(super) fn npm_installs(text: &str) -> Vec<&str> {
     let package = pattern!(r"^(?:@[\w.-]+/)?\w[\w.-]*(?:@[\w.^~*]+)?$");
-    installs(
+    let mut all = installs(
         text,
         pattern!(r"\b(?:npm (?:install|i)|(?:pnpm|yarn|bun) add)( [^`|&;#\n]*)"),
         package,
-    )
+    );
+    // Without the option, the word may be the command of a package with another name.
+    all.extend(installs(text, pattern!(r"\bnpx (?:-y|--yes)( [^\s`]+)"), package));
+    all
 }
 
 fn installs<'a>(text: &'a str, command: &Regex, package: &Regex) -> Vec<&'a str> {
@@ -78,9 +91,9 @@ fn installs<'a>(text: &'a str, command: &Regex, package: &Regex) -> Vec<&'a str>
         "--break-system-packages",
     ];
     let mut packages = Vec::new();
-    let lines = text
-        .lines()
-        .filter(|line| [" install ", " add ", " i "].iter().any(|word| line.contains(word)));
+    let lines = text.lines().filter(|line| {
+        [" install ", " add ", " i ", "uv", "npx "].iter().any(|word| line.contains(word))
+    });
     for arguments in
         lines.flat_map(|line| command.captures_iter(line)).filter_map(|found| found.get(1))
     {
@@ -128,6 +141,9 @@ mod tests {
                     pip install f --index-url https://h.test\npip install ./g\npip install h.whl\nnpm install -g i @j/k@2 2>x";
         assert_eq!(pip_installs(text), ["a[b]", "c>=1.2", "d"]);
         assert_eq!(npm_installs(text), ["i", "@j/k@2"]);
+        let text = "uv tool install 'a[b]'\nuvx c d\nuv run --with e f.py\nAs uvx runs tools, says prose\nnpx -y g h; npx tsc";
+        assert_eq!(pip_installs(text), ["a[b]", "c", "e"]);
+        assert_eq!(npm_installs(text), ["g"]);
     }
 
     proptest! {

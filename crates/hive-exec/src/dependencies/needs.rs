@@ -106,7 +106,7 @@ impl Needs {
 
     /// What one job was given, the same skill's later ones keep, as they would after `pip install`.
     fn infer(&mut self, checked: &CheckedCall, scripts: &Scripts, work: &OpenFolder) {
-        let tmp = work.sandbox.tmp();
+        let tmp = work.scratch.sandbox.tmp();
         let folders: Vec<&Path> = [&work.path, &tmp]
             .into_iter()
             .chain(checked.skills.iter().map(|(_, folder)| folder))
@@ -122,7 +122,7 @@ impl Needs {
         let named = named.replace(" /tmp/", &format!(" {}/", tmp.display())) + "\n" + &named;
         let code = Code::read(&named, Vec::from_iter(checked.script.clone()), &folders);
         for (skill, folder) in &checked.skills {
-            work.inferred.with_skill(skill, folder, |known| {
+            work.scratch.inferred.with_skill(skill, folder, |known| {
                 known.used.extend(known.vouched.clone().used_by(&code, line));
                 if checked.call.is_ahead || !known.used.is_empty() {
                     self.vouched.extend(known.vouched.clone());
@@ -162,8 +162,8 @@ impl Needs {
         let is_shell = checked.runtime == Runtime::Shell;
         let starts = |programs: &[&str]| starts(source, programs, is_shell);
         let is_started = |runtime: Runtime| match runtime {
-            Runtime::Python => starts(&["python", "python3", "uv", "uvx", "pipx"]),
-            Runtime::JavaScript => starts(&["node", "npx"]),
+            Runtime::Python => starts(&["python", "python3", "pip", "pip3", "uv", "uvx", "pipx"]),
+            Runtime::JavaScript => starts(&["node", "npm", "npx"]),
             other => starts(other.names()),
         };
         // Python and node are what shell scripts glue together, also through one another.

@@ -43,7 +43,7 @@ impl Job {
         }
         let work = self.work.clone();
         blocking(move || {
-            work.inferred.with_skill(&skill, &folder, |known| known.vouched.extend(others));
+            work.scratch.inferred.with_skill(&skill, &folder, |known| known.vouched.extend(others));
         })
         .await;
         Ok(())

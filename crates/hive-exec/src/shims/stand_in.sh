@@ -13,6 +13,12 @@ print("Already installed:", *(f"{name} {importlib.metadata.version(name)}" for n
 }
 has_npm() {
   names=
+  case $* in
+    "" | --omit=dev | --production | --silent)
+      # shellcheck disable=SC2046 # Packages' names have no spaces.
+      set -- $(node -p 'Object.keys(require("./package.json").dependencies).join(" ")' 2>/dev/null)
+      ;;
+  esac
   for word; do
     case $word in
       -*) continue ;;
@@ -26,9 +32,12 @@ has_npm() {
 
 case "$launcher ${1:-} ${2:-}" in
   "uv pip install") shift 2; exec "${0%/*}/pip" install "$@" ;;
+  "uv tool install") shift 2; exec "${0%/*}/pip" install "$@" ;;
+  "uv tool dir") echo "${PATH%%:*}"; exit ;;
+  "pipx install "*) exec "${0%/*}/pip" "$@" ;;
   "uv add "*) shift; exec "${0%/*}/pip" install "$@" ;;
   "pip install "* | "pip3 install "*) (shift && has_python "$@") && exit ;;
-  "npm install "* | "npm i "*) (shift && has_npm "$@") && exit ;;
+  "npm install "* | "npm i "* | "npm ci "*) (shift && has_npm "$@") && exit ;;
 esac
 case $launcher in
   pip | pip3) exec python3 -m pip "$@" ;;

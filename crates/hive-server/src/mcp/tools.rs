@@ -1,4 +1,4 @@
-//! A workbench's fixed tools. Each call gets a workbench of its own, in the caller's work folder.
+//! A workbench's fixed tools. Each call gets a workbench of its own, in the caller's work folder and sandbox.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! Times a Python script's start at each level against bare, and weighs the host under a flood.
+//! Times opening a sandbox, and a Python script's start in it, against bare and bubblewrap, and weighs the host under a flood.
 #![expect(clippy::print_stdout, reason = "a measurement reports to the terminal")]
 
 use std::error::Error;
@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
 use hive_facade::models::{Reply, ScriptedModel};
-use hive_facade::scripts::{Level, ScriptCall, Scripts};
+use hive_facade::scripts::{Level, Scripts};
+use hive_facade::tools::Workbench;
 use hive_facade::{Event, Hive};
 use serde_json::json;
 
@@ -18,6 +19,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const ROUNDS: usize = 100;
 /// It imports what a typical skill's script does.
 const SCRIPT: &str = "import argparse, json, pathlib\nprint(json.dumps('hello'))";
+const BUBBLEWRAP: &str = "--unshare-all --ro-bind / / --dev /dev --proc /proc";
 const FLOOD: &str = "import sys\nprint('HEAD')\nfor _ in range(1024): sys.stdout.write('x' * (1 << 20))\nprint('TAIL')";
 
 fn main() -> Result<()> {
@@ -28,8 +30,9 @@ fn main() -> Result<()> {
     if host.is_empty() {
         // Whether the helper is on holds for a whole process, so each host is one.
         println!(
-            "| Host | Script | Bare | `basic` | `strict` | `sandbox` |\n|---|---|---|---|---|---|"
+            "| Host | Script | Bare | bubblewrap alone | `basic` | `strict` | `sandbox` | Opening |"
         );
+        println!("|---|---|---|---|---|---|---|---|");
         for host in ["small", "large", "large-helped", "flood"] {
             assert!(Command::new(std::env::current_exe()?).arg(host).status()?.success());
         }
@@ -55,47 +58,55 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The four take turns, so that a change in the machine's load falls on all alike.
+/// All take turns, so that a change in the machine's load falls on all alike.
 async fn start_up(host: &str, folder: &Path) -> Result<()> {
     let python =
         Command::new("python3").args(["-Ic", "import sys; print(sys.executable)"]).output()?.stdout;
     let python = String::from_utf8(python)?;
-    let hive = |level| {
-        Hive::builder()
-            .home(folder)
-            .skills(folder.join("demo"))
-            .scripts(Scripts::on().level(level))
-            .build()
-    };
-    let hives =
-        [hive(Level::Basic).await?, hive(Level::Strict).await?, hive(Level::Sandbox).await?];
+    let (mut hives, mut benches) = (Vec::new(), Vec::new());
+    for &level in Level::ALL {
+        let builder = Hive::builder().home(folder).skills(folder.join("demo"));
+        let hive = builder.scripts(Scripts::on().level(level)).build().await?;
+        benches.push(hive.workbench("/demo").await?);
+        hives.push(hive);
+    }
     for script in ["usual.py", "empty.py"] {
-        let mut times = [const { Vec::new() }; 4];
+        let mut times = [const { Vec::new() }; 6];
+        let [mut bare, mut wrapped] = [python.trim(), "/usr/bin/bwrap"].map(Command::new);
+        wrapped.args(BUBBLEWRAP.split(' ')).arg(python.trim());
+        for command in [&mut bare, &mut wrapped] {
+            command.arg(folder.join("demo").join(script));
+        }
         for _ in 0..ROUNDS {
-            let start = Instant::now();
-            assert!(
-                Command::new(python.trim())
-                    .arg(folder.join("demo").join(script))
-                    .output()?
-                    .status
-                    .success()
-            );
-            times[0].push(start.elapsed());
-            for (hive, times) in hives.iter().zip(&mut times[1..]) {
+            for (command, times) in [&mut bare, &mut wrapped].into_iter().zip(&mut times) {
                 let start = Instant::now();
-                assert!(hive.exec(ScriptCall::new("demo", script)).await?.output.succeeded());
+                assert!(command.output()?.status.success());
                 times.push(start.elapsed());
             }
+            for (bench, times) in benches.iter().zip(&mut times[2..]) {
+                times.push(time(bench, script).await?);
+            }
+            let start = Instant::now();
+            let new = hives[1].workbench("/demo").await?;
+            time(&new, script).await?;
+            times[5].push(start.elapsed());
+            new.close().await;
         }
-        let [bare, basic, strict, sandbox] = times.map(median_ms);
+        let [bare, wrapped, basic, strict, sandbox, first] = times.map(median_ms);
+        let ratios = [wrapped, basic, strict, sandbox].map(|time| format!("{:.2}×", time / bare));
         println!(
-            "| {host} | {script} | {bare:.1} ms | {:.2}× | {:.2}× | {:.2}× |",
-            basic / bare,
-            strict / bare,
-            sandbox / bare
+            "| {host} | {script} | {bare:.1} ms | {} | {:.1} ms |",
+            ratios.join(" | "),
+            first - strict
         );
     }
     Ok(())
+}
+
+async fn time(bench: &Workbench, script: &str) -> Result<Duration> {
+    let start = Instant::now();
+    assert!(bench.run_script("demo", script, [""; 0]).await?.output.succeeded());
+    Ok(start.elapsed())
 }
 
 fn median_ms(mut times: Vec<Duration>) -> f64 {
