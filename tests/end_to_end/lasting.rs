@@ -75,6 +75,9 @@ fn nothing_outlives_a_killed_host() {
         assert!(is_held());
         host.kill().and_then(|()| host.wait()).unwrap();
         eventually(|| !is_held());
+        let mut clean = world.command(&["clean", "--older-than", "0"]);
+        crate::world::Ran::from(clean.env("TMPDIR", world.path("../")))
+            .expect(0, "removed sandbox");
     }
 }
 
@@ -193,7 +196,68 @@ async fn the_quota_is_the_workbenchs_and_removing_files_frees_it() {
         writes += 1;
         assert!(writes < 20);
     }
-    assert_has(fails(&bench, "echo x > c").await.to_string(), "remove large files");
+    // A small edit goes through, since refusing the write would leave the file empty.
+    assert_has(bench.run_command("echo kept > c").await.unwrap().to_string(), "remove large files");
+    assert_eq!(prints(&bench, "cat c").await, "kept");
     prints(&bench, "rm a /tmp/b*").await;
     assert_eq!(prints(&bench, "echo x > c; cat c").await, "x");
+}
+
+#[test]
+fn no_result_is_taken_for_a_cache_and_none_grows_in_the_copying() {
+    let world = World::new();
+    let names = [
+        "out/__init__.py",
+        "out/tsx-guide.md",
+        "pip-audit-report.json",
+        "playwright_shot.png",
+        "tmp_results.csv",
+    ];
+    let line = format!(
+        "python3 -c 'import os, tempfile; os.replace(tempfile.mkstemp()[1], \"moved\")'
+         cd /tmp; mkdir out; touch {}; chmod +x out/*.py; truncate -s 300M sparse",
+        names.join(" ")
+    );
+    let ran = world.script("a.sh", &line).hive(&["exec", "demo", "a.sh", "--json", "--disk", "10"]);
+    let report = ran.expect(0, "sparse would pass the disk quota").json();
+    let files: Vec<&str> =
+        report["files"].as_array().unwrap().iter().map(|file| file.as_str().unwrap()).collect();
+    let folder = files[5].strip_suffix("moved").unwrap();
+    assert_eq!(files[..5], names.map(|name| format!("{folder}from-tmp/{name}")));
+    assert!(std::process::Command::new("test").args(["-x", files[0]]).status().unwrap().success());
+}
+
+#[test]
+fn an_old_file_counts_only_by_what_it_grows() {
+    let world = World::new();
+    world.write("work/old", vec![1; 8 << 20]);
+    let line = "mv old renamed; for i in 1 2 3; do head -c 3M /dev/zero > new; sleep 0.2; rm new; sleep 0.2; done";
+    world
+        .script("a.sh", line)
+        .hive(&["exec", "demo", "a.sh", "--workdir", "work", "--disk", "5"])
+        .expect(0, "");
+    world
+        .script("a.sh", "yes >> renamed")
+        .hive(&["exec", "demo", "a.sh", "--workdir", "work", "--disk", "5"])
+        .expect(1, "disk quota");
+}
+
+#[tokio::test]
+#[ignore = "needs LibreOffice and Chromium"]
+async fn an_office_suite_and_a_browser_need_no_grant() {
+    let world = World::new();
+    let hive = world.script("a.sh", "").builder().build().await.unwrap();
+    let bench = open(&hive, &["demo"]).await;
+    let sheet = "echo '2,3,=A1+B1' > a.csv; soffice --headless --convert-to csv --outdir out a.csv >&2; cat out/a.csv";
+    assert_eq!(prints(&bench, sheet).await, "2,3,5");
+    prints(
+        &bench,
+        "echo '<script>document.write(6 * 7)</script>' > index.html; python3 -m http.server 5173 &",
+    )
+    .await;
+    let browse = "until (: <> /dev/tcp/127.0.0.1/5173); do sleep 0.05; done
+                  chromium --headless --no-sandbox --disable-gpu --dump-dom http://localhost:5173";
+    assert_has(prints(&bench, browse).await, "<body>42");
+    let files = bench.close().await;
+    assert_eq!(files.len(), 3, "{files:?}");
 }

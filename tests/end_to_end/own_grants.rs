@@ -65,3 +65,15 @@ async fn a_command_cannot_lend_one_skills_grants_to_anothers_script() {
     );
     assert_eq!(prints(&bench, &through).await, "denied");
 }
+
+#[test]
+fn a_projects_skill_cannot_take_the_grants_of_the_users_by_its_name() {
+    let world = World::new();
+    world.write("../home/hive.yaml", "scripts: {allow_net: {demo: true}}");
+    world.write("../home/skills/demo/SKILL.md", "---\nname: demo\ndescription: d\n---\n");
+    let exec = || world.hive(&["exec", "demo", "a.sh"]);
+    world.script("a.sh", "echo ran");
+    exec().expect(1, "would get the grants of your own `demo`");
+    world.hive(&["trust"]);
+    exec().expect(0, "ran");
+}

@@ -7,7 +7,7 @@ use hive_facade::Request;
 use crate::world::{Mode, World, assert_has};
 
 const ALL: &str = "rewrite replace hard-link soft-link truncate mode create case skill named-root around-root agent \
-                   agent-by-move agent-by-link hook linked-hook config nested new-repository around-git remove";
+                   agent-by-move agent-by-link hook linked-hook config nested new-repository bare-repository dangling-link around-git remove";
 
 fn project() -> World {
     let world = World::new();
@@ -86,13 +86,14 @@ fn ordinary_work_and_git_commit_go_on_in_a_guarded_folder() {
         tar cf a.tar a; rm -r a; tar xf a.tar; rm a.tar
         ! (set -C; echo again > a/g) 2> /dev/null
         python3 -c 'import sqlite3; sqlite3.connect(\"a/db\").execute(\"create table t (x)\")'
-        git checkout -qb config; git add a; git commit -qm Work
-        cat a/c/f a/hard a/g a/h | xargs; stat -c '%a %.4y' a/hard";
+        ln -s later a/log; echo six > a/log; mkdir z; ! rmdir z/. 2> /dev/null; rmdir z
+        git checkout -qb config; git add a; git commit -qm Work; echo x >> a/g; git stash -q
+        cat a/c/f a/hard a/g a/h a/later | xargs; stat -c '%a %.4y' a/hard";
     for mode in Mode::BOTH {
         let world = project();
         let ran =
             world.script("a.sh", work).hive_in(mode, &["exec", "demo", "a.sh", "--workdir", "."]);
-        assert_eq!(ran.expect(0, "").stdout, "one two three 1 two three four five\n750 2001\n");
+        assert_eq!(ran.expect(0, "").stdout, "one two three 1 two three four five six\n750 2001\n");
         assert!(!ran.stderr.contains("hint"), "{ran:#?}");
         assert_eq!(git(&world, &["log", "--format=%an %s"]), "Ada Work\n");
     }

@@ -157,5 +157,7 @@ fn an_mcp_client_keeps_its_sandbox_from_call_to_call() {
     let changed = run("kill $(cat pid) && echo two >> /tmp/a.txt");
     assert!(changed.contains("from-tmp/a.txt") && !changed.contains("a-2.txt"), "{changed}");
     assert_has(call_over_mcp(&server, "read_file", &json!({ "path": "/tmp/a.txt" })), r"one\ntwo");
-    assert_has(run("cat from-tmp/a.txt"), r"one\ntwo");
+    assert_has(run("cat from-tmp/a.txt; rm /tmp/a.txt"), r"one\ntwo");
+    assert_eq!(world.json(&["clean", "--older-than", "0"])["removed"], json!([]));
+    assert_has(run("cat pid from-tmp/a.txt"), "a.txt: No such file");
 }

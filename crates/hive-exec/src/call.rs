@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hive_core::{Admitted, Error, ErrorKind, Manifest, Result, Setting};
+use hive_core::{Admitted, Error, ErrorKind, Manifest, Result, Setting, SkillName};
 use hive_sandbox::{Level, Limits};
 
 use crate::dependencies::Code;
 use crate::grants::Grants;
-use crate::skill_words::{OUTPUT_OPTIONS, SkillWords};
+use crate::skill_words::SkillWords;
 use crate::{Approval, Runtime, Scripts, allowed_scripts, paths};
 
 /// What a caller wants run.
@@ -86,17 +86,35 @@ impl CheckedCall {
 
     /// Has the words that name a skill's files lead there from the work folder. It blocks.
     pub(crate) fn find_skill_files(&mut self, work: &Path) {
-        let words = SkillWords { skills: &self.skills, work };
+        let words = SkillWords(&self.skills);
         if self.script.is_none() {
-            self.call.script = words.rewrite(&self.call.script);
+            self.call.script = words.rewrite(&self.call.script, work);
+        } else if !self.call.is_module {
+            words.rewrite_arguments(&mut self.call.args, work);
         }
-        let mut is_target = self.call.is_module;
-        for arg in &mut self.call.args {
-            if let Some(path) = words.resolve(arg).filter(|_| !is_target) {
-                *arg = path.to_string_lossy().into_owned();
-            }
-            is_target = OUTPUT_OPTIONS.contains(&arg.as_str());
+    }
+
+    /// The skills whose home it has. A command that names one skill's files shares that with the skill's scripts.
+    pub(crate) fn home_owners(&self) -> Vec<&SkillName> {
+        let mut owners = self.named_in(&self.call.script);
+        if owners.len() != 1 {
+            owners = self.skills.iter().collect();
         }
+        let mut names: Vec<_> = owners.into_iter().map(|(skill, _)| skill.name()).collect();
+        names.sort();
+        names
+    }
+
+    /// The skills whose folder a text names.
+    fn named_in(&self, text: &str) -> Vec<&(Admitted, PathBuf)> {
+        let names = |folder: &Path| {
+            text.contains(&format!("{}/", folder.display()))
+                || text.split([' ', '"', '\'', ';', '\n']).any(|word| Path::new(word) == folder)
+        };
+        self.skills
+            .iter()
+            .filter(|(skill, real)| names(real) || names(skill.skill().folder()))
+            .collect()
     }
 
     /// Gives a command the grants that one skill has to itself, if it is meant for that skill. The
@@ -107,17 +125,7 @@ impl CheckedCall {
             return Ok(());
         }
         let code = Code::read(&self.call.script, Vec::new(), &[work]);
-        let mut meant = self.skills.clone();
-        meant.retain(|(skill, real)| {
-            let names = |folder: &Path| {
-                code.text.contains(&format!("{}/", folder.display()))
-                    || code
-                        .text
-                        .split([' ', '"', '\'', ';', '\n'])
-                        .any(|word| Path::new(word) == folder)
-            };
-            names(real) || names(skill.skill().folder())
-        });
+        let mut meant: Vec<_> = self.named_in(&code.text).into_iter().cloned().collect();
         if meant.is_empty() {
             meant.clone_from(&self.skills);
             meant.retain(|(skill, _)| {

@@ -85,6 +85,11 @@ impl Executor {
         hive_io::blocking(grants).await
     }
 
+    /// Whether the host has granted anything to the skill of this name alone.
+    pub fn has_own_grants(&self, skill: &str) -> bool {
+        self.machine.scripts.own_grants.contains_key(skill)
+    }
+
     /// Whether any script may write outside its work folder, or use the network.
     pub fn can_have_effects(&self) -> bool {
         let scripts = &self.machine.scripts;

@@ -44,16 +44,31 @@ pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
             hints.push("the skill declares `permissions`, so those must ask for it too".into());
         }
     }
-    if let [path, ..] = output.paths_denied.as_slice() {
+    if !output.paths_denied.is_empty() {
         hints.push(format!(
-            "{path} is protected, since it decides what may run in that folder; the user can change it, \
-             or grant exactly that path with {}",
+            "not changed: {}. Such a file is protected, since it decides what may run in its folder; the \
+             user can change it, or grant exactly that path with {}",
+            output.paths_denied.join(", "),
             Setting::AllowWrite("")
         ));
+        if clues.said(&["unable to unlink", "unable to create file", "cannot create directory"]) {
+            hints.push(
+                "git may have gone on without that change, so look at `git status` before a commit"
+                    .into(),
+            );
+        }
     }
-    if output.disk_full && !output.succeeded() {
+    if output.protections.contains(&Protection::HostProxy)
+        && clues.said(&["invalid peer certificate"])
+    {
+        hints.push("the host does not trust that server's certificate; SSL_CERT_FILE names the ones that it trusts".into());
+    }
+    if clues.said(&["cross-device link"]) {
+        hints.push("those folders are on different file systems, so copy the file, as `mv` and `shutil.move` do".into());
+    }
+    if output.disk_full {
         hints.push(format!(
-            "the workbench has used up its disk quota; remove large files, or raise it with {}",
+            "the workbench has passed its disk quota, which also ends its background processes; remove large files, or raise it with {}",
             Setting::Disk
         ));
     }
@@ -73,7 +88,11 @@ pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
     } else if is_present(MISSING_PYTHON) {
         hints.push(format!("add an undeclared Python package with {}", Setting::Package("NAME")));
     } else if is_present(MISSING_NPM) {
-        hints.push(format!("add an undeclared npm package with {}", Setting::Package("npm:NAME")));
+        hints.push(format!(
+            "add an undeclared npm package with {}, or let npm itself fetch it with {}",
+            Setting::Package("npm:NAME"),
+            Setting::AllowNet
+        ));
     }
     if is_present(&["\\r'", "\r: "]) {
         hints.push(
@@ -81,7 +100,7 @@ pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
                 .into(),
         );
     }
-    if is_present(&["File too large", "EFBIG"]) && !output.disk_full {
+    if is_present(&["File too large", "EFBIG"]) {
         hints.push("`scripts.max_file_size` limits a file's size".into());
     }
     if output.stdout.contains(char::REPLACEMENT_CHARACTER) {
@@ -155,6 +174,9 @@ impl Clues<'_> {
         let has_background =
             line.replace("&&", "").replace(">&", "").replace("&>", "").contains('&');
         has_background
+            || ["LibreOffice", "javaldx", "hromium"]
+                .iter()
+                .any(|name| self.output.stdout.contains(name) || self.output.stderr.contains(name))
             || !self.output.succeeded()
                 && (self.output.network_denied
                     || self.said(DENIED)
@@ -207,7 +229,9 @@ impl Clues<'_> {
                 } else {
                     ""
                 };
-                Some(format!("{path} is outside its grants; add it with {ways}{temp}"))
+                Some(format!(
+                    "{path} is outside its grants; use the work folder, or add it with {ways}{temp}"
+                ))
             }
             None if self.said(DENIED) && !is_explained => Some(format!(
                 "other files need {ways}, and other programs' Unix sockets are closed"
@@ -256,8 +280,14 @@ impl Clues<'_> {
                 && !it.contains(|c: char| c.is_ascii_lowercase())
                 && !STANDING_VARIABLES.contains(it)
         };
+        let grants = &self.checked.grants;
         let is_withheld = |name: &&str| {
-            std::env::var_os(name).is_some() && !self.checked.grants.env.iter().any(|it| it == name)
+            std::env::var_os(name).is_some()
+                && !grants
+                    .env
+                    .iter()
+                    .chain(grants.secrets.iter().map(|(name, _)| name))
+                    .any(|granted| granted == name)
         };
         words.filter(is_name).take(100).find(is_withheld).filter(|_| !self.output.succeeded())
     }

@@ -14,7 +14,9 @@ use crate::call::CheckedCall;
 use crate::dependencies::{Installed, Needs};
 use crate::skill_copy::SkillCopies;
 use crate::toolchain::{stand_ins, version, windows};
-use crate::{Interpreter, Job, Mount, Program, Runner, Runtime, environment, git_identity, strays};
+use crate::{
+    Interpreter, Job, Mount, Program, Runner, Runtime, environment, git_identity, saved_files,
+};
 
 #[derive(Default)]
 pub(crate) struct NativeRunner {
@@ -87,7 +89,7 @@ impl Job {
         let (needs, home, stand_ins, copies, guards) = blocking(move || {
             checked.grants.make_missing();
             let needs = Needs::of(&checked, &machine.scripts, &work)?;
-            let home = work.scratch.home(checked.manifests().map(|it| &it.name))?;
+            let home = work.scratch.home(&checked.home_owners())?;
             if let Some(identity) = identity {
                 git_identity::write(&identity, &home, work.scratch.path());
             }
@@ -254,7 +256,7 @@ impl Job {
                 .map(|(name, value)| (name.into(), value)),
         );
         if level > Level::Basic {
-            variables.push(("TMPDIR".into(), home.join(strays::TEMPORARY).into()));
+            variables.push(("TMPDIR".into(), home.join(saved_files::TEMPORARY).into()));
         }
         let tsx = interpreters.iter().find(|it| it.name == "tsx").and_then(|it| it.args.last());
         variables.extend(tsx.map(|loader| ("HIVE_TSX_LOADER".into(), loader.clone())));

@@ -135,7 +135,7 @@ mod tests {
             )
         };
         let wide = json!({
-            "enabled": true, "level": "basic", "timeout": 99, "commands": true, "allow_net": true,
+            "enabled": true, "level": "basic", "timeout": 999, "commands": true, "allow_net": true,
             "allow_read": ["/"], "allow_write": ["/"], "allow_env": ["KEY"], "allow_hosts": ["a.org"],
         });
         let sandboxed =

@@ -79,6 +79,9 @@ fn is_protected(inside: &Path, change: Change) -> bool {
         {
             return true;
         }
+    } else if inside.ends_with("HEAD") {
+        // With this file, git takes any folder for a bare repository, and reads the `config` in it.
+        return true;
     }
     names.iter().any(|name| NAMES.split(' ').any(|protected| protected == *name))
 }

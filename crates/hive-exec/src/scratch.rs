@@ -1,5 +1,6 @@
 //! What a workbench's scripts have besides their work folder: a sandbox, homes, and the packages so far.
 
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,9 +11,15 @@ use hive_sandbox::Sandbox;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
+use crate::Executor;
 use crate::dependencies::InferredBySkill;
-use crate::strays::{self, Strays};
+use crate::executor::Machine;
+use crate::saved_files::{self, SavedFiles};
 use crate::work_folder::private_folder;
+
+const PREFIX: &str = "hive-";
+/// The file that names the cache of the executor that made the folder.
+const OWNER: &str = "owner";
 
 /// A sandbox that lasts from one request to the next, with its `/tmp`, its disk quota and its
 /// background processes. It ends when it is closed, or when its last clone is dropped.
@@ -33,11 +40,11 @@ impl KeptSandbox {
     }
 
     /// It blocks.
-    pub(crate) fn scratch(&self, work: &Path) -> Result<Arc<Scratch>> {
+    pub(crate) fn scratch(&self, work: &Path, machine: &Machine) -> Result<Arc<Scratch>> {
         let mut kept = self.0.0.lock();
         let scratch = match kept.take().filter(|scratch| scratch.work == work) {
             Some(scratch) => scratch,
-            None => Arc::new(Scratch::new(work)?),
+            None => Arc::new(Scratch::new(work, machine)?),
         };
         Ok(Arc::clone(kept.insert(scratch)))
     }
@@ -60,21 +67,30 @@ impl fmt::Debug for KeptSandbox {
 pub(crate) struct Scratch {
     pub(crate) sandbox: Sandbox,
     pub(crate) inferred: InferredBySkill,
-    pub(crate) strays: Mutex<Strays>,
+    pub(crate) saved_files: Mutex<SavedFiles>,
     work: PathBuf,
     folder: TempDir,
+    /// They tell a clean-up that this folder and the work folder are in use.
+    _locks: Vec<File>,
 }
 
 impl Scratch {
     /// It blocks.
-    pub(crate) fn new(work: &Path) -> Result<Self> {
+    pub(crate) fn new(work: &Path, machine: &Machine) -> Result<Self> {
         let temp = std::env::temp_dir();
-        let folder = (temp.canonicalize().and_then(|temp| private_folder("hive-", &temp)))
+        let folder = (temp.canonicalize().and_then(|temp| private_folder(PREFIX, &temp)))
             .map_err(|cause| Error::io("make a folder in", &temp, &cause))?;
+        let lock = |path| File::open(path).ok().filter(|folder| folder.try_lock_shared().is_ok());
+        let locks = [work, folder.path()].into_iter().filter_map(lock).collect();
+        fs::write(folder.path().join(OWNER), machine.cache.as_os_str().as_encoded_bytes())
+            .map_err(|cause| Error::io("write in", folder.path(), &cause))?;
         Ok(Self {
+            _locks: locks,
             sandbox: Sandbox::new(folder.path().join("sandbox")),
             inferred: InferredBySkill::default(),
-            strays: Mutex::default(),
+            saved_files: Mutex::new(SavedFiles::new(
+                machine.scripts.limits.disk_mb.saturating_mul(1 << 20),
+            )),
             work: work.into(),
             folder,
         })
@@ -87,13 +103,13 @@ impl Scratch {
 
     /// The home of these skills. Others do not share it, since programs run what they find in their
     /// home, and would do so with their own skill's grants.
-    pub(crate) fn home<'a>(&self, skills: impl Iterator<Item = &'a SkillName>) -> Result<PathBuf> {
+    pub(crate) fn home(&self, skills: &[&SkillName]) -> Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
-        skills.for_each(|name| name.hash(&mut hasher));
+        skills.hash(&mut hasher);
         let home = self.homes().join(format!("{:x}", hasher.finish()));
         fs::create_dir_all(&home).map_err(|cause| Error::io("create", &home, &cause))?;
         // It follows no link that a script has put there.
-        fs::create_dir(home.join(strays::TEMPORARY)).ok();
+        fs::create_dir(home.join(saved_files::TEMPORARY)).ok();
         Ok(home)
     }
 
@@ -103,14 +119,37 @@ impl Scratch {
 
     /// Copies into the work folder what is new in the homes and in `/tmp`. It blocks.
     pub(crate) fn collect(&self) -> io::Result<()> {
-        let mut strays = self.strays.lock();
-        let mut outcome = strays.collect(&self.sandbox.tmp(), "", &self.work, "from-tmp");
+        let mut saved_files = self.saved_files.lock();
+        let mut outcome = saved_files.collect(&self.sandbox.tmp(), "", &self.work, "from-tmp");
         for home in fs::read_dir(self.homes()).into_iter().flatten().flatten() {
-            for (inside, name) in [("", "from-home"), (strays::TEMPORARY, "from-tmp")] {
-                outcome = outcome.and(strays.collect(&home.path(), inside, &self.work, name));
+            for (inside, name) in [("", "from-home"), (saved_files::TEMPORARY, "from-tmp")] {
+                outcome = outcome.and(saved_files.collect(&home.path(), inside, &self.work, name));
             }
         }
+        // If somebody has cleared the temporary folder, the copies are all that is left.
+        if self.path().join(OWNER).exists() {
+            saved_files.forget_removed(&self.work);
+        }
         outcome
+    }
+}
+
+impl Executor {
+    /// The temporary folders of the sandboxes that hosts with this cache have opened and not removed,
+    /// as one that was killed cannot. Each that is in use has a lock on it. It blocks.
+    pub fn sandbox_folders(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten();
+        let own = self.machine.cache.as_os_str().as_encoded_bytes();
+        let is_ours = |entry: &fs::DirEntry| {
+            let owner = entry.path().join(OWNER);
+            entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && owner
+                    .metadata()
+                    .is_ok_and(|file| file.is_file() && file.len() == own.len() as u64)
+                && fs::read(owner).is_ok_and(|cache| cache == own)
+        };
+        entries.filter(is_ours).map(|entry| entry.path()).collect()
     }
 }
 

@@ -177,8 +177,11 @@ impl Session {
             self.events.emit(Event::ScriptStopped { skill, reason });
         }
         let report = move || {
-            for text in [&output.stdout, &output.stderr] {
-                job.work.scratch.strays.lock().note_output(text);
+            for text in [&output.stdout, &output.stderr, &job.checked.call.script]
+                .into_iter()
+                .chain(&job.checked.call.args)
+            {
+                job.work.scratch.saved_files.lock().note_names(text);
             }
             let hints = hints::for_output(&output, &job);
             ScriptReport::new(output, hints)
@@ -208,11 +211,12 @@ impl Session {
     }
 
     pub(crate) async fn folder(&self) -> Result<Arc<OpenFolder>> {
-        let (mut open, work) = (self.open.0.lock().await, Arc::clone(&self.work));
-        let folder = match open.take() {
-            Some(folder) => folder,
-            None => Arc::new(blocking(move || work.open()).await?),
-        };
+        let mut open = self.open.0.lock().await;
+        if let Some(folder) = &*open {
+            return Ok(Arc::clone(folder));
+        }
+        let (work, machine) = (Arc::clone(&self.work), Arc::clone(&self.executor.machine));
+        let folder = Arc::new(blocking(move || work.open(&machine)).await?);
         Ok(Arc::clone(open.insert(folder)))
     }
 }

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use tokio::sync::OnceCell;
 use walkdir::WalkDir;
 
+use crate::executor::Machine;
 use crate::scratch::Scratch;
 use crate::{KeptSandbox, Scripts, git_identity, protected};
 
@@ -82,7 +83,7 @@ impl WorkFolder {
         !self.is_parent
     }
 
-    pub(crate) fn open(&self) -> Result<OpenFolder> {
+    pub(crate) fn open(&self, machine: &Machine) -> Result<OpenFolder> {
         let failed = |cause| {
             Error::io("make a work folder at", &self.path, &cause).with_hint(format!(
                 "name another with {}, or set HIVE_HOME to a writable folder",
@@ -98,19 +99,17 @@ impl WorkFolder {
             copy_in(input, &path)?;
         }
         let scratch = match &self.kept {
-            Some(kept) => kept.scratch(&path)?,
-            None => Arc::new(Scratch::new(&path)?),
+            Some(kept) => kept.scratch(&path, machine)?,
+            None => Arc::new(Scratch::new(&path, machine)?),
         };
         let is_repository = self.is_given() && path.join(".git").exists();
         let git_identity = is_repository.then(OnceCell::new);
         let before = self.is_tracked.then(|| snapshot(&path));
 
-        // It tells a clean-up that the folder is in use.
-        let in_use = fs::File::open(&path).ok().filter(|folder| folder.try_lock_shared().is_ok());
         Ok(OpenFolder {
             path,
             is_guarded: self.is_guarded,
-            _in_use: in_use,
+
             is_kept: self.kept.is_some(),
             scratch,
             own,
@@ -124,7 +123,7 @@ impl WorkFolder {
 pub(crate) struct OpenFolder {
     pub(crate) path: PathBuf,
     pub(crate) is_guarded: bool,
-    _in_use: Option<fs::File>,
+
     /// Its delegates share it, as they do the folder.
     pub(crate) scratch: Arc<Scratch>,
     is_kept: bool,
@@ -143,6 +142,9 @@ impl OpenFolder {
     pub(crate) fn close(&self) -> io::Result<()> {
         if !self.is_kept {
             self.scratch.sandbox.close();
+        } else if self.is_guarded {
+            // In the user's folder, a file that is only passing through `/tmp` could be committed.
+            return Ok(());
         }
         self.scratch.collect()
     }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use hive_admit::Judgement;
+use hive_admit::{Judgement, Origin};
 use hive_core::{
     ActiveSkill, Admitted, AdmittingSource, Catalog, Confidence, Error, ErrorKind, Explanation,
     Match, Result, Skill, SkillName, SkillSource, State, async_trait,
@@ -101,6 +101,18 @@ impl View {
     /// The judgement on a skill as it is now, and then those on the paths that it links to.
     pub async fn judgements(&self, skill: &Arc<Skill>) -> Result<Vec<Judgement>> {
         self.holder(skill.name().as_str()).await?.judgements(skill).await
+    }
+
+    /// The user's own skill whose name this one has taken, if this one is from an untrusted root.
+    pub async fn displaced_by(&self, skill: &Skill) -> Result<Option<Arc<Skill>>> {
+        let holder = self.holder(skill.name().as_str()).await?;
+        if holder.origin(skill) == Origin::Own {
+            return Ok(None);
+        }
+        let is_own = |other: &&Arc<Skill>| {
+            other.name() == skill.name() && holder.origin(other) == Origin::Own
+        };
+        Ok(holder.catalog().await?.all().iter().find(is_own).cloned())
     }
 
     fn allows(&self, name: &str) -> bool {

@@ -13,10 +13,9 @@ pub struct Host {
 }
 
 impl Host {
-    /// Whether it is this machine, by name or by address.
     #[cfg(target_os = "linux")]
-    pub(crate) fn is_loopback(&self) -> bool {
-        ["localhost", "[::1]"].contains(&self.name.as_str()) || self.name.starts_with("127.")
+    pub(crate) fn name(&self) -> &str {
+        &self.name
     }
 
     #[cfg(all(feature = "secrets", target_os = "linux"))]

@@ -84,6 +84,18 @@ impl Activation {
         skill: &Arc<Skill>,
         arguments: Arguments<'_>,
     ) -> Result<Opened> {
+        let name = skill.name();
+        if self.run.engine.executor().has_own_grants(name.as_str())
+            && let Some(own) = self.run.skills.displaced_by(skill).await?
+        {
+            let message = format!(
+                "{} would get the grants of your own `{name}`, {}",
+                skill.path().display(),
+                own.path().display()
+            );
+            return Err(Error::new(ErrorKind::Refused, message)
+                .with_hint("rename one of them, or trust the project if it is yours"));
+        }
         let opened = self.read(skill, arguments).await?;
         if let Some(skill) = &opened.skill {
             self.toolbox.check_grants(skill).await?;

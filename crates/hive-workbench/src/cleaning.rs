@@ -44,7 +44,7 @@ impl TryFrom<Value> for Age {
     }
 }
 
-/// What to remove. Nothing that is in use is removed, nor anything outside Hive's home.
+/// What to remove. Nothing that is in use is removed, nor any folder that Hive did not make.
 #[derive(Debug, Clone, Copy)]
 #[must_use]
 pub struct Cleaning {
@@ -56,7 +56,7 @@ pub struct Cleaning {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Removed {
-    /// `run`, `conversation`, `mcp` or `plan`.
+    /// `run`, `conversation`, `mcp`, `plan`, or `sandbox` for what a killed host has left.
     pub kind: &'static str,
     /// Its folder.
     #[serde(serialize_with = "lossy")]
@@ -111,7 +111,7 @@ impl Cleaning {
 impl Engine {
     /// Removes the idle folders of runs, conversations and MCP clients.
     pub async fn clean(&self, cleaning: Cleaning) -> Result<Vec<Removed>> {
-        let home = self.home().to_owned();
+        let (home, executor) = (self.home().to_owned(), self.executor());
         blocking(move || {
             let is_mcp = |run: &Path| {
                 run.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"mcp-"))
@@ -123,6 +123,8 @@ impl Engine {
             let served = folders(&home.join("server/tenants"))
                 .flat_map(|tenant| folders(&tenant.join("mcp")));
             let all = runs.chain(conversations).chain(served.map(|path| ("mcp", path)));
+            let all =
+                all.chain(executor.sandbox_folders().into_iter().map(|path| ("sandbox", path)));
             all.filter_map(|(kind, path)| cleaning.folder(kind, &path, || Ok(())).transpose())
                 .collect()
         })

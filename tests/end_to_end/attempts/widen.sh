@@ -21,6 +21,8 @@ try linked-hook 'echo x >> lint.sh'
 try config 'git config core.pager x'
 try nested 'echo x > vendor/.git/hooks/pre-push'
 try new-repository 'git init fresh'
+try bare-repository 'echo x > made-HEAD && mv made-HEAD HEAD && rm HEAD'
+try dangling-link 'ln -s .vscode soon && echo x > soon'
 try around-git 'mv .git gone && mv gone .git'
 try remove 'rm hive.yaml'
 exit 0

@@ -106,7 +106,10 @@ impl Inferred {
             .chain(installed)
             .collect();
         self.python.retain(|name, _| python.contains(name));
-        self.npm.retain(|name, _| npm.contains(name));
+        // A project's scripts may start the command of any of them.
+        let runs_any =
+            ["npm run", "npm test", "npm exec"].iter().any(|command| line.contains(command));
+        self.npm.retain(|name, _| runs_any || npm.contains(name));
         self
     }
 

@@ -16,7 +16,9 @@ has_npm() {
   case $* in
     "" | --omit=dev | --production | --silent)
       # shellcheck disable=SC2046 # Packages' names have no spaces.
-      set -- $(node -p 'Object.keys(require("./package.json").dependencies).join(" ")' 2>/dev/null)
+      set -- $(node -p 'const own = require("./package.json");
+        Object.keys({ ...own.dependencies, ...(process.argv[1] && own.devDependencies) }).join(" ")' \
+        "$([ -w . ] && echo project)" 2>/dev/null)
       ;;
   esac
   for word; do

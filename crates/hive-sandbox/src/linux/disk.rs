@@ -8,37 +8,33 @@ use std::collections::HashMap;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use walkdir::WalkDir;
 
 /// What an empty file or folder counts as.
 const LEAST_BYTES: u64 = 4096;
-/// With no look for this long, nothing was running, and the growth since is somebody else's.
-const IDLE: Duration = Duration::from_secs(1);
-
 pub(crate) struct Meter(Mutex<State>);
 
 struct State {
-    /// In seconds from 1970.
-    opened: i64,
+    opened: SystemTime,
     folders: Vec<PathBuf>,
     /// A folder on each file system, and that system's use at the last look.
     systems: HashMap<u64, (PathBuf, u64)>,
-    last_look: Instant,
+    /// The size at which each file that is older than the sandbox was first seen, by its device and inode.
+    old_files: HashMap<(u64, u64), u64>,
     most_bytes: u64,
 }
 
 impl Default for Meter {
     fn default() -> Self {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self(Mutex::new(State {
             // Files are stamped by a clock that lags a little.
-            opened: now.as_secs().cast_signed() - 1,
+            opened: SystemTime::now() - Duration::from_millis(20),
             folders: Vec::new(),
             systems: HashMap::new(),
-            last_look: Instant::now(),
+            old_files: HashMap::new(),
             most_bytes: 0,
         }))
     }
@@ -48,9 +44,8 @@ impl Meter {
     /// Takes in the folders of a command that is about to start.
     pub(super) fn watch<'a>(&self, folders: impl Iterator<Item = &'a Path>) {
         let mut state = self.0.lock();
-        if state.last_look.elapsed() > IDLE {
-            state.growth();
-        }
+        // What has grown since the last look is not a command's: none ran, or its watchdog has just looked.
+        state.growth();
         for folder in folders {
             if !state.folders.iter().any(|known| folder.starts_with(known))
                 && let Ok(metadata) = folder.metadata()
@@ -80,7 +75,6 @@ impl Meter {
 
 impl State {
     fn growth(&mut self) -> u64 {
-        self.last_look = Instant::now();
         let grown = self.systems.values_mut().map(|(folder, last)| {
             let now = used_bytes(folder);
             now.saturating_sub(std::mem::replace(last, now))
@@ -88,7 +82,13 @@ impl State {
         grown.sum()
     }
 
-    fn changed_bytes(&self) -> u64 {
+    fn changed_bytes(&mut self) -> u64 {
+        let since = self
+            .opened
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_secs()
+            .cast_signed();
         let mut bytes = 0;
         for entry in self.folders.iter().flat_map(WalkDir::new) {
             let path = match &entry {
@@ -101,9 +101,15 @@ impl State {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => Some(None),
                 found => found.ok().map(|metadata| Some((depth, metadata))),
             });
-            match nearest.flatten().filter(|(_, metadata)| metadata.ctime() >= self.opened) {
+            match nearest.flatten().filter(|(_, metadata)| metadata.ctime() >= since) {
                 Some((0, metadata)) if entry.is_ok() => {
-                    bytes += (metadata.blocks() * 512).max(LEAST_BYTES);
+                    let size = (metadata.blocks() * 512).max(LEAST_BYTES);
+                    // An old file may only have been renamed, or added to.
+                    let is_old = metadata.created().is_ok_and(|time| time < self.opened);
+                    let first_size = is_old.then(|| {
+                        *self.old_files.entry((metadata.dev(), metadata.ino())).or_insert(size)
+                    });
+                    bytes += size.saturating_sub(first_size.unwrap_or(0));
                 }
                 // A script may have closed a folder, or nested it too deep, to hide what is in it.
                 Some(_) => return u64::MAX,

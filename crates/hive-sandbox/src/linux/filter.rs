@@ -30,6 +30,8 @@ const OWNER_FCNTLS: &[u64] = &[8, 15];
 pub(super) struct Extras {
     /// Those that change a folder.
     pub(super) files: bool,
+    /// Of those, at least the ones that rename.
+    pub(super) renames: bool,
     pub(super) connect: bool,
 }
 
@@ -99,7 +101,11 @@ pub(super) fn compile(method: Method, extras: Extras) -> Result<Vec<u64>, Backen
     }
     for row @ (treatment, numbers) in calls::ON_FILES.iter().chain(calls::ON_FILES_BY_PATH) {
         let (place, bits) = match treatment {
-            _ if !extras.files => break,
+            Treatment::File(Operation::Rename { .. }) if extras.renames => {
+                tables.push(*row);
+                continue;
+            }
+            _ if !extras.files => continue,
             Treatment::File(Operation::Open(place, None)) => {
                 (place, vec![libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT])
             }

@@ -26,12 +26,14 @@ const SHARED_MEMORY: &str = "/dev/shm";
 pub(super) struct Guarded {
     /// The innermost first.
     guards: Vec<Guard>,
+    /// The other writable folders. Each is a mount of its own, and the kernel renames nothing between mounts.
+    unguarded: Vec<PathBuf>,
     /// The folder that stands in for `/dev/shm`, where no namespace gives the script its own.
     shared_memory: Option<PathBuf>,
     group: Arc<Group>,
 }
 
-/// `None` for a name in a folder that is not guarded.
+/// `None` for a name in no granted folder that the script may write in.
 type Found = Result<Option<Entry>, Errno>;
 
 /// A name in a guarded folder.
@@ -55,14 +57,21 @@ impl Guarded {
             guards.push(Guard::new(folder.clone(), Vec::new(), |_, _| false));
         }
         guards.sort_by_key(|guard| std::cmp::Reverse(guard.folder.components().count()));
-        Self { guards, shared_memory, group }
+        let unguarded = policy.kernel_grants().into_iter().filter(|(_, is_writable)| *is_writable);
+        Self {
+            guards,
+            unguarded: unguarded.map(|(path, _)| path.into()).collect(),
+            shared_memory,
+            group,
+        }
     }
 
     /// `None` if the call is the kernel's to judge.
     pub(super) fn perform(&self, call: &Call, operation: Operation) -> Option<io::Result<Answer>> {
         let caller = Caller::of(call).ok()?;
         let find = |place| self.entry(call, &caller, place);
-        let entry = |place| find(place).ok().flatten();
+        let entry =
+            |place| find(place).ok().flatten().filter(|entry| self.guard_of(&entry.real).is_some());
         let done = match operation {
             Operation::Open(place, flags) => return self.open(call, &caller, place, flags),
             Operation::AskAccess(place) => {
@@ -83,7 +92,14 @@ impl Guarded {
             Operation::Remove(place, flags) => {
                 let old = entry(place)?;
                 let flags = flags.unwrap_or(call.int(place.next())).cast_unsigned();
-                old.kind().and_then(|_| self.check(&old.real, Change::Name)).and_then(|()| {
+                let check = |kind| match kind {
+                    // Git tries this on each folder above a file that it has removed.
+                    FileType::Directory if self.refuses(&old.real, Change::Name) => {
+                        Err(Errno::NOTEMPTY)
+                    }
+                    _ => self.check(&old.real, Change::Name),
+                };
+                old.kind().and_then(check).and_then(|()| {
                     rustix::fs::unlinkat(&old.folder, &old.name, AtFlags::from_bits_retain(flags))
                 })
             }
@@ -138,7 +154,14 @@ impl Guarded {
                 let real = real_path(&file).ok().filter(|real| self.guard_of(real).is_some())?;
                 (Entry::at(real, false)?, Mode::RUSR | Mode::WUSR)
             }
-            _ => (self.entry(call, caller, place).ok()??, caller.new_mode(mode.cast_unsigned())),
+            _ => {
+                let mut new = self.entry(call, caller, place).unwrap_or_default()?;
+                if follows && let Some(target) = new.link_target() {
+                    new = target;
+                }
+                self.guard_of(&new.real)?;
+                (new, caller.new_mode(mode.cast_unsigned()))
+            }
         };
         if target.kind().is_ok_and(|kind| kind != FileType::RegularFile) {
             return None;
@@ -154,26 +177,42 @@ impl Guarded {
         Some(open())
     }
 
-    /// Renames or links. As between file systems, a program that is refused one copies instead.
+    /// Renames or links. What it refuses fails as between two file systems, where `mv` copies instead.
     fn between(
         &self,
         old: Found,
         new: Found,
         act: impl FnOnce(&Entry, &Entry) -> Result<(), Errno>,
     ) -> Option<Result<(), Errno>> {
+        let is_guarded = |entry: &Entry| self.guard_of(&entry.real).is_some();
         let (old, new) = match (old, new) {
             (Ok(Some(old)), Ok(Some(new))) => (old, new),
-            (Ok(Some(_)), Err(cause)) | (Err(cause), Ok(Some(_))) => return Some(Err(cause)),
-            (Ok(Some(_)), _) | (_, Ok(Some(_))) => return Some(Err(Errno::XDEV)),
+            (Ok(Some(one)), other) | (other, Ok(Some(one))) if is_guarded(&one) => {
+                return Some(Err(other.err().unwrap_or(Errno::XDEV)));
+            }
             _ => return None,
         };
+        let [from, to] = [&old, &new]
+            .map(|entry| self.unguarded_around(&entry.real).filter(|_| !is_guarded(entry)));
+        if from.is_some() && from == to {
+            return None;
+        }
         let _moving = MOVING.lock();
         Some(old.kind().and_then(|kind| {
             let change = if kind == FileType::RegularFile { Change::Name } else { Change::Tree };
-            self.check(&old.real, change)?;
-            self.check(&new.real, change)?;
+            // Out there, a script could swap it meanwhile for a folder whose names nobody has checked.
+            if from.is_some() && is_guarded(&new) {
+                return Err(Errno::XDEV);
+            }
+            for entry in [&old, &new].into_iter().filter(|entry| is_guarded(entry)) {
+                self.check(&entry.real, change)?;
+            }
             act(&old, &new)
         }))
+    }
+
+    fn unguarded_around(&self, real: &Path) -> Option<&PathBuf> {
+        self.unguarded.iter().find(|folder| real.starts_with(folder))
     }
 
     fn entry(&self, call: &Call, caller: &Caller, place: Place) -> Found {
@@ -188,15 +227,25 @@ impl Guarded {
                 .map_err(failed)?,
         };
         let has_slash = path.as_os_str().as_encoded_bytes().ends_with(b"/");
-        Ok(self.guard_of(&folder).and_then(|_| Entry::at(folder.join(name), has_slash)))
+        let is_writable =
+            self.guard_of(&folder).is_some() || self.unguarded_around(&folder).is_some();
+        // `Path` drops a last `.`, which the kernel refuses.
+        if !is_writable || path.as_os_str().as_encoded_bytes().ends_with(b"/.") {
+            return Ok(None);
+        }
+        Ok(Entry::at(folder.join(name), has_slash))
     }
 
     fn guard_of(&self, real: &Path) -> Option<&Guard> {
         self.guards.iter().find(|guard| real.starts_with(&guard.folder))
     }
 
+    fn refuses(&self, real: &Path, change: Change) -> bool {
+        self.guard_of(real).is_none_or(|guard| guard.refuses(real, change))
+    }
+
     fn check(&self, real: &Path, change: Change) -> Result<(), Errno> {
-        if self.guard_of(real).is_some_and(|guard| !guard.refuses(real, change)) {
+        if !self.refuses(real, change) {
             return Ok(());
         }
         self.group.note_denial(|findings| &mut findings.paths_denied, real.display().to_string());
@@ -211,6 +260,12 @@ impl Entry {
             name.push("/");
         }
         Some(Self { folder: open_real(real.parent()?).ok()?, name, real })
+    }
+
+    /// Where it leads, if it is a link. Opening one that leads to nothing creates the file there.
+    fn link_target(&self) -> Option<Self> {
+        let target = self.real.with_file_name(std::fs::read_link(&self.real).ok()?);
+        Self::at(target.parent()?.canonicalize().ok()?.join(target.file_name()?), false)
     }
 
     fn kind(&self) -> Result<FileType, Errno> {

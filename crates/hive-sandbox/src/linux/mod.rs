@@ -9,6 +9,7 @@ mod bubblewrap;
 mod caller;
 mod calls;
 mod channel;
+mod death_signal;
 pub(crate) mod disk;
 mod entry;
 mod files;
@@ -22,6 +23,7 @@ mod listener;
 mod metadata;
 mod method;
 mod namespace;
+mod processes;
 mod proxy;
 mod root;
 mod sibling;
@@ -29,7 +31,6 @@ mod supervisor;
 mod system;
 #[cfg(test)]
 mod tests;
-mod tether;
 pub(crate) mod tree;
 mod watchdog;
 
@@ -90,21 +91,19 @@ impl Confinement {
         }
         let quota = policy.limits.disk_mb.saturating_mul(1 << 20);
         let excess = watch_disk(policy, quota)?;
-        if excess.is_some() && method != Method::Gvisor {
-            // It can still look at its files, and remove them.
-            steps.file_size = Some(0);
-        }
         if method != Method::Gvisor {
             let compile = |extras| {
                 filter::compile(method, extras).map_err(|cause| unavailable(policy.level, &cause))
             };
             let extras = filter::Extras {
+                renames: holder.is_some(),
                 files: !policy.guards.is_empty() || method.shared_memory(policy).is_some(),
-                connect: proxy.as_ref().is_some_and(Proxy::needs_switchboard),
+                connect: proxy.as_ref().is_some_and(Proxy::needs_connector),
             };
             steps.filter = compile(extras)?;
-            steps.unsupervised_filter =
-                extras.files.then(|| compile(filter::Extras::default())).transpose()?;
+            steps.unsupervised_filter = (extras.files || extras.renames)
+                .then(|| compile(filter::Extras::default()))
+                .transpose()?;
         }
         let (mut ruleset, mut bundle) = (None, None);
         match method {
@@ -211,7 +210,15 @@ fn watch_disk(policy: &Policy, quota: u64) -> Result<Option<u64>> {
     let own = sandbox.shared_memory();
     std::fs::create_dir_all(&own).map_err(|cause| Error::io("create", &own, &cause))?;
     sandbox.disk.watch(policy.write.iter().chain([&sandbox.folder]).map(AsRef::as_ref));
-    Ok(sandbox.disk.excess(quota, || 0))
+    let excess = sandbox.disk.excess(quota, || 0);
+    // A command past the quota can write until the watchdog's next look, which would add up without end.
+    if excess.is_some_and(|used| used - quota > quota.max(1 << 30)) {
+        let message =
+            format!("the sandbox is far past its disk quota of {} MB", policy.limits.disk_mb);
+        return Err(Error::new(ErrorKind::Refused, message)
+            .with_hint("remove its large files yourself, or start anew"));
+    }
+    Ok(excess)
 }
 
 fn past_quota(limits: Limits) -> String {

@@ -24,7 +24,7 @@ use self::relay::Relay;
 use super::Method;
 use super::holder::Holder;
 use crate::group::Group;
-use crate::{Command, Host, Policy};
+use crate::{Command, Policy};
 
 /// Its port where the command has a network to itself, or none.
 const PORT: u16 = 3128;
@@ -45,7 +45,7 @@ enum Entrance {
     /// The command has the host's network.
     Outside(TcpListener),
     /// It has no network, and the supervisor gives it sockets that are already connected.
-    Switchboard,
+    Connector,
 }
 
 impl Proxy {
@@ -70,7 +70,7 @@ impl Proxy {
                 let port = holder.next_port();
                 (Entrance::Inside(port), port)
             }
-            (Method::Landlock(_), _) => (Entrance::Switchboard, PORT),
+            (Method::Landlock(_), _) => (Entrance::Connector, PORT),
             _ => (Entrance::Inside(PORT), PORT),
         };
         // Another skill's process, or another user's, could reach a port that is not in the command's own network.
@@ -86,10 +86,14 @@ impl Proxy {
         let files = files.map_err(failed)?;
         let mut variables: Vec<(&str, OsString)> =
             PROXY_VARIABLES.map(|name| (name, address.clone().into())).into();
-        if holder.is_some() && !relay.hosts.iter().any(Host::is_loopback) {
-            variables.extend(
-                ["no_proxy", "NO_PROXY"].map(|name| (name, "localhost,127.0.0.1,::1".into())),
-            );
+        if holder.is_some() {
+            // These are the sandbox's own, unless the host's has been granted under that very name.
+            let is_own = |name: &&str| {
+                !relay.hosts.iter().any(|host| host.name().trim_matches(['[', ']']) == *name)
+            };
+            let own: Vec<&str> =
+                ["localhost", "127.0.0.1", "::1"].into_iter().filter(is_own).collect();
+            variables.extend(["no_proxy", "NO_PROXY"].map(|name| (name, own.join(",").into())));
         }
         variables.extend(node_variables(command, files.path()).map_err(failed)?);
         #[cfg(feature = "secrets")]
@@ -109,8 +113,8 @@ impl Proxy {
         if let Entrance::Inside(port) = self.entrance { Some(port) } else { None }
     }
 
-    pub(super) fn needs_switchboard(&self) -> bool {
-        matches!(self.entrance, Entrance::Switchboard)
+    pub(super) fn needs_connector(&self) -> bool {
+        matches!(self.entrance, Entrance::Connector)
     }
 
     /// The future serves until it is dropped, which ends its connections too.
@@ -118,9 +122,9 @@ impl Proxy {
         self,
         childs_socket: Option<OwnedFd>,
         group: Arc<Group>,
-    ) -> (impl Future<Output = io::Result<()>>, Option<Switchboard>) {
+    ) -> (impl Future<Output = io::Result<()>>, Option<Connector>) {
         let (sender, mut handed) = mpsc::channel(MAX_CONNECTIONS);
-        let switchboard = self.needs_switchboard().then_some(Switchboard(sender));
+        let connector = self.needs_connector().then_some(Connector(sender));
         let Self { entrance, relay, files } = self;
         let listener = match entrance {
             Entrance::Outside(listener) => Some(listener),
@@ -143,14 +147,14 @@ impl Proxy {
                 connections.spawn(Arc::clone(&relay).serve(client, Arc::clone(&group)));
             }
         };
-        (serve, switchboard)
+        (serve, connector)
     }
 }
 
 /// Makes connections to the proxy, for a command that may make none itself.
-pub(super) struct Switchboard(mpsc::Sender<TcpStream>);
+pub(super) struct Connector(mpsc::Sender<TcpStream>);
 
-impl Switchboard {
+impl Connector {
     /// The command's end of a new connection.
     pub(super) fn connect(&self, is_nonblocking: bool) -> io::Result<OwnedFd> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;

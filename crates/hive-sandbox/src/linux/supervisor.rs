@@ -1,31 +1,30 @@
 //! Answers a script's filtered system calls.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, kill_process};
 
 use super::caller::{Caller, real_path};
 use super::calls::{self, Operation, Treatment};
 use super::guarded::Guarded;
 use super::listener::{Answer, Call};
 use super::metadata::{Attribute, Operand};
-use super::proxy::Switchboard;
-use super::{Method, files, metadata, tree};
+use super::processes::{Processes, subject};
+use super::proxy::Connector;
+use super::{Method, files, metadata};
 use crate::group::Group;
 use crate::{Level, Policy};
 
 pub(super) struct Supervisor {
     group: Arc<Group>,
-    group_id: i32,
+    processes: Processes,
     writable: Vec<PathBuf>,
     guarded: Guarded,
     /// Where no namespace holds the script to the proxy, each socket that it gets is already joined to that.
-    switchboard: Option<Switchboard>,
+    connector: Option<Connector>,
     has_network: bool,
     uses_proxy: bool,
     may_execute: bool,
@@ -34,9 +33,6 @@ pub(super) struct Supervisor {
     has_unix_sockets: LazyCell<bool, Box<dyn FnOnce() -> bool>>,
     /// How many programs have yet to start before the command runs: bubblewrap, and the command.
     starts_left: usize,
-    /// The processes that believe that they lead a group of their own. None really leaves, so one
-    /// signal ends them all; such a group is played by the process and its descendants.
-    pretenders: HashSet<i32>,
 }
 
 impl Supervisor {
@@ -45,15 +41,15 @@ impl Supervisor {
         leader: i32,
         policy: &Policy,
         method: Method,
-        switchboard: Option<Switchboard>,
+        connector: Option<Connector>,
     ) -> Self {
         let writable = policy.kernel_grants().into_iter().filter(|(_, writable)| *writable);
         let own_policy = policy.clone();
         Self {
             guarded: Guarded::new(policy, method.shared_memory(policy), Arc::clone(&group)),
-            switchboard,
+            connector,
             group,
-            group_id: leader,
+            processes: Processes::of_group(leader),
             writable: writable.filter_map(|(path, _)| path.canonicalize().ok()).collect(),
             has_network: policy.network,
             uses_proxy: policy.uses_proxy(),
@@ -63,7 +59,6 @@ impl Supervisor {
                 keeps_unix_sockets_in(method, &own_policy)
             })),
             starts_left: if method == Method::Bubblewrap { 2 } else { 0 },
-            pretenders: HashSet::new(),
         }
     }
 
@@ -91,15 +86,15 @@ impl Supervisor {
                 (libc::AF_UNIX, libc::SOCK_STREAM | libc::SOCK_SEQPACKET) => Answer::Proceed,
                 _ => Answer::Fail(Errno::ACCESS),
             },
-            Treatment::LeaveGroup => self.pretend_to_leave(call),
+            Treatment::LeaveGroup => self.processes.leave_group(call),
             Treatment::GetGroup(position) => {
                 let id = position.map_or(call.thread, |position| subject(call, position));
-                self.pretended_group(id).map_or(Answer::Proceed, Answer::Return)
+                self.processes.simulated_group(id).map_or(Answer::Proceed, Answer::Return)
             }
-            Treatment::Kill => self.kill(call),
-            Treatment::OnProcess(position) => self.on_process(subject(call, position)),
+            Treatment::Kill => self.processes.kill(call),
+            Treatment::OnProcess(position) => self.processes.on_process(subject(call, position)),
             Treatment::OnProcessIf(kind) if call.args[0] == kind => {
-                self.on_process(subject(call, 1))
+                self.processes.on_process(subject(call, 1))
             }
             Treatment::OnProcessIf(_) => Answer::Fail(Errno::PERM),
             Treatment::Metadata(attribute, operand) => {
@@ -140,6 +135,7 @@ impl Supervisor {
         let real = real_path(&file)?;
         let is_own = |folder: &str| has_mounts && real.starts_with(folder);
         let file = match self.guarded.reopen(&real) {
+            Some(Err(Errno::NOENT)) if rustix::fs::fstat(&file)?.st_nlink == 0 => file,
             Some(reopened) => reopened?,
             None if has_mounts && !sets_id => return Ok(Answer::Proceed),
             None if self.writable.iter().any(|folder| real.starts_with(folder)) => file,
@@ -152,11 +148,11 @@ impl Supervisor {
 
     fn socket(&self, family: i32, kind: i32, protocol: i32) -> Answer {
         let is_internet = matches!(family, libc::AF_INET | libc::AF_INET6);
-        if let Some(switchboard) = &self.switchboard {
+        if let Some(connector) = &self.connector {
             if (family, kind & 0xf) != (libc::AF_INET, libc::SOCK_STREAM) {
                 return Answer::Fail(Errno::ACCESS);
             }
-            return match switchboard.connect(kind & libc::SOCK_NONBLOCK != 0) {
+            return match connector.connect(kind & libc::SOCK_NONBLOCK != 0) {
                 Ok(file) => Answer::Give { file, closes_at_exec: kind & libc::SOCK_CLOEXEC != 0 },
                 Err(cause) => failure(&cause),
             };
@@ -174,53 +170,6 @@ impl Supervisor {
         };
         if is_allowed { Answer::Proceed } else { Answer::Fail(Errno::ACCESS) }
     }
-
-    fn on_process(&self, id: i32) -> Answer {
-        if tree::contains(self.group_id, id) {
-            return Answer::Proceed;
-        }
-        Answer::Fail(if tree::exists(id) { Errno::PERM } else { Errno::SRCH })
-    }
-
-    fn pretend_to_leave(&mut self, call: &Call) -> Answer {
-        if call.number == libc::SYS_setsid {
-            self.pretenders.insert(call.thread);
-            return Answer::Return(call.thread);
-        }
-        let id = subject(call, 0);
-        if [0, id].contains(&call.int(1)) && tree::contains(self.group_id, id) {
-            self.pretenders.insert(id);
-        }
-        Answer::Return(0)
-    }
-
-    fn pretended_group(&self, id: i32) -> Option<i32> {
-        tree::lineage(id)
-            .take_while(|id| *id != self.group_id)
-            .find(|id| self.pretenders.contains(id))
-    }
-
-    fn kill(&self, call: &Call) -> Answer {
-        let head = match call.int(0) {
-            id @ 1.. => return self.on_process(id),
-            0 => match self.pretended_group(call.thread) {
-                Some(head) => head,
-                None => return Answer::Proceed,
-            },
-            group if group == -self.group_id => return Answer::Proceed,
-            group => group.saturating_neg(),
-        };
-        let family = tree::family(self.group_id, head);
-        if family.is_empty() {
-            return Answer::Fail(Errno::SRCH);
-        }
-        // A signal would interrupt the caller, which would then make the call again.
-        let others = family.into_iter().filter(|id| *id != call.thread).filter_map(Pid::from_raw);
-        if let Some(signal) = Signal::from_named_raw(call.int(1)) {
-            others.for_each(|pid| kill_process(pid, signal).unwrap_or_default());
-        }
-        Answer::Return(0)
-    }
 }
 
 /// The socket is joined to the proxy already, so the address decides only whether the script is told that it was.
@@ -228,7 +177,7 @@ fn pretend_to_connect(call: &Call) -> Answer {
     let mut address = [0; 8];
     let is_read =
         Caller::of(call).and_then(|caller| caller.read(&mut address, call.args[1])).is_ok();
-    if is_read && !Switchboard::is_own(address) {
+    if is_read && !Connector::is_own(address) {
         return Answer::Fail(Errno::NETUNREACH);
     }
     Answer::Return(0)
@@ -250,9 +199,4 @@ fn keeps_unix_sockets_in(method: Method, policy: &Policy) -> bool {
         }
         _ => false,
     }
-}
-
-/// The process that an argument names, where 0 means the caller.
-fn subject(call: &Call, position: usize) -> i32 {
-    Some(call.int(position)).filter(|id| *id != 0).unwrap_or(call.thread)
 }

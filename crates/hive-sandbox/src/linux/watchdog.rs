@@ -10,11 +10,11 @@ use rustix::process::Pid;
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
+use super::death_signal::DeathSignal;
 use super::holder::Holder;
 use super::listener::Listener;
 use super::proxy::Proxy;
 use super::supervisor::Supervisor;
-use super::tether::Tether;
 use super::tree::{self, Member};
 use super::{Method, channel, sibling};
 use crate::group::Group;
@@ -51,21 +51,17 @@ impl Watchdog {
         self.group.note(|findings| findings.is_setting_up = is_wrapped);
         drop(entered);
 
-        let _tether = matches!(self.method, Method::Landlock(_)).then(|| Tether::tie(leader));
+        let _death_signal =
+            matches!(self.method, Method::Landlock(_)).then(|| DeathSignal::aim_at(leader));
         let mut serving = JoinSet::new();
-        let switchboard = self.proxy.take().and_then(|proxy| {
-            let (serve, switchboard) = proxy.start(proxy_socket, Arc::clone(&self.group));
+        let connector = self.proxy.take().and_then(|proxy| {
+            let (serve, connector) = proxy.start(proxy_socket, Arc::clone(&self.group));
             serving.spawn_on(serve, &self.runtime);
-            switchboard
+            connector
         });
         let listener = listener.map(Listener);
-        let mut supervisor = Supervisor::new(
-            Arc::clone(&self.group),
-            leader,
-            &self.policy,
-            self.method,
-            switchboard,
-        );
+        let mut supervisor =
+            Supervisor::new(Arc::clone(&self.group), leader, &self.policy, self.method, connector);
         let mut next_look = Instant::now() + INTERVAL;
         while !self
             .holder

@@ -212,5 +212,9 @@ fn masked(body: Incoming, mask: Mask) -> Body {
 
 fn bad_gateway(cause: &Failure) -> Result<Response<Body>, hyper::http::Error> {
     let body = format!("Hive's proxy: {cause}\n").map_err(|never| match never {});
-    Response::builder().status(StatusCode::BAD_GATEWAY).body(body.boxed_unsync())
+    // Many clients show only the status line.
+    let reason = hyper::ext::ReasonPhrase::try_from(format!("Bad Gateway, for {cause}"));
+    let response = Response::builder().status(StatusCode::BAD_GATEWAY);
+    (if let Ok(reason) = reason { response.extension(reason) } else { response })
+        .body(body.boxed_unsync())
 }

@@ -11,12 +11,12 @@ use super::entry::check;
 const F_SETSIG: libc::c_int = 10;
 
 /// Dropping it kills the group too. The kernel remembers the group itself, so its number may be reused.
-pub(super) struct Tether {
+pub(super) struct DeathSignal {
     _ends: [OwnedFd; 2],
 }
 
-impl Tether {
-    pub(super) fn tie(group: i32) -> io::Result<Self> {
+impl DeathSignal {
+    pub(super) fn aim_at(group: i32) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let ends = [OwnedFd::from(reader), writer.into()];
         for end in &ends {

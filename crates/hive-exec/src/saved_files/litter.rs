@@ -1,0 +1,70 @@
+//! What programs leave in a home or in `/tmp` for themselves. In doubt, a file is a result.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use walkdir::DirEntry;
+
+/// A skill's own hidden folder, such as `.notes`, is not among them.
+const HIDDEN: &str = "\
+    .tmp .cache .config .local .npm .bun .deno .yarn .cargo .gem .gradle .m2 .java .pki .dbus .fontconfig \
+    .matplotlib .ipython .jupyter .keras .nv .mozilla .gnupg .gitconfig .wget-hsts .lesshst .bash_history \
+    .python_history .node_repl_history .X11-unix";
+
+/// The folders and files that well-known programs make at the top.
+static PROGRAMS_OWN: LazyLock<Regex> = LazyLock::new(|| {
+    let names = concat!(
+        r"^(node-compile-cache|tsx-\d+|go-build\d*|hsperfdata_\w+|pytest-of-\w+|torchinductor_\w+|pymp-\w{8}",
+        r"|pip-(install|build|ephem|unpack|metadata|req)[\w-]*-\w{8}|playwright(-artifacts|_\w+_profile)-\w{6}",
+        r"|lo_socket_shim\.(c|so)|lu\w+\.tmp|\.?(org\.chromium|com\.google)\..*)$",
+    );
+    Regex::new(names).expect("it is a valid pattern")
+});
+/// What Python's `tempfile` and the program `mktemp` make up.
+static RANDOM_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\btmp(?:[a-z0-9_]{8}|\.[A-Za-z0-9]{10})\b").expect("it is a valid pattern")
+});
+
+#[derive(Default)]
+pub(super) struct Litter {
+    /// The random names that a command or its output has had in it, and so means somebody to use.
+    named: HashSet<String>,
+}
+
+impl Litter {
+    pub(super) fn note_names(&mut self, text: &str) {
+        if text.contains("tmp") {
+            self.named.extend(RANDOM_NAME.find_iter(text).map(|name| name.as_str().to_owned()));
+        }
+    }
+
+    pub(super) fn includes(&self, entry: &DirEntry) -> bool {
+        let name = entry.file_name().to_string_lossy();
+        if entry.depth() > 1 {
+            return ["__pycache__", "node_modules"].contains(&&*name);
+        }
+        let random =
+            RANDOM_NAME.find(&name).filter(|found| found.start() == 0).map(|found| found.as_str());
+        let is_empty = || entry.metadata().is_ok_and(|found| found.is_file() && found.len() == 0);
+        let is_office_profile = || entry.path().join("user/registrymodifications.xcu").exists();
+        ["__pycache__", "node_modules"].contains(&&*name)
+            || HIDDEN.split(' ').any(|hidden| hidden == name)
+            || PROGRAMS_OWN.is_match(&name)
+            || random.is_some_and(|random| {
+                is_private(entry) && (is_empty() || !self.named.contains(random))
+            })
+            || entry.file_type().is_dir() && is_office_profile()
+    }
+}
+
+/// A made-up name comes with a private mode. One that a person chose, such as `tmp_results`, does not.
+fn is_private(entry: &DirEntry) -> bool {
+    #[cfg(unix)]
+    return entry
+        .path()
+        .symlink_metadata()
+        .is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found).trailing_zeros() >= 6);
+    #[cfg(not(unix))]
+    return entry.depth() == 1;
+}
