@@ -180,7 +180,7 @@ mod tests {
         let sandbox = Policy::new(Level::Sandbox);
         let line = arguments(&sandbox.clone().execute(false)).unwrap().join(" ");
         assert!(
-            line.starts_with("/bin/bash -c ulimit -t 60 -f 1048576")
+            line.starts_with("/bin/bash -c ulimit -t 240 -f 1048576")
                 && line.contains("(deny process-fork)")
         );
         assert!(arguments(&sandbox.clone().hosts(vec!["a.org".parse().unwrap()])).is_err());

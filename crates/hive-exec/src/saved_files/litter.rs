@@ -10,7 +10,7 @@ use walkdir::DirEntry;
 const HIDDEN: &str = "\
     .tmp .cache .config .local .npm .bun .deno .yarn .cargo .gem .gradle .m2 .java .pki .dbus .fontconfig \
     .matplotlib .ipython .jupyter .keras .nv .mozilla .gnupg .gitconfig .wget-hsts .lesshst .bash_history \
-    .python_history .node_repl_history .X11-unix";
+    .python_history .node_repl_history .ses .X11-unix";
 
 /// The folders and files that well-known programs make at the top.
 static PROGRAMS_OWN: LazyLock<Regex> = LazyLock::new(|| {
