@@ -71,7 +71,7 @@ pub(crate) struct Scratch {
     work: PathBuf,
     folder: TempDir,
     /// They tell a clean-up that this folder and the work folder are in use.
-    _locks: Vec<File>,
+    locks: Vec<File>,
 }
 
 impl Scratch {
@@ -85,7 +85,7 @@ impl Scratch {
         fs::write(folder.path().join(OWNER), machine.cache.as_os_str().as_encoded_bytes())
             .map_err(|cause| Error::io("write in", folder.path(), &cause))?;
         Ok(Self {
-            _locks: locks,
+            locks,
             sandbox: Sandbox::new(folder.path().join("sandbox")),
             inferred: InferredBySkill::default(),
             saved_files: Mutex::new(SavedFiles::new(
@@ -156,7 +156,11 @@ impl Executor {
 impl Drop for Scratch {
     fn drop(&mut self) {
         self.sandbox.close();
-        hive_io::unlock_folders(self.path());
         self.collect().ok();
+        hive_io::unlock_folders(self.path());
+        // Closing is not enough while a child that another thread has just forked has the files too.
+        for lock in &self.locks {
+            lock.unlock().ok();
+        }
     }
 }

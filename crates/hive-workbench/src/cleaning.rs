@@ -91,6 +91,19 @@ impl Cleaning {
         {
             return Ok(None);
         }
+        let outcome = self.remove_if_idle(kind, path, forget);
+        if let Some(folder) = handle {
+            folder.unlock().ok();
+        }
+        outcome
+    }
+
+    fn remove_if_idle(
+        self,
+        kind: &'static str,
+        path: &Path,
+        forget: impl FnOnce() -> Result<()>,
+    ) -> Result<Option<Removed>> {
         let mut bytes = 0;
         for metadata in
             WalkDir::new(path).into_iter().filter_map(|entry| entry.ok()?.metadata().ok())

@@ -17,6 +17,8 @@ pub(crate) fn measure(hive: &Path) -> Result<Vec<Row>> {
     let public = std::env::var_os("HIVE_FOLDERS")
         .context("set HIVE_FOLDERS to a folder of public skill repositories")?;
     let scratch = tempfile::tempdir()?;
+    // At this level no finding is excused, so the figures are the most that is held back.
+    std::fs::write(scratch.path().join("hive.yaml"), "scripts: { level: basic }")?;
     let scan = |folder: &Path| -> Result<(Vec<Value>, f64)> {
         let (stdout, seconds) = time(
             Command::new(hive)
