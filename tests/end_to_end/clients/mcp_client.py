@@ -43,7 +43,9 @@ async def use(client):
     prompt = await client.get_prompt("demo", {"arguments": "three sheep"})
     body, arguments = [it.content.text for it in prompt.messages]
     assert "BODY-OF-demo" in body and arguments == "three sheep"
-    await call(client, "run_command", True, skill="demo", command=f"ls {os.environ['HIVE_HOME']}")
+    database = os.path.join(os.environ["HIVE_HOME"], "server/server.sqlite")
+    assert os.path.exists(database)
+    await call(client, "run_command", True, skill="demo", command=f"ls {database}")
     await call(client, "read_file", True, path="../../../server.sqlite")
     await call(client, "read_resource", True, skill="demo", path="../html/SKILL.md")
     assert "did you mean" in await call(client, "activate_skill", True, skill="dmeo")
