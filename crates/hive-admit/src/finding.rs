@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rules::DANGEROUS_CALL;
+
 /// The rule of a file or a rule whose scan did not finish.
 pub(crate) const UNSCANNED: &str = "unscanned";
 pub(crate) const RUNS_GIVEN_COMMAND: &str = "gives its input to a shell";
@@ -91,7 +93,7 @@ impl Finding {
     }
 
     pub(crate) fn runs_given_command(&self) -> bool {
-        self.rule == "dangerous-call" && self.message == RUNS_GIVEN_COMMAND
+        self.rule == DANGEROUS_CALL && self.message == RUNS_GIVEN_COMMAND
     }
 
     /// A file that could not be scanned, which means quarantine.

@@ -66,9 +66,7 @@ pub(crate) fn joined(folders: impl IntoIterator<Item = PathBuf>) -> OsString {
 
 /// The granted values, also as JSON spells them. A short one counts only if its name says so.
 pub(crate) fn mask(scripts: &Scripts) -> Mask {
-    let names = scripts
-        .all_grants()
-        .flat_map(|grants| grants.env.iter().chain(grants.secrets.iter().map(|(name, _)| name)));
+    let names = scripts.all_grants().flat_map(Grants::variables);
     let names = names.filter(|name| !PLAIN_VARIABLES.contains(&name.as_str()));
     let values = names.filter_map(|name| {
         let value = env::var(name).ok()?.trim().to_owned();

@@ -86,7 +86,7 @@ impl Grants {
         env.retain(|name| asked.env.contains(name));
         secrets.retain(|(name, _)| asked.env.contains(name));
         for name in &asked.env {
-            if !env.contains(name) && !secrets.iter().any(|(secret, _)| secret == name) {
+            if !self.variables().any(|granted| granted == name) {
                 missing.push((format!("see {name}"), Setting::AllowEnv(name).to_string()));
             }
         }
@@ -121,9 +121,14 @@ impl Grants {
         }
     }
 
+    /// The variables that a script sees, and those that it has a placeholder for.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &String> {
+        self.env.iter().chain(self.secrets.iter().map(|(name, _)| name))
+    }
+
     /// Whether a text names one of its variables, hosts or paths.
     pub(crate) fn is_named_in(&self, text: &str) -> bool {
-        let names = self.env.iter().chain(self.secrets.iter().map(|(name, _)| name)).cloned();
+        let names = self.variables().cloned();
         let hosts = self
             .hosts
             .iter()

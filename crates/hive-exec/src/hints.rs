@@ -1,11 +1,11 @@
 //! Which grant or setting would have let a script go on, judged from what it printed.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use hive_core::Setting;
 use hive_sandbox::{Level, Output, Protection};
 
-use crate::call::CheckedCall;
 use crate::{Job, environment};
 
 const DENIED: &[&str] =
@@ -33,7 +33,7 @@ const STANDING_VARIABLES: &[&str] =
 /// It blocks.
 pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
     let (level, checked) = (job.level(), &*job.checked);
-    let clues = Clues { output, level, checked, job };
+    let clues = Clues { output, job };
     let mut hints = Vec::new();
     if level > Level::Basic && output.paths_denied.is_empty() {
         hints.extend(clues.network());
@@ -117,8 +117,6 @@ pub(crate) fn is_for_host(hint: &str) -> bool {
 
 struct Clues<'a> {
     output: &'a Output,
-    level: Level,
-    checked: &'a CheckedCall,
     job: &'a Job,
 }
 
@@ -130,7 +128,8 @@ impl Clues<'_> {
     }
 
     fn hides_files(&self) -> bool {
-        self.level == Level::Sandbox || self.output.protections.contains(&Protection::Namespaces)
+        self.job.level() == Level::Sandbox
+            || self.output.protections.contains(&Protection::Namespaces)
     }
 
     fn said(&self, words: &[&str]) -> bool {
@@ -139,7 +138,7 @@ impl Clues<'_> {
 
     /// Libraries open a socket just to see whether they can, so a denial alone is no clue.
     fn network(&self) -> Vec<String> {
-        let (output, grants) = (self.output, &self.checked.grants);
+        let (output, grants) = (self.output, &self.job.checked.grants);
         let is_silent = !output.succeeded() && output.stderr.trim().is_empty();
         let has_complained =
             is_silent || self.said(OFFLINE) || self.said(DENIED) && self.denied_path().is_none();
@@ -170,7 +169,8 @@ impl Clues<'_> {
 
     /// Whether it may have needed what only a lasting sandbox has.
     fn wanted_a_machine(&self) -> bool {
-        let line = if self.checked.script.is_none() { &self.checked.call.script } else { "" };
+        let line =
+            if self.job.checked.script.is_none() { &self.job.checked.call.script } else { "" };
         let has_background =
             line.replace("&&", "").replace(">&", "").replace("&>", "").contains('&');
         has_background
@@ -242,7 +242,7 @@ impl Clues<'_> {
 
     /// The last absolute path on a line that reports a denial. In a namespace, that looks like absence.
     fn denied_path(&self) -> Option<&str> {
-        let own: Vec<_> = self.job.mounts().into_iter().map(|mount| mount.path).collect();
+        let mounts = LazyCell::new(|| self.job.mounts());
         let mut found = None;
         for line in self.lines() {
             let has = |words: &[&str]| words.iter().any(|word| line.contains(word));
@@ -254,12 +254,12 @@ impl Clues<'_> {
             {
                 let path = Path::new(word);
                 let is_skills =
-                    self.checked.skills.iter().any(|(_, folder)| path.starts_with(folder));
+                    self.job.checked.skills.iter().any(|(_, folder)| path.starts_with(folder));
                 let is_hidden = || {
-                    !own.iter().any(|folder| path.starts_with(folder))
+                    !mounts.iter().any(|mount| path.starts_with(&mount.path))
                         && !path.starts_with(self.job.work.scratch.path())
                         && !environment::is_system_program(path)
-                        && (self.level == Level::Sandbox
+                        && (self.job.level() == Level::Sandbox
                             || path.exists()
                             || !path.starts_with("/tmp") && path.parent().is_some_and(Path::exists))
                 };
@@ -280,14 +280,9 @@ impl Clues<'_> {
                 && !it.contains(|c: char| c.is_ascii_lowercase())
                 && !STANDING_VARIABLES.contains(it)
         };
-        let grants = &self.checked.grants;
+        let grants = &self.job.checked.grants;
         let is_withheld = |name: &&str| {
-            std::env::var_os(name).is_some()
-                && !grants
-                    .env
-                    .iter()
-                    .chain(grants.secrets.iter().map(|(name, _)| name))
-                    .any(|granted| granted == name)
+            std::env::var_os(name).is_some() && !grants.variables().any(|granted| granted == name)
         };
         words.filter(is_name).take(100).find(is_withheld).filter(|_| !self.output.succeeded())
     }

@@ -43,6 +43,7 @@ mod integers;
 mod intent;
 mod native;
 mod paths;
+mod pattern;
 mod policy_cap;
 mod preflight;
 mod protected;

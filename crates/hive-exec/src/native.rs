@@ -80,20 +80,20 @@ impl NativeRunner {
 
 impl Job {
     async fn confine(&self) -> Result<(Command, Policy)> {
-        let (checked, machine, work) =
-            (self.checked.clone(), self.machine.clone(), self.work.clone());
-        let is_confined = machine.scripts.level > Level::Basic;
-        let has_identity = machine.scripts.git_identity && is_confined && checked.may_execute();
-        let identity = if has_identity { work.git_identity().await } else { None };
+        let scripts = &self.machine.scripts;
+        let is_confined = scripts.level > Level::Basic;
+        let has_identity = scripts.git_identity && is_confined && self.checked.may_execute();
+        let identity = if has_identity { self.work.git_identity().await } else { None };
         let job = self.clone();
         let (needs, home, stand_ins, copies, guards) = blocking(move || {
+            let Self { checked, machine, work, .. } = &job;
             checked.grants.make_missing();
-            let needs = Needs::of(&checked, &machine.scripts, &work)?;
+            let needs = Needs::of(checked, &machine.scripts, work)?;
             let home = work.scratch.home(&checked.home_owners())?;
             if let Some(identity) = identity {
                 git_identity::write(&identity, &home, work.scratch.path());
             }
-            let copies = SkillCopies::of(&checked, work.scratch.path())?;
+            let copies = SkillCopies::of(checked, work.scratch.path())?;
             let stand_ins = is_confined.then(|| stand_ins::folder(&machine.cache)).transpose();
             let stand_ins = stand_ins.map_err(|it| Error::io("write in", &machine.cache, &it))?;
             Ok::<_, Error>((needs, home, stand_ins, copies, job.guards()))
@@ -106,7 +106,7 @@ impl Job {
         let (skill, events) = (self.checked.skill().name().clone(), self.events.clone());
         let command = command
             .envs(self.environment(&interpreters, &installed, &home, &copies))
-            .mask(environment::mask(&self.machine.scripts))
+            .mask(environment::mask(scripts))
             .on_output(move |stream, text| {
                 events.emit(Event::ScriptOutput { skill: skill.clone(), stream, text });
             });

@@ -109,7 +109,6 @@ impl WorkFolder {
         Ok(OpenFolder {
             path,
             is_guarded: self.is_guarded,
-
             is_kept: self.kept.is_some(),
             scratch,
             own,
@@ -123,7 +122,6 @@ impl WorkFolder {
 pub(crate) struct OpenFolder {
     pub(crate) path: PathBuf,
     pub(crate) is_guarded: bool,
-
     /// Its delegates share it, as they do the folder.
     pub(crate) scratch: Arc<Scratch>,
     is_kept: bool,

@@ -78,10 +78,8 @@ fn run_to_exit(
         is_confined.then(|| Confinement::new(&mut command, policy)).transpose()?;
 
     // An expression holds the child's ends of the pipes, so none outlives the start.
-    let describe = move |command: &Command| {
-        let expression = duct::cmd(&command.program, &command.args).dir(&command.folder);
-        expression.full_env(&command.env).stdout_file(stdout).stderr_file(stderr).unchecked()
-    };
+    let describe =
+        move |command: &Command| expression(command).stdout_file(stdout).stderr_file(stderr);
     let status = if let Some(confinement) = &mut confinement {
         let child = confinement.start(command, stdin, describe, group);
         confinement.wait(child, group)
@@ -111,10 +109,18 @@ fn run_to_exit(
     Ok(Exit { code, protections })
 }
 
+/// The command with no pipes yet. Its exit code is the caller's to judge.
+pub(crate) fn expression(command: &Command) -> duct::Expression {
+    duct::cmd(&command.program, &command.args)
+        .dir(&command.folder)
+        .full_env(&command.env)
+        .unchecked()
+}
+
 /// Waits for a child, and ends the processes that it leaves in its group.
 pub(crate) fn wait(child: &duct::Handle, group: &Group) -> io::Result<std::process::ExitStatus> {
     group.start(child.pids()[0]);
-    wait_without_reaping(child);
+    wait_for_exit(child);
     group.kill();
     Ok(child.wait()?.status)
 }
@@ -149,16 +155,21 @@ pub(crate) fn in_own_group(expression: &duct::Expression) -> duct::Expression {
 }
 
 #[cfg(unix)]
-fn wait_without_reaping(child: &duct::Handle) {
-    use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-    if let Some(pid) = Pid::from_raw(child.pids()[0].cast_signed()) {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-        rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options)).ok();
+fn wait_for_exit(child: &duct::Handle) {
+    if let Some(id) = rustix::process::Pid::from_raw(child.pids()[0].cast_signed()) {
+        wait_without_reaping(id);
     }
+}
+
+#[cfg(unix)]
+pub(crate) fn wait_without_reaping(id: rustix::process::Pid) {
+    use rustix::process::{WaitId, WaitIdOptions, waitid};
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    rustix::io::retry_on_intr(|| waitid(WaitId::Pid(id), options)).ok();
 }
 
 /// Windows keeps a process's number for as long as its handle is open.
 #[cfg(windows)]
-fn wait_without_reaping(child: &duct::Handle) {
+fn wait_for_exit(child: &duct::Handle) {
     child.wait().ok();
 }

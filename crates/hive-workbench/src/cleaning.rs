@@ -59,7 +59,7 @@ pub struct Removed {
     /// `run`, `conversation`, `mcp`, `plan`, or `sandbox` for what a killed host has left.
     pub kind: &'static str,
     /// Its folder.
-    #[serde(serialize_with = "lossy")]
+    #[serde(serialize_with = "hive_core::text::serialize_path")]
     pub path: PathBuf,
     /// The size of its files.
     pub bytes: u64,
@@ -177,10 +177,6 @@ impl fmt::Display for Removed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} ({} KB)", self.kind, self.path.display(), self.bytes.div_ceil(1000))
     }
-}
-
-fn lossy<S: serde::Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(&path.display())
 }
 
 /// Links are left out, since one may lead to the user's own files.

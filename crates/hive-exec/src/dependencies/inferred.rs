@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hive_core::ActiveSkill;
 use parking_lot::Mutex;
@@ -133,13 +134,15 @@ pub(super) fn texts(skill: &ActiveSkill, folder: &Path) -> impl Iterator<Item = 
 
 /// What is known of each skill in one work folder.
 #[derive(Default)]
-pub(crate) struct InferredBySkill(Mutex<HashMap<PathBuf, Known>>);
+pub(crate) struct InferredBySkill {
+    skills: Mutex<HashMap<PathBuf, Known>>,
+    has_failed: AtomicBool,
+}
 
 pub(super) struct Known {
     pub(super) vouched: Inferred,
     /// What its jobs have been given of that.
     pub(super) used: Inferred,
-    has_failed: bool,
 }
 
 impl InferredBySkill {
@@ -150,19 +153,16 @@ impl InferredBySkill {
         folder: &Path,
         work: impl FnOnce(&mut Known) -> T,
     ) -> T {
-        let new = || Known {
-            vouched: Inferred::of_skill(skill, folder),
-            used: Inferred::default(),
-            has_failed: false,
-        };
-        work(self.0.lock().entry(folder.into()).or_insert_with(new))
+        let new =
+            || Known { vouched: Inferred::of_skill(skill, folder), used: Inferred::default() };
+        work(self.skills.lock().entry(folder.into()).or_insert_with(new))
     }
 
     /// Keeps a package that cannot be installed from holding back the later jobs' others.
     /// Unless the failure was surely its own, a job that uses it tries again.
     pub(super) fn give_up(&self, name: &str, is_sure: bool) {
-        for known in self.0.lock().values_mut() {
-            known.has_failed = true;
+        self.has_failed.store(true, Ordering::Relaxed);
+        for known in self.skills.lock().values_mut() {
             for packages in
                 [Some(&mut known.used), is_sure.then_some(&mut known.vouched)].into_iter().flatten()
             {
@@ -173,7 +173,7 @@ impl InferredBySkill {
     }
 
     pub(crate) fn has_failed(&self) -> bool {
-        self.0.lock().values().any(|known| known.has_failed)
+        self.has_failed.load(Ordering::Relaxed)
     }
 }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::mentions::{pattern, python_name};
+use super::mentions::python_name;
+use crate::pattern::pattern;
 
 /// Each package's version.
 pub(super) type Pins = BTreeMap<String, String>;

@@ -5,16 +5,7 @@ use std::collections::BTreeSet;
 use regex_lite::Regex;
 
 use super::declared;
-
-macro_rules! pattern {
-    ($source:literal) => {{
-        static PATTERN: std::sync::LazyLock<regex_lite::Regex> = std::sync::LazyLock::new(|| {
-            regex_lite::Regex::new($source).expect("it is a valid pattern")
-        });
-        &*PATTERN
-    }};
-}
-pub(super) use pattern;
+use crate::pattern::pattern;
 
 /// The top-level modules, also in the one line of `python -c`, and that of `python -m`.
 pub(super) fn python_imports(code: &str) -> BTreeSet<&str> {

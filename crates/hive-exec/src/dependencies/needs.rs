@@ -106,6 +106,13 @@ impl Needs {
 
     /// What one job was given, the same skill's later ones keep, as they would after `pip install`.
     fn infer(&mut self, checked: &CheckedCall, scripts: &Scripts, work: &OpenFolder) {
+        let vouches = |(skill, folder): &(Admitted, PathBuf)| {
+            work.scratch.inferred.with_skill(skill, folder, |known| !known.vouched.is_empty())
+        };
+        // The job's code is read only to choose among those packages.
+        if !checked.skills.iter().any(vouches) {
+            return;
+        }
         let tmp = work.scratch.sandbox.tmp();
         let folders: Vec<&Path> = [&work.path, &tmp]
             .into_iter()

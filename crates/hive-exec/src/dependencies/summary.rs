@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::Needs;
 use super::inferred::{self, Inferred};
-use super::mentions::{pattern, python_name};
+use super::mentions::python_name;
+use crate::pattern::pattern;
 use crate::{Executor, Runtime, environment, paths};
 
 /// Common programs, each with the Debian package that has it.

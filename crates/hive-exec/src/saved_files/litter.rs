@@ -1,10 +1,11 @@
 //! What programs leave in a home or in `/tmp` for themselves. In doubt, a file is a result.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use walkdir::DirEntry;
+
+use crate::pattern::pattern;
 
 /// A skill's own hidden folder, such as `.notes`, is not among them.
 const HIDDEN: &str = "\
@@ -13,18 +14,18 @@ const HIDDEN: &str = "\
     .python_history .node_repl_history .ses .X11-unix";
 
 /// The folders and files that well-known programs make at the top.
-static PROGRAMS_OWN: LazyLock<Regex> = LazyLock::new(|| {
-    let names = concat!(
+fn programs_own() -> &'static Regex {
+    pattern!(
         r"^(node-compile-cache|tsx-\d+|go-build\d*|hsperfdata_\w+|pytest-of-\w+|torchinductor_\w+|pymp-\w{8}",
         r"|pip-(install|build|ephem|unpack|metadata|req)[\w-]*-\w{8}|playwright(-artifacts|_\w+_profile)-\w{6}",
         r"|lo_socket_shim\.(c|so)|lu\w+\.tmp|\.?(org\.chromium|com\.google)\..*)$",
-    );
-    Regex::new(names).expect("it is a valid pattern")
-});
+    )
+}
+
 /// What Python's `tempfile` and the program `mktemp` make up.
-static RANDOM_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\btmp(?:[a-z0-9_]{8}|\.[A-Za-z0-9]{10})\b").expect("it is a valid pattern")
-});
+fn random_name() -> &'static Regex {
+    pattern!(r"\btmp(?:[a-z0-9_]{8}|\.[A-Za-z0-9]{10})\b")
+}
 
 #[derive(Default)]
 pub(super) struct Litter {
@@ -35,22 +36,26 @@ pub(super) struct Litter {
 impl Litter {
     pub(super) fn note_names(&mut self, text: &str) {
         if text.contains("tmp") {
-            self.named.extend(RANDOM_NAME.find_iter(text).map(|name| name.as_str().to_owned()));
+            self.named.extend(random_name().find_iter(text).map(|name| name.as_str().to_owned()));
         }
     }
 
     pub(super) fn includes(&self, entry: &DirEntry) -> bool {
         let name = entry.file_name().to_string_lossy();
-        if entry.depth() > 1 {
-            return ["__pycache__", "node_modules"].contains(&&*name);
+        if ["__pycache__", "node_modules"].contains(&&*name) {
+            return true;
         }
-        let random =
-            RANDOM_NAME.find(&name).filter(|found| found.start() == 0).map(|found| found.as_str());
+        if entry.depth() > 1 {
+            return false;
+        }
+        let random = random_name()
+            .find(&name)
+            .filter(|found| found.start() == 0)
+            .map(|found| found.as_str());
         let is_empty = || entry.metadata().is_ok_and(|found| found.is_file() && found.len() == 0);
         let is_office_profile = || entry.path().join("user/registrymodifications.xcu").exists();
-        ["__pycache__", "node_modules"].contains(&&*name)
-            || HIDDEN.split(' ').any(|hidden| hidden == name)
-            || PROGRAMS_OWN.is_match(&name)
+        HIDDEN.split(' ').any(|hidden| hidden == name)
+            || programs_own().is_match(&name)
             || random.is_some_and(|random| {
                 is_private(entry) && (is_empty() || !self.named.contains(random))
             })

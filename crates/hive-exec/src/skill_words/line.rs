@@ -8,8 +8,10 @@ use tree_sitter::{Node, Parser};
 use super::{Role, SkillWords, names_output, split_option};
 use crate::Runtime;
 
-/// Their arguments are text, or are what they make or remove.
-const READ_NOTHING: &[&str] = &["echo", "printf", "git", "rm", "mkdir", "touch", "tee"];
+/// Their arguments are text, or are what they change or remove.
+const READ_NOTHING: &[&str] = &["echo", "printf", "git", "rm"];
+/// All their arguments are written to.
+const MAKERS: &[&str] = &["mkdir", "touch", "tee"];
 /// Their first argument is a pattern.
 const SEARCHERS: &[&str] = &["grep", "egrep", "fgrep", "rg", "sed", "awk"];
 /// Their last argument is written to.
@@ -94,7 +96,7 @@ impl<'a> Reader<'a> {
             arguments.iter().position(|argument| !self.text(*argument).starts_with('-'));
         for (position, &argument) in arguments.iter().enumerate() {
             let before = position.checked_sub(1).map_or("", |before| self.text(arguments[before]));
-            let is_target = ["mkdir", "touch", "tee"].contains(&program)
+            let is_target = MAKERS.contains(&program)
                 || COPIERS.contains(&program) && position + 1 == arguments.len()
                 || names_output(before) && !before.contains('=');
             let is_script = Runtime::of_extension(Path::new(self.text(argument))).is_some();

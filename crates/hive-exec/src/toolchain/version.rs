@@ -1,21 +1,17 @@
 //! The versions that a skill asks for in prose.
 
-use std::sync::LazyLock;
-
 use pep440_rs::{Version, VersionSpecifiers};
-use regex_lite::Regex;
 
 use crate::Runtime;
-
-/// A runtime's name and then a number, with at most a few signs and filler words between them.
-static MENTION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)\b(python|node|ruby|go)(?:3\s+|\.?js|lang)?(?:[\s:：(（>=≥v]|version|版本|需要|不低于|至少)*(\d+(?:\.\d+)*)";
-    Regex::new(pattern).expect("the pattern is valid")
-});
+use crate::pattern::pattern;
 
 /// The least version of a runtime that `compatibility` names, as in "Python 3.10+" or "需要Node.js 18以上".
 pub(crate) fn least(compatibility: &str, runtime: Runtime) -> Option<VersionSpecifiers> {
-    let mentions = MENTION.captures_iter(compatibility).filter(|it| it[1].parse() == Ok(runtime));
+    // A runtime's name and then a number, with at most a few signs and filler words between them.
+    let mention = pattern!(
+        r"(?i)\b(python|node|ruby|go)(?:3\s+|\.?js|lang)?(?:[\s:：(（>=≥v]|version|版本|需要|不低于|至少)*(\d+(?:\.\d+)*)"
+    );
+    let mentions = mention.captures_iter(compatibility).filter(|it| it[1].parse() == Ok(runtime));
     let is_ceiling = |end: usize| {
         ["或以下", "以下", "及以下", "or earlier", "or older", "or lower"]
             .iter()

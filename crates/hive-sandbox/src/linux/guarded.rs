@@ -36,7 +36,7 @@ pub(super) struct Guarded {
 /// `None` for a name in no granted folder that the script may write in.
 type Found = Result<Option<Entry>, Errno>;
 
-/// A name in a guarded folder.
+/// A name in a folder that the script may write in.
 struct Entry {
     real: PathBuf,
     /// With the slash that asks for a folder, if the script wrote one.

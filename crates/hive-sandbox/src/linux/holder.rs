@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::entry::{Entry, Steps};
 use super::namespace::{Identity, Role};
 use super::{channel, sibling};
-use crate::Command;
+use crate::{Command, process};
 
 /// Whether the first try worked. Where namespaces are forbidden, there is no second.
 static IS_ALLOWED: OnceLock<bool> = OnceLock::new();
@@ -61,10 +61,7 @@ impl Holder {
         let (stdin, lifeline) = io::pipe()?;
         let (host_end, channel) = channel::pair()?;
         let steps = Steps { role: Some(Role::Hold(Identity::unless_root())), ..Steps::default() };
-        let describe = |command: &Command| {
-            let expression = duct::cmd(&command.program, &command.args).dir(&command.folder);
-            expression.full_env(&command.env).stdout_null().stderr_null().unchecked()
-        };
+        let describe = |command: &Command| process::expression(command).stdout_null().stderr_null();
         let entry = Entry { steps, ruleset: None, channel };
         let starter =
             entry.expression(Command::new("/bin/cat", "/"), stdin, &host_end, describe)?.start();
@@ -102,7 +99,7 @@ impl Holder {
 
     /// It exits only after every other process in the sandbox.
     pub(crate) fn wait(&self) {
-        sibling::wait_without_reaping(self.id);
+        process::wait_without_reaping(self.id);
     }
 
     /// Each command that has left a process has a watchdog, and one look serves them all.

@@ -198,7 +198,7 @@ impl Confinement {
         let Some(id) = self.sibling else { return crate::process::wait(&child?, group) };
         group.start(id.as_raw_pid().cast_unsigned());
         let starter = child.and_then(|child| child.wait().map(drop));
-        sibling::wait_without_reaping(id);
+        crate::process::wait_without_reaping(id);
         group.let_go();
         starter.and(sibling::reap(id))
     }

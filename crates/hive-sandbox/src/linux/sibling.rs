@@ -36,10 +36,6 @@ pub(super) fn receive(channel: &OwnedFd) -> io::Result<Pid> {
     Pid::from_raw(channel::receive(channel)?.0).ok_or(io::ErrorKind::InvalidData.into())
 }
 
-pub(super) fn wait_without_reaping(id: Pid) {
-    retry_on_intr(|| waitid(WaitId::Pid(id), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)).ok();
-}
-
 pub(super) fn has_exited(id: Pid) -> bool {
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
     !matches!(waitid(WaitId::Pid(id), options), Ok(None))

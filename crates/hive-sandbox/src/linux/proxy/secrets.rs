@@ -9,6 +9,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use futures::stream;
+use hive_core::BoxError;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Bytes, Frame, Incoming};
@@ -32,8 +33,7 @@ const TLS_HANDSHAKE: u8 = 22;
 /// A shorter value would be found all over ordinary responses.
 const MIN_MASKED_BYTES: usize = 4;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
-type Body = UnsyncBoxBody<Bytes, Failure>;
+type Body = UnsyncBoxBody<Bytes, BoxError>;
 
 trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
@@ -107,7 +107,7 @@ impl Upstream {
     async fn forward(
         &self,
         mut request: hyper::Request<Incoming>,
-    ) -> Result<Response<Body>, Failure> {
+    ) -> Result<Response<Body>, BoxError> {
         let mask = self.fill_in(&mut request)?;
         let has_body = request.method() != Method::HEAD;
         let (mut sender, connection) =
@@ -129,7 +129,7 @@ impl Upstream {
         Ok(Response::from_parts(head, masked(body, mask)))
     }
 
-    async fn connect(&self) -> Result<Box<dyn Stream>, Failure> {
+    async fn connect(&self) -> Result<Box<dyn Stream>, BoxError> {
         let unused = self.unused.lock().take();
         let stream = match unused {
             Some(stream) => stream,
@@ -143,7 +143,7 @@ impl Upstream {
     }
 
     /// Replaces the placeholders, and gives a mask for each form in which a value is sent.
-    fn fill_in(&self, request: &mut hyper::Request<Incoming>) -> Result<Mask, Failure> {
+    fn fill_in(&self, request: &mut hyper::Request<Incoming>) -> Result<Mask, BoxError> {
         let escaped = |value: &str| utf8_percent_encode(value, NON_ALPHANUMERIC).to_string();
         let fill = |text: &str, encode: &dyn Fn(&str) -> String| {
             let mut text = text.to_owned();
@@ -210,7 +210,7 @@ fn masked(body: Incoming, mask: Mask) -> Body {
     StreamBody::new(parts).boxed_unsync()
 }
 
-fn bad_gateway(cause: &Failure) -> Result<Response<Body>, hyper::http::Error> {
+fn bad_gateway(cause: &BoxError) -> Result<Response<Body>, hyper::http::Error> {
     let body = format!("Hive's proxy: {cause}\n").map_err(|never| match never {});
     // Many clients show only the status line.
     let reason = hyper::ext::ReasonPhrase::try_from(format!("Bad Gateway, for {cause}"));
