@@ -18,10 +18,7 @@ fn folders() -> Vec<PathBuf> {
 #[test]
 fn each_is_valid_and_has_chinese_tags() {
     assert_eq!(hive_facade::skills::validate(folders()).unwrap().diagnostics, []);
-    let schema = jsonschema::validator_for(
-        &serde_json::from_str(hive_facade::skills::SKILL_JSON_SCHEMA).unwrap(),
-    )
-    .unwrap();
+    let schema = jsonschema::validator_for(&hive_facade::skills::skill_json_schema()).unwrap();
     for text in
         folders().iter().filter_map(|it| std::fs::read_to_string(it.join("skill.json")).ok())
     {

@@ -91,7 +91,7 @@ fn only_what_is_staged_is_committed() {
     let git = |args: &[&str]| printed(&world, "git", args);
     let commit = |params: &[&str]| world.hive(&call("commit_staged", params));
     let (message, author) = ("message=feat(notes): add 笔记\n\n#1 why", "author=Ann <a@b.test>");
-    world.hive(&call("show_staged", &[])).expect(1, "--workdir");
+    world.hive(&call("show_staged", &[])).expect(1, "name one as the workdir");
     git(&["init", "--quiet"]);
     commit(&[message, author]).expect(1, "nothing is staged");
     world.write("笔记.txt", "one\ntwo\n").write("loose.txt", "x");
@@ -105,7 +105,7 @@ fn only_what_is_staged_is_committed() {
     assert_eq!(asked.json(), json!({ "valid": true }));
     commit(&["message=added notes", author]).expect(1, "type(scope): subject");
     commit(&["message=fix: a\nb", author]).expect(1, "blank line");
-    commit(&[message]).expect(1, "author=Name <email>");
+    commit(&[message]).expect(1, "author, as 'Name <email>'");
     let done = commit(&[message, author]).json();
     assert_eq!(done["commit"], git(&["rev-parse", "HEAD"]).trim());
     assert_eq!(git(&["log", "--format=%ae %B"]), "a@b.test feat(notes): add 笔记\n\n#1 why\n\n");
@@ -187,7 +187,7 @@ async fn a_search_goes_to_the_configured_server() {
     answer(&server, "/search", ResponseTemplate::new(200).set_body_json(found)).await;
     answer(&server, "/closed/search", ResponseTemplate::new(403)).await;
     let mut args = call("search_web", &["query=a&b 中", "limit=1"]);
-    world.hive(&args).expect(1, "--allow-env HIVE_SEARCH_URL --allow-net");
+    world.hive(&args).expect(1, "HIVE_SEARCH_URL");
     args.extend(["--allow-env", "HIVE_SEARCH_URL", "--allow-net"]);
     let search = |url: String| Ran::from(world.command(&args).env("HIVE_SEARCH_URL", url));
     let reply = search(server.uri()).json();

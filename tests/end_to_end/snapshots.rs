@@ -7,7 +7,7 @@ fn check(name: &str, now: &str) {
     let file = format!("{}/snapshots/{name}", env!("CARGO_MANIFEST_DIR"));
     if !std::fs::read_to_string(&file).is_ok_and(|it| it == now) {
         std::fs::write(&file, now).unwrap();
-        panic!("{name} has changed; see `git diff tests/snapshots`");
+        panic!("{name} has changed; see `git diff`");
     }
 }
 
@@ -35,6 +35,14 @@ fn the_help_is_as_recorded() {
 #[test]
 fn the_openapi_document_is_as_recorded() {
     check("openapi.json", &format!("{:#}\n", World::new().serve(&[]).get("", "/openapi.json")));
+}
+
+#[test]
+fn the_published_schemas_are_those_of_the_types() {
+    let skill = hive_facade::skills::skill_json_schema();
+    check("../../crates/hive-parse/skill.schema.json", &format!("{skill:#}\n"));
+    let plan = &World::new().hive(&["flow", "schema"]).stdout;
+    check("../../crates/hive-plan/plan.schema.json", plan);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -152,7 +153,7 @@ pub struct Settings {
 }
 
 /// What a skill's scripts ask for, besides their own folder and the work folder.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Permissions {
@@ -162,7 +163,8 @@ pub struct Permissions {
     pub write: Vec<String>,
     /// Whether the scripts start other programs.
     pub execute: Option<bool>,
-    /// Hosts to reach.
+    /// Hosts to reach. In skill.json, `true` stands for any.
+    #[schemars(extend("type" = ["array", "boolean"]))]
     pub net: Vec<String>,
     /// Environment variables to see.
     pub env: Vec<String>,

@@ -75,7 +75,7 @@ pub mod plans {
         PlanRequest, PlanRun, Plans, Repair, RootCause, SkillHealth, StepAttempt, StepReport,
         StepState,
     };
-    pub use hive_plan::{PLAN_SCHEMA, PlanStatus, RepairAction};
+    pub use hive_plan::{PlanStatus, RepairAction, plan_schema};
 }
 
 /// Ranking skills for a request, and measuring how well that goes.
@@ -120,7 +120,7 @@ pub mod skills {
         Permissions, Phrase, Requirements, Settings, Severity, Skill, SkillFiles, SkillName, State,
         UseResult, Version,
     };
-    pub use hive_parse::{SKILL_JSON_SCHEMA, StandardParser};
+    pub use hive_parse::{StandardParser, skill_json_schema};
     pub use hive_workbench::{Retirement, SkillDefinition, Standing};
 
     pub use crate::authoring::{Validation, new_skill, validate};

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use hive_core::{Effect, Error, Intent, Manifest, Phrase};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -11,19 +12,30 @@ use crate::yaml::with_suggestion;
 
 const TYPES: &[&str] = &["string", "number", "boolean", "array", "object", "file", "path", "any"];
 
-#[derive(Deserialize)]
-struct Trigger {
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Intent", deny_unknown_fields)]
+pub(crate) struct Trigger {
     intent: String,
     description: Option<String>,
     script: Option<String>,
+    /// Each parameter's type, where a final ? makes it optional; or a JSON Schema.
     #[serde(default)]
+    #[schemars(extend("anyOf" = [
+        { "additionalProperties": { "type": "string", "pattern": format!(r"^({})\??$", TYPES.join("|")) } },
+        { "required": ["type"], "properties": { "type": { "const": "object" } } },
+    ]))]
     params: Map<String, Value>,
+    /// A JSON Schema.
+    #[schemars(extend("type" = ["object", "boolean"]))]
     returns: Option<Value>,
     #[serde(default)]
     effect: Effect,
+    /// Patterns in a request, each with the parameters that it sets.
     #[serde(default)]
+    #[schemars(extend("additionalProperties" = { "type": "object" }))]
     phrases: Map<String, Value>,
     #[serde(flatten)]
+    #[schemars(skip)]
     others: Map<String, Value>,
 }
 

@@ -26,6 +26,7 @@ mod parser;
 mod plain;
 mod preamble;
 mod repair;
+mod schema;
 mod settings;
 mod skill_json;
 mod skill_md;
@@ -37,8 +38,6 @@ pub use hive_core;
 pub use crate::document::{MAX_DOCUMENT_BYTES, cut_values, read_document};
 pub use crate::frontmatter::frontmatter;
 pub use crate::parser::StandardParser;
+pub use crate::schema::skill_json_schema;
 pub use crate::validate::{check_name, validate};
 pub use crate::yaml::from_yaml;
-
-/// The JSON Schema of skill.json.
-pub const SKILL_JSON_SCHEMA: &str = include_str!("../skill.schema.json");

@@ -1,6 +1,7 @@
 //! Hive's own settings, in the frontmatter or in skill.json.
 
 use hive_core::Settings;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -8,9 +9,9 @@ use crate::fields::{Fields, items};
 
 const KEYS: &[&str] = &["agent", "maxSteps", "workspace", "models", "scripts"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Models {
+pub(crate) struct Models {
     preferred: Option<String>,
     fallback: Option<String>,
 }

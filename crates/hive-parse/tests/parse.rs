@@ -2,7 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "tests")]
 
 use hive_core::{Diagnostic, Effect, Manifest, Parsed, Parser, SkillFiles};
-use hive_parse::{SKILL_JSON_SCHEMA, StandardParser, validate};
+use hive_parse::{StandardParser, skill_json_schema, validate};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -293,9 +293,7 @@ fn permissions_that_cannot_be_read_ask_for_nothing() {
 
 #[test]
 fn the_parser_reads_every_key_of_the_published_schema() {
-    let schema: Value = serde_json::from_str(SKILL_JSON_SCHEMA).unwrap();
-    let groups = [&schema["properties"], &schema["$defs"]["settings"]["properties"]];
-    for (key, _) in groups.iter().flat_map(|group| group.as_object().unwrap()) {
+    for key in skill_json_schema()["properties"].as_object().unwrap().keys() {
         let value =
             if ["x-hive", "scripts"].contains(&key.as_str()) { json!({}) } else { json!("1") };
         assert_eq!(manifest(&with_json(&json!({ key: value }))).extra, serde_json::Map::new());

@@ -21,7 +21,7 @@ mod bindings;
 mod check;
 mod checker;
 mod event;
-mod fields;
+mod format;
 mod graph;
 mod machine;
 mod number;
@@ -42,6 +42,7 @@ pub use crate::bindings::{Binding, Bindings, Role, StepCandidate};
 pub use crate::check::{Check, Class, Kind};
 pub use crate::checker::{Checker, Validator};
 pub use crate::event::{Event, Outcome, PlanStatus, RepairAction};
+pub use crate::format::plan_schema;
 pub use crate::graph::{Graph, StepId};
 pub use crate::machine::{CheckStats, Decisions, Input, Machine, Settled, dispatch};
 pub use crate::number::loses_digits;
@@ -50,9 +51,6 @@ pub use crate::plan::{Node, Plan, Slot};
 pub use crate::redaction::Redaction;
 pub use crate::template::{Reference, Template};
 pub use crate::typing::check_types;
-
-/// The JSON Schema of a plan.
-pub const PLAN_SCHEMA: &str = include_str!("../plan.schema.json");
 
 fn invalid(message: impl Into<String>) -> hive_core::Error {
     hive_core::Error::new(hive_core::ErrorKind::InvalidInput, message)

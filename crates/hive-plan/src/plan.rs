@@ -3,31 +3,20 @@ mod node;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
+use hive_core::Result;
 use hive_core::text::shorten;
-use hive_core::{Error, Result};
+use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::node::{Node, Slot};
 use crate::check::Patterns;
-use crate::fields::{Fields, unknown};
+use crate::format::{self, EdgeFormat, Name, PlanFormat, unknown};
 use crate::template::is_name_character;
 use crate::{Graph, Redaction, StepId, invalid};
 
 const VERSION: u64 = 1;
 const MAX_NODES: usize = 100_000;
 const MAX_ID_CHARACTERS: usize = 128;
-const KEYS: [&str; 10] = [
-    "$schema",
-    "version",
-    "name",
-    "description",
-    "nodes",
-    "edges",
-    "redact",
-    "max_repairs",
-    "max_parallel",
-    "gate_after",
-];
 
 /// A task as a graph of steps. It has no cycle, no dangling reference and no idle check.
 #[derive(Debug, Clone)]
@@ -46,13 +35,14 @@ pub struct Plan {
 impl Plan {
     /// Reads a plan. An error names the node at fault.
     pub fn from_value(source: Value) -> Result<Self> {
-        let fields = Fields::of(&source).map_err(|it| it.with_hint("a plan has `nodes`"))?;
-        if let Some(version) = fields.optional::<u64>("version")?.filter(|it| *it != VERSION) {
+        if let Some(version) = source["version"].as_u64().filter(|version| *version != VERSION) {
             return Err(invalid(format!("the plan is of version {version}"))
                 .with_hint(format!("this Hive reads version {VERSION}")));
         }
-        fields.only(&KEYS)?.optional::<&str>("name")?;
-        let written = fields.list("nodes")?;
+        let plan: PlanFormat = format::read(&source).map_err(|fault| {
+            if source.is_object() { fault } else { fault.with_hint("a plan has `nodes`") }
+        })?;
+        let written = &plan.nodes.unwrap_or_default();
         let ids = ids(written)?;
         let mut steps = HashMap::new();
         if let Some((_, id)) =
@@ -68,13 +58,13 @@ impl Plan {
             nodes.push(node.map_err(|it| it.context(format_args!("node `{id}`")))?);
             warnings.extend(own.iter().map(|warning| format!("node `{id}`: {warning}")));
         }
-        let graph = graph(&nodes, fields.list("edges")?, &steps)?;
-        let redaction = fields.raw("redact").map(|it| Redaction::parse(it, &mut patterns));
+        let graph = graph(&nodes, &plan.edges.unwrap_or_default(), &steps)?;
+        let redaction = plan.redact.map(|it| Redaction::parse(&it, &mut patterns));
         let redaction = redaction.transpose().map_err(|it| it.context("`redact`"))?;
         Ok(Self {
-            max_repairs: setting(fields, "max_repairs", 8, 0..=100)?,
-            max_parallel: setting(fields, "max_parallel", 8, 1..=256)?,
-            gate_after: setting(fields, "gate_after", 3, 3..=1_000_000)?,
+            max_repairs: setting("max_repairs", plan.max_repairs.unwrap_or(8), 0..=100)?,
+            max_parallel: setting("max_parallel", plan.max_parallel.unwrap_or(8), 1..=256)?,
+            gate_after: setting("gate_after", plan.gate_after.unwrap_or(3), 3..=1_000_000)?,
             redaction: redaction.unwrap_or_default(),
             source,
             nodes,
@@ -128,6 +118,11 @@ impl Plan {
 }
 
 fn ids(nodes: &[Value]) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    struct WithId {
+        id: Name,
+    }
+
     if nodes.is_empty() {
         return Err(invalid("the plan has no `nodes`"));
     }
@@ -135,7 +130,7 @@ fn ids(nodes: &[Value]) -> Result<Vec<String>> {
         return Err(invalid(format!("the plan has more than {MAX_NODES} nodes")));
     }
     let id = |node: &Value| {
-        let id = Fields::of(node)?.name("id")?;
+        let id = String::from(format::read::<WithId>(node)?.id);
         if (1..=MAX_ID_CHARACTERS).contains(&id.chars().count())
             && id.chars().all(is_name_character)
         {
@@ -156,9 +151,9 @@ fn graph(nodes: &[Node], edges: &[Value], steps: &HashMap<String, StepId>) -> Re
     let sources = |node: &Node| node.params.references.iter().map(|it| it.source).collect();
     let mut parents: Vec<Vec<StepId>> = nodes.iter().map(sources).collect();
     for (edge, number) in edges.iter().zip(1..) {
-        let name = |key| Fields::of(edge)?.only(&["from", "to"])?.name(key);
-        let in_edge = |it: Error| it.context(format_args!("edge {number}"));
-        let (from, to) = (name("from").map_err(in_edge)?, name("to").map_err(in_edge)?);
+        let EdgeFormat { from, to } =
+            format::read(edge).map_err(|fault| fault.context(format_args!("edge {number}")))?;
+        let (from, to) = (String::from(from), String::from(to));
         let end = |id: &str| {
             find(nodes, steps, id)
                 .map_err(|it| it.context(format_args!("the edge from `{from}` to `{to}`")))
@@ -174,13 +169,9 @@ fn graph(nodes: &[Node], edges: &[Value], steps: &HashMap<String, StepId>) -> Re
     })
 }
 
-fn setting(
-    fields: Fields<'_>,
-    key: &str,
-    default: usize,
-    allowed: RangeInclusive<usize>,
-) -> Result<usize> {
-    Some(fields.optional(key)?.unwrap_or(default)).filter(|it| allowed.contains(it)).ok_or_else(
-        || invalid(format!("`{key}` must be from {} to {}", allowed.start(), allowed.end())),
-    )
+fn setting(key: &str, value: usize, allowed: RangeInclusive<usize>) -> Result<usize> {
+    if allowed.contains(&value) {
+        return Ok(value);
+    }
+    Err(invalid(format!("`{key}` must be from {} to {}", allowed.start(), allowed.end())))
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::adapter::unfenced;
 use crate::check::Patterns;
-use crate::fields::Fields;
+use crate::format::{self, RedactionFormat};
 use crate::{invalid, loses_digits};
 
 const MASK: &str = "[redacted]";
@@ -23,15 +23,15 @@ pub struct Redaction {
 
 impl Redaction {
     pub(crate) fn parse(value: &Value, compiler: &mut Patterns) -> Result<Self> {
-        let keys = Fields::of(value)?.only(&["fields", "patterns"])?;
-        let fields: Vec<&str> = keys.optional("fields")?.unwrap_or_default();
+        let RedactionFormat { fields, patterns } = format::read(value)?;
+        let fields = fields.unwrap_or_default();
         if let Some(field) = fields.iter().find(|it| it.is_empty() || it.contains('.')) {
             return Err(invalid(format!("`{field}` is not a field's name"))
                 .with_hint("give the last key alone; it is masked at any depth"));
         }
-        let patterns: Vec<&str> = keys.optional("patterns")?.unwrap_or_default();
+
         let patterns: Vec<Regex> =
-            patterns.into_iter().map(|it| compiler.compile(it)).collect::<Result<_>>()?;
+            patterns.iter().flatten().map(|it| compiler.compile(it)).collect::<Result<_>>()?;
         if let Some(pattern) = patterns.iter().find(|it| it.is_match("")) {
             return Err(invalid(format!("the pattern `{pattern}` matches empty text")));
         }

@@ -4,7 +4,7 @@ use hive_core::Result;
 use hive_core::text::shorten;
 use serde_json::Value;
 
-use crate::fields::unknown;
+use crate::format::unknown;
 use crate::{Path, StepId};
 
 /// A step's parameters, with the places where other steps' outputs go.

@@ -3,6 +3,7 @@
 mod memory;
 mod reply;
 mod request;
+mod wire;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -54,7 +55,7 @@ pub(crate) async fn complete(
         (None, None) => (None, &task.id),
     };
     let folder = folder.clone();
-    let request = chat.request(turn, remembered, paused.as_deref(), &tenant.hive)?;
+    let request = chat.request(turn, remembered, paused.as_deref(), &tenant.hive);
     let request = request.workdir(tenant.work_folder(&folder));
     // So that this task's files are found under its own id too.
     #[cfg(unix)]

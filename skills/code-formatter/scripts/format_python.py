@@ -22,8 +22,8 @@ from text_files import marked_encoding, open_text, refuse_documents
 
 # A script cannot tell a copy from the user's own file.
 NOTE = (
-    "Only the file at this path changed. If it was copied there, as --file does, "
-    "the original is as it was; to change that, give its folder as --workdir."
+    "Only the file at this path changed. If it was copied there, as an attached file is, "
+    "the original is as it was; to change that, make its folder the workdir."
 )
 
 

@@ -63,7 +63,7 @@ if $changed && ! $check; then
   # A script cannot tell a copy from the user's own file.
   [[ $file == /* ]] && whole=$file || whole=$PWD/$file
   note=", \"path\": \"$(printf '%s' "$whole" | sed 's/[\\"]/\\&/g')\""
-  note+=', "note": "Only the file at this path changed. If it was copied there, as --file does,'
-  note+=' the original is as it was; to change that, give its folder as --workdir."'
+  note+=', "note": "Only the file at this path changed. If it was copied there, as an attached file is,'
+  note+=' the original is as it was; to change that, make its folder the workdir."'
 fi
 printf '{"file": "%s", "changed": %s%s}\n' "$file" "$changed" "$note"

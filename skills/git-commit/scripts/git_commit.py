@@ -20,7 +20,7 @@ DIFF = ("diff", "--cached", "--no-color", "--no-ext-diff", "--no-textconv", "--n
 def run(*args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
     # Git alone would climb to a repository above the work folder.
     if not Path(".git").exists():
-        sys.exit("the work folder is not the top of a git repository; name one with --workdir")
+        sys.exit("the work folder is not the top of a git repository; name one as the workdir")
     # With no identity set, git alone would make one up from the host's name.
     command = ["git", "-c", "user.useConfigOnly=true", "-c", "core.quotePath=false", *args]
     try:
@@ -71,7 +71,7 @@ def settle_identity(author: str | None) -> None:
             os.environ[f"GIT_{role}_NAME"], os.environ[f"GIT_{role}_EMAIL"] = match.groups()
     if run("var", "GIT_AUTHOR_IDENT").returncode:
         sys.exit(
-            "git has no identity; give --param 'author=Name <email>', "
+            "git has no identity; give the parameter author, as 'Name <email>', "
             "or set user.name and user.email with `git config`"
         )
 

@@ -12,7 +12,6 @@ from urllib.error import HTTPError
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 MAX_BYTES = 5_000_000
-FLAGS = "--allow-env HIVE_SEARCH_URL --allow-net"
 HINTS = {
     403: "; add json to search.formats in its settings.yml",
     404: "; check HIVE_SEARCH_URL",
@@ -24,7 +23,7 @@ def address(fields: dict[str, str]) -> str:
     """No message repeats the address, which may hold a token."""
     server = os.environ.get("HIVE_SEARCH_URL", "").strip()
     if not server:
-        sys.exit(f"set HIVE_SEARCH_URL to a SearXNG server's address, and pass {FLAGS}")
+        sys.exit("set HIVE_SEARCH_URL to a SearXNG server's address, and grant it and the network")
     parts = urlsplit(server)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.username is not None:
         sys.exit("HIVE_SEARCH_URL must be an http:// or https:// address with no user name")

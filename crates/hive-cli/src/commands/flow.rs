@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use hive_facade::plans::{
-    PLAN_SCHEMA, Plan, PlanEvent, PlanHealth, PlanReport, PlanRequest, PlanStatus, Plans,
+    Plan, PlanEvent, PlanHealth, PlanReport, PlanRequest, PlanStatus, Plans, plan_schema,
 };
 use hive_facade::text::{one_line, shorten};
 use hive_facade::{Error, ErrorKind, Event, Hive, Result};
@@ -142,7 +142,7 @@ async fn carry_out(hive: &Hive, command: &Flow, json: bool) -> Result<Verdict> {
             let health = plans.health().await?;
             print(json, &health, || health_lines(&health));
         }
-        Flow::Schema => console::text_part(PLAN_SCHEMA),
+        Flow::Schema => console::text_part(&format!("{:#}\n", plan_schema())),
     }
     Ok(Verdict::Success)
 }

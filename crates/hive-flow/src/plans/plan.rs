@@ -8,7 +8,7 @@ use crate::NewRun;
 
 /// A task as a graph of steps, with no cycle, no dangling reference and no check that cannot fail.
 ///
-/// [`PLAN_SCHEMA`](hive_plan::PLAN_SCHEMA) describes its form. Clones are cheap.
+/// [`plan_schema`](hive_plan::plan_schema) describes its form. Clones are cheap.
 #[derive(Debug, Clone)]
 pub struct Plan(pub(super) Arc<hive_plan::Plan>);
 

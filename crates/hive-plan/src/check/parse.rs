@@ -1,23 +1,15 @@
 use std::collections::HashMap;
 
+use hive_core::Result;
 use hive_core::text::{one_line, shorten};
-use hive_core::{Error, Result};
 use regex::{Regex, RegexBuilder};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{Check, Claim, Primitive, Test, vacuity};
-use crate::fields::{Fields, unknown};
+use super::{Check, Claim, Kind, Primitive, Test, vacuity};
+use crate::format::{self, CheckFormat, PrimitiveName, missing, unknown};
 use crate::number::Bound;
 use crate::{Path, invalid};
 
-const PRIMITIVES: [(&str, &[&str]); 6] = [
-    ("not_empty", &[]),
-    ("min_length", &["n"]),
-    ("max_length", &["n"]),
-    ("regex_match", &["pattern"]),
-    ("in_range", &["low", "high"]),
-    ("has_keys", &["keys"]),
-];
 const MAX_COMPILED_PATTERN_BYTES: usize = 4 << 20;
 
 impl Check {
@@ -27,66 +19,86 @@ impl Check {
     }
 
     pub(crate) fn parse(value: &Value, patterns: &mut Patterns) -> Result<Self> {
-        let fields = Fields::of(value)?;
-        Ok(Self {
-            kind: fields.optional("kind")?.unwrap_or_default(),
-            gate: fields.optional("gate")?.unwrap_or_default(),
-            test: test(fields, &["kind", "gate"], &Path::default(), patterns)?,
-        })
+        let written: CheckFormat = format::read(value)?;
+        let (kind, gate) = (written.kind.unwrap_or_default(), written.gate.unwrap_or_default());
+        let place = Place { extra_keys: &["kind", "gate"], kind, subject: &Path::default() };
+        Ok(Self { kind, gate, test: test(value, written, place, patterns)? })
     }
 }
 
-fn test(fields: Fields<'_>, extra: &[&str], outer: &Path, patterns: &mut Patterns) -> Result<Test> {
-    let only = |own: &[&str]| fields.only(&[&["subject"], own, extra].concat());
-    let subject = match fields.raw("subject") {
-        Some(_) => outer.join(&Path::parse(&fields.name("subject")?)?),
-        None => outer.clone(),
+/// What a test takes from the check around it.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    extra_keys: &'a [&'a str],
+    kind: Kind,
+    subject: &'a Path,
+}
+
+fn test(
+    value: &Value,
+    mut written: CheckFormat,
+    place: Place<'_>,
+    patterns: &mut Patterns,
+) -> Result<Test> {
+    // A key of another primitive would be ignored in silence.
+    let only = |own: &[&str]| {
+        let known = [&["subject"], own, place.extra_keys].concat();
+        let mut keys = value.as_object().into_iter().flat_map(Map::keys);
+        match keys.find(|key| !known.contains(&key.as_str())) {
+            Some(key) => Err(unknown("key", key, known)),
+            None => Ok(()),
+        }
     };
-    let mut members = |key: &str| -> Result<Vec<Test>> {
+    let subject = match written.subject.take() {
+        Some(subject) => place.subject.join(&Path::parse(&String::from(subject))?),
+        None => place.subject.clone(),
+    };
+    let mut members = |key: &str, values: &[Value]| -> Result<Vec<Test>> {
+        only(&[key])?;
         let member = |value| {
-            let member = Fields::of(value)?;
-            // Repeating the whole check's kind is harmless; another would be ignored in silence.
-            let repeats_kind = member.raw("kind").is_some_and(|kind| {
-                fields
-                    .raw("kind")
-                    .map_or(kind == "post" && extra.contains(&"gate"), |it| it == kind)
-            });
-            test(member, if repeats_kind { &["kind"] } else { &[] }, &subject, patterns)
+            let member: CheckFormat = format::read(value)?;
+            // Repeating the whole check's kind is harmless.
+            let extra_keys: &[&str] = if member.kind == Some(place.kind) { &["kind"] } else { &[] };
+            test(value, member, Place { extra_keys, kind: place.kind, subject: &subject }, patterns)
         };
-        only(&[key])?.list(key)?.iter().map(member).collect()
+        values.iter().map(member).collect()
     };
-    let test = if fields.raw("any").is_some() {
-        Test::Any(members("any")?)
-    } else if fields.raw("all").is_some() {
-        Test::All(members("all")?)
+    let test = if let Some(any) = &written.any {
+        Test::Any(members("any", any)?)
+    } else if let Some(all) = &written.all {
+        Test::All(members("all", all)?)
     } else {
-        let name: &str = fields.required("check")?;
-        let (_, parameters) = PRIMITIVES
-            .iter()
-            .find(|(known, _)| *known == name)
-            .ok_or_else(|| unknown("check", name, PRIMITIVES.map(|(known, _)| known)))?;
-        only(&[&["check"], *parameters].concat())?;
-        Test::One(Claim { subject, primitive: primitive(name, fields, patterns)? })
+        let name = written.check.ok_or_else(|| missing("check"))?;
+        only(match name {
+            PrimitiveName::NotEmpty => &["check"],
+            PrimitiveName::MinLength | PrimitiveName::MaxLength => &["check", "n"],
+            PrimitiveName::RegexMatch => &["check", "pattern"],
+            PrimitiveName::InRange => &["check", "low", "high"],
+            PrimitiveName::HasKeys => &["check", "keys"],
+        })?;
+        Test::One(Claim { subject, primitive: primitive(name, written, patterns)? })
     };
     vacuity::fault(&test).map_or(Ok(test), |fault| Err(invalid(fault)))
 }
 
-fn primitive(name: &str, fields: Fields<'_>, patterns: &mut Patterns) -> Result<Primitive> {
-    let bound = |key| {
-        // This words the fault of something that is not a number.
-        fields.optional::<f64>(key)?;
-        Ok::<_, Error>(fields.raw(key).and_then(Value::as_number).map(Bound::of))
-    };
+fn primitive(
+    name: PrimitiveName,
+    written: CheckFormat,
+    patterns: &mut Patterns,
+) -> Result<Primitive> {
+    let length = written.n.ok_or_else(|| missing("n"));
     Ok(match name {
-        "min_length" => Primitive::MinLength(fields.required("n")?),
-        "max_length" => Primitive::MaxLength(fields.required("n")?),
-        "regex_match" => Primitive::RegexMatch(patterns.compile(fields.required("pattern")?)?),
-        "in_range" => Primitive::InRange(
-            bound("low")?.unwrap_or(Bound::LOWEST),
-            bound("high")?.unwrap_or(Bound::HIGHEST),
+        PrimitiveName::NotEmpty => Primitive::NotEmpty,
+        PrimitiveName::MinLength => Primitive::MinLength(length?),
+        PrimitiveName::MaxLength => Primitive::MaxLength(length?),
+        PrimitiveName::RegexMatch => Primitive::RegexMatch(
+            patterns.compile(&written.pattern.ok_or_else(|| missing("pattern"))?)?,
         ),
-        "has_keys" => Primitive::HasKeys(fields.required("keys")?),
-        _ => Primitive::NotEmpty,
+        PrimitiveName::InRange => Primitive::InRange(
+            written.low.as_ref().map_or(Bound::LOWEST, Bound::of),
+            written.high.as_ref().map_or(Bound::HIGHEST, Bound::of),
+        ),
+        PrimitiveName::HasKeys => Primitive::HasKeys(written.keys.ok_or_else(|| missing("keys"))?),
     })
 }
 

@@ -5,22 +5,8 @@ use hive_core::{Effect, Result};
 use serde_json::{Value, json};
 
 use crate::check::{Patterns, is_empty};
-use crate::fields::Fields;
+use crate::format::{self, NodeFormat};
 use crate::{Check, Kind, StepId, Template, invalid};
-
-const KEYS: [&str; 11] = [
-    "id",
-    "description",
-    "skill",
-    "intent",
-    "params",
-    "message",
-    "checks",
-    "effect",
-    "returns",
-    "substitutes",
-    "review",
-];
 
 /// One step of a plan.
 #[derive(Debug, Clone)]
@@ -68,9 +54,9 @@ impl Node {
         patterns: &mut Patterns,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        let fields = Fields::of(value)?.only(&KEYS)?;
-        let intent: Option<String> = fields.optional("intent")?;
-        let params = Template::parse(&params(fields, intent.is_some())?, steps, warnings)?;
+        let node: NodeFormat = format::read(value)?;
+        let params = params(node.intent.is_some(), node.message, node.params)?;
+        let params = Template::parse(&params, steps, warnings)?;
         if !params.value.is_object() && params.references.iter().all(|it| !it.site.is_whole()) {
             return Err(invalid("`params` must be a mapping, or a reference to one"));
         }
@@ -78,18 +64,18 @@ impl Node {
             Check::parse(value, patterns).map_err(|it| it.context(format_args!("check {number}")))
         };
         let checks: Vec<Check> =
-            fields.list("checks")?.iter().zip(1..).map(check).collect::<Result<_>>()?;
+            node.checks.iter().flatten().zip(1..).map(check).collect::<Result<_>>()?;
         let (before, after): (Vec<_>, Vec<_>) =
             checks.into_iter().map(Slot::Own).partition(|it| it.kind() == Kind::Pre);
         Ok(Self {
             id: id.to_owned(),
-            skill: fields.optional("skill")?,
-            intent,
+            skill: node.skill,
+            intent: node.intent,
             params,
-            effect: fields.optional("effect")?,
-            returns: fields.optional("returns")?.map(Value::Object),
-            substitutes: fields.optional("substitutes")?,
-            review: fields.optional("review")?,
+            effect: node.effect,
+            returns: node.returns.map(Value::Object),
+            substitutes: node.substitutes,
+            review: node.review,
             slots: [vec![Slot::Params], before, vec![Slot::Runs, Slot::Returns], after].concat(),
         })
     }
@@ -107,16 +93,16 @@ impl Node {
     }
 }
 
-fn params(fields: Fields<'_>, has_intent: bool) -> Result<Value> {
-    match (has_intent, fields.raw("message"), fields.raw("params")) {
-        (true, None, params) => Ok(params.cloned().unwrap_or_else(|| json!({}))),
+fn params(has_intent: bool, message: Option<Value>, params: Option<Value>) -> Result<Value> {
+    match (has_intent, message, params) {
+        (true, None, params) => Ok(params.unwrap_or_else(|| json!({}))),
         (true, Some(_), _) => Err(invalid("it has both an `intent` and a `message`")),
         (false, None, _) => Err(invalid("it needs an `intent` or a `message`")),
         (false, Some(_), Some(_)) => Err(invalid("`params` are for an intent")
             .with_hint("a `message` may be a list of texts and references")),
         (false, Some(message), None) => {
-            let parts = message.as_array().map_or(std::slice::from_ref(message), Vec::as_slice);
-            if is_empty(message) || !parts.iter().all(Value::is_string) {
+            let parts = message.as_array().map_or(std::slice::from_ref(&message), Vec::as_slice);
+            if is_empty(&message) || !parts.iter().all(Value::is_string) {
                 return Err(invalid("`message` must be text, or a list of texts and references"));
             }
             Ok(json!({ "message": message }))

@@ -1,5 +1,5 @@
 use hive_core::Schema;
-use hive_plan::{PLAN_SCHEMA, Plan};
+use hive_plan::{Plan, plan_schema};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -73,7 +73,7 @@ fn the_published_schema_knows_every_key() {
             { "id": 2, "message": ["Sum up", "$a"] },
         ],
     });
-    let schema = Schema::new(&serde_json::from_str(PLAN_SCHEMA).unwrap()).unwrap();
+    let schema = Schema::new(&plan_schema()).unwrap();
     assert_eq!(schema.check(&plan), Ok(()));
     assert!(schema.check(&json!({ "nodes": [{ "id": "a" }] })).is_err());
     Plan::from_value(plan).unwrap();

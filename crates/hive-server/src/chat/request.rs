@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::memory::{Fingerprint, Key, Paused};
 use super::reply::Completion;
+use super::wire::{ChatMessage, ChatTool, ResponseFormat, Role, StreamOptions, ToolChoice};
 use crate::failure::{Answer, Failure};
 
 /// Other fields, such as `top_p`, are ignored.
@@ -21,19 +22,15 @@ pub(crate) struct ChatRequest {
     model: String,
     messages: Vec<ChatMessage>,
     stream: Option<bool>,
-    #[serde(default)]
-    #[schema(value_type = Option<Object>)]
-    stream_options: Value,
+    #[schema(inline)]
+    stream_options: Option<StreamOptions>,
     /// The client's own functions.
-    #[schema(value_type = Option<Vec<Object>>)]
-    tools: Option<Vec<Value>>,
-    /// `auto` or `none`.
-    #[serde(default)]
-    #[schema(value_type = Option<String>)]
-    tool_choice: Value,
-    #[serde(default)]
-    #[schema(value_type = Option<Object>)]
-    response_format: Value,
+    #[schema(inline)]
+    tools: Option<Vec<ChatTool>>,
+    #[schema(inline)]
+    tool_choice: Option<ToolChoice>,
+    #[schema(inline)]
+    response_format: Option<ResponseFormat>,
     /// Refused, in favour of `tools`.
     #[schema(value_type = Option<Vec<Object>>)]
     functions: Option<Vec<Value>>,
@@ -50,18 +47,6 @@ pub(crate) struct ChatRequest {
     safety_identifier: Option<String>,
     /// The older name of `safety_identifier`.
     user: Option<String>,
-}
-
-#[derive(Deserialize, ToSchema)]
-struct ChatMessage {
-    #[schema(example = "user")]
-    role: String,
-    /// Text, or a list of parts that are all text.
-    #[serde(default)]
-    content: Value,
-    #[schema(value_type = Option<Vec<Object>>)]
-    tool_calls: Option<Vec<Value>>,
-    tool_call_id: Option<String>,
 }
 
 /// A conversation, cut at the user's last message.
@@ -111,16 +96,15 @@ impl ChatRequest {
             created: crate::since_epoch().as_secs(),
             model: self.model.clone(),
             has_schema: self.schema().is_some(),
-            streams_usage: self.stream_options["include_usage"] == true,
+            streams_usage: self
+                .stream_options
+                .as_ref()
+                .is_some_and(|options| options.include_usage == Some(true)),
         }
     }
 
     fn schema(&self) -> Option<Value> {
-        match self.response_format["type"].as_str()? {
-            "json_object" => Some(json!({ "type": "object" })),
-            "json_schema" => Some(self.response_format["json_schema"]["schema"].clone()),
-            _ => None,
-        }
+        self.response_format.as_ref()?.schema()
     }
 
     pub(super) fn turn(&self) -> Answer<Turn> {
@@ -133,27 +117,22 @@ impl ChatRequest {
         let (mut system, mut messages, mut calls) = (Vec::new(), Vec::new(), HashMap::new());
         for message in &self.messages {
             let text = message.text()?;
-            match message.role.as_str() {
-                "system" | "developer" => system.push(text),
-                "user" => messages.push(Message::User(text)),
-                "assistant" => {
+            match message.role {
+                Role::System | Role::Developer => system.push(text),
+                Role::User => messages.push(Message::User(text)),
+                Role::Assistant => {
                     let mut reply = Reply::say(text);
                     reply.tool_calls =
-                        message.tool_calls.iter().flatten().map(call).collect::<Answer<_>>()?;
+                        message.tool_calls.iter().flatten().map(ToolCall::from).collect();
                     calls.extend(reply.tool_calls.iter().map(|it| (it.id.clone(), it.clone())));
                     messages.push(Message::Assistant(reply));
                 }
-                "tool" => {
+                Role::Tool => {
                     let call = message.tool_call_id.as_ref().and_then(|it| calls.remove(it));
                     let call = call.ok_or_else(|| {
                         Failure::invalid("a tool's message answers no earlier call")
                     })?;
                     messages.push(Message::Tool(call, ToolReply::success(text)));
-                }
-                _ => {
-                    return Err(Failure::invalid(
-                        "a message's `role` must be system, developer, user, assistant or tool",
-                    ));
                 }
             }
         }
@@ -173,7 +152,7 @@ impl ChatRequest {
         remembered: Option<&History>,
         paused: Option<&Paused>,
         hive: &Hive,
-    ) -> Answer<Request> {
+    ) -> Request {
         let Turn { system, before, message, mut since } = turn;
         let before = remembered.map_or(before, |history| history.messages.clone());
         let latest = paused.map(|turn| &turn.history).or(remembered);
@@ -212,7 +191,7 @@ impl ChatRequest {
         self.with_options(request)
     }
 
-    fn with_options(&self, mut request: Request) -> Answer<Request> {
+    fn with_options(&self, mut request: Request) -> Request {
         if let Some(schema) = self.schema() {
             request = request.output_schema(schema);
         }
@@ -225,50 +204,11 @@ impl ChatRequest {
         if let Some(effort) = self.reasoning_effort {
             request = request.reasoning_effort(effort);
         }
-        let tools = match self.tool_choice.as_str() {
-            Some("none") => &[][..],
-            Some("auto") => self.tools.as_deref().unwrap_or_default(),
-            None if self.tool_choice.is_null() => self.tools.as_deref().unwrap_or_default(),
-            _ => return Err(Failure::invalid("`tool_choice` must be auto or none")),
-        };
-        for function in tools {
-            request = request.client_tool(tool(function)?);
+        if self.tool_choice != Some(ToolChoice::None) {
+            for tool in self.tools.iter().flatten() {
+                request = request.client_tool(ToolSpec::from(tool));
+            }
         }
-        Ok(request)
+        request
     }
-}
-
-impl ChatMessage {
-    fn text(&self) -> Answer<String> {
-        let parts: Option<Vec<&str>> = match &self.content {
-            Value::Null => Some(Vec::new()),
-            Value::Array(parts) => parts.iter().map(|it| it["text"].as_str()).collect(),
-            other => other.as_str().map(|it| vec![it]),
-        };
-        parts.map(|it| it.join("\n")).ok_or_else(|| {
-            Failure::invalid("a message's content must be text; send files to /uploads and /tasks")
-        })
-    }
-}
-
-fn call(call: &Value) -> Answer<ToolCall> {
-    let parts = call["id"].as_str().zip(call["function"]["name"].as_str());
-    let (id, name) =
-        parts.ok_or_else(|| Failure::invalid("a tool call needs an `id` and a `function.name`"))?;
-    let arguments = call["function"]["arguments"].as_str().unwrap_or("{}");
-    Ok(ToolCall::new(
-        id,
-        name,
-        serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into()),
-    ))
-}
-
-fn tool(tool: &Value) -> Answer<ToolSpec> {
-    let function = &tool["function"];
-    let name = function["name"]
-        .as_str()
-        .ok_or_else(|| Failure::invalid("a tool must be a `function` with a `name`"))?;
-    let parameters = function.get("parameters").filter(|it| it.is_object()).cloned();
-    let parameters = parameters.unwrap_or_else(|| json!({ "type": "object", "properties": {} }));
-    Ok(ToolSpec::new(name, function["description"].as_str().unwrap_or_default(), parameters))
 }
