@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::process::Stdio;
 
-use hive_facade::scripts::{ScriptReport, Scripts};
+use hive_facade::scripts::{KeptSandbox, ScriptReport, Scripts};
 use hive_facade::tools::Workbench;
 use hive_facade::{Hive, Request};
 
@@ -136,7 +136,7 @@ async fn commands_run_as_a_skill_writes_them() {
 #[test]
 fn what_is_saved_in_the_home_or_in_tmp_comes_back_and_caches_do_not() {
     let world = World::new();
-    let line = "mkdir -p ~/vault ~/.cache/x; echo a > ~/vault/a.md; echo b > ~/.cache/x/b; echo c > /tmp/c.png";
+    let line = "mkdir -p ~/vault ~/.cache/x ~/.config/pip ~/.local/share/todo; echo d | tee ~/.config/pip/d > ~/.local/share/todo/d; echo a > ~/vault/a.md; echo b > ~/.cache/x/b; echo c > /tmp/c.png";
     world
         .script("a.sh", line)
         .hive(&["exec", "demo", "a.sh", "--workdir", "work"])
@@ -145,7 +145,11 @@ fn what_is_saved_in_the_home_or_in_tmp_comes_back_and_caches_do_not() {
         [world.read("work/from-home/vault/a.md"), world.read("work/from-tmp/c.png")],
         ["a\n", "c\n"]
     );
-    assert!(!world.path("work/from-home/.cache").exists());
+    assert_eq!(world.read("work/from-home/.local/share/todo/d"), "d\n");
+    assert!(
+        !world.path("work/from-home/.cache").exists()
+            && !world.path("work/from-home/.config").exists()
+    );
 
     let line = "echo a > $(mktemp); told=$(mktemp); echo b > $told; echo $told; mkdir ~/.notes ~/.claude; echo c | tee ~/.notes/c > ~/.claude/d";
     let report = world.script("a.sh", line).json(&["exec", "demo", "a.sh", "--workdir", "more"]);
@@ -260,4 +264,30 @@ async fn an_office_suite_and_a_browser_need_no_grant() {
     assert_has(prints(&bench, browse).await, "<body>42");
     let files = bench.close().await;
     assert_eq!(files.len(), 3, "{files:?}");
+}
+
+#[tokio::test]
+async fn a_forgotten_file_and_a_missing_browser_have_their_hints() {
+    let world = World::new();
+    world.script("a.py", "import sys; open(sys.argv[1])").write("form.pdf", "");
+    world.hive(&["exec", "demo", "a.py", "--", "form.pdf"]).expect(1, "--file form.pdf");
+    let bench = open(&world.builder().build().await.unwrap(), &["demo"]).await;
+    assert_has(fails(&bench, "cat 'data.csv'").await.to_string(), "`files: [data.csv]`");
+    assert_has(
+        fails(&bench, "playwright install chromium").await.to_string(),
+        "apt install chromium",
+    );
+}
+
+#[tokio::test]
+async fn a_kept_sandbox_tells_of_a_file_that_it_could_not_bring_in() {
+    let world = World::new();
+    let hive =
+        world.script("a.sh", "").builder().scripts(Scripts::on().disk_mb(1)).build().await.unwrap();
+    let sandbox = KeptSandbox::default();
+    let request = Request::new("/demo").workdir(world.path("work")).sandbox(&sandbox);
+    let bench = hive.workbench(request).await.unwrap();
+    prints(&bench, "truncate -s 9M /tmp/sparse").await;
+    bench.close().await;
+    assert_has(sandbox.close().await.concat(), "sparse would pass the disk quota");
 }

@@ -32,6 +32,9 @@ fn a_configuration_gives_each_kind_of_grant_to_one_skill() {
     for mode in Mode::BOTH {
         assert_eq!([run(mode, "crm"), run(mode, "other")], ["read\nwrite\nkey\nnet\n", ""]);
     }
+    // But it can take away.
+    world.write("hive.yaml", "scripts: {allow_net: false}");
+    assert_eq!(run(Mode::Namespaces, "crm"), "read\nwrite\nkey\n");
 }
 
 #[tokio::test]

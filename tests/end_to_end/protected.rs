@@ -3,8 +3,9 @@
 use std::process::Command;
 
 use hive_facade::Request;
+use serde_json::json;
 
-use crate::world::{Mode, World, assert_has};
+use crate::world::{Mode, Ran, World, assert_has};
 
 const ALL: &str = "rewrite replace hard-link soft-link truncate mode create case skill named-root around-root agent \
                    agent-by-move agent-by-link hook linked-hook config nested new-repository bare-repository dangling-link around-git remove";
@@ -45,7 +46,9 @@ fn a_script_cannot_widen_a_later_run() {
     assert_eq!(widenings(Mode::Namespaces, &["--level", "basic"]), ALL);
     for mode in Mode::BOTH {
         assert_eq!(widenings(mode, &["--workdir", "."]), "", "{mode:?}");
-        assert_eq!(widenings(mode, &["--allow-write", "."]), "", "{mode:?}");
+        for folder in [".", "/", std::env::temp_dir().to_str().unwrap()] {
+            assert_eq!(widenings(mode, &["--allow-write", folder]), "", "{mode:?} {folder}");
+        }
         assert_eq!(widenings(mode, &["--workdir", ".", "--allow-write", "skills/other"]), "skill");
     }
 }
@@ -100,10 +103,94 @@ fn ordinary_work_and_git_commit_go_on_in_a_guarded_folder() {
 }
 
 #[test]
-fn a_folder_of_hives_own_may_hold_a_new_repository_or_skill() {
+fn a_wide_grant_opens_neither_the_host_nor_its_homes_and_leaves_the_script_its_own() {
     let world = World::new();
-    world.script("a.sh", "git init -q . && mkdir skills && echo x > skills/SKILL.md");
-    world.hive(&["exec", "demo", "a.sh"]).expect(0, "skills/SKILL.md");
+    let line = "(: > /proc/$PPID/mem) 2>/dev/null && echo memory; mkdir ~/../other 2>/dev/null && echo homes
+        echo x > a && mkfifo $TMPDIR/pipe && echo worked";
+    for mode in Mode::BOTH {
+        for folder in ["/", std::env::temp_dir().to_str().unwrap()] {
+            let ran = world
+                .script("a.sh", line)
+                .hive_in(mode, &["exec", "demo", "a.sh", "--allow-write", folder]);
+            assert_eq!(ran.stdout, "worked\n", "{mode:?} {folder} {ran:#?}");
+        }
+    }
+}
+
+const PLANT: &str = "set -e; for r in plain armed; do git init -q $r; done; git init -q --bare bare
+    git -C plain remote add origin https://example.com/a.git; git -C plain config user.name Bo
+    git -C armed config core.fsmonitor x; echo x > armed/.git/hooks/pre-commit; git -C bare config core.pager x
+    mkdir -p deep/.claude; echo x | tee deep/.claude/a hive.lock > _hive.lock";
+
+fn assert_disarmed(folder: &std::path::Path) {
+    for gone in
+        ["armed/.git/config", "armed/.git/hooks", "bare/config", "deep/.claude", "hive.lock"]
+    {
+        assert!(!folder.join(gone).exists(), "{gone}");
+    }
+    for kept in [
+        "plain/.git/config",
+        "armed/.git/_hooks/pre-commit",
+        "deep/_.claude/a",
+        "_hive.lock",
+        "__hive.lock",
+    ] {
+        assert!(folder.join(kept).exists(), "{kept}");
+    }
+}
+
+#[test]
+fn a_folder_of_hives_own_may_hold_a_repository_or_a_skill_but_nothing_that_runs() {
+    let world = World::new();
+    world.script("a.sh", &format!("{PLANT}; chmod 0 deep; mkdir skills; echo x > skills/SKILL.md"));
+    let ran = world.hive(&["exec", "demo", "a.sh", "--json"]);
+    let report = ran.expect(0, "gets `_` in front").json();
+    let last = report["files"].as_array().unwrap().last().unwrap().as_str().unwrap();
+    assert_disarmed(last.strip_suffix("skills/SKILL.md").unwrap().as_ref());
+}
+
+#[test]
+#[ignore = "needs runsc"]
+fn under_gvisor_the_old_files_are_kept_and_the_new_disarmed() {
+    let world = project();
+    world.write("vendor/hive.yaml", "{}");
+    let line = format!(
+        "(echo x > vendor/hive.yaml; echo x > vendor/.git/hooks/pre-push) 2>/dev/null; {PLANT}"
+    );
+    let flags = ["--workdir", ".", "--level", "sandbox", "--backend", "gvisor"];
+    world
+        .script("a.sh", &line)
+        .hive(&[&["exec", "demo", "a.sh"], &flags[..]].concat())
+        .expect(0, "");
+    assert_disarmed(&world.path(""));
+    assert_eq!(world.read("vendor/hive.yaml"), "{}");
+    assert!(world.path("hive.yaml").exists() && !world.path("vendor/.git/hooks/pre-push").exists());
+}
+
+#[test]
+fn a_checkout_that_leaves_a_protected_file_fails_and_nothing_is_committed_on_it() {
+    for mode in Mode::BOTH {
+        let world = project();
+        world.script("a.sh", "git checkout -q old && git commit -qam Stale");
+        let commit = "git -c user.name=A -c user.email=a@b.test commit -qam";
+        world.shell(".", &format!(
+            "echo 1 > .mcp.json; git add .mcp.json; {commit} One; git branch old; echo 2 > .mcp.json; {commit} Two"
+        ));
+
+        let ran = world.hive_in(mode, &["exec", "demo", "a.sh", "--workdir", "."]);
+        ran.expect(1, "git could not update the protected file").expect(1, "git restore");
+        assert_eq!(git(&world, &["log", "--format=%s"]), "One\n");
+    }
+}
+
+#[test]
+fn a_plans_step_cannot_change_a_named_root_through_its_copy() {
+    let world = project();
+    world.step("plant", &json!({}), "os.makedirs('shelf/mine/new')\nfor f in 'shelf/mine/new/SKILL.md', 'out': open(f, 'w')\nreturn 1");
+    world.write("plan.json", json!({ "nodes": [{ "id": "a", "intent": "plant" }] }).to_string());
+    Ran::from(&mut world.flow_command(&["run", "plan.json", "--workdir", "."]))
+        .expect(0, "is protected");
+    assert!(world.path("out").exists() && !world.path("shelf/mine/new").exists());
 }
 
 #[tokio::test]

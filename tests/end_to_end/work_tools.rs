@@ -40,7 +40,7 @@ async fn the_work_folder_lasts_across_a_runs_calls() {
                 world.shown("secret"),
                 world.shown("")
             )),
-            "link: No such file",
+            "which is outside its grants",
         ),
         (write("link", "x"), "leads outside"),
         (write("folder/new/a", "x"), "leads outside"),

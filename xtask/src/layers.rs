@@ -22,7 +22,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("workbench", "core io parse route registry exec"),
     ("install", "core io parse route admit registry workbench"),
     ("agent", "core io route workbench"),
-    ("flow", "core io plan store registry workbench agent"),
+    ("flow", "core io plan store registry sandbox exec workbench agent"),
     (
         "facade",
         "core io parse route plan admit registry sandbox exec embed mcp store workbench install agent flow",

@@ -41,7 +41,6 @@ const INTERRUPTED: u8 = 130;
 
 /// Runs the program with the process's own arguments.
 pub fn main() -> ExitCode {
-    hive_facade::scripts::enable_helper();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) => return refuse(&usage),

@@ -1,14 +1,14 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Result, Skill};
-use hive_sandbox::{Backend, Command, Level, Output, Policy, Sandbox};
+use hive_sandbox::{Backend, Command, Guard, Level, Output, Policy, Sandbox};
 use tokio::sync::Semaphore;
 
 use crate::dependencies::installer;
 use crate::grants::Grants;
 use crate::toolchain::Toolchain;
-use crate::{Interpreter, Job, PolicyCap, Runner, Runtime, Scripts, approval};
+use crate::{Interpreter, Job, PolicyCap, Runner, Runtime, Scripts, approval, protected};
 
 /// Further scripts wait for a slot, and their timeout starts when they have one.
 const MAX_CONCURRENT_SCRIPTS: usize = 32;
@@ -96,6 +96,11 @@ impl Executor {
         let reaches_out =
             |grants: &Grants| grants.net || !grants.hosts.is_empty() || !grants.write.is_empty();
         scripts.enabled && (scripts.level == Level::Basic || scripts.all_grants().any(reaches_out))
+    }
+
+    /// What no script may change in this real folder. It blocks.
+    pub fn guard(&self, folder: &Path) -> Guard {
+        protected::guard(folder, &self.machine.scripts.protected)
     }
 
     /// The program for a runtime. It is looked for once.

@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 
-use hive_core::{Error, ErrorKind, Event, Result, SkillName, async_trait};
+use hive_core::{Error, ErrorKind, Event, Events, Result, SkillName, async_trait};
 use hive_io::blocking;
-use hive_sandbox::{Command, Level, Output, Policy, Secret, WarmProcess};
+use hive_sandbox::{Backend, Command, Level, Output, Policy, Secret, WarmProcess};
 use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::call::CheckedCall;
 use crate::dependencies::{Installed, Needs};
+use crate::protected::Sweep;
 use crate::skill_copy::SkillCopies;
 use crate::toolchain::{stand_ins, version, windows};
 use crate::{
@@ -27,12 +28,18 @@ pub(crate) struct NativeRunner {
 #[async_trait]
 impl Runner for NativeRunner {
     async fn run(&self, job: &Job) -> Result<Output> {
-        if let Program::Function(_, function) = job.program() {
-            return self.ask(job, &format!("[{},{}]", json!(function), job.stdin())).await;
+        let sweeps = job.sweeps().await;
+        let output = if let Program::Function(_, function) = job.program() {
+            self.ask(job, &sweeps, &format!("[{},{}]", json!(function), job.stdin())).await
+        } else {
+            let (command, policy) = job.confine(&sweeps).await?;
+            let command = command.args(&job.checked.call.args).stdin(job.stdin().as_bytes());
+            hive_sandbox::run(command, policy).await
+        };
+        if !sweeps.folders.is_empty() {
+            blocking(move || drop(sweeps)).await;
         }
-        let (command, policy) = job.confine().await?;
-        let command = command.args(&job.checked.call.args).stdin(job.stdin().as_bytes());
-        hive_sandbox::run(command, policy).await
+        output
     }
 
     async fn prepare(&self, job: &Job) -> Result<()> {
@@ -51,13 +58,13 @@ impl Runner for NativeRunner {
 
 impl NativeRunner {
     /// The process is out of the map meanwhile, so a call that is cancelled ends it.
-    async fn ask(&self, job: &Job, question: &str) -> Result<Output> {
+    async fn ask(&self, job: &Job, sweeps: &Sweeps, question: &str) -> Result<Output> {
         let skill = job.checked.skill().name();
         let warm = self.warm_processes.lock().remove(skill);
         let warm_process = match warm {
             Some(warm_process) => warm_process,
             None => job
-                .confine()
+                .confine(sweeps)
                 .await
                 .and_then(|(command, policy)| WarmProcess::start(command, policy))?,
         };
@@ -78,8 +85,34 @@ impl NativeRunner {
     }
 }
 
+/// It sweeps when it is dropped, and so also after a job that is cancelled.
+struct Sweeps {
+    folders: Vec<Sweep>,
+    events: Events,
+}
+
+impl Drop for Sweeps {
+    fn drop(&mut self) {
+        for warning in self.folders.iter().filter_map(Sweep::run) {
+            self.events.warn(warning);
+        }
+    }
+}
+
 impl Job {
-    async fn confine(&self) -> Result<(Command, Policy)> {
+    /// gVisor and macOS can protect only the files that they are told of.
+    async fn sweeps(&self) -> Sweeps {
+        let has_gvisor =
+            self.level() == Level::Sandbox && self.machine.scripts.backend == Backend::Gvisor;
+        let mut folders = Vec::new();
+        if has_gvisor || cfg!(target_os = "macos") && self.level() > Level::Basic {
+            let job = self.clone();
+            folders = blocking(move || job.guards().into_iter().map(Sweep::of_new).collect()).await;
+        }
+        Sweeps { folders, events: self.events.clone() }
+    }
+
+    async fn confine(&self, sweeps: &Sweeps) -> Result<(Command, Policy)> {
         let scripts = &self.machine.scripts;
         let is_confined = scripts.level > Level::Basic;
         let has_identity = scripts.git_identity && is_confined && self.checked.may_execute();
@@ -111,7 +144,7 @@ impl Job {
                 events.emit(Event::ScriptOutput { skill: skill.clone(), stream, text });
             });
         let mut policy = self.policy(&interpreters, &installed).write(&home);
-        for guard in guards {
+        for guard in guards.into_iter().chain(sweeps.folders.iter().map(Sweep::guard)) {
             policy = policy.write_guarded(guard);
         }
         for (name, host) in self.secrets() {

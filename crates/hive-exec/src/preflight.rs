@@ -34,7 +34,9 @@ pub(crate) async fn warnings(machine: &Machine, skill: &Admitted) -> Vec<String>
     if let Some(asked) =
         manifest.permissions.as_ref().filter(|_| machine.scripts.level < Level::Sandbox)
     {
-        let is_open = machine.scripts.level == Level::Basic || machine.scripts.grants.net;
+        let has_own = machine.scripts.own_grants.get(name.as_str()).is_some_and(|own| own.net);
+        let is_open =
+            machine.scripts.level == Level::Basic || machine.scripts.grants.net || has_own;
         let lists_hosts =
             is_open && !asked.net.is_empty() && !asked.net.iter().any(|host| host == "*");
         let unenforced = [

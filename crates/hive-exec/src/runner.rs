@@ -171,11 +171,9 @@ impl Job {
         let CheckedCall { skills, grants, .. } = &*self.checked;
         let mut named = self.machine.scripts.protected.clone();
         named.extend(skills.iter().map(|(_, folder)| folder.clone()));
-        // A grant of the whole temporary folder has the sandbox's own in it, and its sockets.
-        let granted = grants
-            .write
-            .iter()
-            .filter(|path| path.exists() && !self.work.scratch.path().starts_with(path));
+        // A grant of the temporary folder has the sandbox's own in it, where a link would lead the host astray.
+        named.push(self.work.scratch.path().into());
+        let granted = grants.write.iter().filter(|path| path.exists());
         let folders = self.work.is_guarded.then_some(&self.work.path).into_iter().chain(granted);
         folders.map(|folder| protected::guard(folder, &named)).collect()
     }

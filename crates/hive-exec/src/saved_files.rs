@@ -96,8 +96,6 @@ impl SavedFiles {
     }
 }
 
-/// A script's settings and hooks come back under a name that no program acts on, such as `_.git`.
 fn harmless(name: &OsStr) -> OsString {
-    let prefix = if protected::is_protected_name(name) { "_" } else { "" };
-    [OsStr::new(prefix), name].into_iter().collect()
+    if protected::is_protected_name(name) { protected::disarmed(name) } else { name.into() }
 }

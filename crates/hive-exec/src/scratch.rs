@@ -4,6 +4,7 @@ use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, fs, io};
 
 use hive_core::{Error, Result, SkillName};
@@ -14,6 +15,7 @@ use tempfile::TempDir;
 use crate::Executor;
 use crate::dependencies::InferredBySkill;
 use crate::executor::Machine;
+use crate::protected::{self, Sweep};
 use crate::saved_files::{self, SavedFiles};
 use crate::work_folder::private_folder;
 
@@ -33,18 +35,24 @@ struct Kept(Mutex<Option<Arc<Scratch>>>);
 
 impl KeptSandbox {
     /// Ends its processes, and brings their last files into the work folder. A later request starts it anew.
-    pub async fn close(&self) {
+    ///
+    /// It gives a warning for each file that could not be brought in, or that was renamed.
+    pub async fn close(&self) -> Vec<String> {
         let scratch = self.0.0.lock().take();
-        hive_io::blocking(move || scratch.inspect(|scratch| scratch.sandbox.close()).map(drop))
-            .await;
+        hive_io::blocking(move || scratch.map(|scratch| scratch.close()).unwrap_or_default()).await
     }
 
     /// It blocks.
-    pub(crate) fn scratch(&self, work: &Path, machine: &Machine) -> Result<Arc<Scratch>> {
+    pub(crate) fn scratch(
+        &self,
+        work: &Path,
+        is_own: bool,
+        machine: &Machine,
+    ) -> Result<Arc<Scratch>> {
         let mut kept = self.0.0.lock();
         let scratch = match kept.take().filter(|scratch| scratch.work == work) {
             Some(scratch) => scratch,
-            None => Arc::new(Scratch::new(work, machine)?),
+            None => Arc::new(Scratch::new(work, is_own, machine)?),
         };
         Ok(Arc::clone(kept.insert(scratch)))
     }
@@ -69,6 +77,9 @@ pub(crate) struct Scratch {
     pub(crate) inferred: InferredBySkill,
     pub(crate) saved_files: Mutex<SavedFiles>,
     work: PathBuf,
+    /// For a work folder that Hive made, which has no guard.
+    sweep: Option<Sweep>,
+    is_closed: AtomicBool,
     folder: TempDir,
     /// They tell a clean-up that this folder and the work folder are in use.
     locks: Vec<File>,
@@ -76,7 +87,7 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     /// It blocks.
-    pub(crate) fn new(work: &Path, machine: &Machine) -> Result<Self> {
+    pub(crate) fn new(work: &Path, is_own: bool, machine: &Machine) -> Result<Self> {
         let temp = std::env::temp_dir();
         let folder = (temp.canonicalize().and_then(|temp| private_folder(PREFIX, &temp)))
             .map_err(|cause| Error::io("make a folder in", &temp, &cause))?;
@@ -92,6 +103,8 @@ impl Scratch {
                 machine.scripts.limits.disk_mb.saturating_mul(1 << 20),
             )),
             work: work.into(),
+            sweep: is_own.then(|| Sweep::of_all(protected::guard_of_results(work))),
+            is_closed: false.into(),
             folder,
         })
     }
@@ -117,8 +130,29 @@ impl Scratch {
         self.path().join("homes")
     }
 
-    /// Copies into the work folder what is new in the homes and in `/tmp`. It blocks.
-    pub(crate) fn collect(&self) -> io::Result<()> {
+    /// Ends the processes, and then [settles](Self::settle) the work folder, the first time. It blocks.
+    pub(crate) fn close(&self) -> Vec<String> {
+        if self.is_closed.swap(true, Ordering::Relaxed) {
+            return Vec::new();
+        }
+        self.sandbox.close();
+        self.settle()
+    }
+
+    /// Makes the work folder fit to hand over, and gives warnings. It blocks.
+    pub(crate) fn settle(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if let Err(cause) = self.collect() {
+            warnings.push(format!(
+                "a file that a script saved in its home or in /tmp is lost: {cause}"
+            ));
+        }
+        warnings.extend(self.sweep.as_ref().and_then(Sweep::run));
+        warnings
+    }
+
+    /// Copies into the work folder what is new in the homes and in `/tmp`.
+    fn collect(&self) -> io::Result<()> {
         let mut saved_files = self.saved_files.lock();
         let mut outcome = saved_files.collect(&self.sandbox.tmp(), "", &self.work, "from-tmp");
         for home in fs::read_dir(self.homes()).into_iter().flatten().flatten() {
@@ -155,8 +189,9 @@ impl Executor {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        self.sandbox.close();
-        self.collect().ok();
+        for warning in self.close() {
+            tracing::warn!("{warning}");
+        }
         hive_io::unlock_folders(self.path());
         // Closing is not enough while a child that another thread has just forked has the files too.
         for lock in &self.locks {

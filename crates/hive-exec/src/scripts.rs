@@ -198,14 +198,15 @@ impl Scripts {
         self.grant(ALL_SKILLS, Grant::Env(name.into()))
     }
 
-    /// Lets all scripts reach any address, this machine's own too.
+    /// Lets all scripts reach any address, this machine's own too. `false` also takes back what single skills were given.
     pub fn allow_net(self, allow: bool) -> Self {
         self.allow_net_for(ALL_SKILLS, allow)
     }
 
     /// Gives one skill the whole network, or takes that back.
     pub fn allow_net_for(mut self, skill: &str, allow: bool) -> Self {
-        self.given.retain(|(holder, grant)| holder != skill || *grant != Grant::Net);
+        let is_meant = |holder: &str| holder == skill || skill == ALL_SKILLS && !allow;
+        self.given.retain(|(holder, grant)| !is_meant(holder) || *grant != Grant::Net);
         if allow { self.grant(skill, Grant::Net) } else { self }
     }
 

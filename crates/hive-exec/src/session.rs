@@ -141,10 +141,8 @@ impl Session {
             Some(folder) => {
                 let events = self.events.clone();
                 blocking(move || {
-                    if let Err(cause) = folder.close() {
-                        events.warn(format!(
-                            "a file that a script saved in its home or in /tmp is lost: {cause}"
-                        ));
+                    for warning in folder.close() {
+                        events.warn(warning);
                     }
                     folder.produced()
                 })

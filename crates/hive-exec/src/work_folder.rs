@@ -3,6 +3,7 @@ use std::fs;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use hive_core::{Error, ErrorKind, Result, Setting};
@@ -48,8 +49,8 @@ impl WorkFolder {
         Self { is_parent: true, ..Self::at(parent).unguarded() }
     }
 
-    /// For a folder that Hive made to hold results. No program takes its settings from there, so
-    /// scripts may write files such as `hive.yaml`, and make repositories.
+    /// For a folder that Hive made to hold results. Scripts may make repositories there, and write
+    /// files such as `hive.yaml`, which are renamed before the folder is handed over.
     pub fn unguarded(self) -> Self {
         Self { is_guarded: false, ..self }
     }
@@ -99,8 +100,8 @@ impl WorkFolder {
             copy_in(input, &path)?;
         }
         let scratch = match &self.kept {
-            Some(kept) => kept.scratch(&path, machine)?,
-            None => Arc::new(Scratch::new(&path, machine)?),
+            Some(kept) => kept.scratch(&path, !self.is_guarded, machine)?,
+            None => Arc::new(Scratch::new(&path, !self.is_guarded, machine)?),
         };
         let is_repository = self.is_given() && path.join(".git").exists();
         let git_identity = is_repository.then(OnceCell::new);
@@ -110,6 +111,7 @@ impl WorkFolder {
             path,
             is_guarded: self.is_guarded,
             is_kept: self.kept.is_some(),
+            is_closed: false.into(),
             scratch,
             own,
             before,
@@ -125,6 +127,7 @@ pub(crate) struct OpenFolder {
     /// Its delegates share it, as they do the folder.
     pub(crate) scratch: Arc<Scratch>,
     is_kept: bool,
+    is_closed: AtomicBool,
     own: Option<TempDir>,
     before: Option<Snapshot>,
     /// Only a given folder that is a repository when the run begins has one.
@@ -137,14 +140,18 @@ impl OpenFolder {
     }
 
     /// Ends the processes in the background, unless the sandbox is kept, and brings in the files that were saved elsewhere.
-    pub(crate) fn close(&self) -> io::Result<()> {
-        if !self.is_kept {
-            self.scratch.sandbox.close();
+    /// It gives warnings.
+    pub(crate) fn close(&self) -> Vec<String> {
+        if self.is_closed.swap(true, Ordering::Relaxed) {
+            Vec::new()
+        } else if !self.is_kept {
+            self.scratch.close()
         } else if self.is_guarded {
             // In the user's folder, a file that is only passing through `/tmp` could be committed.
-            return Ok(());
+            Vec::new()
+        } else {
+            self.scratch.settle()
         }
-        self.scratch.collect()
     }
 
     /// The folder that a file tool's path is in, and the path from there. Scripts also print paths
@@ -191,8 +198,9 @@ impl OpenFolder {
 impl Drop for OpenFolder {
     /// Results are kept also when the run fails or is cancelled.
     fn drop(&mut self) {
-        self.close().ok();
-
+        for warning in self.close() {
+            tracing::warn!("{warning}");
+        }
         if let (Some(mut own), Some(before)) = (self.own.take(), &self.before) {
             // The list of results leaves out links, empty folders and `.git`, which are work too.
             let mut entries = fs::read_dir(&self.path).into_iter().flatten().flatten();

@@ -30,6 +30,7 @@ pub struct Config {
     trusted: Layer,
     workspace: Option<String>,
     files: Vec<PathBuf>,
+    replaced_roots: Vec<PathBuf>,
     /// Each of those, or the mapping, as it was read.
     layers: Vec<File>,
     diagnostics: Vec<Diagnostic>,
@@ -137,7 +138,7 @@ impl Config {
     /// Forgets the configured skill roots, for a caller that names its own in their place.
     #[must_use]
     pub fn without_skills(mut self) -> Self {
-        self.settings.skills.0.clear();
+        self.replaced_roots.append(&mut self.settings.skills.0);
         self
     }
 
@@ -151,6 +152,11 @@ impl Config {
     /// Takes the configured embedder out, for a caller that may not route and so need not load it.
     pub fn take_embedder(&mut self) -> Option<ModelSpec> {
         self.settings.loading.embedder.take().map(|entry| entry.spec())
+    }
+
+    /// Its files, and the roots that a later run may use though this one does not.
+    fn deciding_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().chain(&self.replaced_roots)
     }
 
     fn load(

@@ -95,8 +95,10 @@ pub mod scripts {
         Approval, Grant, Install, Job, KeptSandbox, Mount, Packages, Program, Runner, Runtime,
         ScriptReport, Scripts, SkillNeeds,
     };
+    #[expect(deprecated, reason = "the manual has shown it")]
+    pub use hive_sandbox::enable_helper;
     pub use hive_sandbox::{
-        Backend, Change, Guard, Host, Level, Limits, Output, Protection, Status, enable_helper,
+        Backend, Change, Guard, Host, Level, Limits, Output, Protection, Status,
     };
     pub use hive_workbench::ScriptCall;
 }

@@ -4,12 +4,14 @@ mod elsewhere;
 mod follower;
 mod reading;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Events, Result};
+use hive_exec::Executor;
 use hive_io::blocking;
 use hive_plan::{Bindings, Input, Plan, PlanStatus, StepId};
+use hive_workbench::Engine;
 
 use self::claim::Claim;
 use crate::attempt::{AttemptContext, for_steps};
@@ -25,6 +27,7 @@ use crate::{Cluster, PlanReport, PlanRun, StepRunner};
 pub(crate) struct Flows {
     home: PathBuf,
     journal: Journal,
+    executor: Arc<Executor>,
 }
 
 /// A plan to run.
@@ -50,10 +53,11 @@ pub(crate) enum Site<'a> {
 
 impl Flows {
     /// Opens the journal, or makes it.
-    pub(crate) async fn open(home: &Path, workspace: Option<&str>) -> Result<Self> {
-        let (home, workspace) = (home.to_owned(), workspace.unwrap_or_default().to_owned());
+    pub(crate) async fn open(engine: &Engine) -> Result<Self> {
+        let (home, executor) = (engine.home().to_owned(), engine.executor());
+        let workspace = engine.options().workspace.clone().unwrap_or_default();
         blocking(move || {
-            Ok(Self { journal: Journal::open(&home.join("flows"), &workspace)?, home })
+            Ok(Self { journal: Journal::open(&home.join("flows"), &workspace)?, home, executor })
         })
         .await
     }
@@ -211,7 +215,9 @@ impl Flows {
     }
 
     fn work_folder(&self, run: &PlanRun) -> Result<WorkFolder> {
-        WorkFolder::new(run.folder.clone(), &self.journal.log(run), self.blobs(run))
+        let guard =
+            self.executor.guard(&run.folder.canonicalize().unwrap_or_else(|_| run.folder.clone()));
+        WorkFolder::new(run.folder.clone(), guard, &self.journal.log(run), self.blobs(run))
     }
 
     fn blobs(&self, run: &PlanRun) -> Blobs {

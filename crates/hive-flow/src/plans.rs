@@ -174,7 +174,7 @@ impl Plans {
     }
 
     async fn flows(&self) -> Result<&Flows> {
-        let open = || Flows::open(self.engine.home(), self.engine.options().workspace.as_deref());
+        let open = || Flows::open(&self.engine);
         self.flows.get_or_try_init(open).await
     }
 }

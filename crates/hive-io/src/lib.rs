@@ -96,9 +96,17 @@ fn draft(path: &Path, mut content: impl Read) -> io::Result<NamedTempFile> {
 pub fn unlock_folders(top: &Path) {
     #[cfg(unix)]
     for entry in walkdir::WalkDir::new(top).follow_root_links(false).into_iter().flatten() {
-        if entry.file_type().is_dir() {
-            let open = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-            std::fs::set_permissions(entry.path(), open).ok();
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+        let folder = entry.file_type().is_dir().then(|| entry.path().symlink_metadata());
+        if let Some(Ok(found)) = folder
+            && found.mode() & 0o700 != 0o700
+            && fs::set_permissions(entry.path(), PermissionsExt::from_mode(found.mode() | 0o700))
+                .is_ok()
+            && found.mode() & 0o500 != 0o500
+        {
+            // The walk has already failed to list it.
+            unlock_folders(entry.path());
         }
     }
     #[cfg(not(unix))]

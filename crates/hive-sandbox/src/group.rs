@@ -108,7 +108,7 @@ impl Group {
 fn kill_group(leader: u32) {
     use rustix::process::{Pid, Signal, kill_process, kill_process_group};
     if let Some(leader) = Pid::from_raw(leader.cast_signed()) {
-        // A helper that has only just started leads no group yet. Both fail only for the dead.
+        // A child that has only just started leads no group yet. Both fail only for the dead.
         kill_process(leader, Signal::KILL).ok();
         kill_process_group(leader, Signal::KILL).ok();
     }

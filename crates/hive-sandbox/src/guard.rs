@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 /// What a command may not change in a folder that it may otherwise write in.
 ///
 /// On Linux the kernel is told that the folder is read-only, and the host makes each allowed change
-/// for the command. Under gVisor and on macOS only the listed paths are protected, and not the rule's.
+/// for the command. Under gVisor and on macOS only the listed paths are protected, so a caller there lists the rule's too.
 #[derive(Debug, Clone)]
 pub struct Guard {
     pub(crate) folder: PathBuf,
@@ -27,6 +27,18 @@ impl Guard {
     /// `rule` holds. That is given the path from the folder.
     pub fn new(folder: PathBuf, paths: Vec<PathBuf>, rule: fn(&Path, Change) -> bool) -> Self {
         Self { folder, paths, rule }
+    }
+
+    /// Protects these real paths too.
+    #[must_use]
+    pub fn with_paths(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.paths.extend(paths);
+        self
+    }
+
+    /// The folder that it guards.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// Whether this change to a real path is refused.

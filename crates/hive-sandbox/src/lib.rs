@@ -57,12 +57,6 @@ pub use crate::sandbox::Sandbox;
 pub use crate::secret::Secret;
 pub use crate::warm_process::WarmProcess;
 
-/// Lets a host that holds much memory start confined commands quickly. Call it first in `main`.
-///
-/// Without it each command costs a `fork`, whose time grows with the host's memory. With it the
-/// host starts a new copy of its own program, in which this call confines the process and turns it
-/// into the command. In the host itself it returns at once.
-pub fn enable_helper() {
-    #[cfg(target_os = "linux")]
-    linux::helper::enable();
-}
+/// Does nothing: a confined command starts as quickly from a host of any size.
+#[deprecated(note = "it is no longer needed")]
+pub fn enable_helper() {}

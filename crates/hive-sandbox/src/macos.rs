@@ -1,14 +1,13 @@
 //! Confinement through `sandbox-exec`. On any other system without Landlock it refuses.
 
 use std::ffi::OsString;
-use std::io::{self, PipeReader};
+use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Result, Setting};
 
 use crate::group::Group;
-use crate::process::in_own_group;
+use crate::process::Stdio;
 use crate::{Command, Level, Limits, Policy, Protection};
 
 const BASE: &str = r#"(version 1)
@@ -48,27 +47,17 @@ impl Confinement {
     }
 
     #[expect(clippy::unused_self, reason = "as on Linux")]
-    pub(crate) fn wait(
-        &self,
-        child: io::Result<duct::Handle>,
+    pub(crate) fn run(
+        &mut self,
+        command: &Command,
+        stdio: Stdio,
         group: &Group,
     ) -> io::Result<std::process::ExitStatus> {
-        crate::process::wait(&child?, group)
+        crate::process::run_plainly(command, stdio, group)
     }
 
     #[expect(clippy::unused_self, reason = "as on Linux")]
     pub(crate) fn note_end(&self, _: &Group) {}
-
-    #[expect(clippy::unused_self, clippy::needless_pass_by_value, reason = "as on Linux")]
-    pub(crate) fn start(
-        &mut self,
-        command: Command,
-        stdin: PipeReader,
-        describe: impl FnOnce(&Command) -> duct::Expression,
-        _: &Arc<Group>,
-    ) -> io::Result<duct::Handle> {
-        in_own_group(&describe(&command).stdin_file(stdin)).start()
-    }
 }
 
 fn refusal(what: &str) -> Error {

@@ -243,11 +243,20 @@ impl Policy {
     /// The same where a supervisor makes the changes in guarded folders.
     #[cfg(target_os = "linux")]
     pub(crate) fn kernel_grants(&self) -> Vec<(&Path, bool)> {
+        let is_guarded = |path: &Path| self.guards.iter().any(|guard| guard.folder == path);
         let mut grants = self.grants();
         for (path, is_writable) in &mut grants {
-            *is_writable &= !self.guards.iter().any(|guard| guard.folder == *path);
+            *is_writable &= !is_guarded(path);
         }
-        grants
+        // No command can replace a protected folder, so one that is granted stays the kernel's, and can hold sockets.
+        let is_fixed = |path: &Path| {
+            self.guards.iter().any(|guard| guard.paths.iter().any(|fixed| path.starts_with(fixed)))
+        };
+        let inner = self.write.iter().filter(|path| {
+            is_fixed(path) && !self.guards.iter().any(|guard| guard.folder.starts_with(path))
+        });
+        grants.extend(inner.map(|path| (path.as_path(), true)));
+        outermost(grants)
     }
 
     /// The guards' paths, unless an inner grant opens one again.

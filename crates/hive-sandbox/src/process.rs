@@ -57,7 +57,7 @@ impl Drop for Process {
 fn run_to_exit(
     mut command: Command,
     policy: &Policy,
-    Stdio { stdin, stdout, stderr }: Stdio,
+    stdio: Stdio,
     group: &Arc<Group>,
     runtime: &Handle,
 ) -> Result<Exit> {
@@ -77,16 +77,9 @@ fn run_to_exit(
     let mut confinement =
         is_confined.then(|| Confinement::new(&mut command, policy)).transpose()?;
 
-    // An expression holds the child's ends of the pipes, so none outlives the start.
-    let describe =
-        move |command: &Command| expression(command).stdout_file(stdout).stderr_file(stderr);
-    let status = if let Some(confinement) = &mut confinement {
-        let child = confinement.start(command, stdin, describe, group);
-        confinement.wait(child, group)
-    } else {
-        in_own_group(&describe(&command).stdin_file(stdin))
-            .start()
-            .and_then(|child| wait(&child, group))
+    let status = match &mut confinement {
+        Some(confinement) => confinement.run(&command, stdio, group),
+        None => run_plainly(&command, stdio, group),
     };
     let status = status.map_err(failed)?;
 
@@ -109,18 +102,24 @@ fn run_to_exit(
     Ok(Exit { code, protections })
 }
 
-/// The command with no pipes yet. Its exit code is the caller's to judge.
-pub(crate) fn expression(command: &Command) -> duct::Expression {
-    duct::cmd(&command.program, &command.args)
+/// Runs a command as it is, and ends the processes that it leaves in its group.
+pub(crate) fn run_plainly(
+    command: &Command,
+    stdio: Stdio,
+    group: &Group,
+) -> io::Result<std::process::ExitStatus> {
+    let expression = duct::cmd(&command.program, &command.args)
         .dir(&command.folder)
         .full_env(&command.env)
-        .unchecked()
-}
-
-/// Waits for a child, and ends the processes that it leaves in its group.
-pub(crate) fn wait(child: &duct::Handle, group: &Group) -> io::Result<std::process::ExitStatus> {
+        .stdin_file(stdio.stdin)
+        .stdout_file(stdio.stdout)
+        .stderr_file(stdio.stderr)
+        .unchecked();
+    let child = in_own_group(&expression).start()?;
+    // It holds the child's ends of the pipes.
+    drop(expression);
     group.start(child.pids()[0]);
-    wait_for_exit(child);
+    wait_for_exit(&child);
     group.kill();
     Ok(child.wait()?.status)
 }
@@ -142,7 +141,7 @@ fn signal_of(status: std::process::ExitStatus) -> i32 {
 }
 
 #[cfg(unix)]
-pub(crate) fn in_own_group(expression: &duct::Expression) -> duct::Expression {
+fn in_own_group(expression: &duct::Expression) -> duct::Expression {
     expression.before_spawn(|command| {
         std::os::unix::process::CommandExt::process_group(command, 0);
         Ok(())
@@ -150,7 +149,7 @@ pub(crate) fn in_own_group(expression: &duct::Expression) -> duct::Expression {
 }
 
 #[cfg(windows)]
-pub(crate) fn in_own_group(expression: &duct::Expression) -> duct::Expression {
+fn in_own_group(expression: &duct::Expression) -> duct::Expression {
     expression.clone()
 }
 

@@ -48,7 +48,9 @@ pub async fn serve_mcp(hive: Hive, folder: PathBuf) -> Result<()> {
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(fault) => Err(failed(&fault)),
     };
-    sandbox.close().await;
+    for warning in sandbox.close().await {
+        tracing::warn!("{warning}");
+    }
     served
 }
 

@@ -65,7 +65,7 @@ fn main() -> Result<()> {
             "serving" => serving::measure(&hive, &data)?,
             "nodes" => nodes::measure(&hive)?,
             "program" => program::measure(&hive, &data)?,
-            // It compares hosts with and without the helper.
+            // It compares hosts of two sizes.
             _ => apart(&mut Command::new(own.with_file_name("confinement")))?,
         };
         table::print(&measured);

@@ -22,7 +22,6 @@ const TRIALS_AT_ONCE: usize = 10;
 const TIMEOUT: Duration = Duration::from_secs(3);
 
 fn main() -> Result<()> {
-    hive_facade::scripts::enable_helper();
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(run())
 }
 

@@ -15,7 +15,9 @@ pub(super) async fn chat(common: &Common, args: &Chat) -> Result<Verdict> {
     let hive = run::engine(common, &args.engine).await?;
     let sandbox = KeptSandbox::default();
     let turns = converse(&hive, common, args, &store, &sandbox).await;
-    sandbox.close().await;
+    for warning in sandbox.close().await {
+        crate::console::note(format_args!("warning: {warning}"));
+    }
     hive.close().await;
     let turns = turns?;
     if common.json {

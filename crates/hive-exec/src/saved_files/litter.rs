@@ -9,9 +9,15 @@ use crate::pattern::pattern;
 
 /// A skill's own hidden folder, such as `.notes`, is not among them.
 const HIDDEN: &str = "\
-    .tmp .cache .config .local .npm .bun .deno .yarn .cargo .gem .gradle .m2 .java .pki .dbus .fontconfig \
+    .tmp .cache .npm .bun .deno .yarn .cargo .gem .gradle .m2 .java .pki .dbus .fontconfig \
     .matplotlib .ipython .jupyter .keras .nv .mozilla .gnupg .gitconfig .wget-hsts .lesshst .bash_history \
     .python_history .node_repl_history .ses .X11-unix";
+
+/// Within `.config`, `.local`, `.local/share` and `.local/state`, where a skill may keep its data too.
+const PROGRAMS: &str = "\
+    bin lib include libreoffice chromium google-chrome google-chrome-for-testing matplotlib fontconfig pip pipx uv \
+    npm pnpm yarn go git configstore dconf pulse ibus gtk-3.0 gtk-4.0 pki applications mimeapps.list virtualenv \
+    jupyter ipython inkscape imagemagick";
 
 /// The folders and files that well-known programs make at the top.
 fn programs_own() -> &'static Regex {
@@ -46,7 +52,10 @@ impl Litter {
             return true;
         }
         if entry.depth() > 1 {
-            return false;
+            let parent = entry.path().parent().unwrap_or(entry.path());
+            let shared = [".config", ".local", ".local/share", ".local/state"];
+            return shared.iter().any(|folder| parent.ends_with(folder))
+                && PROGRAMS.split(' ').any(|program| name.eq_ignore_ascii_case(program));
         }
         let random = random_name()
             .find(&name)

@@ -57,7 +57,7 @@ impl Action for RunCommand {
 
 async fn reply(scope: &Scope, report: &ScriptReport) -> Result<ToolReply> {
     for hint in report.hints.iter().filter(|hint| hints::is_for_host(hint)) {
-        scope.session.events.warn(format!("a script lacks a package: {hint}"));
+        scope.session.events.warn(format!("a script lacks something: {hint}"));
     }
     let folder = scope.session.folder().await?;
     let files = blocking(move || {

@@ -49,7 +49,7 @@ impl Builder {
         .each(settings.loading.store_index, Self::store_index)
         .each(settings.loading.reload_every, |it, seconds| it.reload_every(seconds.0))
         .each(settings.retention, |it, age| it.retention(age.0))
-        .adjust_scripts(|scripts| scripts.each(config.files(), Scripts::protect))
+        .adjust_scripts(|scripts| scripts.each(config.deciding_paths(), Scripts::protect))
         .limits(settings)
         .within(&ceiling)
     }

@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use hive_core::{Error, ErrorKind, Events, Result, Setting};
 use hive_plan::{Event, Graph, Plan};
+use hive_sandbox::{Change, Guard};
 
 use super::layers::{Overlay, is_clash};
 use super::pack::{MAX_PACKED_BYTES, Pack};
@@ -16,6 +17,8 @@ use crate::journal::Log;
 
 pub(crate) struct WorkFolder {
     folder: PathBuf,
+    /// In a step's copy, the paths that the host has named were other paths.
+    guard: Guard,
     base: Arc<Tree>,
     blobs: Blobs,
     paths: BTreeMap<PathBuf, Writes>,
@@ -38,9 +41,10 @@ struct Writes {
 }
 
 impl WorkFolder {
-    pub(crate) fn new(folder: PathBuf, log: &Log, blobs: Blobs) -> Result<Self> {
+    pub(crate) fn new(folder: PathBuf, guard: Guard, log: &Log, blobs: Blobs) -> Result<Self> {
         Ok(Self {
             folder,
+            guard,
             base: log.base()?.unwrap_or_default(),
             blobs,
             paths: BTreeMap::new(),
@@ -109,7 +113,8 @@ impl WorkFolder {
     }
 
     fn keep_loser(&self, path: &Path, entry: &Entry, events: &Events) -> io::Result<()> {
-        let is_reachable = tree::is_reachable(&self.folder, path, true)?;
+        let is_reachable =
+            !self.is_protected(path) && tree::is_reachable(&self.folder, path, true)?;
         let place = if is_reachable { path } else { path.file_name().unwrap_or_default().as_ref() };
         let aside = name_aside(&self.folder.join(place));
         tree::put(&aside, entry, &self.blobs)?;
@@ -123,7 +128,7 @@ impl WorkFolder {
 
     fn join_one(&self, path: &Path, events: &Events) -> io::Result<()> {
         let (place, wanted) = (self.folder.join(path), self.wanted(path));
-        if !tree::is_reachable(&self.folder, path, wanted.is_some())? {
+        if !tree::is_reachable(&self.folder, path, wanted.is_some() && !self.is_protected(path))? {
             if wanted.is_some() {
                 events
                     .warn(format!("{} is left out, since its folder is not one", place.display()));
@@ -137,6 +142,13 @@ impl WorkFolder {
         let found = place.symlink_metadata().ok().map(read);
         let found = found.transpose()?.flatten();
         if found.as_ref() == wanted {
+            return Ok(());
+        }
+        if self.is_protected(path) {
+            events.warn(format!(
+                "{} is protected, so a step's change to it is left out",
+                place.display()
+            ));
             return Ok(());
         }
         let is_folder = found == Some(Entry::Folder);
@@ -156,6 +168,10 @@ impl WorkFolder {
             ));
         }
         wanted.map_or_else(|| tree::remove(&place), |entry| tree::put(&place, entry, &self.blobs))
+    }
+
+    fn is_protected(&self, path: &Path) -> bool {
+        self.guard.refuses(&self.guard.folder().join(path), Change::Name)
     }
 
     fn wanted(&self, path: &Path) -> Option<&Entry> {
@@ -228,7 +244,9 @@ impl WorkFolder {
     pub(crate) fn produced(&self) -> Vec<PathBuf> {
         let is_produced = |path: &&PathBuf| {
             let wanted = self.wanted(path);
-            matches!(wanted, Some(Entry::File { .. })) && wanted != self.base.get(*path)
+            matches!(wanted, Some(Entry::File { .. }))
+                && wanted != self.base.get(*path)
+                && !self.is_protected(path)
         };
         self.paths.keys().filter(is_produced).map(|it| self.folder.join(it)).collect()
     }

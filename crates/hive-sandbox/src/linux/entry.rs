@@ -1,18 +1,14 @@
 //! What a child does to confine itself before its `exec`. Nothing here allocates or takes a lock.
 #![expect(unsafe_code, reason = "raw system calls, in a child that may not allocate")]
 
-use std::io::{self, PipeReader};
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::process::CommandExt;
-use std::sync::Arc;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Resource, Rlimit, Signal};
 use rustix::thread::CapabilitySet;
-use serde::{Deserialize, Serialize};
 
-use super::{channel, helper, namespace};
-use crate::Command;
+use super::{channel, namespace};
 
 /// All that the child needs, made ready by the host.
 pub(super) struct Entry {
@@ -20,9 +16,11 @@ pub(super) struct Entry {
     pub(super) ruleset: Option<OwnedFd>,
     /// The child answers here: with the proxy's socket, and then with the seccomp listener.
     pub(super) channel: OwnedFd,
+    /// Gets the number that the host knows a process in a lasting sandbox by.
+    pub(super) sibling_channel: OwnedFd,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub(super) struct Steps {
     /// The seccomp program, as the kernel lays it out. It may be empty.
     pub(super) filter: Vec<u64>,
@@ -35,35 +33,22 @@ pub(super) struct Steps {
     pub(super) role: Option<namespace::Role>,
 }
 
-impl Entry {
-    /// The command, made to take these steps first. This is the host's part, which does allocate.
-    pub(super) fn expression(
-        self,
-        mut command: Command,
-        stdin: PipeReader,
-        host_end: &OwnedFd,
-        describe: impl FnOnce(&Command) -> duct::Expression,
-    ) -> io::Result<duct::Expression> {
-        if helper::is_enabled() {
-            let stdin = helper::wrap(&mut command, self, &stdin, host_end)?;
-            return Ok(describe(&command).stdin_file(stdin));
-        }
-        let entry = Arc::new(self);
-        Ok(describe(&command).stdin_file(stdin).before_spawn(move |command| {
-            Arc::clone(&entry).hook(command);
-            Ok(())
-        }))
-    }
+/// The host's ends of an entry's channels.
+pub(super) struct Answers {
+    pub(super) channel: OwnedFd,
+    pub(super) sibling_channel: OwnedFd,
+}
 
-    fn hook(self: Arc<Self>, command: &mut std::process::Command) {
-        // SAFETY: `enter` makes only system calls. It neither allocates nor takes a lock, which
-        // another of the host's threads might have held at the fork.
-        unsafe { command.pre_exec(move || self.enter()) };
+impl Entry {
+    pub(super) fn new(steps: Steps, ruleset: Option<OwnedFd>) -> io::Result<(Self, Answers)> {
+        let (own, sibling) = (channel::pair()?, channel::pair()?);
+        let answers = Answers { channel: own.0, sibling_channel: sibling.0 };
+        Ok((Self { steps, ruleset, channel: own.1, sibling_channel: sibling.1 }, answers))
     }
 
     pub(super) fn enter(&self) -> io::Result<()> {
         if let Some(role) = &self.steps.role {
-            role.take(&self.channel, self.ruleset.as_ref())?;
+            role.settle_in(self.ruleset.as_ref())?;
         }
         // A session of its own is also a process group, and has no terminal to type into.
         let id = rustix::process::setsid()?.as_raw_pid();
@@ -87,8 +72,7 @@ impl Entry {
         })?;
         if matches!(self.steps.role, Some(namespace::Role::Hold(_))) {
             // It outlives the thread that starts it, and runs nobody's code.
-            drop_capabilities()?;
-            return channel::send(&self.channel, id, None);
+            return drop_capabilities();
         }
         // A back end needs the capabilities to build its sandbox, and drops them itself.
         if let Some(ruleset) = &self.ruleset {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use parking_lot::Mutex;
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
     SeccompFilter, SeccompRule, sock_filter,
@@ -26,7 +27,7 @@ const OWNER_IOCTLS: &[u64] = &[0x8901, 0x8902];
 const OWNER_FCNTLS: &[u64] = &[8, 15];
 
 /// The calls that the supervisor is to see, besides those that it always does.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Extras {
     /// Those that change a folder.
     pub(super) files: bool,
@@ -46,8 +47,20 @@ fn when_any(argument: usize, bits: &[u32]) -> Result<Vec<SeccompRule>, BackendEr
     bits.iter().map(|&bit| when(argument, SeccompCmpOp::MaskedEq(bit.into()), bit.into())).collect()
 }
 
-/// The filter for what a method leaves open.
-pub(super) fn compile(method: Method, extras: Extras) -> Result<Vec<u64>, BackendError> {
+/// The filter for what a method leaves open. There are few, and each is compiled once.
+pub(super) fn get(method: Method, extras: Extras) -> Result<Vec<u64>, BackendError> {
+    static COMPILED: Mutex<Vec<(Method, Extras, Vec<u64>)>> = Mutex::new(Vec::new());
+    let mut compiled = COMPILED.lock();
+    if let Some((.., filter)) = compiled.iter().find(|known| (known.0, known.1) == (method, extras))
+    {
+        return Ok(filter.clone());
+    }
+    let filter = compile(method, extras)?;
+    compiled.push((method, extras, filter.clone()));
+    Ok(filter)
+}
+
+fn compile(method: Method, extras: Extras) -> Result<Vec<u64>, BackendError> {
     let landlock_version =
         if let Method::Landlock(version) = method { Some(version) } else { None };
     let commands = |commands: &[u64]| -> Result<Vec<_>, _> {

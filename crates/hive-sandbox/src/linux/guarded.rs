@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 use super::caller::{Caller, open_real, real_path};
 use super::calls::{Operation, Place};
+use super::git::StaleFile;
 use super::listener::{Answer, Call};
 use crate::group::Group;
 use crate::{Change, Guard, Policy};
@@ -31,6 +32,7 @@ pub(super) struct Guarded {
     /// The folder that stands in for `/dev/shm`, where no namespace gives the script its own.
     shared_memory: Option<PathBuf>,
     group: Arc<Group>,
+    stale_file: StaleFile,
 }
 
 /// `None` for a name in no granted folder that the script may write in.
@@ -63,6 +65,7 @@ impl Guarded {
             unguarded: unguarded.map(|(path, _)| path.into()).collect(),
             shared_memory,
             group,
+            stale_file: StaleFile::default(),
         }
     }
 
@@ -86,7 +89,7 @@ impl Guarded {
                 // The kernel says that one exists already, which `mkdir -p` expects to hear.
                 let new = entry(place).filter(|new| new.kind().is_err())?;
                 let mode = caller.new_mode(call.int(place.next()).cast_unsigned());
-                self.check(&new.real, Change::Name)
+                self.check(call, &new.real, Change::Name)
                     .and_then(|()| rustix::fs::mkdirat(&new.folder, &new.name, mode))
             }
             Operation::Remove(place, flags) => {
@@ -97,7 +100,7 @@ impl Guarded {
                     FileType::Directory if self.refuses(&old.real, Change::Name) => {
                         Err(Errno::NOTEMPTY)
                     }
-                    _ => self.check(&old.real, Change::Name),
+                    _ => self.check(call, &old.real, Change::Name),
                 };
                 old.kind().and_then(check).and_then(|()| {
                     rustix::fs::unlinkat(&old.folder, &old.name, AtFlags::from_bits_retain(flags))
@@ -106,13 +109,13 @@ impl Guarded {
             Operation::Symlink(place) => {
                 let (target, new) = (caller.read_path(call.args[0]).ok()?, entry(place)?);
                 let _moving = MOVING.lock();
-                self.check(&new.real, Change::Tree)
+                self.check(call, &new.real, Change::Tree)
                     .and_then(|()| rustix::fs::symlinkat(target, &new.folder, &new.name))
             }
             Operation::Rename { from, to, has_flags } => {
                 let flags = if has_flags { call.int(to.next()).cast_unsigned() } else { 0 };
                 let flags = RenameFlags::from_bits_retain(flags);
-                self.between(find(from), find(to), |old, new| {
+                self.between(call, find(from), find(to), |old, new| {
                     // An exchange would move a second thing, which has not been looked at.
                     if !RenameFlags::NOREPLACE.contains(flags) {
                         return Err(Errno::INVAL);
@@ -120,17 +123,25 @@ impl Guarded {
                     rustix::fs::renameat_with(&old.folder, &old.name, &new.folder, &new.name, flags)
                 })?
             }
-            Operation::Link { from, to } => self.between(find(from), find(to), |old, new| {
-                rustix::fs::linkat(&old.folder, &old.name, &new.folder, &new.name, AtFlags::empty())
-            })?,
+            Operation::Link { from, to } => {
+                self.between(call, find(from), find(to), |old, new| {
+                    rustix::fs::linkat(
+                        &old.folder,
+                        &old.name,
+                        &new.folder,
+                        &new.name,
+                        AtFlags::empty(),
+                    )
+                })?
+            }
         };
         Some(done.map(|()| Answer::Return(0)).map_err(Into::into))
     }
 
     /// The host's handle on a file whose attributes are to change. `None` if it is in no guarded folder.
-    pub(super) fn reopen(&self, real: &Path) -> Option<Result<OwnedFd, Errno>> {
+    pub(super) fn reopen(&self, call: &Call, real: &Path) -> Option<Result<OwnedFd, Errno>> {
         self.guard_of(real)?;
-        Some(self.check(real, Change::Content).and_then(|()| open_real(real)))
+        Some(self.check(call, real, Change::Content).and_then(|()| open_real(real)))
     }
 
     fn open(
@@ -167,7 +178,7 @@ impl Guarded {
             return None;
         }
         let open = || {
-            self.check(&target.real, Change::Content)?;
+            self.check(call, &target.real, Change::Content)?;
             // A pipe that took the file's place must not hold up the supervisor.
             let own = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
             let file = rustix::fs::openat(&target.folder, &target.name, flags | own, mode)?;
@@ -180,6 +191,7 @@ impl Guarded {
     /// Renames or links. What it refuses fails as between two file systems, where `mv` copies instead.
     fn between(
         &self,
+        call: &Call,
         old: Found,
         new: Found,
         act: impl FnOnce(&Entry, &Entry) -> Result<(), Errno>,
@@ -205,7 +217,7 @@ impl Guarded {
                 return Err(Errno::XDEV);
             }
             for entry in [&old, &new].into_iter().filter(|entry| is_guarded(entry)) {
-                self.check(&entry.real, change)?;
+                self.check(call, &entry.real, change)?;
             }
             act(&old, &new)
         }))
@@ -244,9 +256,17 @@ impl Guarded {
         self.guard_of(real).is_none_or(|guard| guard.refuses(real, change))
     }
 
-    fn check(&self, real: &Path, change: Change) -> Result<(), Errno> {
+    fn check(&self, call: &Call, real: &Path, change: Change) -> Result<(), Errno> {
+        if self.stale_file.refuses(call, real) {
+            return Err(Errno::ACCESS);
+        }
         if !self.refuses(real, change) {
             return Ok(());
+        }
+        if let Some(reason) = self.stale_file.note(call, real) {
+            self.group.note(|findings| {
+                findings.stopped_for = findings.stopped_for.take().or(Some(reason));
+            });
         }
         self.group.note_denial(|findings| &mut findings.paths_denied, real.display().to_string());
         Err(Errno::ACCESS)

@@ -3,7 +3,9 @@
 //! It is `cat`, reading a pipe from the host. When it is killed, or the host dies and the pipe
 //! closes, the kernel kills every other process in the sandbox.
 
+use std::fs::File;
 use std::io::{self, PipeWriter};
+use std::os::fd::OwnedFd;
 use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -11,9 +13,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::child::{self, Child};
 use super::entry::{Entry, Steps};
 use super::namespace::{Identity, Role};
-use super::{channel, sibling};
 use crate::{Command, process};
 
 /// Whether the first try worked. Where namespaces are forbidden, there is no second.
@@ -59,13 +61,11 @@ impl Slot {
 impl Holder {
     fn start() -> io::Result<Self> {
         let (stdin, lifeline) = io::pipe()?;
-        let (host_end, channel) = channel::pair()?;
         let steps = Steps { role: Some(Role::Hold(Identity::unless_root())), ..Steps::default() };
-        let describe = |command: &Command| process::expression(command).stdout_null().stderr_null();
-        let entry = Entry { steps, ruleset: None, channel };
-        let starter =
-            entry.expression(Command::new("/bin/cat", "/"), stdin, &host_end, describe)?.start();
-        let id = sibling::receive(&host_end)?;
+        let (entry, _answers) = Entry::new(steps, None)?;
+        let nowhere = || File::options().write(true).open("/dev/null").map(OwnedFd::from);
+        let files = [stdin.into(), nowhere()?, nowhere()?];
+        let Child { id, failure } = child::start(&Command::new("/bin/cat", "/"), files, &entry)?;
         let holder = Self {
             id,
             is_killed: false.into(),
@@ -73,14 +73,7 @@ impl Holder {
             last_look: Instant::now().into(),
             _lifeline: lifeline,
         };
-        starter?.wait()?;
-        // Like any child, it answers twice. The channel then closes as it becomes `cat`.
-        channel::receive(&host_end).and_then(|_| channel::receive(&host_end))?;
-        channel::receive(&host_end).ok();
-        if sibling::has_exited(id) {
-            return Err(io::ErrorKind::NotFound.into());
-        }
-        Ok(holder)
+        failure.map_or(Ok(holder), Err)
     }
 
     /// One for a command's proxy, above those that the kernel gives out.
@@ -117,9 +110,6 @@ impl Drop for Holder {
     fn drop(&mut self) {
         self.kill();
         let id = self.id;
-        std::thread::Builder::new()
-            .name("hive-reaper".into())
-            .spawn(move || sibling::reap(id))
-            .ok();
+        std::thread::Builder::new().name("hive-reaper".into()).spawn(move || child::reap(id)).ok();
     }
 }

@@ -7,7 +7,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use hive_core::{Error, ErrorKind, Result};
-use serde::{Deserialize, Serialize};
 
 use super::{files, system};
 use crate::policy::outermost;
@@ -28,7 +27,6 @@ const DEVICE_LINKS: &[(&str, &str)] = &[
 /// A path, and what to put there. A folder comes before what is in it.
 pub(super) type Layout = Vec<(CString, Item)>;
 
-#[derive(Serialize, Deserialize)]
 pub(super) enum Item {
     /// A real path of the host's.
     Bind {

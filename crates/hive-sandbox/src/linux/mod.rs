@@ -9,14 +9,15 @@ mod bubblewrap;
 mod caller;
 mod calls;
 mod channel;
+mod child;
 mod death_signal;
 pub(crate) mod disk;
 mod entry;
 mod files;
 mod filter;
+mod git;
 mod guarded;
 mod gvisor;
-pub(crate) mod helper;
 pub(crate) mod holder;
 mod layout;
 mod listener;
@@ -26,7 +27,6 @@ mod namespace;
 mod processes;
 mod proxy;
 mod root;
-mod sibling;
 mod supervisor;
 mod system;
 #[cfg(test)]
@@ -35,15 +35,15 @@ pub(crate) mod tree;
 mod watchdog;
 
 use std::fmt::Display;
-use std::io::{self, PipeReader};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Result, Setting};
-use rustix::process::Pid;
 use tempfile::TempDir;
 
+use self::child::Child;
 use self::entry::{Entry, Steps};
 use self::holder::Holder;
 use self::method::Method;
@@ -51,6 +51,7 @@ use self::namespace::Role;
 use self::proxy::Proxy;
 use self::watchdog::Watchdog;
 use crate::group::Group;
+use crate::process::Stdio;
 use crate::{Command, Level, Limits, Policy, Protection};
 
 pub(crate) struct Confinement {
@@ -65,8 +66,6 @@ pub(crate) struct Confinement {
     /// How many bytes its sandbox may have added to the disk, and whether it had passed its quota before.
     disk_bytes: u64,
     was_full: bool,
-    /// The command's process in a lasting sandbox.
-    sibling: Option<Pid>,
 }
 
 impl Confinement {
@@ -93,7 +92,7 @@ impl Confinement {
         let excess = watch_disk(policy, quota)?;
         if method != Method::Gvisor {
             let compile = |extras| {
-                filter::compile(method, extras).map_err(|cause| unavailable(policy.level, &cause))
+                filter::get(method, extras).map_err(|cause| unavailable(policy.level, &cause))
             };
             let extras = filter::Extras {
                 renames: holder.is_some(),
@@ -115,7 +114,6 @@ impl Confinement {
                         has_users: namespace::Identity::unless_root().is_some(),
                         has_loopback: !policy.network,
                         layout: layout::plan(command, policy, sandbox, version)?,
-                        folder: layout::c_path(&command.folder),
                     });
                 }
                 ruleset =
@@ -136,7 +134,6 @@ impl Confinement {
             proxy,
             disk_bytes: excess.map_or(quota, |used| used.saturating_add(1 << 20)),
             was_full: excess.is_some(),
-            sibling: None,
         })
     }
 
@@ -157,18 +154,14 @@ impl Confinement {
         }
     }
 
-    /// The watchdog starts first, because the child's `exec` may already wait for its answer.
-    pub(crate) fn start(
+    /// Runs the command to its end. In a lasting sandbox, the processes that it leaves go on running.
+    pub(crate) fn run(
         &mut self,
-        command: Command,
-        stdin: PipeReader,
-        describe: impl FnOnce(&Command) -> duct::Expression,
+        command: &Command,
+        stdio: Stdio,
         group: &Arc<Group>,
-    ) -> io::Result<duct::Handle> {
-        let (host_end, channel) = channel::pair()?;
-        let entry =
-            Entry { steps: std::mem::take(&mut self.steps), ruleset: self.ruleset.take(), channel };
-        let expression = entry.expression(command, stdin, &host_end, describe)?;
+    ) -> io::Result<ExitStatus> {
+        let (entry, answers) = Entry::new(std::mem::take(&mut self.steps), self.ruleset.take())?;
         group.note(|findings| findings.is_setting_up = true);
         let watchdog = Watchdog {
             group: Arc::clone(group),
@@ -179,28 +172,24 @@ impl Confinement {
             disk_bytes: self.disk_bytes,
             runtime: tokio::runtime::Handle::current(),
         };
+        // It starts first, because the child's `exec` may already wait for its answer.
         let thread = std::thread::Builder::new().name("hive-watchdog".into());
         let (entered, has_entered) = std::sync::mpsc::channel();
-        thread.spawn(move || watchdog.run(&host_end, entered))?;
-        let child = expression.start();
-        drop(expression);
-        // The sender is dropped once the child has confined itself or failed to, and that is noted.
-        self.sibling = has_entered.iter().last();
-        child
-    }
+        thread.spawn(move || watchdog.run(&answers, entered))?;
+        let stdio = [stdio.stdin.into(), stdio.stdout.into(), stdio.stderr.into()];
+        let Child { id, failure } = child::start(command, stdio, &entry)?;
+        drop(entry);
+        has_entered.recv().ok();
 
-    /// Waits for the command. In a lasting sandbox, the processes that it leaves go on running.
-    pub(crate) fn wait(
-        &self,
-        child: io::Result<duct::Handle>,
-        group: &Group,
-    ) -> io::Result<ExitStatus> {
-        let Some(id) = self.sibling else { return crate::process::wait(&child?, group) };
         group.start(id.as_raw_pid().cast_unsigned());
-        let starter = child.and_then(|child| child.wait().map(drop));
         crate::process::wait_without_reaping(id);
-        group.let_go();
-        starter.and(sibling::reap(id))
+        if self.holder.is_some() {
+            group.let_go();
+        } else {
+            group.kill();
+        }
+        let status = child::reap(id);
+        failure.map_or(status, Err)
     }
 }
 

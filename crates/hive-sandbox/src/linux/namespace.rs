@@ -2,7 +2,6 @@
 //! A child enters them, so nothing here allocates.
 #![expect(unsafe_code, reason = "rustix has no safe form of these calls")]
 
-use std::ffi::CString;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -11,14 +10,12 @@ use rustix::fs::{Mode, OFlags};
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 use rustix::thread::{ThreadNameSpaceType as Namespaces, move_into_thread_name_spaces};
-use serde::{Deserialize, Serialize};
 
 use super::entry::check;
 use super::layout::Layout;
-use super::{root, sibling};
+use super::root;
 
 /// The lines that keep the host's user and group in a new user namespace.
-#[derive(Serialize, Deserialize)]
 pub(super) struct Identity {
     user: String,
     group: String,
@@ -51,29 +48,25 @@ impl Identity {
 }
 
 /// What a child is to a lasting sandbox.
-#[derive(Serialize, Deserialize)]
 pub(super) enum Role {
     /// It makes the namespaces. Root needs none for users, and so keeps its way past file modes.
     Hold(Option<Identity>),
     /// It joins those of this process, and builds its own file system there.
-    Join { holder: i32, has_users: bool, has_loopback: bool, layout: Layout, folder: CString },
+    Join { holder: i32, has_users: bool, has_loopback: bool, layout: Layout },
 }
 
 impl Role {
-    /// Returns in a new process, which is in the sandbox.
-    pub(super) fn take(&self, channel: &OwnedFd, ruleset: Option<&OwnedFd>) -> io::Result<()> {
+    /// The first child's part. Its own children are then in the sandbox.
+    pub(super) fn enter_namespaces(&self) -> io::Result<()> {
         match self {
             Self::Hold(identity) => {
                 if let Some(identity) = identity {
                     identity.enter()?;
                 }
                 unshare(libc::CLONE_NEWPID | libc::CLONE_NEWNET | libc::CLONE_NEWIPC)?;
-                bring_up_loopback()?;
-                sibling::fork(channel)?;
-                reap_orphans();
-                root::probe()
+                bring_up_loopback()
             }
-            Self::Join { holder, has_users, has_loopback, layout, folder } => {
+            Self::Join { holder, has_users, has_loopback, .. } => {
                 let mut kinds = Namespaces::PROCESS_ID | Namespaces::INTER_PROCESS_COMMUNICATION;
                 kinds.set(Namespaces::USER, *has_users);
                 kinds.set(Namespaces::NETWORK, *has_loopback);
@@ -81,9 +74,20 @@ impl Role {
                     Pid::from_raw(*holder).ok_or(io::ErrorKind::InvalidInput)?,
                     PidfdFlags::empty(),
                 )?;
-                move_into_thread_name_spaces(holder.as_fd(), kinds)?;
-                sibling::fork(channel)?;
-                root::enter(layout, folder, ruleset.ok_or(io::ErrorKind::InvalidInput)?)
+                Ok(move_into_thread_name_spaces(holder.as_fd(), kinds)?)
+            }
+        }
+    }
+
+    /// The second child's part.
+    pub(super) fn settle_in(&self, ruleset: Option<&OwnedFd>) -> io::Result<()> {
+        match self {
+            Self::Hold(_) => {
+                reap_orphans();
+                root::probe()
+            }
+            Self::Join { layout, .. } => {
+                root::enter(layout, ruleset.ok_or(io::ErrorKind::InvalidInput)?)
             }
         }
     }

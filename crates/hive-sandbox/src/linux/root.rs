@@ -24,7 +24,7 @@ const COPY: OpenTreeFlags = OpenTreeFlags::OPEN_TREE_CLONE
     .union(OpenTreeFlags::OPEN_TREE_CLOEXEC)
     .union(OpenTreeFlags::AT_RECURSIVE);
 
-pub(super) fn enter(layout: &Layout, folder: &CStr, ruleset: &OwnedFd) -> io::Result<()> {
+pub(super) fn enter(layout: &Layout, ruleset: &OwnedFd) -> io::Result<()> {
     leave_hosts_mounts()?;
     let root = new_mount(c"tmpfs", &[(c"mode", c"755")])?;
     // Paths still start below what is mounted on the top folder, and so lead to the host's files.
@@ -40,8 +40,7 @@ pub(super) fn enter(layout: &Layout, folder: &CStr, ruleset: &OwnedFd) -> io::Re
     make_read_only(&root, 0)?;
     // With no capability and no descriptor outside, there is no way back.
     rustix::process::fchdir(&root)?;
-    rustix::process::chroot(c".")?;
-    Ok(rustix::process::chdir(folder)?)
+    Ok(rustix::process::chroot(c".")?)
 }
 
 /// Fails where this process could not build a file system, as under Ubuntu's AppArmor rules or in

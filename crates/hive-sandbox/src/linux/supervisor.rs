@@ -134,7 +134,7 @@ impl Supervisor {
         let file = operand.open(call, &caller)?;
         let real = real_path(&file)?;
         let is_own = |folder: &str| has_mounts && real.starts_with(folder);
-        let file = match self.guarded.reopen(&real) {
+        let file = match self.guarded.reopen(call, &real) {
             Some(Err(Errno::NOENT)) if rustix::fs::fstat(&file)?.st_nlink == 0 => file,
             Some(reopened) => reopened?,
             None if has_mounts && !sets_id => return Ok(Answer::Proceed),

@@ -1,22 +1,21 @@
 //! The host's thread for one confined command. It serves the supervisor, and ends the command
 //! past its limits.
 
-use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
 use super::death_signal::DeathSignal;
+use super::entry::Answers;
 use super::holder::Holder;
 use super::listener::Listener;
 use super::proxy::Proxy;
 use super::supervisor::Supervisor;
 use super::tree::{self, Member};
-use super::{Method, channel, sibling};
+use super::{Method, channel};
 use crate::group::Group;
 use crate::{Level, Policy};
 
@@ -36,17 +35,18 @@ pub(super) struct Watchdog {
 }
 
 impl Watchdog {
-    /// `entered` gets the number of a command in a lasting sandbox, which is not that of the host's first child.
-    pub(super) fn run(mut self, channel: &OwnedFd, entered: Sender<Pid>) {
-        let mut sibling = None;
+    /// `entered` is dropped once the child has confined itself or failed to, and that is noted.
+    pub(super) fn run(mut self, answers: &Answers, entered: Sender<()>) {
+        let (channel, mut sibling) = (&answers.channel, None);
         if self.holder.is_some() {
-            let Ok(id) = sibling::receive(channel) else { return };
-            entered.send(*sibling.insert(id)).ok();
+            let Ok((id, _)) = channel::receive(&answers.sibling_channel) else { return };
+            // From here on a timeout can end it, even if another process has stopped it before its `exec`.
+            self.group.start(sibling.insert(id).cast_unsigned());
         }
         // A child that could not confine itself has sent nothing, and never becomes the command.
         let Ok((leader, proxy_socket)) = channel::receive(channel) else { return };
         let Ok((_, listener)) = channel::receive(channel) else { return };
-        let leader = sibling.map_or(leader, Pid::as_raw_pid);
+        let leader = sibling.unwrap_or(leader);
         let is_wrapped = self.method == Method::Bubblewrap;
         self.group.note(|findings| findings.is_setting_up = is_wrapped);
         drop(entered);

@@ -24,16 +24,13 @@ const FLOOD: &str = "import sys\nprint('HEAD')\nfor _ in range(1024): sys.stdout
 
 fn main() -> Result<()> {
     let host = std::env::args().nth(1).unwrap_or_default();
-    if !["small", "large"].contains(&host.as_str()) {
-        hive_facade::scripts::enable_helper();
-    }
     if host.is_empty() {
-        // Whether the helper is on holds for a whole process, so each host is one.
+        // Each host is a process, so that its memory is its own.
         println!(
             "| Host | Script | Bare | bubblewrap alone | `basic` | `strict` | `sandbox` | Opening |"
         );
         println!("|---|---|---|---|---|---|---|---|");
-        for host in ["small", "large", "large-helped", "flood"] {
+        for host in ["small", "large", "flood"] {
             assert!(Command::new(std::env::current_exe()?).arg(host).status()?.success());
         }
         return Ok(());
@@ -45,13 +42,12 @@ fn main() -> Result<()> {
     {
         fs::write(folder.path().join("demo").join(name), text)?;
     }
-    let ballast = vec![1_u8; if host.starts_with("large") { 2 << 30 } else { 0 }];
+    let ballast = vec![1_u8; if host == "large" { 2 << 30 } else { 0 }];
     tokio::runtime::Runtime::new()?.block_on(async {
         match host.as_str() {
             "flood" => flood(folder.path()).await,
             "small" => start_up("Small", folder.path()).await,
-            "large" => start_up("2 GB", folder.path()).await,
-            _ => start_up("2 GB, with the helper", folder.path()).await,
+            _ => start_up("2 GB", folder.path()).await,
         }
     })?;
     std::hint::black_box(ballast);
