@@ -271,6 +271,8 @@ async fn a_forgotten_file_and_a_missing_browser_have_their_hints() {
     let world = World::new();
     world.script("a.py", "import sys; open(sys.argv[1])").write("form.pdf", "");
     world.hive(&["exec", "demo", "a.py", "--", "form.pdf"]).expect(1, "--file form.pdf");
+    let attached = ["exec", "demo", "a.py", "--file", "in/form.pdf", "--", "in/form.pdf"];
+    world.write("in/form.pdf", "").hive(&attached).expect(1, "that file is just form.pdf");
     let bench = open(&world.builder().build().await.unwrap(), &["demo"]).await;
     assert_has(fails(&bench, "cat 'data.csv'").await.to_string(), "`files: [data.csv]`");
     assert_has(

@@ -119,15 +119,19 @@ fn a_wide_grant_opens_neither_the_host_nor_its_homes_and_leaves_the_script_its_o
 
 const PLANT: &str = "set -e; for r in plain armed; do git init -q $r; done; git init -q --bare bare
     git -C plain remote add origin https://example.com/a.git; git -C plain config user.name Bo
-    git -C armed config core.fsmonitor x; echo x > armed/.git/hooks/pre-commit; git -C bare config core.pager x
+    git -C armed config core.fsmonitor x; git -C armed config user.name Bo; echo x > armed/.git/hooks/pre-commit; git -C bare config core.pager x
+    git init -q node_modules/r; echo x > node_modules/r/.git/hooks/pre-push
     mkdir -p deep/.claude; echo x | tee deep/.claude/a hive.lock > _hive.lock";
 
 fn assert_disarmed(folder: &std::path::Path) {
-    for gone in
-        ["armed/.git/config", "armed/.git/hooks", "bare/config", "deep/.claude", "hive.lock"]
-    {
+    for gone in ["armed/.git/hooks", "node_modules/r/.git/hooks", "deep/.claude", "hive.lock"] {
         assert!(!folder.join(gone).exists(), "{gone}");
     }
+    let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
+    let (config, bare) = (read("armed/.git/config"), read("bare/config"));
+    assert!(
+        config.contains("name = Bo") && !config.contains("fsmonitor") && !bare.contains("pager")
+    );
     for kept in [
         "plain/.git/config",
         "armed/.git/_hooks/pre-commit",
@@ -143,7 +147,15 @@ fn assert_disarmed(folder: &std::path::Path) {
 fn a_folder_of_hives_own_may_hold_a_repository_or_a_skill_but_nothing_that_runs() {
     let world = World::new();
     world.script("a.sh", &format!("{PLANT}; chmod 0 deep; mkdir skills; echo x > skills/SKILL.md"));
-    let ran = world.hive(&["exec", "demo", "a.sh", "--json"]);
+    let ran = world.write("hive.yaml", "{}").hive(&[
+        "exec",
+        "demo",
+        "a.sh",
+        "--json",
+        "--file",
+        "hive.yaml",
+    ]);
+    assert!(!ran.stdout.contains("_hive.yaml"), "{ran:#?}");
     let report = ran.expect(0, "gets `_` in front").json();
     let last = report["files"].as_array().unwrap().last().unwrap().as_str().unwrap();
     assert_disarmed(last.strip_suffix("skills/SKILL.md").unwrap().as_ref());
@@ -214,4 +226,26 @@ async fn the_file_tools_keep_the_same_rules() {
         }
     }
     bench.write_file("docs/skills/notes.md", "x").await.unwrap();
+}
+
+#[test]
+fn a_file_that_is_granted_by_name_can_be_replaced_but_not_by_a_link() {
+    let world = project();
+    world.script("a.sh", "sed -i s/mine/ours/ hive.yaml && ! ln -sf / hive.yaml 2>/dev/null");
+    world
+        .hive(&["exec", "demo", "a.sh", "--workdir", ".", "--allow-write", "hive.yaml"])
+        .expect(0, "");
+    assert_eq!(world.read("hive.yaml"), "skills: [shelf/ours]\n");
+}
+
+#[test]
+fn a_new_repository_gets_the_users_name_and_a_refused_clean_stops_no_commit() {
+    let world = project();
+    world.script(
+        "a.sh",
+        "git init -q . && git commit -q --allow-empty -m One && git log --format=%an",
+    );
+    world.hive(&["exec", "demo", "a.sh"]).expect(0, "Ada");
+    world.script("a.sh", "git clean -fq hive.yaml; git commit -q --allow-empty -m One");
+    world.hive(&["exec", "demo", "a.sh", "--workdir", "."]).expect(0, "");
 }

@@ -60,7 +60,10 @@ async fn a_host_calls_directly_and_takes_up_its_state_later() {
     let world = with_skills();
     let hive = world.builder().build().await.unwrap();
     let bench = hive.workbench(Request::new("hello").history(History::default())).await.unwrap();
-    assert_has(bench.run_command("true").await.unwrap_err().message(), "no active skill");
+    let look = format!("cat; echo $A; ls {}", world.shown("skills"));
+    let look = hive_facade::scripts::CommandCall::from(look).stdin("in ").env("A", "set");
+    let output = bench.run_command(look).await.unwrap().output;
+    assert_eq!((output.succeeded(), &*output.stdout), (false, "in set\n"));
     assert_eq!(bench.run_script("planner", "a.sh", [""; 0]).await.unwrap().output.stdout, "went\n");
     assert_eq!(bench.run_intent("demo", "count", &json!({})).await.unwrap(), Ok(json!(42)));
     bench.write_file("in/a.txt", "羊").await.unwrap();

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow, ensure};
 
 use crate::builds::Build;
-use crate::{api, command, layers, run, target_folder, workspace};
+use crate::{api, command, layers, packages, run, target_folder, workspace};
 
 /// The tests that need another program are listed as ignored, each with that program's name.
 pub(crate) fn test(flags: &[&str]) -> Result<()> {
@@ -21,7 +21,8 @@ pub(crate) fn ci() -> Result<()> {
         Build::Full.run("test", "--test end-to-end -- --ignored")?;
         Build::Full.run("test", "--test end-to-end -- embedders stored_index")?;
         checks.join().map_err(|_| anyhow!("a check panicked"))?
-    })
+    })?;
+    packages::check()
 }
 
 fn static_checks() -> Result<()> {
@@ -58,7 +59,7 @@ fn scripts() -> Result<()> {
     run("ruff format --check .")?;
     run(&format!(
         "mypy --strict --ignore-missing-imports {}",
-        tracked("skills/*.py crates/*.py xtask/*.py")?.replace('\n', " ")
+        tracked("skills/*.py crates/*/src/*.py xtask/*.py")?.replace('\n', " ")
     ))?;
     run(&format!("shellcheck .ci/run {}", tracked("*.sh")?.replace('\n', " ")))
 }

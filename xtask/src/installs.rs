@@ -7,12 +7,13 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use tempfile::TempDir;
 
+use crate::packages::readme_example;
 use crate::{dist, metadata, run, target_folder, workspace};
 
-const PARTS: [&str; 5] = ["git", "archive", "packages", "projects", "features"];
+const PARTS: [&str; 7] = ["git", "archive", "packages", "projects", "features", "python", "node"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The others have an example that runs by itself.
-const ABOVE_THE_FACADE: [&str; 3] = ["hive-cli", "hive-server", "hive-temporal"];
+const ABOVE_THE_FACADE: [&str; 4] = ["hive-binding", "hive-cli", "hive-server", "hive-temporal"];
 /// What an example may need beside its crate, by the word that shows it.
 const COMPANIONS: [(&str, &str); 3] = [
     ("tokio::", r#"tokio = { version = "1", features = ["macros", "rt-multi-thread"] }"#),
@@ -44,6 +45,8 @@ pub(crate) fn check(parts: &[&str]) -> Result<()> {
             "archive" => outside.install_from_archive(),
             "packages" => outside.install_from_packages(),
             "projects" => outside.start_projects(),
+            "python" => outside.install_for_python(),
+            "node" => outside.install_for_node(),
             _ => outside.build_features(),
         }?;
         println!("{part}: works");
@@ -54,7 +57,7 @@ pub(crate) fn check(parts: &[&str]) -> Result<()> {
 impl Outside {
     /// What is committed, and not the work tree.
     fn install_from_git(&self) -> Result<()> {
-        let url = format!("file://{}", workspace().canonicalize()?.display()).replace(' ', "%20");
+        let url = git_url()?;
         self.cargo(&format!("install --debug --locked --root git --git {url} hive-cli"))?;
         do_main_job(&self.path("git/bin/hive"))
     }
@@ -71,6 +74,56 @@ impl Outside {
         self.unpack_packages()?;
         self.cargo(&format!("install --debug --root packages --path hive-cli-{VERSION}"))?;
         do_main_job(&self.path("packages/bin/hive"))
+    }
+
+    /// From a wheel, and from the git URL.
+    fn install_for_python(&self) -> Result<()> {
+        let source = workspace().join("crates/hive-python");
+        self.build(&duct::cmd!(
+            "python3",
+            "-m",
+            "pip",
+            "wheel",
+            "-q",
+            source,
+            "--wheel-dir",
+            "wheel"
+        ))?;
+        let wheel = fs::read_dir(self.path("wheel"))?.next().context("there is no wheel")??.path();
+        let url = format!("git+{}#subdirectory=crates/hive-python", git_url()?);
+        for (name, package) in [("from-wheel", wheel), ("from-git", url.into())] {
+            let programs = self.path(name).join("bin");
+            self.build(&duct::cmd!("python3", "-m", "venv", name))?;
+            self.build(&duct::cmd!(programs.join("pip"), "install", "-q", package))?;
+            counts_words(
+                &duct::cmd!(programs.join("python"), "-c", readme_example("python")?),
+                &programs,
+            )?;
+            do_main_job(&programs.join("hive"))?;
+        }
+        Ok(())
+    }
+
+    /// From a packed package, and from the git URL.
+    fn install_for_node(&self) -> Result<()> {
+        self.build(&duct::cmd!("npm", "pack", "--silent", workspace().join("crates/hive-node")))?;
+        let packed = self.path(&format!("hive-skills-{VERSION}.tgz"));
+        let url = format!("git+{}#path:crates/hive-node", git_url()?);
+        for (name, package) in [("from-pack", packed), ("from-url", url.into())] {
+            let example = self.path(name).join("example.mjs");
+            self.build(&duct::cmd!("npm", "install", "--prefix", name, package))?;
+            fs::write(&example, readme_example("ts")?)?;
+            counts_words(&duct::cmd!("node", example), &self.path(name))?;
+        }
+        Ok(())
+    }
+
+    fn build(&self, command: &duct::Expression) -> Result<()> {
+        Ok(command
+            .dir(self.folder.path())
+            .env("CARGO_TARGET_DIR", target_folder()?)
+            .run()
+            .map(drop)?)
     }
 
     /// One for each package, whose program is the example at the top of its documentation.
@@ -167,9 +220,17 @@ fn example(source: &str) -> String {
 
 fn do_main_job(hive: &Path) -> Result<()> {
     let request = duct::cmd!(hive, "run", "count the words", "--file", "README.md");
-    let printed = at_home(&request, hive.parent().unwrap_or(hive))?;
-    ensure!(printed.contains(r#""words": 3"#), "{} printed {printed}", hive.display());
+    counts_words(&request, hive.parent().unwrap_or(hive))
+}
+
+fn counts_words(program: &duct::Expression, programs: &Path) -> Result<()> {
+    let printed = at_home(program, programs)?;
+    ensure!(printed.contains(r#""words": 3"#), "{program:?} printed {printed}");
     Ok(())
+}
+
+fn git_url() -> Result<String> {
+    Ok(format!("file://{}", workspace().canonicalize()?.display()).replace(' ', "%20"))
 }
 
 /// Runs in a home that holds one file, with `programs` first on the PATH, and gives the output.

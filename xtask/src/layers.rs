@@ -30,6 +30,10 @@ const LAYERS: &[(&str, &str)] = &[
     ("server", "io facade"),
     ("temporal", "facade plan"),
     ("cli", "facade server temporal"),
+    ("binding", "io facade"),
+    ("python", "binding cli"),
+    ("node", "binding"),
+    ("wasm", "core parse route"),
 ];
 const PURE: &[&str] = &["hive-core", "hive-parse", "hive-route", "hive-plan"];
 const IMPURE_DEPENDENCIES: &[&str] = &["tokio", "mio", "rayon", "libc", "cc"];

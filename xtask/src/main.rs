@@ -10,6 +10,7 @@ mod dist;
 mod fuzz;
 mod installs;
 mod layers;
+mod packages;
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -22,19 +23,22 @@ usage: cargo xtask TASK
   test [FLAG...]
                 the tests that need only Rust, git, bash and python3; the flags are for cargo
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and the other tests
+  packages      only the checks of the packages for Python, Node and the browser
+  wasm [tokenizer]
+                the browser's build, in crates/hive-wasm/pkg
   api           write the lists of public items anew, and fail if one has changed
   dist          the release archive for this platform, in target/dist
   installs [PART...]
                 install Hive and depend on it from outside. The parts are git, archive, packages,
-                projects and features
+                projects, features, python and node
   coverage      the share of lines that all tests run, which must be 90%; needs cargo-llvm-cov
   corpus DATA   load the public skills in DATA/skills, compare them with what is expected, and scan them
   fuzz SECONDS [TARGET...]
                 fuzz the parsers, for so long each
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
-                meaning, tokens, conversation, scale, program, engine, confinement, serving, which
-                needs wrk, nodes, which needs weed, and scan, which needs skill-scanner and
+                meaning, tokens, conversation, scale, program, engine, confinement, python, serving,
+                which needs wrk, nodes, which needs weed, and scan, which needs skill-scanner and
                 whole public skills in $HIVE_FOLDERS";
 
 fn main() -> Result<()> {
@@ -44,6 +48,8 @@ fn main() -> Result<()> {
     match args.as_slice() {
         ["test", flags @ ..] => checks::test(flags),
         ["ci"] => checks::ci(),
+        ["packages"] => packages::check(),
+        ["wasm", features @ ..] => packages::build_wasm(&features.join(",")),
         ["api"] => api::check(),
         ["dist"] => dist::pack().map(|it| println!("The archive is {}", it.display())),
         ["installs", parts @ ..] => installs::check(parts),
@@ -64,10 +70,17 @@ fn bench(parts: &[&str]) -> Result<()> {
         std::env::var_os("HIVE_DATA").map_or(workspace().join("../shared/data"), PathBuf::from);
     let out = target.join("bench");
     std::fs::create_dir_all(&out)?;
+    let mut python = None;
+    if parts.is_empty() || parts.contains(&"python") {
+        run("cargo build --locked --release --package hive-python")?;
+        python = Some(packages::Python::stage(&target.join("release"))?);
+    }
     let paths = [hive, std::path::absolute(data)?, out];
-    Ok(duct::cmd(bench, paths.into_iter().chain(parts.iter().map(PathBuf::from)))
-        .run()
-        .map(drop)?)
+    let mut bench = duct::cmd(bench, paths.into_iter().chain(parts.iter().map(PathBuf::from)));
+    if let Some(python) = python {
+        bench = bench.env("PYTHONPATH", python.folder).env("HIVE_PYTHON", python.program);
+    }
+    Ok(bench.run().map(drop)?)
 }
 
 fn experiment() -> Result<()> {

@@ -18,7 +18,7 @@ mod project;
 mod setup;
 mod signals;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::Parser;
 use hive_facade::{Error, ErrorKind, Result};
@@ -31,19 +31,15 @@ use tracing_subscriber::util::SubscriberInitExt;
 use crate::args::{Cli, Command};
 use crate::console::Verdict;
 
-/// It takes a seventh off the time to read a large catalog.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
-/// Runs the program with the process's own arguments.
-pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+/// Runs the program with these arguments, of which the first is its name, and gives its exit status.
+pub fn main(args: &[OsString]) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
-        Err(usage) => return refuse(&usage),
+        Err(usage) => return refuse(&usage, args),
     };
     hive_facade::Setting::name_with(flags::for_setting);
     if cli.common.verbose || cli.common.log_json {
@@ -65,8 +61,8 @@ pub fn main() -> ExitCode {
 
     let json = cli.common.json;
     match execute(cli) {
-        Ok(Some(Verdict::Success)) if !console::is_broken() => ExitCode::SUCCESS,
-        Ok(Some(_)) => FAILED.into(),
+        Ok(Some(Verdict::Success)) if !console::is_broken() => 0,
+        Ok(Some(_)) => FAILED,
         Ok(None) => fail(&Error::new(ErrorKind::Io, "interrupted"), json, INTERRUPTED),
         Err(error) => match error.kind() {
             ErrorKind::Config | ErrorKind::NotFound | ErrorKind::InvalidInput => {
@@ -100,7 +96,7 @@ fn execute(cli: Cli) -> Result<Option<Verdict>> {
     verdict
 }
 
-fn fail(error: &Error, json: bool, status: u8) -> ExitCode {
+fn fail(error: &Error, json: bool, status: u8) -> u8 {
     console::note(format_args!("error: {}", error.message()));
     if let Some(hint) = error.hint() {
         console::note(format_args!("hint: {hint}"));
@@ -108,20 +104,20 @@ fn fail(error: &Error, json: bool, status: u8) -> ExitCode {
     if json {
         console::json(&json!({ "error": error }));
     }
-    status.into()
+    status
 }
 
 /// Shows clap's help or its complaint.
-fn refuse(usage: &clap::Error) -> ExitCode {
+fn refuse(usage: &clap::Error, args: &[OsString]) -> u8 {
     usage.print().ok();
     if !usage.use_stderr() {
-        return ExitCode::SUCCESS;
+        return 0;
     }
-    if std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json") {
+    if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
         let text = usage.to_string();
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let error = Error::new(ErrorKind::InvalidInput, message).with_hint("see `hive --help`");
         console::json(&json!({ "error": error }));
     }
-    WRONG_USAGE.into()
+    WRONG_USAGE
 }

@@ -86,7 +86,7 @@ impl Error {
 
     /// A name that is not among the known ones. The hint gives the nearest, or else the first few.
     pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        const SHOWN: usize = 10;
+        const SHOWN: usize = 12;
         let known: Vec<&str> = known.into_iter().collect();
         let error =
             Self::new(ErrorKind::NotFound, format!("unknown {what} `{}`", shorten(name, 200)));

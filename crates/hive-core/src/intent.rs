@@ -2,7 +2,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Phrase;
+use crate::text::shorten;
+use crate::{Phrase, SkillName, ToolSpec};
 
 /// A typed operation that a skill declares. It can be called with no model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,6 +53,35 @@ impl Intent {
             effect: Effect::default(),
             phrases: Vec::new(),
         }
+    }
+
+    /// What a model is told about it. If its name has no Latin letter, it is known by its number in the skill.
+    pub fn tool_spec(&self, skill: &SkillName, number: usize) -> ToolSpec {
+        /// As for a skill's own description.
+        const MAX_DESCRIPTION: usize = 1024;
+        let tool = if self.name.contains(|c: char| c.is_ascii_alphabetic()) {
+            ToolSpec::safe_name(&self.name)
+        } else {
+            format!("intent_{number}")
+        };
+        let Intent { name, description, params, .. } = self;
+        let fallback = || format!("The `{name}` operation of the skill `{skill}`.");
+        let own_name = if name.is_ascii() { String::new() } else { format!("{name}: ") };
+        let description = description.as_ref().map_or_else(fallback, |it| own_name + it);
+        let mut parameters = params.clone();
+        // Providers know no such format, and some refuse one that they do not know.
+        for (name, schema) in self.parameters() {
+            let meaning = match schema["format"].as_str() {
+                Some("file") => "a file's name in the work folder",
+                Some("path") => "a path in the work folder",
+                _ => continue,
+            };
+            if let Some(schema) = parameters["properties"][name].as_object_mut() {
+                schema.shift_remove("format");
+                schema.entry("description").or_insert(meaning.into());
+            }
+        }
+        ToolSpec::new(tool, shorten(&description, MAX_DESCRIPTION), parameters)
     }
 
     /// Each parameter's name and schema.

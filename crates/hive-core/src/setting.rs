@@ -63,7 +63,7 @@ impl fmt::Display for Setting<'_> {
             return f.write_str(&name(*self));
         }
         let (key, value) = match *self {
-            Self::Model => return f.write_str("the builder's `model` or `custom_model`"),
+            Self::Model => return f.write_str("`model`"),
             Self::Intent(value) => ("intent", value),
             Self::Param(value) => ("params", value),
             Self::File(value) => ("files", value),

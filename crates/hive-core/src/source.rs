@@ -49,7 +49,7 @@ pub struct Admitted {
 
 impl Admitted {
     /// Declares that the content with this digest is allowed. Nothing is checked here, so within
-    /// Hive only a judgement of `hive-admit` calls this.
+    /// Hive only a judgement of `hive-admit` calls this for a skill that has any content.
     pub fn assume_allowed(skill: ActiveSkill, digest: &str) -> Self {
         Self { skill, digest: digest.into(), needs_confinement: false }
     }

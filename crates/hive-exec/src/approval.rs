@@ -5,7 +5,7 @@ use hive_core::{Error, ErrorKind, Result, SkillName};
 use hive_sandbox::Level;
 
 /// A script that waits for a yes or a no.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Approval {
     /// Its skill. For a command, the first of the skills that it can reach.

@@ -1,15 +1,21 @@
 //! A script or a command that the policy lets its skills run.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hive_core::{Admitted, Error, ErrorKind, Manifest, Result, Setting, SkillName};
+use hive_core::{
+    ActiveSkill, Admitted, Error, ErrorKind, Manifest, Result, Setting, Skill, SkillName,
+};
 use hive_sandbox::{Level, Limits};
 
 use crate::dependencies::Code;
 use crate::grants::Grants;
 use crate::skill_words::SkillWords;
 use crate::{Approval, Runtime, Scripts, allowed_scripts, paths};
+
+/// What events and approvals call the owner of a command that has no skill.
+const NO_SKILL: &str = "no-skill";
 
 /// What a caller wants run.
 #[derive(Default)]
@@ -22,6 +28,10 @@ pub(crate) struct Call {
     pub(crate) is_module: bool,
     /// Replaces the policy's cap, for output that a program reads.
     pub(crate) max_output: Option<usize>,
+    /// Lowers the policy's limit.
+    pub(crate) timeout: Option<Duration>,
+    /// Variables that the host sets.
+    pub(crate) env: BTreeMap<String, String>,
     /// It is only prepared, with all the packages that its skill may come to need.
     pub(crate) is_ahead: bool,
 }
@@ -162,7 +172,7 @@ impl CheckedCall {
         let mut limits = scripts.limits;
         let own =
             self.manifests().filter_map(|it| it.settings.timeout_ms).map(Duration::from_millis);
-        limits.timeout = own.fold(limits.timeout, Duration::min);
+        limits.timeout = own.chain(self.call.timeout).fold(limits.timeout, Duration::min);
         limits.max_output = self.call.max_output.unwrap_or(limits.max_output);
         limits
     }
@@ -188,6 +198,15 @@ fn check_confined(scripts: &Scripts, skill: &Admitted) -> Result<()> {
         return Err(refused(message).with_hint(format!("use {}", Setting::Level("strict"))));
     }
     Ok(())
+}
+
+/// Stands in for a skill in a command of the host's own. It has nothing, and asks for nothing. It blocks.
+pub(crate) fn blank_skill(scratch: &Path) -> Result<Admitted> {
+    let folder = scratch.join(NO_SKILL);
+    std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
+    let skill =
+        Skill::new(Manifest::new(SkillName::new(NO_SKILL)?, ""), folder.join("SKILL.md"), folder);
+    Ok(Admitted::assume_allowed(ActiveSkill::new(skill.into(), ""), ""))
 }
 
 pub(crate) fn takes_commands(scripts: &Scripts, skill: &Admitted) -> bool {

@@ -37,13 +37,14 @@ pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
             output.paths_denied.join(", "),
             Setting::AllowWrite("")
         ));
-        if clues.said(&["unable to unlink", "unable to create file", "cannot create directory"]) {
+        if output.paths_denied.iter().any(|path| path.ends_with("/.git") || path.contains("/.git/"))
+        {
             hints.push(
-                "`git status` shows that file as changed, and committing it would undo the other branch's change; the user can finish with `git restore` on it"
-                    .into(),
+                "only the user can make or configure a repository in a folder of theirs".into(),
             );
         }
     }
+    hints.extend(stale_file(output, job));
     if output.protections.contains(&Protection::HostProxy)
         && clues.said(&["invalid peer certificate"])
     {
@@ -94,6 +95,21 @@ pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
             .push("bytes that are not UTF-8 were replaced; binary results belong in a file".into());
     }
     hints
+}
+
+/// Git may stop half way, and a later command may then commit the file that it left.
+fn stale_file(output: &Output, job: &Job) -> Option<String> {
+    let mut stale = job.work.scratch.stale_file.lock();
+    if output.reason.as_ref().is_some_and(|reason| reason.contains("git could not")) {
+        *stale = output.paths_denied.first().cloned();
+    } else if !job.checked.call.script.contains("commit") {
+        return None;
+    }
+    Some(format!(
+        "git could not update {}, and may have changed the other files. If `git status` shows that file, do not \
+         commit it, which would undo a change; the user can finish with `git restore` on it",
+        stale.as_ref()?
+    ))
 }
 
 /// Whether a hint is about a missing package, which only the host can add.

@@ -55,7 +55,7 @@ impl Session {
             stdin: params.to_string(),
             is_module: intent.script.is_none(),
             max_output: Some(most),
-            is_ahead: false,
+            ..Call::default()
         };
         if intent.effect == Effect::Effectful {
             let (skill, intent) = (skill.name().clone(), intent.name.clone());

@@ -31,6 +31,7 @@
 mod allowed_scripts;
 mod approval;
 mod call;
+mod command_call;
 mod dependencies;
 mod environment;
 mod executor;
@@ -63,6 +64,7 @@ mod work_folder;
 pub use {hive_core, hive_sandbox};
 
 pub use crate::approval::Approval;
+pub use crate::command_call::CommandCall;
 pub use crate::dependencies::{Install, SkillNeeds};
 pub use crate::executor::Executor;
 pub use crate::grant::{BySkill, Grant};

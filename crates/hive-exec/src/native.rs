@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::Arc;
 
 use hive_core::{Error, ErrorKind, Event, Events, Result, SkillName, async_trait};
 use hive_io::blocking;
@@ -107,7 +108,8 @@ impl Job {
         let mut folders = Vec::new();
         if has_gvisor || cfg!(target_os = "macos") && self.level() > Level::Basic {
             let job = self.clone();
-            folders = blocking(move || job.guards().into_iter().map(Sweep::of_new).collect()).await;
+            folders =
+                blocking(move || job.guards().into_iter().map(Sweep::of_guarded).collect()).await;
         }
         Sweeps { folders, events: self.events.clone() }
     }
@@ -115,7 +117,10 @@ impl Job {
     async fn confine(&self, sweeps: &Sweeps) -> Result<(Command, Policy)> {
         let scripts = &self.machine.scripts;
         let is_confined = scripts.level > Level::Basic;
-        let has_identity = scripts.git_identity && is_confined && self.checked.may_execute();
+        let has_identity = scripts.git_identity
+            && is_confined
+            && self.checked.may_execute()
+            && (self.work.is_repository || self.may_commit().await);
         let identity = if has_identity { self.work.git_identity().await } else { None };
         let job = self.clone();
         let (needs, home, stand_ins, copies, guards) = blocking(move || {
@@ -161,6 +166,20 @@ impl Job {
             policy = policy.read(copy);
         }
         Ok((command, policy))
+    }
+
+    /// Other scripts have no use for the user's name.
+    async fn may_commit(&self) -> bool {
+        let checked = Arc::clone(&self.checked);
+        blocking(move || {
+            let script =
+                checked.script.as_ref().and_then(|path| hive_io::read_file(path, 1 << 20).ok());
+            let text = script
+                .as_deref()
+                .map_or(checked.call.script.as_str().into(), String::from_utf8_lossy);
+            text.contains("git") && text.contains("commit")
+        })
+        .await
     }
 
     /// The job's own interpreter, and then those that it may call.
@@ -293,6 +312,8 @@ impl Job {
         }
         let tsx = interpreters.iter().find(|it| it.name == "tsx").and_then(|it| it.args.last());
         variables.extend(tsx.map(|loader| ("HIVE_TSX_LOADER".into(), loader.clone())));
+        variables
+            .extend(self.assigned_variables().map(|(name, value)| (name.into(), value.into())));
         variables
     }
 }

@@ -20,6 +20,10 @@ const NAMES: &str = "\
 
 /// The guard of a real folder. `named` are the host's own paths to protect, wherever they are. It blocks.
 pub(crate) fn guard(folder: &Path, named: &[PathBuf]) -> Guard {
+    if folder.is_file() {
+        // It may be replaced, but not by a link, which a later run would grant in its place.
+        return Guard::new(folder.into(), Vec::new(), |_, change| change == Change::Tree);
+    }
     let mut all: Vec<PathBuf> =
         NAMES.split(' ').chain(["skills"]).map(|name| folder.join(name)).collect();
     // In a wider folder, the project is the one that has the named paths.
@@ -76,11 +80,6 @@ fn is_protected(inside: &Path, change: Change) -> bool {
         return true;
     }
     names.iter().any(|name| NAMES.split(' ').any(|protected| protected == *name))
-}
-
-/// The guard of a folder that Hive made to hold results, among which there may be skills.
-pub(crate) fn guard_of_results(folder: &Path) -> Guard {
-    Guard::new(folder.into(), Vec::new(), is_protected)
 }
 
 /// A name that no program acts on, such as `_.git`.

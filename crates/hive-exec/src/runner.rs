@@ -151,6 +151,11 @@ impl Job {
         &self.checked.grants.env
     }
 
+    /// The variables that the host sets for it, with their values.
+    pub fn assigned_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.checked.call.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     /// Whether it may reach any address.
     pub fn has_network(&self) -> bool {
         self.checked.grants.net

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fmt, fs, io};
+use std::{fmt, fs};
 
 use hive_core::{Error, Result, SkillName};
 use hive_sandbox::Sandbox;
@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use crate::Executor;
 use crate::dependencies::InferredBySkill;
 use crate::executor::Machine;
-use crate::protected::{self, Sweep};
+use crate::protected::Sweep;
 use crate::saved_files::{self, SavedFiles};
 use crate::work_folder::private_folder;
 
@@ -76,6 +76,8 @@ pub(crate) struct Scratch {
     pub(crate) sandbox: Sandbox,
     pub(crate) inferred: InferredBySkill,
     pub(crate) saved_files: Mutex<SavedFiles>,
+    /// The protected file that git could not update in an earlier command.
+    pub(crate) stale_file: Mutex<Option<String>>,
     work: PathBuf,
     /// For a work folder that Hive made, which has no guard.
     sweep: Option<Sweep>,
@@ -102,8 +104,9 @@ impl Scratch {
             saved_files: Mutex::new(SavedFiles::new(
                 machine.scripts.limits.disk_mb.saturating_mul(1 << 20),
             )),
+            stale_file: Mutex::default(),
             work: work.into(),
-            sweep: is_own.then(|| Sweep::of_all(protected::guard_of_results(work))),
+            sweep: is_own.then(|| Sweep::of_results(work)),
             is_closed: false.into(),
             folder,
         })
@@ -130,29 +133,17 @@ impl Scratch {
         self.path().join("homes")
     }
 
-    /// Ends the processes, and then [settles](Self::settle) the work folder, the first time. It blocks.
+    /// Ends the processes, and makes the work folder fit to hand over. It gives warnings, and blocks.
     pub(crate) fn close(&self) -> Vec<String> {
         if self.is_closed.swap(true, Ordering::Relaxed) {
             return Vec::new();
         }
         self.sandbox.close();
-        self.settle()
+        self.collect().into_iter().chain(self.sweep.as_ref().and_then(Sweep::run)).collect()
     }
 
-    /// Makes the work folder fit to hand over, and gives warnings. It blocks.
-    pub(crate) fn settle(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        if let Err(cause) = self.collect() {
-            warnings.push(format!(
-                "a file that a script saved in its home or in /tmp is lost: {cause}"
-            ));
-        }
-        warnings.extend(self.sweep.as_ref().and_then(Sweep::run));
-        warnings
-    }
-
-    /// Copies into the work folder what is new in the homes and in `/tmp`.
-    fn collect(&self) -> io::Result<()> {
+    /// Copies into the work folder what is new in the homes and in `/tmp`. It gives a warning, and blocks.
+    pub(crate) fn collect(&self) -> Option<String> {
         let mut saved_files = self.saved_files.lock();
         let mut outcome = saved_files.collect(&self.sandbox.tmp(), "", &self.work, "from-tmp");
         for home in fs::read_dir(self.homes()).into_iter().flatten().flatten() {
@@ -164,7 +155,8 @@ impl Scratch {
         if self.path().join(OWNER).exists() {
             saved_files.forget_removed(&self.work);
         }
-        outcome
+        let cause = outcome.err()?;
+        Some(format!("a file that a script saved in its home or in /tmp is lost: {cause}"))
     }
 }
 

@@ -1,14 +1,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hive_core::{Admitted, Error, Event, Events, Manifest, Result, UseResult};
+use hive_core::{Admitted, Error, ErrorKind, Event, Events, Manifest, Result, UseResult};
 use hive_io::blocking;
 use hive_sandbox::Status;
 use tokio::sync::Mutex;
 
-use crate::call::{Call, CheckedCall};
+use crate::call::{Call, CheckedCall, blank_skill, takes_commands};
 use crate::work_folder::OpenFolder;
-use crate::{Executor, Job, Runner, Runtime, ScriptReport, Scripts, WorkFolder, hints};
+use crate::{
+    CommandCall, Executor, Job, Runner, Runtime, ScriptReport, Scripts, WorkFolder, hints,
+};
 
 /// One run's use of an [`Executor`]. It runs scripts in one work folder, and gives a model the tools for that.
 #[derive(Clone)]
@@ -161,6 +163,47 @@ impl Session {
     pub async fn run_command(&self, active: &[Admitted], line: String) -> Result<ScriptReport> {
         let active = active.to_vec();
         self.launch(move |scripts| CheckedCall::command(scripts, &active, line)).await
+    }
+
+    /// The same for the host itself, which needs no skill to run one.
+    pub async fn run_host_command(
+        &self,
+        active: &[Admitted],
+        command: CommandCall,
+    ) -> Result<ScriptReport> {
+        let CommandCall { command, stdin, env, timeout, max_output, list_files, events } = command;
+        if let Some(name) = env.keys().find(|name| name.is_empty() || name.contains('=')) {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                format!("`env`: `{name}` cannot be a variable's name"),
+            ));
+        }
+        let (mut active, work) = (active.to_vec(), self.folder().await?);
+        let check = move |scripts: &Scripts| {
+            if !active.iter().any(|skill| takes_commands(scripts, skill)) {
+                active = vec![blank_skill(work.scratch.path())?];
+            }
+            let checked = CheckedCall::command(scripts, &active, String::new())?;
+            let timeout = timeout.map(|seconds| seconds.0);
+            let call = Call { script: command, stdin, env, timeout, max_output, ..Call::default() };
+            Ok(CheckedCall { call, ..checked })
+        };
+        let standing = self.events.clone();
+        let events = Events::new(move |event| {
+            events.emit_copy(&event);
+            standing.emit(event);
+        });
+        let report = Self { events, ..self.clone() }.launch(check).await?;
+        Ok(if list_files == Some(false) {
+            report
+        } else {
+            report.with_files(self.produced().await)
+        })
+    }
+
+    /// The work folder, which is made if it is missing.
+    pub async fn work_folder(&self) -> Result<PathBuf> {
+        Ok(self.folder().await?.path.clone())
     }
 
     async fn launch(

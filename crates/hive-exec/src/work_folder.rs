@@ -103,8 +103,7 @@ impl WorkFolder {
             Some(kept) => kept.scratch(&path, !self.is_guarded, machine)?,
             None => Arc::new(Scratch::new(&path, !self.is_guarded, machine)?),
         };
-        let is_repository = self.is_given() && path.join(".git").exists();
-        let git_identity = is_repository.then(OnceCell::new);
+        let is_repository = self.is_guarded && path.join(".git").exists();
         let before = self.is_tracked.then(|| snapshot(&path));
 
         Ok(OpenFolder {
@@ -115,7 +114,8 @@ impl WorkFolder {
             scratch,
             own,
             before,
-            git_identity,
+            is_repository,
+            git_identity: OnceCell::new(),
         })
     }
 }
@@ -130,13 +130,16 @@ pub(crate) struct OpenFolder {
     is_closed: AtomicBool,
     own: Option<TempDir>,
     before: Option<Snapshot>,
-    /// Only a given folder that is a repository when the run begins has one.
-    git_identity: Option<OnceCell<Option<String>>>,
+    /// Whether it is a given folder that was a repository when the run began.
+    pub(crate) is_repository: bool,
+    git_identity: OnceCell<Option<String>>,
 }
 
 impl OpenFolder {
     pub(crate) async fn git_identity(&self) -> Option<String> {
-        self.git_identity.as_ref()?.get_or_init(|| git_identity::read(&self.path)).await.clone()
+        // A repository that a script has made must not steer the host's git.
+        let folder = if self.is_repository { &*self.path } else { Path::new("/") };
+        self.git_identity.get_or_init(|| git_identity::read(folder)).await.clone()
     }
 
     /// Ends the processes in the background, unless the sandbox is kept, and brings in the files that were saved elsewhere.
@@ -150,7 +153,7 @@ impl OpenFolder {
             // In the user's folder, a file that is only passing through `/tmp` could be committed.
             Vec::new()
         } else {
-            self.scratch.settle()
+            self.scratch.collect().into_iter().collect()
         }
     }
 

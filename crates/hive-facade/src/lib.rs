@@ -92,8 +92,8 @@ pub mod routing {
 pub mod scripts {
     pub use hive_core::OutputStream;
     pub use hive_exec::{
-        Approval, Grant, Install, Job, KeptSandbox, Mount, Packages, Program, Runner, Runtime,
-        ScriptReport, Scripts, SkillNeeds,
+        Approval, CommandCall, Grant, Install, Job, KeptSandbox, Mount, Packages, Program, Runner,
+        Runtime, ScriptReport, Scripts, SkillNeeds,
     };
     #[expect(deprecated, reason = "the manual has shown it")]
     pub use hive_sandbox::enable_helper;

@@ -27,7 +27,8 @@ pub(crate) struct PlanFormat {
     #[schemars(range(equal = 1))]
     version: Option<u64>,
     name: Option<String>,
-    description: Option<String>,
+    #[schemars(with = "Option<String>")]
+    description: Option<Value>,
     #[schemars(with = "Option<Vec<NodeFormat>>", length(min = 1, max = 100_000))]
     pub(crate) nodes: Option<Vec<Value>>,
     /// Order between steps, beyond what references imply. A step sees the files of the steps above it.
@@ -57,7 +58,8 @@ pub(crate) struct PlanFormat {
 pub(crate) struct NodeFormat {
     /// Up to 128 letters, digits, `_` and `-`.
     id: Name,
-    description: Option<String>,
+    #[schemars(with = "Option<String>")]
+    description: Option<Value>,
     /// `name` or `name@range`. Without it, the best skill.
     pub(crate) skill: Option<String>,
     pub(crate) intent: Option<String>,
@@ -97,8 +99,7 @@ pub(crate) struct RedactionFormat {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "check", extend("oneOf" = [
+#[schemars(deny_unknown_fields, rename = "check", extend("oneOf" = [
     { "required": ["any"] },
     { "required": ["all"] },
     { "required": ["check"], "properties": { "check": { "const": "not_empty" } } },

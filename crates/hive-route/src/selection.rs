@@ -18,6 +18,15 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// By default, the most skills that are active at once.
+    pub const MAX_ACTIVATED: usize = 5;
+    /// By default, the most tokens in their bodies.
+    pub const ACTIVATED_TOKENS: usize = 12_000;
+    /// By default, the most skills in a shortlist.
+    pub const SHORTLIST_SKILLS: usize = 10;
+    /// By default, the most tokens in that.
+    pub const SHORTLIST_TOKENS: usize = 800;
+
     /// Activates the sure matches, best first, up to the cap. Those past it count as likely.
     pub fn new(matches: &[Match], max_activated: usize) -> Self {
         let mut selection = Self::default();

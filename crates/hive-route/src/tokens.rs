@@ -1,12 +1,13 @@
 use hive_core::{Media, Message, Prompt};
 
-/// The tokenizer's cost grows faster than the length of a word, so it gets the text in pieces.
-const PIECE_BYTES: usize = 16 * 1024;
 /// What providers add around a message or a tool definition.
 pub(crate) const FRAME_TOKENS: usize = 4;
 
 /// The number of tokens in `text`, in OpenAI's `o200k_base` vocabulary.
+#[cfg(feature = "tokenizer")]
 pub fn count_tokens(mut text: &str) -> usize {
+    /// The tokenizer's cost grows faster than the length of a word, so it gets the text in pieces.
+    const PIECE_BYTES: usize = 16 * 1024;
     let mut count = 0;
     while !text.is_empty() {
         let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
@@ -14,6 +15,22 @@ pub fn count_tokens(mut text: &str) -> usize {
         text = rest;
     }
     count
+}
+
+/// About the number of tokens in `text`: one for each word, and more for long ones, signs and Chinese.
+#[cfg(not(feature = "tokenizer"))]
+pub fn count_tokens(text: &str) -> usize {
+    let (mut tenths, mut letters) = (0, 0);
+    for character in text.chars() {
+        letters = if character.is_ascii_alphabetic() { letters + 1 } else { 0 };
+        tenths += match (letters, character) {
+            (1, _) => 10,
+            (2..=7, _) | (_, ' ') => 0,
+            (8.., _) => 1,
+            _ => 7,
+        };
+    }
+    usize::div_ceil(tenths, 10)
 }
 
 /// A number of tokens that texts are fitted into, one after another.

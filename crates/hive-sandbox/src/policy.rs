@@ -248,7 +248,7 @@ impl Policy {
         for (path, is_writable) in &mut grants {
             *is_writable &= !is_guarded(path);
         }
-        // No command can replace a protected folder, so one that is granted stays the kernel's, and can hold sockets.
+        // No command can replace a protected folder, so a plain grant there, such as a home, stays the kernel's.
         let is_fixed = |path: &Path| {
             self.guards.iter().any(|guard| guard.paths.iter().any(|fixed| path.starts_with(fixed)))
         };

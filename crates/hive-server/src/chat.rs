@@ -9,6 +9,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use axum::extract::rejection::JsonRejection;
 use axum::http::StatusCode;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -37,8 +38,13 @@ use crate::tasks::{Job, Launched};
 ))]
 pub(crate) async fn complete(
     Extension(caller): Extension<Caller>,
-    Json(chat): Json<ChatRequest>,
+    chat: Result<Json<ChatRequest>, JsonRejection>,
 ) -> Answer<Response> {
+    let Json(chat) = chat.map_err(|rejection| match rejection {
+        // OpenAI's status for a field that is wrong.
+        JsonRejection::JsonDataError(fault) => Failure::invalid(fault.body_text()),
+        other => Failure::new(other.status(), other.body_text()),
+    })?;
     let turn = chat.turn()?;
     let (tenant, task) = (Arc::clone(&caller.tenant), caller.new_task("chat", &turn.message)?);
     let owner = chat.owner(&caller.actor);

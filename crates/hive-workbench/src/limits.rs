@@ -1,3 +1,5 @@
+use hive_route::Selection;
+
 /// How much a run puts before the model, and how long it goes on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -31,10 +33,10 @@ impl Default for RunLimits {
     fn default() -> Self {
         Self {
             eager: false,
-            max_activated_skills: 5,
-            activated_tokens: 12_000,
-            shortlist_skills: 10,
-            shortlist_tokens: 800,
+            max_activated_skills: Selection::MAX_ACTIVATED,
+            activated_tokens: Selection::ACTIVATED_TOKENS,
+            shortlist_skills: Selection::SHORTLIST_SKILLS,
+            shortlist_tokens: Selection::SHORTLIST_TOKENS,
             max_steps: 25,
             max_call_depth: 5,
             max_skill_calls: 100,

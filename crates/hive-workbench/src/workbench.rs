@@ -7,7 +7,7 @@ use hive_core::{
     Admitted, Error, ErrorKind, History, Prompt, Result, SkillName, SkillSource, Tool, ToolCall,
     ToolReply, ToolSpec, async_trait,
 };
-use hive_exec::{ScriptReport, Session, WorkFolder};
+use hive_exec::{CommandCall, ScriptReport, Session, WorkFolder};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -130,13 +130,17 @@ impl Workbench {
         until_stopped(&turn, self.session().call_intent(&skill, found, params)).await
     }
 
-    /// Runs a shell line, confined, with the grants of the active skills that may run commands.
-    pub async fn run_command(&self, line: impl Into<String>) -> Result<ScriptReport> {
+    /// Runs a shell line, confined, with the files and the grants of the active skills that may run
+    /// commands. With no such skill, it has the work folder and what the host grants to all.
+    pub async fn run_command(&self, command: impl Into<CommandCall>) -> Result<ScriptReport> {
         let turn = self.turn();
         let active = turn.activation.skills();
-        let session = self.session();
-        let report = until_stopped(&turn, session.run_command(&active, line.into())).await?;
-        Ok(report.with_files(session.produced().await))
+        until_stopped(&turn, self.session().run_host_command(&active, command.into())).await
+    }
+
+    /// The work folder, which is made if it is missing.
+    pub async fn folder(&self) -> Result<PathBuf> {
+        self.session().work_folder().await
     }
 
     /// The bytes of a file in the work folder, up to 64 MiB.

@@ -20,10 +20,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::data::Data;
+use crate::data::{Data, Skills};
 use crate::table::Row;
 
-const PARTS: [&str; 11] = [
+const PARTS: [&str; 12] = [
     "words",
     "meaning",
     "tokens",
@@ -32,6 +32,7 @@ const PARTS: [&str; 11] = [
     "program",
     "engine",
     "confinement",
+    "python",
     "scan",
     "serving",
     "nodes",
@@ -65,6 +66,16 @@ fn main() -> Result<()> {
             "serving" => serving::measure(&hive, &data)?,
             "nodes" => nodes::measure(&hive)?,
             "program" => program::measure(&hive, &data)?,
+            "python" => {
+                let skills = Skills::write(&data.catalog("real")?[..1000])?;
+                let python = std::env::var_os("HIVE_PYTHON").unwrap_or_else(|| "python3".into());
+                let mut python = Command::new(python);
+                apart(
+                    python
+                        .args(["-c", include_str!("../python.py")])
+                        .arg(skills.root().join("skills")),
+                )?
+            }
             // It compares hosts of two sizes.
             _ => apart(&mut Command::new(own.with_file_name("confinement")))?,
         };

@@ -118,20 +118,27 @@ impl Clues<'_> {
         for name in names.filter(|_| !self.output.succeeded()) {
             let path = work.path.join(name);
             let mut within = path.ancestors().take_while(|above| above.starts_with(&work.path));
-            if let Some(target) = within.find_map(|above| std::fs::read_link(above).ok())
-                && path.canonicalize().is_ok_and(|real| {
-                    !self.job.mounts().iter().any(|mount| real.starts_with(&mount.path))
-                })
+            if within.any(Path::is_symlink)
+                && let Ok(real) = path.canonicalize()
+                && !environment::is_system_program(&real)
+                && !self.job.mounts().iter().any(|mount| real.starts_with(&mount.path))
+                && real
+                    .file_name()
+                    .is_none_or(|file| !file.as_encoded_bytes().starts_with(b"python"))
             {
-                let target = target.to_string_lossy();
+                let real = real.to_string_lossy();
                 return Some(format!(
-                    "{name} leads through a link to {target}, which is outside its grants; add it with {}",
-                    Setting::AllowRead(&target)
+                    "{name} leads through a link to {real}, which is outside its grants; add it with {}",
+                    Setting::AllowRead(&real)
                 ));
             }
             let is_argument = call.args.iter().any(|arg| arg == name)
                 || self.job.checked.script.is_none()
                     && words(&call.script).skip(1).any(|word| word == name);
+            let file = Path::new(name).file_name().unwrap_or_default();
+            if is_argument && name.contains('/') && work.path.join(file).is_file() {
+                return Some(format!("in the work folder, that file is just {}", file.display()));
+            }
             let is_file_name =
                 Path::new(name).is_relative() && Path::new(name).extension().is_some();
             if is_argument && is_file_name && !work.is_guarded && !path.exists() {

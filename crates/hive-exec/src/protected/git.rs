@@ -12,8 +12,9 @@ pub(super) const DATA: [&str; 3] = ["refs", "logs", "objects"];
 const HARMLESS_KEYS: &str = "\
     repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks \
     objectformat refstorage url fetch tagopt promisor partialclonefilter remote merge name email \
-    defaultbranch autocrlf";
-const HARMLESS_SECTIONS: [&str; 6] = ["core", "extensions", "remote", "branch", "user", "init"];
+    defaultbranch autocrlf eol quotepath rebase ff default autosetupremote gpgsign";
+const HARMLESS_SECTIONS: [&str; 9] =
+    ["core", "extensions", "remote", "branch", "user", "init", "pull", "push", "commit"];
 
 /// The folder of hooks and the included files that a repository's configuration names.
 pub(super) fn named_paths(folder: &Path) -> Vec<PathBuf> {
@@ -48,6 +49,22 @@ pub(super) fn is_harmless(path: &Path) -> bool {
         !path.ends_with("commondir")
             && read(path).is_some_and(|text| text.lines().all(is_harmless_line))
     }
+}
+
+/// The lines that run nothing, if this is a repository's configuration. It blocks.
+pub(super) fn harmless_part(path: &Path) -> Option<String> {
+    let config = read(path)
+        .filter(|_| path.ends_with("config") && is_setting(path) && !path.is_symlink())?;
+    let (mut kept, mut is_in_harmless_section) = (String::new(), false);
+    for line in config.lines() {
+        if line.trim_start().starts_with('[') {
+            is_in_harmless_section = is_harmless_line(line);
+        }
+        if is_in_harmless_section && is_harmless_line(line) {
+            kept.extend([line, "\n"]);
+        }
+    }
+    Some(kept)
 }
 
 /// Only the plain form that git itself writes.

@@ -3,114 +3,136 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::io;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, OpenOptions};
 use hive_core::text::shorten;
 use hive_sandbox::{Change, Guard};
 use walkdir::WalkDir;
 
 use super::{disarmed, git};
 
-/// A folder, and the protected files that it may keep.
+/// A package may ship its authors' settings, which no program reads from there.
+const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
+
+/// A folder, and the protected files that were in it before the scripts ran.
 pub(crate) struct Sweep {
     guard: Guard,
     known: HashSet<(PathBuf, u64)>,
-    is_own: bool,
+    /// Nothing keeps a script from changing the known files there.
+    is_hives: bool,
 }
 
 impl Sweep {
-    /// For a folder in which every such file is a script's.
-    pub(crate) fn of_all(guard: Guard) -> Self {
-        Self { guard, known: HashSet::new(), is_own: true }
+    /// For a folder that Hive made. It blocks.
+    pub(crate) fn of_results(folder: &Path) -> Self {
+        Self::new(Guard::new(folder.into(), Vec::new(), super::is_protected), true)
     }
 
-    /// For a folder whose present files are the user's. It blocks.
-    pub(crate) fn of_new(guard: Guard) -> Self {
-        let known = find(&guard, &HashSet::new(), true).into_iter().collect();
-        Self { guard, known, is_own: false }
+    /// For a folder in which the back end keeps the present files, which the user may yet edit. It blocks.
+    pub(crate) fn of_guarded(guard: Guard) -> Self {
+        Self::new(guard, false)
     }
 
-    /// The guard, with each of the user's protected files named.
+    fn new(guard: Guard, is_hives: bool) -> Self {
+        let mut sweep = Self { guard, known: HashSet::new(), is_hives };
+        sweep.known = sweep.find().into_iter().collect();
+        sweep
+    }
+
+    /// The guard, with each of the present files named.
     pub(crate) fn guard(&self) -> Guard {
         self.guard.clone().with_paths(self.known.iter().map(|(path, _)| path.clone()))
     }
 
-    /// Renames the others, and gives a warning if there were any. It blocks.
+    /// Renames the new ones, and gives a warning if there were any. It blocks.
     pub(crate) fn run(&self) -> Option<String> {
         let folder = self.guard.folder();
-        if self.is_own {
+        if self.is_hives {
             // A script could hide a file in a folder that it has closed or made read-only.
             hive_io::unlock_folders(folder);
         }
-        let (mut renamed, mut faults) = (Vec::new(), String::new());
-        for (path, _) in find(&self.guard, &self.known, false) {
-            let inside = path.strip_prefix(folder).unwrap_or(&path);
-            match rename(folder, inside) {
-                Ok(()) => renamed.push(inside.display().to_string()),
-                Err(cause) => {
-                    faults = format!("; {} could not be renamed: {cause}", path.display());
-                }
+        let mut renamed = Vec::new();
+        for (path, _) in self.find().into_iter().filter(|file| !self.known.contains(file)) {
+            if git::is_setting(&path) && git::is_harmless(&path) {
+                continue;
             }
+            let inside = path.strip_prefix(folder).unwrap_or(&path);
+            renamed.push(match disarm(folder, inside) {
+                Ok(()) => inside.display().to_string(),
+                Err(cause) => format!("{} (in vain: {cause})", inside.display()),
+            });
         }
-        (!renamed.is_empty() || !faults.is_empty()).then(|| {
+        (!renamed.is_empty()).then(|| {
             format!(
-                "a script's file that decides what may run in its folder gets `_` in front of its name: {}{faults}",
+                "a script's file that decides what may run in its folder gets `_` in front of its name: {}",
                 shorten(&renamed.join(", "), 500)
             )
         })
     }
+
+    /// Each protected path, with its fingerprint.
+    fn find(&self) -> Vec<(PathBuf, u64)> {
+        let (mut found, top) = (Vec::new(), self.guard.folder());
+        let mut walk = WalkDir::new(top).follow_root_links(false).min_depth(1).into_iter();
+        while let Some(entry) = walk.next() {
+            let Ok(entry) = entry else { continue };
+            let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
+            let is_git = entry.file_name() == ".git";
+            // What makes a repository is judged by that repository's settings.
+            let is_repository = entry.file_name() == "HEAD" || is_git && is_folder;
+            let mut names = path.strip_prefix(top).into_iter().flatten();
+            let is_packaged =
+                !is_git && names.any(|name| PACKAGE_FOLDERS.map(OsStr::new).contains(&name));
+            if git::is_setting(path)
+                || !is_repository && !is_packaged && self.guard.refuses(path, Change::Content)
+            {
+                found.push((path.to_owned(), self.fingerprint(path)));
+                if is_folder {
+                    walk.skip_current_dir();
+                }
+            }
+        }
+        found
+    }
+
+    /// A script can forge a file's time of change, but not that of its last change of status.
+    fn fingerprint(&self, path: &Path) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        let depth = if self.is_hives { usize::MAX } else { 0 };
+        for entry in
+            WalkDir::new(path).follow_root_links(false).max_depth(depth).into_iter().flatten()
+        {
+            let Ok(found) = entry.path().symlink_metadata() else { continue };
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::MetadataExt;
+                (found.ino(), self.is_hives.then(|| (found.ctime(), found.ctime_nsec())))
+                    .hash(&mut hasher);
+            }
+            #[cfg(not(unix))]
+            found.modified().ok().hash(&mut hasher);
+        }
+        hasher.finish()
+    }
 }
 
 /// Through a handle, since a running script may put a link in a folder's place.
-fn rename(folder: &Path, inside: &Path) -> io::Result<()> {
-    let folder = Dir::open_ambient_dir(folder, ambient_authority())?;
+fn disarm(top: &Path, inside: &Path) -> io::Result<()> {
+    let harmless = git::harmless_part(&top.join(inside));
+    let folder = Dir::open_ambient_dir(top, ambient_authority())?;
     let mut target = inside.to_owned();
     while folder.symlink_metadata(&target).is_ok() {
         target.set_file_name(disarmed(target.file_name().unwrap_or_default()));
     }
-    folder.rename(inside, &folder, target)
-}
-
-/// Each protected path that is not known, with its file's number.
-fn find(
-    guard: &Guard,
-    known: &HashSet<(PathBuf, u64)>,
-    with_harmless: bool,
-) -> Vec<(PathBuf, u64)> {
-    let mut found = Vec::new();
-    let mut walk = WalkDir::new(guard.folder()).follow_root_links(false).min_depth(1).into_iter();
-    while let Some(entry) = walk.next() {
-        let Ok(entry) = entry else { continue };
-        let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
-        let is_protected = if git::is_setting(path) {
-            with_harmless || !git::is_harmless(path)
-        } else {
-            // What makes a repository is judged by that repository's settings.
-            let is_repository =
-                entry.file_name() == "HEAD" || entry.file_name() == ".git" && is_folder;
-            !is_repository && guard.refuses(path, Change::Content)
-        };
-        // A package may ship its authors' settings, which no program reads from there.
-        let is_packages =
-            ["node_modules", "site-packages"].map(OsStr::new).contains(&entry.file_name());
-        if is_folder && (is_protected || is_packages || git::is_setting(path)) {
-            walk.skip_current_dir();
-        }
-        if is_protected {
-            found.push((path.to_owned(), inode(path)));
-        }
+    folder.rename(inside, &folder, target)?;
+    if let Some(config) = harmless {
+        folder
+            .open_with(inside, OpenOptions::new().write(true).create_new(true))?
+            .write_all(config.as_bytes())?;
     }
-    found.retain(|file| !known.contains(file));
-    found
-}
-
-/// It tells a new file from one that was moved away with its folder.
-fn inode(path: &Path) -> u64 {
-    #[cfg(unix)]
-    return path.symlink_metadata().map_or(0, |found| std::os::unix::fs::MetadataExt::ino(&found));
-    #[cfg(not(unix))]
-    return u64::from(path.exists());
+    Ok(())
 }

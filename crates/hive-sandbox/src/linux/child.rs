@@ -7,7 +7,7 @@
 
 use std::convert::Infallible;
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
-use std::io::{self, Read};
+use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
@@ -62,7 +62,9 @@ pub(super) fn start(command: &Command, stdio: [OwnedFd; 3], entry: &Entry) -> io
     let mut stacks = Box::<[u128]>::new_uninit_slice(2 * STACK_BYTES / size_of::<u128>());
     let (first_stack, second_stack) = stacks.split_at_mut(STACK_BYTES / size_of::<u128>());
     let top = |stack: &mut [MaybeUninit<u128>]| stack.as_mut_ptr_range().end.cast();
-    let (mut reports, report) = io::pipe()?;
+    let (reports, report) = io::pipe()?;
+    // Clear of the numbers that the child gives to its stdin, stdout and stderr.
+    let report = rustix::io::fcntl_dupfd_cloexec(report, 3)?;
     let start = Start {
         entry,
         folder: text(&[command.folder.as_os_str()])?,
@@ -83,19 +85,19 @@ pub(super) fn start(command: &Command, stdio: [OwnedFd; 3], entry: &Entry) -> io
         libc::clone(first_child, top(first_stack), flags, (&raw const start).cast_mut().cast())
     };
     let first = check(first.into());
-    block_signals(blocked);
-
     drop(report);
-    let mut reported = Vec::new();
-    reports.read_to_end(&mut reported).ok();
+    let (mut code, mut failure) = ([0; 4], None);
+    // Only the end of the pipe may end this. rustix does not use `errno`, which the children share with this thread.
+    while retry_on_intr(|| rustix::io::read(&reports, &mut code)).is_ok_and(|length| length > 0) {
+        failure = Some(io::Error::from_raw_os_error(i32::from_ne_bytes(code)));
+    }
+    block_signals(blocked);
 
     let first = Pid::from_raw(first?).ok_or(io::ErrorKind::InvalidData)?;
     let second = Pid::from_raw(start.second_id.load(Ordering::SeqCst));
     if second.is_some() {
         reap(first)?;
     }
-    let failure =
-        reported.first_chunk().map(|code| io::Error::from_raw_os_error(i32::from_ne_bytes(*code)));
     Ok(Child { id: second.unwrap_or(first), failure })
 }
 

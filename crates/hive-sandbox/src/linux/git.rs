@@ -21,6 +21,11 @@ impl StaleFile {
         if name != b"git\n" || real.iter().any(|name| name == ".git") {
             return None;
         }
+        // It removes only files that git does not track.
+        let arguments = fs::read(format!("/proc/{}/cmdline", call.thread)).ok()?;
+        if arguments.split(|byte| *byte == 0).any(|argument| argument == b"clean") {
+            return None;
+        }
         self.refused.lock().get_or_insert(call.thread);
         Some(format!("failed, since git could not update the protected file {}", real.display()))
     }

@@ -39,6 +39,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hive_core::{Error, ErrorKind, Result, Setting};
 use tempfile::TempDir;
@@ -163,7 +164,9 @@ impl Confinement {
     ) -> io::Result<ExitStatus> {
         let (entry, answers) = Entry::new(std::mem::take(&mut self.steps), self.ruleset.take())?;
         group.note(|findings| findings.is_setting_up = true);
+        let has_started = Arc::new(AtomicBool::new(false));
         let watchdog = Watchdog {
+            has_started: Arc::clone(&has_started),
             group: Arc::clone(group),
             policy: self.policy.clone(),
             method: self.method,
@@ -179,6 +182,7 @@ impl Confinement {
         let stdio = [stdio.stdin.into(), stdio.stdout.into(), stdio.stderr.into()];
         let Child { id, failure } = child::start(command, stdio, &entry)?;
         drop(entry);
+        has_started.store(true, Ordering::Relaxed);
         has_entered.recv().ok();
 
         group.start(id.as_raw_pid().cast_unsigned());

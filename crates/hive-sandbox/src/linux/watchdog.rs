@@ -2,6 +2,7 @@
 //! past its limits.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,8 @@ pub(super) struct Watchdog {
     pub(super) proxy: Option<Proxy>,
     /// How many bytes its sandbox may have added to the disk.
     pub(super) disk_bytes: u64,
+    /// Until its `exec`, the child's memory is the host's.
+    pub(super) has_started: Arc<AtomicBool>,
     pub(super) runtime: Handle,
 }
 
@@ -88,6 +91,7 @@ impl Watchdog {
     /// What earlier commands have left running counts too, and ends with a command that passes a limit.
     fn look(&self, leader: i32) {
         let members = match &self.holder {
+            _ if !self.has_started.load(Ordering::Relaxed) => return,
             Some(holder) if !self.group.is_over() => tree::below(&[holder.id.as_raw_pid(), leader]),
             Some(holder) if holder.claim_look(IDLE_INTERVAL) => {
                 tree::below(&[holder.id.as_raw_pid()])

@@ -27,7 +27,8 @@ pub(crate) struct ChatRequest {
     /// The client's own functions.
     #[schema(inline)]
     tools: Option<Vec<ChatTool>>,
-    #[schema(inline)]
+    /// `auto` or `none`.
+    #[schema(value_type = Option<String>)]
     tool_choice: Option<ToolChoice>,
     #[schema(inline)]
     response_format: Option<ResponseFormat>,
@@ -110,6 +111,9 @@ impl ChatRequest {
     pub(super) fn turn(&self) -> Answer<Turn> {
         if self.functions.as_ref().is_some_and(|it| !it.is_empty()) {
             return Err(Failure::invalid("give `tools` in place of the older `functions`"));
+        }
+        if matches!(self.tool_choice, Some(ToolChoice::Other(_))) {
+            return Err(Failure::invalid("`tool_choice` must be auto or none"));
         }
         if self.n.is_some_and(|it| it != 1) {
             return Err(Failure::invalid("`n` must be 1"));

@@ -2,7 +2,7 @@
 
 use hive_facade::tools::{ToolCall, ToolSpec};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::failure::{Answer, Failure};
@@ -91,27 +91,31 @@ struct Function {
     name: String,
     description: Option<String>,
     #[schema(value_type = Option<Object>)]
-    parameters: Option<Map<String, Value>>,
+    parameters: Option<Value>,
 }
 
 impl From<&ChatTool> for ToolSpec {
     fn from(ChatTool { function }: &ChatTool) -> Self {
         let parameters = match &function.parameters {
-            Some(parameters) => parameters.clone().into(),
-            None => json!({ "type": "object", "properties": {} }),
+            Some(parameters) if parameters.is_object() => parameters.clone(),
+            // PHP writes an empty object as a list.
+            _ => json!({ "type": "object", "properties": {} }),
         };
         Self::new(&function.name, function.description.as_deref().unwrap_or_default(), parameters)
     }
 }
 
-#[derive(Deserialize, ToSchema, PartialEq)]
+#[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum ToolChoice {
     Auto,
     None,
+    #[serde(untagged)]
+    Other(Value),
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default)]
 pub(super) struct StreamOptions {
     pub(super) include_usage: Option<bool>,
 }
