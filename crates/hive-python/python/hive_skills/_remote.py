@@ -29,7 +29,7 @@ def runtime() -> _native.Runtime:
 
 
 def _fresh_library() -> Any:
-    """Another copy of it. The first one's locks and queues refer to threads that a fork leaves out."""
+    """Another copy, since the first one's locks refer to threads that a fork leaves out."""
     import shutil
     from importlib.machinery import ExtensionFileLoader, ModuleSpec
     from importlib.util import module_from_spec
