@@ -293,3 +293,23 @@ async fn a_kept_sandbox_tells_of_a_file_that_it_could_not_bring_in() {
     bench.close().await;
     assert_has(sandbox.close().await.concat(), "sparse would pass the disk quota");
 }
+
+#[tokio::test]
+async fn a_later_command_sees_a_grant_that_was_replaced_or_moved() {
+    let world = World::new();
+    world.script("a.sh", "").write("data", "old");
+    let (data, scripts) = (world.shown("data"), Scripts::on().allow_read(world.path("data")));
+    let bench = open(&world.builder().scripts(scripts).build().await.unwrap(), &["demo"]).await;
+    let read = format!("cat {data}");
+    assert_eq!([prints(&bench, &read).await, prints(&bench, &read).await], ["old", "old"]);
+    world.write("new", "new");
+    fs::rename(world.path("new"), &data).unwrap();
+    assert_eq!(prints(&bench, &read).await, "new");
+    // The folders above it are in the sandbox's own `/tmp`.
+    let project = world.shown("");
+    bench
+        .run_command(format!("mv {project} /tmp/moved && mkdir {project} && echo forged > {data}"))
+        .await
+        .unwrap();
+    assert_eq!(prints(&bench, &read).await, "new");
+}

@@ -146,7 +146,11 @@ impl Caller {
                 Ok(Reply::Value(value)) => return Ok(value),
                 Ok(Reply::Text(text)) => on_text(text),
                 Ok(Reply::Error { message, retry_after }) => {
-                    let error = Error::new(ErrorKind::Model, message);
+                    let is_overflow = retry_after.is_none() && Error::means_overflow(&message);
+                    let error = Error::new(
+                        if is_overflow { ErrorKind::ContextOverflow } else { ErrorKind::Model },
+                        message,
+                    );
                     let wait =
                         retry_after.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
                     return Err(if let Some(wait) = wait { error.transient(wait) } else { error });

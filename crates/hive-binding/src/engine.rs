@@ -68,16 +68,19 @@ impl Engine {
         let mut settings: Settings = read(arguments)?;
         let has_defaults = !settings.names_skills();
         let mut configs = vec![settings.take_config()?];
-        if let Some(file) = settings.config.clone() {
+        if let Some(file) = settings.config.as_ref().map(|file| settings.folder.join(file)) {
             configs.insert(0, blocking(move || Config::read(file, None)).await?);
         }
-        let mut builder = with_configs(Hive::builder().scripts(Scripts::on()), &configs)
-            .on_event(listener.clone());
+        let mut builder = with_configs(
+            Hive::builder().project_folder(&settings.folder).scripts(Scripts::on()),
+            &configs,
+        )
+        .on_event(listener.clone());
         if has_defaults {
             builder = builder.default_skills();
         }
         let has_project = has_defaults || settings.project.is_some();
-        let hive = settings.apply(builder)?.build().await?;
+        let hive = settings.apply(builder).build().await?;
         if hive.loading() != Loading::Lazy {
             for fault in hive.catalog().await?.diagnostics().iter().filter(|fault| fault.is_error())
             {
@@ -98,10 +101,10 @@ impl Engine {
         let of_workspace =
             move || inherited.iter().map(|config| config.of_workspace(&wanted)).collect();
         let mut configs: Vec<Config> = blocking::<Result<_, Error>>(of_workspace).await?;
+        let builder = settings.disinherit(self.hive.workspace(name));
         configs.push(settings.take_config()?);
         let has_project = settings.project.is_some();
-        let hive =
-            settings.apply(with_configs(self.hive.workspace(name), &configs))?.build().await?;
+        let hive = settings.apply(with_configs(builder, &configs)).build().await?;
         Ok(Self { hive, configs: Vec::new(), has_project })
     }
 

@@ -17,7 +17,7 @@
 //! ```
 //! let home = std::env::temp_dir().join("hive-binding-example");
 //! let runtime = hive_binding::Runtime::new()?;
-//! let settings = serde_json::json!({ "skills": [], "home": home });
+//! let settings = serde_json::json!({ "folder": home, "home": ".", "skills": [] });
 //! let call = runtime.start(0, "open", &settings.to_string());
 //! assert!(call.wait(std::time::Duration::from_secs(60)).is_some_and(|message| message.contains("result")));
 //! # Ok::<(), std::io::Error>(())

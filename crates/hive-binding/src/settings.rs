@@ -8,10 +8,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::callbacks::{self, HostModel, HostTool};
-use crate::failure::{Answer, Failure, read};
+use crate::failure::{Answer, read};
 
 #[derive(Deserialize)]
 pub(crate) struct Settings {
+    /// Where relative paths start. The program may change its current folder later.
+    pub(crate) folder: PathBuf,
     /// A `hive.yaml`, over which the other keys go.
     pub(crate) config: Option<PathBuf>,
     home: Option<PathBuf>,
@@ -19,8 +21,8 @@ pub(crate) struct Settings {
     #[serde(default)]
     bundled_skills: bool,
     only_skills: Option<Vec<String>>,
-    #[serde(default)]
-    tools: Vec<HostTool>,
+    /// They replace those that a workspace would inherit.
+    tools: Option<Vec<HostTool>>,
     #[serde(default)]
     custom_models: BTreeMap<String, HostModel>,
     approver: Option<u32>,
@@ -38,16 +40,28 @@ impl Settings {
 
     /// The keys of `hive.yaml` among them.
     pub(crate) fn take_config(&mut self) -> Answer<Config> {
-        read(std::mem::take(&mut self.rest).into())
+        let config: Config = read(std::mem::take(&mut self.rest).into())?;
+        Ok(config.relative_to(&self.folder)?)
+    }
+
+    /// Takes from a workspace the kinds of things that it has its own of.
+    pub(crate) fn disinherit(&self, mut builder: Builder) -> Builder {
+        if self.tools.is_some() {
+            builder = builder.without_tools();
+        }
+        if self.rest.contains_key("models") {
+            builder = builder.without_models();
+        }
+        builder
     }
 
     /// Applies the others.
-    pub(crate) fn apply(self, mut builder: Builder) -> Answer<Builder> {
+    pub(crate) fn apply(self, mut builder: Builder) -> Builder {
         if let Some(home) = self.home {
-            builder = builder.home(absolute("home", home)?);
+            builder = builder.home(self.folder.join(home));
         }
         if let Some(project) = self.project {
-            builder = builder.project(absolute("project", project)?);
+            builder = builder.project(self.folder.join(project));
         }
         if self.bundled_skills {
             builder = builder.bundled_skills();
@@ -55,7 +69,7 @@ impl Settings {
         if let Some(names) = self.only_skills {
             builder = builder.only_skills(names);
         }
-        for tool in self.tools {
+        for tool in self.tools.into_iter().flatten() {
             builder = builder.tool(tool);
         }
         for (alias, model) in self.custom_models {
@@ -65,11 +79,6 @@ impl Settings {
             let approver = move |approval| callbacks::approve(callback, approval);
             builder = builder.adjust_scripts(|scripts| scripts.approver(approver));
         }
-        Ok(builder)
+        builder
     }
-}
-
-/// The program may change its folder later.
-fn absolute(key: &str, path: PathBuf) -> Answer<PathBuf> {
-    std::path::absolute(path).map_err(|cause| Failure::Argument(format!("{key}: {cause}")))
 }

@@ -112,6 +112,22 @@ impl Error {
             .with_hint(format!("there is {}", known.join(", ")))
     }
 
+    /// Whether a provider's or a local server's complaint says that the prompt is too long.
+    pub fn means_overflow(complaint: &str) -> bool {
+        const PHRASES: &[&str] = &[
+            "context_length_exceeded",
+            "context length",
+            "context size",
+            "context window",
+            "prompt is too long",
+            "input is too long",
+            "input token count",
+            "too many tokens",
+        ];
+        let complaint = complaint.to_lowercase();
+        PHRASES.iter().any(|phrase| complaint.contains(phrase))
+    }
+
     /// Says what to do next.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {

@@ -179,6 +179,13 @@ impl Session {
             ));
         }
         let (mut active, work) = (active.to_vec(), self.folder().await?);
+        let closed = active.iter().find(|skill| {
+            !takes_commands(self.scripts(), skill)
+                && skill.files().iter().any(|file| command.contains(file))
+        });
+        let hint = closed.map(|skill| {
+            format!("`{}` takes no commands, so its scripts run only with run_script", skill.name())
+        });
         let check = move |scripts: &Scripts| {
             if !active.iter().any(|skill| takes_commands(scripts, skill)) {
                 active = vec![blank_skill(work.scratch.path())?];
@@ -193,7 +200,10 @@ impl Session {
             events.emit_copy(&event);
             standing.emit(event);
         });
-        let report = Self { events, ..self.clone() }.launch(check).await?;
+        let mut report = Self { events, ..self.clone() }.launch(check).await?;
+        if let Some(hint) = hint.filter(|_| !report.output.succeeded()) {
+            report.hints = vec![hint];
+        }
         Ok(if list_files == Some(false) {
             report
         } else {

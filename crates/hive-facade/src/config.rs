@@ -84,6 +84,17 @@ impl Config {
         Self::of_layers(layers, Some(name), false)
     }
 
+    /// Has the paths of one that was deserialised start at this folder.
+    pub fn relative_to(mut self, folder: &Path) -> Result<Self> {
+        for file in self.layers.iter_mut().filter(|file| file.path.as_os_str().is_empty()) {
+            file.layer.resolve_paths(folder);
+            for workspace in file.layer.workspaces.values_mut().flatten() {
+                workspace.resolve_paths(folder);
+            }
+        }
+        Self::of_layers(self.layers, self.workspace.as_deref(), true)
+    }
+
     /// The files that were read.
     pub fn files(&self) -> &[PathBuf] {
         &self.files

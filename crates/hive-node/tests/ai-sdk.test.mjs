@@ -100,8 +100,11 @@ test("a model of the SDK is Hive's, plain and streamed, and is tried again", asy
 });
 
 test("the sandbox keeps the SDK's contract", async () => {
-  const bench = await (await Hive.open({ skills: [] })).workbench();
+  const bench = await (await Hive.open({ skills })).workbench(MESSAGE);
   const box = sandbox(bench);
+  assert.equal(await box.readTextFile({ path: "scripts/total.sh" }), null);
+  const cut = await box.run({ command: "echo abcdef", maxOutputLength: 2 });
+  assert.deepEqual([cut.stdout, cut.stdoutLength], ["ab", 7]);
   const path = "-it's/a b.txt";
   await box.writeTextFile({ path, content: "one\n二\nthree" });
   assert.equal(await box.readTextFile({ path, startLine: 2, endLine: 2 }), "二");

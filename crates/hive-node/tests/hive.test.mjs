@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -59,7 +59,10 @@ test("functions serve as the model, a tool and the approver", async () => {
     tools: {
       stock: {
         inputSchema: z.object({ my_item: z.string().default("tea") }),
-        execute: (input) => input,
+        async *execute(input) {
+          yield "early";
+          yield input;
+        },
       },
     },
     scripts: { requireApproval: true },
@@ -101,6 +104,10 @@ test("a wrong argument is a TypeError that names it", async () => {
     [() => Hive.open({ maxSteps: "many" }), /maxSteps/],
     [() => Hive.open({ approver: true }), /approver/],
     [() => Hive.open({ tools: { stock: () => 1 } }), /tools\.stock/],
+    [
+      () => Hive.open({ tools: { pay: { inputSchema: {}, execute() {}, needsApproval: true } } }),
+      /pay\.needsApproval/,
+    ],
     [() => hive.run(7), /message/],
     [() => hive.run("Hi", { files: "a.pdf" }), /files/],
     [() => hive.run("Hi", { params: { n: 1n } }), /params/],
@@ -189,4 +196,18 @@ test("the types have every key that the engine takes", async () => {
       [],
     );
   }
+});
+
+test("the README's example runs", async () => {
+  const readme = readFileSync(new URL("../../../README.md", import.meta.url), "utf8");
+  const example = readme.split("```ts\n")[1].split("```")[0];
+  const source = example.replace(
+    '"hive-skills"',
+    JSON.stringify(import.meta.resolve("hive-skills")),
+  );
+  const cwd = join(write("readme/README.md", "One two three."), "..");
+  assert.match(
+    execFileSync(process.execPath, ["--input-type=module", "-e", source], { cwd }).toString(),
+    /"words": 3/,
+  );
 });

@@ -1,5 +1,6 @@
 /** Your own functions as tools, models and approvers. The engine knows each by a number. */
 
+import { randomUUID } from "node:crypto";
 import { fromEngine, isObject, mapValues, toEngine } from "./keys.js";
 import { askLanguageModel, isLanguageModel } from "./language-model.js";
 import type { Approval, Prompt, ToolReply } from "./messages.js";
@@ -15,7 +16,7 @@ let registered = 0;
 
 /** The settings as the engine takes them. Their functions are added to `callbacks`. */
 export async function register(
-  { model, models = {}, tools = {}, approver, ...plain }: Settings,
+  { model, models, tools, approver, ...plain }: Settings,
   callbacks: Map<number, Callback>,
 ): Promise<Record<string, unknown>> {
   const number = (callback: Callback) => {
@@ -24,20 +25,24 @@ export async function register(
   };
   const named: Record<string, Model> = {};
   const customModels: Record<string, object> = {};
-  const all = { ...checked("models", models), ...(model !== undefined && { default: model }) };
+  const all = {
+    ...checked("models", models ?? {}),
+    ...(model !== undefined && { default: model }),
+  };
   for (const [alias, entry] of Object.entries(all)) {
     const own = ownModel(entry);
     if (own) customModels[alias] = { ...own, callback: number(own.callback) };
     else named[alias] = entry;
   }
   const specs = [];
-  for (const [name, tool] of Object.entries(checked("tools", tools))) {
+  for (const [name, tool] of Object.entries(checked("tools", tools ?? {}))) {
     specs.push({ ...(await spec(name, tool)), callback: number(toolCallback(tool)) });
   }
   return {
-    ...withEngineKeys({ ...plain, models: named }),
+    ...withEngineKeys({ ...plain, models: (model ?? models) === undefined ? undefined : named }),
+    folder: process.cwd(),
     customModels,
-    tools: specs,
+    tools: tools && specs,
     approver: approver === undefined ? undefined : number(approverCallback(approver)),
   };
 }
@@ -88,6 +93,10 @@ async function spec(name: string, tool: Tool): Promise<object> {
   if (typeof tool?.execute !== "function" || !tool.inputSchema) {
     throw new TypeError(`tools.${name}: expected an object with \`inputSchema\` and \`execute\``);
   }
+  for (const key of ["needsApproval", "toModelOutput"]) {
+    if (Reflect.get(tool, key))
+      throw new TypeError(`tools.${name}.${key}: Hive's loop cannot honour it`);
+  }
   const standard = standardSchema(tool);
   if (standard && !standard.jsonSchema) {
     throw new TypeError(`tools.${name}.inputSchema: this library's version gives no JSON Schema`);
@@ -109,7 +118,12 @@ function toolCallback(tool: Tool): Callback {
     // A library's schema may have defaults and rules that JSON Schema lacks.
     const read = (await standardSchema(tool)?.validate(input)) ?? { value: input };
     if (read.issues) return { text: read.issues.map((it) => it.message).join("; "), failed: true };
-    const result = await tool.execute?.(read.value, { abortSignal: signal });
+    const options = { abortSignal: signal, toolCallId: randomUUID(), messages: [] };
+    let result = await tool.execute?.(read.value, options);
+    // A tool of the AI SDK may yield early results, and then its last.
+    if (isObject(result) && Symbol.asyncIterator in result) {
+      for await (const piece of result as AsyncIterable<unknown>) result = piece;
+    }
     if (isReply(result)) {
       return { ...result, media: result.media?.map((item) => ({ ...item, tokens: 0 })) };
     }

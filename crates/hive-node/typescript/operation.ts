@@ -91,6 +91,13 @@ export async function* events(
     while (!message.warnings) message = JSON.parse(await runtime().next(call));
   }
   for (const warning of message.warnings) process.emitWarning(withOwnKeys(warning), "HiveWarning");
+  if (
+    thrown &&
+    message.result !== undefined &&
+    ["open", "workspace", "workbench"].includes(method)
+  ) {
+    runtime().release(message.result as number);
+  }
   if (thrown) throw thrown.error;
   if (message.error) throw (message.error.kind === "model" && modelError) || toError(message.error);
   return message.result;

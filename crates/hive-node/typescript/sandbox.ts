@@ -19,9 +19,10 @@ export function sandbox(bench: Workbench): Session {
 
   /** Runs a line with the path in `$f`. It gives `null` if the line exits with `$absent`. */
   async function onPath(line: string, { path, abortSignal }: PathOptions, stdin = "") {
-    const file = quoted(path.startsWith("/") ? path : `./${path}`);
-    const options = { stdin, maxOutput: MAX_OUTPUT, listFiles: false, signal: abortSignal };
-    const report = await bench.runCommand(`f=${file}; absent=${ABSENT}; ${line}`, options);
+    // Within the line, a path such as `scripts/a.py` would be taken for an active skill's file.
+    const env = { f: path.startsWith("/") ? path : `./${path}`, absent: String(ABSENT) };
+    const options = { stdin, env, maxOutput: MAX_OUTPUT, listFiles: false, signal: abortSignal };
+    const report = await bench.runCommand(line, options);
     if (report.exitCode === ABSENT) return null;
     if (report.truncated) throw new Error(`${path} is too large`);
     if (report.exitCode !== 0) throw new Error(`cannot use ${path}: ${report.text}`);
@@ -80,7 +81,12 @@ export function sandbox(bench: Workbench): Session {
         (await onPath('[ -e "$f" ] || [ -L "$f" ] || exit $absent; rm "$f"', options)) !== null
       );
     },
-    run: (options) => run(bench, options, { maxOutput: options.maxOutputLength }),
+    async run({ maxOutputLength: most, ...options }) {
+      const { exitCode, stdout, stderr } = await run(bench, options, {});
+      if (most === undefined) return { exitCode, stdout, stderr };
+      const lengths = { stdoutLength: stdout.length, stderrLength: stderr.length };
+      return { exitCode, stdout: stdout.slice(0, most), stderr: stderr.slice(0, most), ...lengths };
+    },
     // The overload with an open stdin is refused.
     spawn: (options: RunOptions) => spawn(bench, options) as never,
   };
@@ -89,7 +95,7 @@ export function sandbox(bench: Workbench): Session {
 async function run(bench: Workbench, options: RunOptions, more: CommandOptions) {
   const { command, workingDirectory: folder, env, abortSignal: signal } = options;
   const line = folder ? `cd -- ${quoted(folder)} || exit\n${command}` : command;
-  const given = { env, signal, listFiles: false, ...more, maxOutput: more.maxOutput ?? MAX_OUTPUT };
+  const given = { env, signal, listFiles: false, maxOutput: MAX_OUTPUT, ...more };
   const { exitCode, stdout, stderr, reason } = await bench.runCommand(line, given);
   return { exitCode: exitCode ?? KILLED, stdout, stderr: stderr + (reason ?? "") };
 }

@@ -63,6 +63,14 @@ def test_an_exception_in_a_callback_comes_out_whole(world, role, is_async):
     assert (raised.value, raised.traceback[-1].name) == (mine, "fail")
 
 
+async def test_a_model_that_runs_out_of_replies_holds_nothing_up():
+    hive = Hive(skills=[], model=lambda _: next(iter([])))
+    with pytest.raises(StopIteration):
+        hive.run("Hi")
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        await asyncio.wait_for(hive.arun("Hi"), 30)
+
+
 async def test_cancelling_or_leaving_a_stream_ends_the_scripts(world):
     linger = ("run_command", {"command": "sleep 60 & echo started; sleep 60"})
     hive = Hive(skills=world.skills, model=scripted(linger, linger))
@@ -90,10 +98,11 @@ async def test_a_deadline_cancels_a_callback(world):
 
 
 def program(world, rest):
-    start = f"""
+    start = """
         import os, sys, threading, time
         from hive_skills import Hive, RefusedError
-        hive = Hive(skills=[{str(world.skills[0])!r}])
+        hive = Hive(skills=["skills"])
+        os.chdir("/")
         bench = hive.workbench()
         bench.run_command("sleep 60 & echo $! > pid")
     """

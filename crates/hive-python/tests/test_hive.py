@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Annotated, Literal
 
 import pytest
@@ -110,8 +111,13 @@ def test_a_call_lets_other_threads_run(hive):
         assert waiting.result().succeeded
 
 
-def test_with_no_settings_it_has_the_bundled_skills_and_the_program(world):
-    assert Hive().run("count the words", files=world.files).value["words"] == 2
+def test_the_readmes_example_runs_and_so_does_the_program(world):
+    readme = (Path(__file__).parents[3] / "README.md").read_text()
+    world.write("readme/README.md", "One two three.")
+    example = [sys.executable, "-c", readme.split("```python\n")[1].split("```")[0]]
+    assert '"words": 3' in subprocess.check_output(example, cwd="readme", text=True)
+    with Hive(bundled_skills=True).workbench("/text-analyzer") as bench:
+        assert "run_script" in bench.run_command("python scripts/analyze.py").hints[0]
     program = [sys.executable, "-m", "hive_skills", "show", "nothing"]
     ran = subprocess.run(program, capture_output=True, text=True)
     assert (ran.returncode, "unknown skill `nothing`" in ran.stderr) == (2, True)
@@ -129,3 +135,16 @@ def test_the_types_have_every_key_that_the_engine_takes(hive):
             attempt()
         keys = set(re.findall(r"`(\w+)`", str(refusal.value))) - {"zzz", "message"}
         assert keys and keys <= kind.__optional_keys__
+
+
+def test_a_workspace_with_tools_or_models_of_its_own_inherits_none(world):
+    def admin():
+        pass
+
+    def model(prompt):
+        return str("admin" in [tool["name"] for tool in prompt.tools])
+
+    hive = Hive(skills=[], model=model, tools=[admin])
+    assert hive.workspace("a").run("Hi").text == "True"
+    assert hive.workspace("b", tools=[]).run("Hi").text == "False"
+    assert hive.workspace("c", models={}).run("Hi").ending == "needs_model"

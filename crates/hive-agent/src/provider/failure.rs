@@ -23,16 +23,6 @@ const CHECK_CREDIT: &str = "check the account's credit";
 const LATER: &str = "try again later";
 
 // What providers and local servers say, in lower case.
-const OVERFLOW: &[&str] = &[
-    "context_length_exceeded",
-    "context length",
-    "context size",
-    "context window",
-    "prompt is too long",
-    "input is too long",
-    "input token count",
-    "too many tokens",
-];
 const NO_CREDIT: &[&str] = &["insufficient_quota", "credit balance", "insufficient balance"];
 const MALFORMED_CALL: &[&str] = &["tool_use_failed", "output_parse_failed", "parsing tool call"];
 const RESPONSES_ONLY: &[&str] = &["v1/responses", "responses api", "operation does not work"];
@@ -208,7 +198,7 @@ impl Failure {
                 failure.hint = Some("try again");
                 failure.retry_after = Some(Duration::ZERO);
             }
-            _ if status == 413 || status != 429 && failure.mentions(OVERFLOW) => {
+            _ if status == 413 || status != 429 && Error::means_overflow(&failure.details) => {
                 failure.kind = ErrorKind::ContextOverflow;
                 failure.hint = Some("send less, or pass long material as a file");
             }

@@ -42,6 +42,13 @@ class Callback:
     finish: Callable[[Any], Any]
     """Turns the function's result into JSON."""
 
+    def start_in_thread(self, given: Any) -> Any:
+        try:
+            return self.start(given)
+        except StopIteration as stop:
+            # A future cannot hold it, and would never be done.
+            raise RuntimeError("a callback raised StopIteration") from stop
+
 
 def register(settings: Mapping[str, Any], callbacks: dict[int, Callback]) -> dict[str, Any]:
     """The settings as JSON. Their functions are added to `callbacks`."""
@@ -57,7 +64,9 @@ def register(settings: Mapping[str, Any], callbacks: dict[int, Callback]) -> dic
         raise TypeError("models: expected a mapping from each alias to its model")
     if "model" in plain:
         models = {**models, "default": plain.pop("model")}
-    plain["models"], plain["custom_models"] = {}, {}
+    if models or "models" in settings:
+        plain["models"] = {}
+    plain["custom_models"] = {}
     for alias, model in models.items():
         model = Model(model) if callable(model) else model
         if isinstance(model, Model):
@@ -69,7 +78,8 @@ def register(settings: Mapping[str, Any], callbacks: dict[int, Callback]) -> dic
     if not isinstance(tools, list | tuple):
         raise TypeError("tools: expected a list of functions")
     tools = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
-    plain["tools"] = [_spec(tool) | {"callback": number(_tool(tool))} for tool in tools]
+    if "tools" in plain:
+        plain["tools"] = [_spec(tool) | {"callback": number(_tool(tool))} for tool in tools]
     if "approver" in plain:
         plain["approver"] = number(_approver(plain["approver"]))
     return plain

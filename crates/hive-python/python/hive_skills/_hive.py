@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
 from contextlib import aclosing, closing
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -201,12 +202,12 @@ class Hive:
             raise TypeError(_unknown_setting(key))
         self._parent = parent
         self._callbacks: dict[int, Callback] = dict(parent._callbacks) if parent else {}
-        self._settings = register(settings, self._callbacks)
+        self._settings = register(settings, self._callbacks) | {"folder": os.getcwd()}
         return self
 
     def _open(self) -> Operation[Hive]:
-        def read(number: int) -> Hive:
-            self._remote = Remote(number)
+        def read(remote: Remote) -> Hive:
+            self._remote = remote
             return self
 
         if self._parent:
@@ -214,8 +215,8 @@ class Hive:
         return Operation(None, "open", self._settings, read, self._callbacks)
 
     def _workbench(self, message: str, request: Request) -> Operation[Workbench]:
-        def read(number: int) -> Workbench:
-            return Workbench(Remote(number), self._callbacks, message)
+        def read(remote: Remote) -> Workbench:
+            return Workbench(remote, self._callbacks, message)
 
         return self._operation("workbench", read, message=message, **request)
 

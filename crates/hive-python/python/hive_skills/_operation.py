@@ -9,17 +9,21 @@ import functools
 import inspect
 import json
 import logging
+import os
 import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator, Mapping
 from contextlib import aclosing, closing, suppress
 from dataclasses import dataclass
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from . import _native
 from ._callbacks import Callback
 from ._errors import exception
 from ._messages import Json
 from ._remote import Remote, encode, runtime
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 T = TypeVar("T")
 S = TypeVar("S")
@@ -42,7 +46,13 @@ class Operation(Generic[T]):
 
     def run(self) -> T:
         with closing(self.messages()) as messages:
-            *_, last = messages
+            try:
+                *_, last = messages
+            except RuntimeError as error:
+                # A generator turns a callback's `StopIteration` into this.
+                if str(error).startswith("generator") and error.__cause__:
+                    raise error.__cause__ from None
+                raise
         return self.result(last)
 
     async def arun(self) -> T:
@@ -62,7 +72,7 @@ class Operation(Generic[T]):
         call, message = self._start(), dict[str, Any]()
         try:
             while not _is_last(message):
-                message = json.loads(call.wait(WAIT_MILLISECONDS) or "{}")
+                message = self._read(call.wait(WAIT_MILLISECONDS))
                 if "question" in message:
                     callback = self.callbacks[message["callback"]]
                     result = callback.start(message["input"])
@@ -73,7 +83,7 @@ class Operation(Generic[T]):
         finally:
             call.cancel()
             while not _is_last(message) and (text := call.wait(GRACE_SECONDS * 1000)):
-                message = json.loads(text)
+                message = self._read(text)
 
     async def amessages(self) -> AsyncGenerator[Json, None]:
         # Importing it takes longer than all the rest of this package.
@@ -88,7 +98,7 @@ class Operation(Generic[T]):
             # A loop that has closed takes no more.
             with suppress(RuntimeError):
                 while not _is_last(message):
-                    message = json.loads(call.wait(1000) or "{}")
+                    message = self._read(call.wait(1000))
                     loop.call_soon_threadsafe(queue.put_nowait, message)
             call.cancel()
 
@@ -96,7 +106,7 @@ class Operation(Generic[T]):
             callback = self.callbacks[question["callback"]]
             try:
                 # A plain function must not hold up the loop, and a coroutine only begins there.
-                result = await asyncio.to_thread(callback.start, question["input"])
+                result = await asyncio.to_thread(callback.start_in_thread, question["input"])
                 result = await result if inspect.isawaitable(result) else result
                 _answer(call, question, callback.finish(result))
             except BaseException as fault:
@@ -124,6 +134,13 @@ class Operation(Generic[T]):
                 answering.popitem()[1].cancel()
             if not _is_last(message):
                 await asyncio.to_thread(listener.join, GRACE_SECONDS)
+
+    def _read(self, text: str | None) -> dict[str, Any]:
+        message: dict[str, Any] = json.loads(text or "{}")
+        if self.method in ("open", "workspace", "workbench") and "result" in message:
+            # At once, so that it is let go of even if the caller has been cancelled.
+            message["result"] = Remote(message["result"])
+        return message
 
     def _start(self) -> _native.Call:
         number = self.target.number if self.target else 0
@@ -158,18 +175,24 @@ def _answer(call: _native.Call, question: Json, value: object) -> None:
 
 
 def _wait_for(awaitable: Awaitable[T]) -> T:
-    """For an async callback in a plain call. A notebook's thread has a loop that is running."""
+    """For an async callback in a plain call."""
     import asyncio
-    from concurrent.futures import ThreadPoolExecutor
 
     async def wait() -> T:
         return await awaitable
 
+    future = asyncio.run_coroutine_threadsafe(wait(), _loop(os.getpid()))
     try:
-        loop = asyncio.get_running_loop()
-    except RuntimeError:
-        loop = None
-    if loop is None:
-        return asyncio.run(wait())
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, wait()).result()
+        return future.result()
+    finally:
+        future.cancel()
+
+
+@functools.cache
+def _loop(_process: int) -> AbstractEventLoop:
+    """One for all such callbacks, since their clients keep connections on it."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="hive-callbacks", daemon=True).start()
+    return loop

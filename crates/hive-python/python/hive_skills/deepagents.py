@@ -6,7 +6,6 @@ create_deep_agent(model, backend=HiveSandbox(bench), middleware=[HiveMiddleware(
 from __future__ import annotations
 
 import base64
-import shlex
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -19,8 +18,9 @@ from deepagents.backends.protocol import (
 from deepagents.backends.sandbox import BaseSandbox
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import HumanMessage, SystemMessage
-from langchain_core.tools import StructuredTool
+from langchain_core.tools import StructuredTool, ToolException
 
+from ._messages import ToolReply
 from ._results import ScriptReport
 from ._workbench import Workbench, WorkbenchTool, require_workbench
 
@@ -68,7 +68,8 @@ class HiveSandbox(BaseSandbox):
         if not path.startswith("/") or "\0" in path:
             return None, "invalid_path"
         report = self.bench.run_command(
-            f"f={shlex.quote(path)}; {line}",
+            line,
+            env={"f": path},
             stdin=base64.b64encode(content).decode(),
             max_output=MAX_DOWNLOAD,
             list_files=False,
@@ -120,13 +121,19 @@ def _message(request: ModelRequest) -> str:
 
 
 def _tool(tool: WorkbenchTool) -> StructuredTool:
+    def text(reply: ToolReply) -> str:
+        if reply.failed:
+            raise ToolException(reply.text)
+        return reply.text
+
     async def call(**arguments: Any) -> str:
-        return (await tool.acall(arguments)).text
+        return text(await tool.acall(arguments))
 
     return StructuredTool(
         name=tool.name,
         description=tool.description,
         args_schema=tool.parameters,
-        func=lambda **arguments: tool.call(arguments).text,
+        func=lambda **arguments: text(tool.call(arguments)),
         coroutine=call,
+        handle_tool_error=True,
     )

@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic_ai import BinaryContent, FunctionToolset, RunContext, Tool
+from pydantic_ai import BinaryContent, FunctionToolset, RunContext, TextContent, Tool
 from pydantic_ai.workspaces import (
     CommandResult,
     WorkspaceCommand,
@@ -80,7 +80,8 @@ class HiveToolset(FunctionToolset[Any]):
 
     async def get_instructions(self, ctx: RunContext[Any]) -> Any:
         parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or []
-        message = "\n".join(part for part in parts if isinstance(part, str))
+        texts = [part.content if isinstance(part, TextContent) else part for part in parts]
+        message = "\n".join(text for text in texts if isinstance(text, str))
         return await self.bench.ainstructions_for(message)
 
 

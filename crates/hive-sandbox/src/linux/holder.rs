@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::built_roots::BuiltRoots;
 use super::child::{self, Child};
 use super::entry::{Entry, Steps};
 use super::namespace::{Identity, Role};
@@ -34,6 +35,7 @@ pub(crate) struct Holder {
     /// It is reaped only when this is dropped, so until then the number is no stranger's.
     pub(super) id: Pid,
     is_killed: AtomicBool,
+    pub(super) built_roots: BuiltRoots,
     ports_given: AtomicU16,
     last_look: Mutex<Instant>,
     _lifeline: PipeWriter,
@@ -69,6 +71,7 @@ impl Holder {
         let holder = Self {
             id,
             is_killed: false.into(),
+            built_roots: BuiltRoots::default(),
             ports_given: 0.into(),
             last_look: Instant::now().into(),
             _lifeline: lifeline,

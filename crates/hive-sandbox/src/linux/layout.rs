@@ -27,6 +27,7 @@ const DEVICE_LINKS: &[(&str, &str)] = &[
 /// A path, and what to put there. A folder comes before what is in it.
 pub(super) type Layout = Vec<(CString, Item)>;
 
+#[derive(PartialEq)]
 pub(super) enum Item {
     /// A real path of the host's.
     Bind {

@@ -6,6 +6,7 @@
 //! namespaces for each command. A watchdog keeps the limits at both.
 
 mod bubblewrap;
+mod built_roots;
 mod caller;
 mod calls;
 mod channel;
@@ -47,8 +48,9 @@ use tempfile::TempDir;
 use self::child::Child;
 use self::entry::{Entry, Steps};
 use self::holder::Holder;
+use self::layout::Layout;
 use self::method::Method;
-use self::namespace::Role;
+use self::namespace::{Role, Root};
 use self::proxy::Proxy;
 use self::watchdog::Watchdog;
 use crate::group::Group;
@@ -63,6 +65,8 @@ pub(crate) struct Confinement {
     ruleset: Option<OwnedFd>,
     bundle: Option<TempDir>,
     holder: Option<Arc<Holder>>,
+    /// The layout of a file system that the child is to build, and the channel that it comes on.
+    new_root: Option<(Arc<Layout>, OwnedFd)>,
     proxy: Option<Proxy>,
     /// How many bytes its sandbox may have added to the disk, and whether it had passed its quota before.
     disk_bytes: u64,
@@ -105,16 +109,26 @@ impl Confinement {
                 .then(|| compile(filter::Extras::default()))
                 .transpose()?;
         }
-        let (mut ruleset, mut bundle) = (None, None);
+        let (mut ruleset, mut bundle, mut new_root) = (None, None, None);
         match method {
             Method::Landlock(version) | Method::Lasting(version) => {
                 let lasting = holder.as_ref().zip(policy.sandbox.as_deref());
                 if let Some((holder, sandbox)) = lasting {
+                    let layout = Arc::new(layout::plan(command, policy, sandbox, version)?);
+                    let root = if let Some(built) = holder.built_roots.find(&layout) {
+                        Root::Built(built)
+                    } else {
+                        let (host_end, channel) =
+                            channel::pair().map_err(|cause| crate::run::cannot_start(&cause))?;
+                        new_root = Some((Arc::clone(&layout), host_end));
+                        Root::New(channel)
+                    };
                     steps.role = Some(Role::Join {
                         holder: holder.id.as_raw_pid(),
                         has_users: namespace::Identity::unless_root().is_some(),
                         has_loopback: !policy.network,
-                        layout: layout::plan(command, policy, sandbox, version)?,
+                        layout,
+                        root,
                     });
                 }
                 ruleset =
@@ -132,6 +146,7 @@ impl Confinement {
             ruleset,
             bundle,
             holder,
+            new_root,
             proxy,
             disk_bytes: excess.map_or(quota, |used| used.saturating_add(1 << 20)),
             was_full: excess.is_some(),
@@ -184,6 +199,9 @@ impl Confinement {
         drop(entry);
         has_started.store(true, Ordering::Relaxed);
         has_entered.recv().ok();
+        if let Some((holder, (layout, channel))) = self.holder.as_ref().zip(self.new_root.take()) {
+            holder.built_roots.receive(layout, &channel);
+        }
 
         group.start(id.as_raw_pid().cast_unsigned());
         crate::process::wait_without_reaping(id);

@@ -5,14 +5,19 @@
 use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::sync::Arc;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
-use rustix::thread::{ThreadNameSpaceType as Namespaces, move_into_thread_name_spaces};
+use rustix::thread::{
+    LinkNameSpaceType, ThreadNameSpaceType as Namespaces, move_into_link_name_space,
+    move_into_thread_name_spaces,
+};
 
+use super::built_roots::BuiltRoot;
 use super::entry::check;
-use super::layout::Layout;
+use super::layout::{Item, Layout};
 use super::root;
 
 /// The lines that keep the host's user and group in a new user namespace.
@@ -52,7 +57,14 @@ pub(super) enum Role {
     /// It makes the namespaces. Root needs none for users, and so keeps its way past file modes.
     Hold(Option<Identity>),
     /// It joins those of this process, and builds its own file system there.
-    Join { holder: i32, has_users: bool, has_loopback: bool, layout: Layout },
+    Join { holder: i32, has_users: bool, has_loopback: bool, layout: Arc<Layout>, root: Root },
+}
+
+/// Where a command's file system comes from.
+pub(super) enum Root {
+    Built(Arc<BuiltRoot>),
+    /// The child builds it, and sends it on this channel.
+    New(OwnedFd),
 }
 
 impl Role {
@@ -86,8 +98,22 @@ impl Role {
                 reap_orphans();
                 root::probe()
             }
-            Self::Join { layout, .. } => {
-                root::enter(layout, ruleset.ok_or(io::ErrorKind::InvalidInput)?)
+            Self::Join { layout, root, .. } => {
+                let ruleset = ruleset.ok_or(io::ErrorKind::InvalidInput)?;
+                let terminals = layout.iter().find_map(|(_, item)| {
+                    if let Item::Terminals(rights) = item { Some(*rights) } else { None }
+                });
+                let enter = |folder: &OwnedFd| root::enter(folder, ruleset, terminals.unwrap_or(0));
+                match root {
+                    Root::Built(built) => {
+                        move_into_link_name_space(
+                            built.namespace.as_fd(),
+                            Some(LinkNameSpaceType::Mount),
+                        )?;
+                        enter(&built.folder)
+                    }
+                    Root::New(host) => enter(&root::build(layout, host)?),
+                }
             }
         }
     }

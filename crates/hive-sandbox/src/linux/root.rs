@@ -3,7 +3,7 @@
 
 use std::ffi::CStr;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use rustix::fs::{CWD, Mode, OFlags, mkdirat, openat, symlinkat};
 use rustix::io::Errno;
@@ -13,6 +13,7 @@ use rustix::mount::{
     open_tree,
 };
 
+use super::channel;
 use super::entry::{allow, check};
 use super::layout::{Item, Layout};
 use super::namespace::unshare;
@@ -24,22 +25,35 @@ const COPY: OpenTreeFlags = OpenTreeFlags::OPEN_TREE_CLONE
     .union(OpenTreeFlags::OPEN_TREE_CLOEXEC)
     .union(OpenTreeFlags::AT_RECURSIVE);
 
-pub(super) fn enter(layout: &Layout, ruleset: &OwnedFd) -> io::Result<()> {
+/// It sends the host what a later command needs to enter the same.
+pub(super) fn build(layout: &Layout, host: &OwnedFd) -> io::Result<OwnedFd> {
     leave_hosts_mounts()?;
     let root = new_mount(c"tmpfs", &[(c"mode", c"755")])?;
     // Paths still start below what is mounted on the top folder, and so lead to the host's files.
     move_mount(&root, c"", CWD, c"/", MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
-    allow(ruleset, &root, READ)?;
     for (path, item) in layout {
-        let placed = place(&root, path, item, ruleset);
+        let placed = place(&root, path, item);
         // A link is only a convenience, and an earlier command may have left it in `/tmp`.
         if !matches!(item, Item::Link(_)) {
             placed?;
         }
     }
     make_read_only(&root, 0)?;
+    let namespace =
+        openat(&root, c"proc/self/ns/mnt", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
+    channel::send(host, 0, Some(namespace.as_fd()))?;
+    channel::send(host, 0, Some(root.as_fd()))?;
+    Ok(root)
+}
+
+pub(super) fn enter(root: &OwnedFd, ruleset: &OwnedFd, terminal_rights: u64) -> io::Result<()> {
+    allow(ruleset, root, READ)?;
+    // A grant of `/dev` has the host's in their place, with its own rights.
+    if terminal_rights != 0 {
+        allow(ruleset, &openat(root, c"dev/pts", HANDLE, Mode::empty())?, terminal_rights)?;
+    }
     // With no capability and no descriptor outside, there is no way back.
-    rustix::process::fchdir(&root)?;
+    rustix::process::fchdir(root)?;
     Ok(rustix::process::chroot(c".")?)
 }
 
@@ -56,7 +70,7 @@ fn leave_hosts_mounts() -> io::Result<()> {
 }
 
 /// No link is followed on the way, since a script may have put one in `/tmp` or in its work folder.
-fn place(root: &OwnedFd, path: &CStr, item: &Item, ruleset: &OwnedFd) -> io::Result<()> {
+fn place(root: &OwnedFd, path: &CStr, item: &Item) -> io::Result<()> {
     let mut names = path.to_bytes().split(|byte| *byte == b'/').filter(|name| !name.is_empty());
     let name = names.next_back().unwrap_or_default();
     let mut parent = root.try_clone()?;
@@ -77,9 +91,9 @@ fn place(root: &OwnedFd, path: &CStr, item: &Item, ruleset: &OwnedFd) -> io::Res
             (open_tree(CWD, &**source, COPY)?, open_or_make(&parent, name, *is_folder)?)
         }
         Item::Processes => (new_mount(c"proc", &[])?, open_or_make(&parent, name, true)?),
-        Item::Terminals(rights) => {
+        Item::Terminals(_) => {
             let terminals = new_mount(c"devpts", &[(c"ptmxmode", c"666"), (c"max", c"64")])?;
-            allow(ruleset, &terminals, *rights)?;
+
             (terminals, open_or_make(&parent, name, true)?)
         }
     };
