@@ -42,18 +42,18 @@ impl BuiltRoots {
 }
 
 impl BuiltRoot {
-    /// The host may have replaced a file since, or a script have moved a mount within `/tmp`.
+    /// A script can move a mount that lies in a folder of the sandbox's own.
     fn is_current(&self) -> bool {
-        let identity = |found: rustix::fs::Stat| (found.st_dev, found.st_ino);
-        self.layout.iter().all(|(path, item)| {
-            let Item::Bind { source, .. } = item else { return true };
+        let is_movable = |path: &[u8]| path.starts_with(b"/tmp/") || path.starts_with(b"/dev/shm/");
+        self.layout.iter().filter(|(path, _)| is_movable(path.as_bytes())).all(|(path, item)| {
+            let Item::Bind { identity, .. } = item else { return true };
             let (path, flags) = (&path.as_bytes()[1..], OFlags::PATH | OFlags::CLOEXEC);
             // A link would mean another path here than it does inside.
             let inside =
                 openat2(&self.folder, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
             inside
                 .and_then(rustix::fs::fstat)
-                .is_ok_and(|inside| rustix::fs::stat(source).map(identity) == Ok(identity(inside)))
+                .is_ok_and(|found| (found.st_dev, found.st_ino) == *identity)
         })
     }
 }

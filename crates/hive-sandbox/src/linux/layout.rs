@@ -1,9 +1,11 @@
 //! What a command in a lasting sandbox sees of the file system. The host plans it, and `root` builds it.
 
-use std::ffi::{CString, OsStr};
-use std::fs;
+use std::collections::hash_map::{Entry, HashMap};
+use std::ffi::{CString, OsStr, OsString};
+use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use hive_core::{Error, ErrorKind, Result};
@@ -33,6 +35,8 @@ pub(super) enum Item {
     Bind {
         source: CString,
         is_folder: bool,
+        /// Its device and inode, by which a later command sees whether it was replaced.
+        identity: (u64, u64),
         is_writable: bool,
     },
     Link(CString),
@@ -53,37 +57,44 @@ pub(super) fn plan(
     sandbox: &Shared,
     version: i32,
 ) -> Result<Layout> {
-    let mut links = Vec::new();
+    let mut lookups = Lookups::default();
     let mut paths = Vec::new();
     let standing = system::paths(policy).chain(files::machine_facts());
     for path in standing.chain(DEVICES.split(' ').map(Path::new)) {
-        paths.extend(resolve(path, &mut links).ok().map(|real| (real, false)));
+        paths.extend(lookups.resolve(path).ok().map(|real| (real, false)));
     }
     for (path, is_writable) in policy.kernel_grants() {
-        let real = resolve(path, &mut links).map_err(|cause| {
+        let real = lookups.resolve(path).map_err(|cause| {
             Error::new(ErrorKind::Config, format!("cannot grant {}: {cause}", path.display()))
         })?;
         paths.push((real, is_writable));
     }
     // A virtual environment's program is a link, which may lead through further ones.
     for path in [&command.program, &command.folder] {
-        resolve(path, &mut links).ok();
+        lookups.resolve(path).ok();
     }
     paths.retain(|(path, _)| !path.starts_with("/proc"));
     let binds = outermost(paths);
 
-    let mut items = own_items(command, sandbox, version)?;
-    items.extend(links.into_iter().map(|(path, target)| (path, Item::Link(c_path(&target)))));
+    let mut items = own_items(command, sandbox, version, &mut lookups)?;
+    for (path, target) in std::mem::take(&mut lookups.links) {
+        items.push((path, Item::Link(c_path(&target))));
+    }
     items.retain(|(path, _)| !binds.iter().any(|(bound, _)| path.starts_with(bound)));
     for (path, is_writable) in &binds {
-        items.push((path.clone(), bind(path, *is_writable)));
+        items.push((path.clone(), lookups.bind(path, *is_writable)));
     }
     items.sort_by(|a, b| a.0.cmp(&b.0));
     items.dedup_by(|later, earlier| later.0 == earlier.0);
     Ok(items.into_iter().map(|(path, item)| (c_path(&path), item)).collect())
 }
 
-fn own_items(command: &Command, sandbox: &Shared, version: i32) -> Result<Vec<(PathBuf, Item)>> {
+fn own_items(
+    command: &Command,
+    sandbox: &Shared,
+    version: i32,
+    lookups: &mut Lookups,
+) -> Result<Vec<(PathBuf, Item)>> {
     let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
     let home =
         command.env.get(OsStr::new("HOME")).map_or("/tmp".into(), |home| home.to_string_lossy());
@@ -103,40 +114,58 @@ fn own_items(command: &Command, sandbox: &Shared, version: i32) -> Result<Vec<(P
     }
     for (source, path) in own_folders(sandbox) {
         fs::create_dir_all(&source).map_err(|cause| Error::io("create", &source, &cause))?;
-        items.push((path.into(), bind(&source, true)));
+        items.push((path.into(), lookups.bind(&source, true)));
     }
     Ok(items)
 }
 
-fn bind(source: &Path, is_writable: bool) -> Item {
-    Item::Bind { source: c_path(source), is_folder: source.is_dir(), is_writable }
+/// The paths share most of their folders, and each is looked at once.
+#[derive(Default)]
+struct Lookups {
+    seen: HashMap<OsString, Metadata>,
+    /// Each link on the way to a path, with its target.
+    links: Vec<(PathBuf, PathBuf)>,
 }
 
-/// The real path. Each link on the way to it is added to `links`, with its target.
-fn resolve(path: &Path, links: &mut Vec<(PathBuf, PathBuf)>) -> io::Result<PathBuf> {
-    let mut pending: Vec<_> =
-        std::path::absolute(path)?.iter().rev().map(OsStr::to_owned).collect();
-    let mut real = PathBuf::new();
-    let mut followed = 0;
-    while let Some(name) = pending.pop() {
-        if name == ".." {
-            real.pop();
-        } else if name != "." {
-            real.push(name);
-        }
-        match fs::read_link(&real) {
-            Ok(_) if followed == MAX_LINKS => return Err(rustix::io::Errno::LOOP.into()),
-            Ok(target) => {
+impl Lookups {
+    fn look_at(&mut self, path: &Path) -> io::Result<&Metadata> {
+        Ok(match self.seen.entry(path.into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(path.symlink_metadata()?),
+        })
+    }
+
+    fn bind(&mut self, real: &Path, is_writable: bool) -> Item {
+        let found = self.look_at(real).map(|found| (found.is_dir(), (found.dev(), found.ino())));
+        let (is_folder, identity) = found.unwrap_or_default();
+        Item::Bind { source: c_path(real), is_folder, identity, is_writable }
+    }
+
+    /// The real path.
+    fn resolve(&mut self, path: &Path) -> io::Result<PathBuf> {
+        let mut pending: Vec<_> =
+            std::path::absolute(path)?.iter().rev().map(OsStr::to_owned).collect();
+        let mut real = PathBuf::new();
+        let mut followed = 0;
+        while let Some(name) = pending.pop() {
+            if name == ".." {
+                real.pop();
+            } else if name != "." {
+                real.push(name);
+            }
+            if self.look_at(&real)?.is_symlink() {
+                if followed == MAX_LINKS {
+                    return Err(rustix::io::Errno::LOOP.into());
+                }
                 followed += 1;
+                let target = fs::read_link(&real)?;
                 pending.extend(target.iter().rev().map(OsStr::to_owned));
-                links.push((real.clone(), target));
+                self.links.push((real.clone(), target));
                 real.pop();
             }
-            Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => {}
-            Err(cause) => return Err(cause),
         }
+        Ok(real)
     }
-    Ok(real)
 }
 
 /// A path that the kernel has resolved holds no null byte.
