@@ -39,15 +39,16 @@ use crate::{Api, ModelSpec, Resilience};
 
 /// Checks the provider's name, the endpoint and the settings. Nothing is sent, and no key is read, yet.
 pub(crate) fn model(spec: ModelSpec, connections: &Connections) -> Result<Arc<dyn Model>> {
-    Ok(Arc::new(Provider::new(spec, connections.clone())?))
+    Ok(Arc::new(Provider::new(spec.with_endpoint_of_environment()?, connections.clone())?))
 }
 
 pub(crate) fn embedder(spec: ModelSpec, resilience: Resilience) -> Result<Arc<dyn Embedder>> {
-    Ok(Arc::new(ProviderEmbedder::new(spec, resilience)?))
+    Ok(Arc::new(ProviderEmbedder::new(spec.with_endpoint_of_environment()?, resilience)?))
 }
 
 /// Fails if the model needs a key and there is none.
 pub(crate) fn check_key(spec: &ModelSpec) -> Result<()> {
+    let spec = spec.clone().with_endpoint_of_environment()?;
     spec.key(spec.vendor_and_name()?.0).map(drop)
 }
 

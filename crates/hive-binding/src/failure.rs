@@ -33,8 +33,29 @@ impl Failure {
 
 /// An error names the argument.
 pub(crate) fn read<T: DeserializeOwned>(arguments: Value) -> Answer<T> {
-    serde_path_to_error::deserialize(arguments)
-        .map_err(|fault| Failure::Argument(fault.to_string()))
+    serde_path_to_error::deserialize(arguments).map_err(|fault| {
+        let (path, mut message) = (fault.path().to_string(), fault.inner().to_string());
+        // A request has named the key already.
+        if path != "." && !message.starts_with(&path) {
+            message = format!("{path}: {message}");
+        }
+        Failure::Argument(in_plain_words(&message))
+    })
+}
+
+fn in_plain_words(message: &str) -> String {
+    let message = message.replace("a sequence", "a list").replace("type: sequence", "type: list");
+    let message = message.replace("type: map,", "type: mapping,");
+    // serde quotes the name that it was given, and then those that it knows.
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let slip = quoted
+        .next()
+        .filter(|_| message.contains("unknown "))
+        .map(|name| Error::unknown("", name, quoted));
+    match slip.as_ref().and_then(Error::hint).filter(|hint| hint.ends_with('?')) {
+        Some(question) => message.replacen(", expected", &format!("; {question} Expected"), 1),
+        None => message,
+    }
 }
 
 /// A path that is not UTF-8 is an error, where `json!` would panic.

@@ -72,7 +72,7 @@ impl Runtime {
         self.handle.spawn(call.next().map(receive));
     }
 
-    /// A workbench's instructions, tools and active skills, as JSON. It is `null` once that is closed.
+    /// A workbench's instructions, tools and active skills, as JSON. It is `null` if there is no such workbench.
     pub fn describe(&self, workbench: u32) -> String {
         json!(self.is_here().then(|| self.objects.describe(workbench))).to_string()
     }

@@ -1,5 +1,7 @@
 //! The methods of a workbench.
 
+use std::sync::OnceLock;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hive_facade::scripts::{CommandCall, ScriptReport};
@@ -16,12 +18,16 @@ use crate::failure::{Answer, Failure, read, unknown_method, write};
 pub(crate) struct Bench {
     open: RwLock<Option<Workbench>>,
     closing: Cancel,
+    /// What it was as it closed, since its state may be wanted after that.
+    last: OnceLock<Value>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Route {
     message: String,
+    #[serde(default)]
+    files: Vec<std::path::PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -58,10 +64,13 @@ struct File {
 
 impl Bench {
     pub(crate) fn new(bench: Workbench) -> Self {
-        Self { open: RwLock::new(Some(bench)), closing: Cancel::new() }
+        Self { open: RwLock::new(Some(bench)), closing: Cancel::new(), last: OnceLock::new() }
     }
 
     pub(crate) fn describe(&self) -> Option<Value> {
+        if let Some(last) = self.last.get() {
+            return Some(last.clone());
+        }
         let open = self.open.try_read().ok()?;
         let bench = open.as_ref()?;
         let tools: Vec<_> = bench.fixed_tools().iter().map(|tool| tool.spec()).collect();
@@ -89,6 +98,9 @@ impl Bench {
 
     /// Ends the other calls first. It gives the files that were made or changed.
     pub(crate) async fn close(&self) -> Answer {
+        if let Some(description) = self.describe() {
+            self.last.get_or_init(|| description);
+        }
         self.closing.cancel();
         let files = match self.open.write().await.take() {
             Some(bench) => bench.close().await,
@@ -101,7 +113,8 @@ impl Bench {
 async fn dispatch(bench: &Workbench, method: &str, arguments: Value) -> Answer {
     match method {
         "route" => {
-            bench.route(read::<Route>(arguments)?.message).await?;
+            let Route { message, files } = read(arguments)?;
+            bench.route_with_files(message, files).await?;
             write(bench.instructions())
         }
         "call" => {

@@ -7,7 +7,7 @@ use hive_sandbox::Status;
 use tokio::sync::Mutex;
 
 use crate::call::{Call, CheckedCall, blank_skill, takes_commands};
-use crate::work_folder::OpenFolder;
+use crate::work_folder::{OpenFolder, copy_in};
 use crate::{
     CommandCall, Executor, Job, Runner, Runtime, ScriptReport, Scripts, WorkFolder, hints,
 };
@@ -46,6 +46,15 @@ impl Session {
     pub async fn copy_inputs(&self) -> Result<()> {
         if self.work.has_inputs() {
             self.folder().await?;
+        }
+        Ok(())
+    }
+
+    /// Copies more files into the work folder, each under its own name.
+    pub async fn add_inputs(&self, files: Vec<PathBuf>) -> Result<()> {
+        for file in files {
+            let folder = self.folder().await?;
+            blocking(move || copy_in(&file, &folder.path)).await?;
         }
         Ok(())
     }

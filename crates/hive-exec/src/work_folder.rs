@@ -220,7 +220,7 @@ pub(crate) fn private_folder(prefix: &str, parent: &Path) -> io::Result<TempDir>
     builder.prefix(prefix).tempdir_in(parent)
 }
 
-fn copy_in(input: &Path, folder: &Path) -> Result<()> {
+pub(crate) fn copy_in(input: &Path, folder: &Path) -> Result<()> {
     let failed = |cause| Error::io("copy", input, &cause);
     let refused = |why: &str, hint: &str| {
         let message = format!("cannot copy {} into the work folder: {why}", input.display());

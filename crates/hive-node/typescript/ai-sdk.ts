@@ -14,7 +14,8 @@ export { sandbox } from "./sandbox.js";
 
 /** A workbench's tools, for `generateText`, `streamText` or an agent. */
 export function tools(bench: Workbench): ToolSet {
-  if (!(bench instanceof Workbench)) throw new TypeError("bench: expected a Workbench");
+  if (!(bench instanceof Workbench))
+    throw new TypeError("bench: expected what `await hive.workbench()` gives");
   const entries = bench.tools.map(({ name, description, parameters, call }) => [
     name,
     tool({

@@ -72,7 +72,10 @@ export class Hive {
   }
 
   /** Routes a request and opens a sandbox for it, for a loop of your own. It asks no model. */
-  async workbench(message = "", request: Request = {}): Promise<Workbench> {
+  workbench(message?: string, request?: Request): Promise<Workbench>;
+  workbench(request: Request): Promise<Workbench>;
+  async workbench(message: string | Request = "", request: Request = {}): Promise<Workbench> {
+    if (typeof message === "object") return this.workbench("", checked("request", message));
     const given = { ...checked("request", request), message };
     return new Workbench(await made(this.#target, "workbench", given), message);
   }

@@ -15,7 +15,8 @@ type PathOptions = { path: string; abortSignal?: AbortSignal };
 
 /** For the option `experimental_sandbox`. Its commands and files are confined to the workbench. */
 export function sandbox(bench: Workbench): Session {
-  if (!(bench instanceof Workbench)) throw new TypeError("bench: expected a Workbench");
+  if (!(bench instanceof Workbench))
+    throw new TypeError("bench: expected what `await hive.workbench()` gives");
 
   /** Runs a line with the path in `$f`. It gives `null` if the line exits with `$absent`. */
   async function onPath(line: string, { path, abortSignal }: PathOptions, stdin = "") {

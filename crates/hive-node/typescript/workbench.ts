@@ -74,9 +74,12 @@ export class Workbench {
     return (await perform(this.#target, "folder")) as string;
   }
 
-  /** Routes the user's next message, and gives the new instructions. */
-  async route(message: string): Promise<string> {
-    const instructions = (await perform(this.#target, "route", { message })) as string;
+  /** Routes the user's next message, with its files, and gives the new instructions. */
+  async route(message: string, options: { files?: Path[] } = {}): Promise<string> {
+    const instructions = (await perform(this.#target, "route", {
+      ...checked("options", options),
+      message,
+    })) as string;
     this.#routed = { message, instructions };
     return instructions;
   }

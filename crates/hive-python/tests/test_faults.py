@@ -19,7 +19,11 @@ def takes_bytes(content: bytes):
     "error, name, attempt",
     [
         (TypeError, "`skils`; did you mean `skills`", lambda _: Hive(skils=[])),
-        (TypeError, "scripts.allow_raed", lambda _: Hive(scripts={"allow_raed": []})),
+        (
+            TypeError,
+            "^scripts.allow_raed.*mean `allow_read`",
+            lambda _: Hive(scripts={"allow_raed": []}),
+        ),
         (ValueError, "scripts.level", lambda _: Hive(scripts={"level": "tight"})),
         (TypeError, "max_steps", lambda _: Hive(max_steps="many")),
         (TypeError, "approver", lambda _: Hive(approver=True)),
@@ -27,7 +31,7 @@ def takes_bytes(content: bytes):
         (TypeError, "message", lambda hive: hive.run(7)),
         (ValueError, "message", lambda hive: hive.run("\ud800")),
         (ValueError, "message is empty", lambda hive: hive.run("")),
-        (TypeError, "files", lambda hive: hive.run("Hi", files="a.pdf")),
+        (TypeError, "^files: invalid.*a list", lambda hive: hive.run("Hi", files="a.pdf")),
         (TypeError, "params", lambda hive: hive.run("Hi", params={"n": object()})),
         (ValueError, "temperature", lambda hive: hive.run("Hi", temperature=float("nan"))),
         (ValueError, "limit", lambda hive: hive.search("a", -1)),

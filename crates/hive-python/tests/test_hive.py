@@ -34,12 +34,15 @@ def test_a_workbench_routes_runs_confined_and_gives_its_files(hive, world):
         assert (denied.stdout, "scripts.allow_read" in denied.hints[0]) == ("", True)
         assert bench.run_command("sleep 60", timeout=0.1).status == "timed_out"
         bench.write_file("bytes", b"\0\xff")
-        state = json.dumps(bench.state)
+    state = json.dumps(bench.state)
     assert [file.name for file in bench.files] == ["bytes", "sum"]
     with pytest.raises(RefusedError, match="closed"):
         bench.run_command("true")
     with hive.workbench("And now?", history=json.loads(state)) as later:
         assert (later.activated, later.read_file("bytes")) == (["invoice-total"], b"\0\xff")
+        june = world.write("june.txt", "1")
+        assert '["june.txt","may.txt"]' in later.route("This one too", files=[june])
+        assert later.read_file("june.txt") == b"1"
 
 
 @pytest.mark.parametrize("is_async", [False, True])

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `folder` and `files`")]
 pub(crate) struct SkillFolder {
     folder: PathBuf,
     files: BTreeMap<String, String>,

@@ -70,6 +70,9 @@ impl<'de> Deserialize<'de> for Request {
 fn stored_or_new<'de, D: Deserializer<'de>>(from: D) -> Result<Option<History>, D::Error> {
     match Value::deserialize(from)? {
         Value::Object(keys) if keys.is_empty() => Ok(Some(History::default())),
+        Value::Array(_) => {
+            Err(D::Error::custom("invalid type: list, expected the history that Hive gave, or {}"))
+        }
         stored => serde_json::from_value(stored).map_err(D::Error::custom),
     }
 }

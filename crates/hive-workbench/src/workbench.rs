@@ -91,7 +91,17 @@ impl Workbench {
     /// Routes the user's next message. The work folder stays, and so do the active skills as far as
     /// there is room. The limits on time and tokens start anew.
     pub async fn route(&self, message: impl Into<String>) -> Result<()> {
-        let next = self.turn().next_message(message.into()).await?;
+        self.route_with_files(message, Vec::new()).await
+    }
+
+    /// The same for a message that has files with it, which are copied into the work folder.
+    pub async fn route_with_files(
+        &self,
+        message: impl Into<String>,
+        files: Vec<PathBuf>,
+    ) -> Result<()> {
+        self.session().add_inputs(files.clone()).await?;
+        let next = self.turn().next_message(message.into(), files).await?;
         self.replace(next);
         Ok(())
     }

@@ -97,3 +97,19 @@ async fn each_provider_is_asked_in_its_own_way() {
         assert_has(String::from_utf8_lossy(&requests[1].body), in_second_body);
     }
 }
+
+#[tokio::test]
+async fn a_key_in_the_environment_goes_to_the_endpoint_beside_it() {
+    let world = World::new();
+    world.skill("weather", "Forecasts rain.");
+    for (model, vendor) in [("openai:m", "OPENAI"), ("anthropic:m", "ANTHROPIC")] {
+        let server = serve(respond).await;
+        let mut command = world.command(&["run", "hello", "--json", "--model", model]);
+        command
+            .env(format!("{vendor}_API_KEY"), KEY)
+            .env(format!("{vendor}_BASE_URL"), server.uri() + "/v1");
+        // If the variable were ignored, the request would still stay on this machine.
+        command.env("HTTPS_PROXY", server.uri());
+        Ran::from(&mut command).expect(0, "Done");
+    }
+}

@@ -26,6 +26,19 @@ impl ModelSpec {
         Ok((found.ok_or_else(unknown)?, name.trim_start_matches(':').trim()))
     }
 
+    /// The vendors' own clients read these variables. A key beside one is meant for that endpoint alone.
+    pub(super) fn with_endpoint_of_environment(mut self) -> Result<Self> {
+        let variable = match self.vendor_and_name()?.0 {
+            Vendor::OpenAi => "OPENAI_BASE_URL",
+            Vendor::Anthropic => "ANTHROPIC_BASE_URL",
+            _ => return Ok(self),
+        };
+        if self.base_url.is_none() && matches!(self.key, Key::Usual) {
+            self.base_url = std::env::var(variable).ok().filter(|url| !url.trim().is_empty());
+        }
+        Ok(self)
+    }
+
     pub(super) fn check(&self, vendor: Vendor) -> Result<()> {
         let wrong = |message: &str| Error::new(ErrorKind::Config, message).context(&self.name);
         if self.api.is_some() && vendor.format() != Format::Chat {

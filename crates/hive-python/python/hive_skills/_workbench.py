@@ -68,14 +68,14 @@ class Workbench:
             raise RefusedError("the workbench is still open", "close it first", "refused")
         return self._files
 
-    def _route(self, message: str) -> Operation[str]:
-        """Routes the user's next message, and gives the new instructions."""
+    def _route(self, message: str, *, files: Sequence[StrPath] = ()) -> Operation[str]:
+        """Routes the user's next message, with its files, and gives the new instructions."""
 
         def read(instructions: str) -> str:
             self._routed = (message, instructions)
             return instructions
 
-        return self._operation("route", read, message=message)
+        return self._operation("route", read, message=message, files=files)
 
     route, aroute = plain_and_async(_route)
 

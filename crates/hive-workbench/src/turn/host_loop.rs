@@ -2,6 +2,7 @@
 //!
 //! Each of these tools names its skill, and activates it if need be. So no call depends on an earlier one.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use hive_core::{
@@ -59,14 +60,17 @@ impl Turn {
     }
 
     /// The same for the next message. These skills stay active as far as there is room.
-    pub(crate) async fn next_message(&self, message: String) -> Result<Self> {
+    pub(crate) async fn next_message(&self, message: String, files: Vec<PathBuf>) -> Result<Self> {
         let mut request = Request::clone(&self.request);
         request.message = message;
         request.history = Some(self.state());
         request.skills.clear();
-        request.files.clear();
+        request.files = files;
         request.continued.clear();
-        let run = self.run().renewed(&request)?;
+        let mut run = self.run().renewed(&request)?;
+        run.attachments.extend(request.file_names());
+        run.attachments.sort();
+        run.attachments.dedup();
         Self::start(&Arc::new(run), Arc::new(request), Arc::clone(&self.activation.toolbox)).await
     }
 
