@@ -1,6 +1,7 @@
 """Times a confined command from Python beside its peers, and opening a thousand skills."""
 
 import contextlib
+import os
 import statistics
 import subprocess
 import sys
@@ -79,6 +80,8 @@ def time_script(hive: Hive, script: Path) -> None:
 
 
 def main() -> None:
+    # So that Hive finds the same Python.
+    os.environ["PATH"] = f"{Path(PYTHON).parent}:{os.environ['PATH']}"
     with tempfile.TemporaryDirectory() as home:
         skill = Path(home, "demo")
         skill.mkdir()
