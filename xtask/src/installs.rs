@@ -104,12 +104,13 @@ impl Outside {
         Ok(())
     }
 
-    /// From a packed package, and from the git URL.
+    /// From a packed package, and from a clone, since npm loses the `#path:` of a git URL.
     fn install_for_node(&self) -> Result<()> {
         self.build(&duct::cmd!("npm", "pack", "--silent", workspace().join("crates/hive-node")))?;
         let packed = self.path(&format!("hive-skills-{VERSION}.tgz"));
-        let url = format!("git+{}#path:crates/hive-node", git_url()?);
-        for (name, package) in [("from-pack", packed), ("from-url", url.into())] {
+        self.build(&duct::cmd!("git", "clone", "--quiet", git_url()?, "hive"))?;
+        let cloned = self.path("hive/crates/hive-node");
+        for (name, package) in [("from-pack", packed), ("from-clone", cloned)] {
             let example = self.path(name).join("example.mjs");
             self.build(&duct::cmd!("npm", "install", "--prefix", name, package))?;
             fs::write(&example, readme_example("ts")?)?;
