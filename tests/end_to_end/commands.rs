@@ -46,8 +46,8 @@ fn search_and_prompt_show_the_routing() {
     let (idle, busy) =
         (world.json(&["prompt", "good morning"]), world.json(&["prompt", "translate this"]));
     assert_eq!(
-        [&idle["activated"], &idle["listed"], &busy["activated"]],
-        [&json!([]), &json!([]), &json!(["translator"])]
+        [&idle["activated"], &idle["listed"][0], &busy["activated"]],
+        [&json!([]), &json!("api-tester"), &json!(["translator"])]
     );
     assert!(idle["prompt_tokens"].as_u64() < busy["prompt_tokens"].as_u64());
     world

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::world::{World, column};
+use crate::providers;
+use crate::world::{Ran, World, column};
 
 const CASES: &str = r#"{"query": "translate this text", "expect": ["translator"], "source": "ignored"}
 {"query": "rain forecast for the kiln", "expect": ["pottery"]}
@@ -30,7 +31,7 @@ fn eval_reports_figures_cases_and_confusions() {
         ("recall_at_5", 2.0 / 3.0),
         ("mrr", 0.5),
         ("right_activated", 1.0 / 3.0),
-        ("right_offered", 2.0 / 3.0),
+        ("right_offered", 1.0),
         ("false_activations", 0.5),
     ] {
         assert!((report[figure].as_f64().unwrap() - expected).abs() < 1e-9, "{figure}: {report:#}");
@@ -82,13 +83,99 @@ fn a_file_of_cases_is_read_as_saved_or_refused_by_line() {
     assert_eq!(eval(&utf16).stdout, eval(CASES.as_bytes()).stdout);
     for (text, code, said) in [
         ("\n", 2, "holds no cases"),
-        ("\n{\"query\": \"a\", \"expected\": []}", 2, "x.jsonl:2: missing field `expect`"),
+        ("\n{\"query\": \"a\", \"want\": []}", 2, "x.jsonl:2: there is no `expect`"),
         ("{“query”: “a”}", 2, "curly quotes"),
         (r#"{"query": "a", "expect": ["wether"]}"#, 0, "did you mean `weather`?"),
         (r#"{"query": "/wether", "expect": []}"#, 0, "case 1 would be refused"),
     ] {
         eval(text.as_bytes()).expect(code, said);
     }
+}
+
+const TRIGGERS: &str = r#"[
+  {"query": "fire clay in my kiln", "should_trigger": true},
+  {"query": "make me a teapot", "should_trigger": true},
+  {"query": "translate this text", "should_trigger": false},
+  {"query": "who sells a kiln for clay", "should_trigger": false}
+]"#;
+
+#[test]
+fn should_trigger_speaks_of_one_skill() {
+    let world = world();
+    world.write("t.json", TRIGGERS).write("skills/pottery/evals/t.json", TRIGGERS);
+    let report = world.json(&["eval", "t.json", "--skill", "pottery"]);
+    assert_eq!(report["cases"][2]["activated"], json!(["translator"]));
+    assert_eq!([&report["right_activated"], &report["false_activations"]], [0.5, 0.5]);
+    let ran = world.hive(&["eval", "skills/pottery/evals/t.json"]);
+    ran.expect(0, "only listed  make me a teapot").expect(0, "triggered  who sells");
+    world.hive(&["eval", "t.json"]).expect(2, "--skill NAME");
+    world.hive(&["eval", "t.json", "--skill", "potery"]).expect(2, "did you mean `pottery`");
+
+    for (text, code, said) in [
+        (r#"{"should_trigger": ["fire clay"], "should_not_trigger": ["hello"]}"#, 0, "100.0%"),
+        ("{\n\"evals\": [{\"prompt\": \"fire clay\", \"should_trigger\": true}]}", 0, "100.0%"),
+        (r#"{"evals": [{"prompt": "a", "expected_output": "b"}]}"#, 2, "`hive test` runs"),
+        (r#"[{"query": "a", "should_trigger": true}, {"query": "b"}]"#, 2, "case 2"),
+    ] {
+        world
+            .write("t.json", text)
+            .hive(&["eval", "t.json", "--skill", "pottery"])
+            .expect(code, said);
+    }
+}
+
+#[tokio::test]
+async fn a_model_activates_what_routing_only_lists_and_runs_nothing() {
+    let world = world();
+    world.write("t.json", TRIGGERS).write("skills/pottery/fire.sh", "echo fired");
+    let model = providers::chat(|body| {
+        let tools = body["tools"].as_array().unwrap().iter().map(|it| &it["function"]["name"]);
+        assert_eq!(tools.collect::<Vec<_>>(), ["search_skills", "activate_skill"]);
+        match &body["messages"].as_array().unwrap()[..] {
+            [_, user] if user["content"] == "make me a teapot" => {
+                providers::tool_call("activate_skill", &json!({ "skill": "pottery" }))
+            }
+            _ => json!({ "content": "Done." }),
+        }
+    })
+    .await;
+    let flags = ["eval", "t.json", "--skill", "pottery", "--min-activated", "1"];
+    let unasked = Ran::from(world.command(&flags).env("HIVE_MODEL", "openai:m"));
+    unasked.expect(1, "the figure is 0.5");
+    let report =
+        world.json(&[&flags[..], &["--model", "openai:m", "--base-url", &model.uri()]].concat());
+    assert_eq!([&report["right_activated"], &report["right_activated_with_model"]], [0.5, 1.0]);
+}
+
+#[tokio::test]
+async fn a_models_examples_find_a_skill_until_its_description_changes() {
+    let world = world();
+    let model = providers::chat(|body| {
+        assert!(body["tools"].is_null() && !body.to_string().contains("BODY-OF"));
+        let is_chinese = body["messages"][0].to_string().contains("Chinese");
+        json!({ "content": if is_chinese { "1. 烧一个茶壶" } else { "Here they are:\n- \"Make a teapot\"" } })
+    })
+    .await;
+    let found = |query| world.json(&["search", query, "--skills", "skills"])["matches"].clone();
+    assert_eq!(found("teapot"), json!([]));
+    let write = [
+        "examples",
+        "pottery",
+        "--skills",
+        "skills",
+        "--model",
+        "openai:m",
+        "--base-url",
+        &model.uri(),
+    ];
+    assert_eq!(world.json(&write)["skills"][0]["requests"], json!(["Make a teapot", "烧一个茶壶"]));
+    for query in ["teapot", "茶壶"] {
+        assert_eq!(column(&found(query), "name"), ["pottery"]);
+    }
+    let rest = world.json(&[&write[..1], &write[2..]].concat());
+    assert_eq!(column(&rest["skills"], "skill"), ["translator", "weather"]);
+    world.skill("pottery", "Sells clay.");
+    assert!(!column(&found("teapot"), "name").contains(&"pottery"));
 }
 
 #[test]

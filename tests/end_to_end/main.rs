@@ -25,6 +25,7 @@ mod evaluation;
 mod faults;
 #[cfg(target_os = "linux")]
 mod formats;
+mod hook;
 mod host_tools;
 #[cfg(unix)]
 mod install_faults;
@@ -74,6 +75,7 @@ mod remote_roots;
 mod remote_search;
 mod requests;
 #[cfg(target_os = "linux")]
+mod routing;
 mod sandbox;
 mod scripts;
 #[cfg(target_os = "linux")]
@@ -84,6 +86,7 @@ mod served_registry;
 mod serving;
 mod signing;
 #[cfg(target_os = "linux")]
+mod skill_tests;
 mod snapshots;
 mod sources;
 mod stored_index;

@@ -17,6 +17,22 @@ pub(crate) async fn serve(responder: impl Respond + 'static) -> MockServer {
     server
 }
 
+/// A server of chat completions, whose message is made from the request's body.
+pub(crate) async fn chat(message: impl Fn(&Value) -> Value + Send + Sync + 'static) -> MockServer {
+    serve(move |request: &Request| {
+        let choice =
+            json!({ "message": message(&request.body_json().unwrap()), "finish_reason": "stop" });
+        let usage = json!({ "prompt_tokens": 100, "completion_tokens": 7, "total_tokens": 107 });
+        ResponseTemplate::new(200).set_body_json(json!({ "choices": [choice], "usage": usage }))
+    })
+    .await
+}
+
+pub(crate) fn tool_call(name: &str, arguments: &Value) -> Value {
+    let function = json!({ "name": name, "arguments": arguments.to_string() });
+    json!({ "tool_calls": [{ "id": "c1", "type": "function", "function": function }] })
+}
+
 pub(crate) async fn bodies(server: &MockServer) -> Vec<Value> {
     server.received_requests().await.unwrap().iter().map(|it| it.body_json().unwrap()).collect()
 }

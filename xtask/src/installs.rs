@@ -13,7 +13,8 @@ use crate::{dist, metadata, run, target_folder, workspace};
 const PARTS: [&str; 7] = ["git", "archive", "packages", "projects", "features", "python", "node"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The others have an example that runs by itself.
-const ABOVE_THE_FACADE: [&str; 4] = ["hive-binding", "hive-cli", "hive-server", "hive-temporal"];
+const ABOVE_THE_FACADE: [&str; 5] =
+    ["hive-binding", "hive-cli", "hive-evals", "hive-server", "hive-temporal"];
 /// What an example may need beside its crate, by the word that shows it.
 const COMPANIONS: [(&str, &str); 3] = [
     ("tokio::", r#"tokio = { version = "1", features = ["macros", "rt-multi-thread"] }"#),

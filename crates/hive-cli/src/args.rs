@@ -1,7 +1,9 @@
 mod cluster;
 mod flow;
+mod hook;
 mod serving;
 mod sharing;
+mod testing;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -13,8 +15,10 @@ use hive_facade::scripts::{Backend, Install, Level};
 
 pub(crate) use self::cluster::{ClusterFlags, Policy, StoreFlag, Worker};
 pub(crate) use self::flow::{Flow, ReportFormat};
+pub(crate) use self::hook::{Client, Hook};
 pub(crate) use self::serving::{Serve, Token};
 pub(crate) use self::sharing::{Discovery, InstallFlags, Installing, Sharing};
+pub(crate) use self::testing::{Eval, Examples, Test, Thresholds};
 
 /// Finds the skills that a request needs, and runs their scripts confined.
 #[derive(Parser)]
@@ -24,6 +28,9 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
     #[command(flatten, next_help_heading = "Options of every command")]
     pub(crate) common: Common,
+    /// The name or path by which the program was started.
+    #[arg(skip)]
+    pub(crate) program: PathBuf,
 }
 
 #[derive(Subcommand)]
@@ -48,6 +55,15 @@ pub(crate) enum Command {
     Search(Search),
     /// Check that the right skills trigger for labelled requests
     Eval(Eval),
+    /// Run a skill's evals/evals.json with and without the skill, and grade the results
+    Test(Test),
+    /// Have a model write example requests for the skills, so that more requests find them
+    Examples(Examples),
+    /// As a hook of Claude Code or Codex, point out the skills that fit each prompt
+    Hook {
+        #[command(subcommand)]
+        command: Option<Hook>,
+    },
     /// Show what a model would be sent for a message, and its size
     Prompt {
         message: String,
@@ -115,7 +131,7 @@ pub(crate) enum Command {
     Sharing(Sharing),
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Common {
     /// Use this folder, archive or URL in place of the default ones; repeatable, and the first wins
     #[arg(long, global = true, value_name = "DIR")]
@@ -157,36 +173,6 @@ pub(crate) struct Search {
     pub(crate) embedder: EmbedderFlags,
     #[command(flatten)]
     pub(crate) discovery: Discovery,
-}
-
-#[derive(Args)]
-pub(crate) struct Eval {
-    /// Lines of JSON, each with a `query` and a list of the skills to `expect`, which may be empty
-    pub(crate) file: PathBuf,
-    #[command(flatten)]
-    pub(crate) embedder: EmbedderFlags,
-    #[command(flatten)]
-    pub(crate) thresholds: Thresholds,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Thresholds, such as 0.8 or 80%, past which the exit status is 1")]
-pub(crate) struct Thresholds {
-    /// The least Hit@1
-    #[arg(long, value_name = "SHARE", value_parser = share)]
-    pub(crate) min_hit: Option<f64>,
-    /// The least Recall@5
-    #[arg(long, value_name = "SHARE", value_parser = share)]
-    pub(crate) min_recall: Option<f64>,
-    /// The least mean reciprocal rank
-    #[arg(long, value_name = "SHARE", value_parser = share)]
-    pub(crate) min_mrr: Option<f64>,
-    /// The least share of cases with a right skill activated
-    #[arg(long, value_name = "SHARE", value_parser = share)]
-    pub(crate) min_activated: Option<f64>,
-    /// The most false activations
-    #[arg(long, value_name = "SHARE", value_parser = share)]
-    pub(crate) max_false: Option<f64>,
 }
 
 #[derive(Args)]
@@ -364,14 +350,6 @@ pub(crate) struct ScriptFlags {
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
     Ok((key.to_owned(), value.to_owned()))
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-    let share = number.trim().parse().ok().map(|number: f64| number / whole);
-    share
-        .filter(|it| (0.0..=1.0).contains(it))
-        .ok_or("write it from 0 to 1, or as a percentage such as 80%")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -5,8 +5,10 @@ mod clean;
 mod discover;
 mod doctor;
 mod eval;
+mod examples;
 mod exec;
 mod flow;
+mod hook;
 mod install;
 mod manual;
 mod needs;
@@ -16,13 +18,14 @@ mod run;
 mod search;
 mod serving;
 mod sharing;
+mod test;
 
 use hive_facade::Result;
 
 use crate::args::{Cli, Command};
 use crate::console::Verdict;
 
-pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
+pub(crate) async fn dispatch(Cli { command, common, program }: Cli) -> Result<Verdict> {
     match command {
         Command::List { all } => catalog::list(&common, all).await,
         Command::Show { name } => catalog::show(&common, &name).await,
@@ -35,6 +38,10 @@ pub(crate) async fn dispatch(Cli { command, common }: Cli) -> Result<Verdict> {
         }
         Command::Search(args) => Box::pin(search::search(&common, &args)).await,
         Command::Eval(args) => Box::pin(eval::eval(&common, &args)).await,
+        Command::Test(args) => Box::pin(test::test(&common, &args)).await,
+        Command::Examples(args) => Box::pin(examples::examples(&common, &args)).await,
+        Command::Hook { command: None } => Ok(Box::pin(hook::answer(common)).await),
+        Command::Hook { command: Some(command) } => hook::edit(&common, &command, &program),
         Command::Prompt { message, named, engine } => {
             prompt::prompt(
                 &common,

@@ -37,6 +37,7 @@ pub(crate) fn for_setting(setting: Setting<'_>) -> String {
         Setting::ServerAddress(value) => ("--listen", value),
         Setting::TokenName => ("--name", ""),
         Setting::SkillNames => ("--skill", ""),
+        Setting::TestedSkill => ("--skill", "NAME"),
         Setting::Force => ("--force", ""),
         Setting::Global => ("--global", ""),
         Setting::AcceptPermissions => ("--yes", ""),

@@ -19,8 +19,9 @@ mod setup;
 mod signals;
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use hive_facade::{Error, ErrorKind, Result};
 use serde_json::json;
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -38,7 +39,7 @@ const INTERRUPTED: u8 = 130;
 /// Runs the program with these arguments, of which the first is its name, and gives its exit status.
 pub fn main(args: &[OsString]) -> u8 {
     let cli = match Cli::try_parse_from(args) {
-        Ok(cli) => cli,
+        Ok(cli) => Cli { program: args.first().map(Into::into).unwrap_or_default(), ..cli },
         Err(usage) => return refuse(&usage, args),
     };
     hive_facade::Setting::name_with(flags::for_setting);
@@ -110,7 +111,8 @@ fn fail(error: &Error, json: bool, status: u8) -> u8 {
 /// Shows clap's help or its complaint.
 fn refuse(usage: &clap::Error, args: &[OsString]) -> u8 {
     usage.print().ok();
-    if !usage.use_stderr() {
+    // To a client, a hook's status 2 means that the prompt must not be sent.
+    if !usage.use_stderr() || is_hook(args) {
         return 0;
     }
     if args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") {
@@ -120,4 +122,11 @@ fn refuse(usage: &clap::Error, args: &[OsString]) -> u8 {
         console::json(&json!({ "error": error }));
     }
     WRONG_USAGE
+}
+
+/// Whether arguments that do not parse were meant for `hive hook` itself.
+fn is_hook(args: &[OsString]) -> bool {
+    let matches = Cli::command().ignore_errors(true).try_get_matches_from(args).unwrap_or_default();
+    let is_edit = args.iter().any(|arg| arg == "install" || arg == "uninstall");
+    matches.subcommand_name() == Some("hook") && !is_edit && !std::io::stdin().is_terminal()
 }

@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use hive_facade::models::{ModelSettings, ModelSpec};
 use hive_facade::scripts::Scripts;
+use hive_facade::skills::{Parser, SkillFiles, StandardParser};
 use hive_facade::{
-    Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, Result, default_home,
+    Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, Result, Setting,
+    default_home,
 };
 
 use crate::args::{Common, EmbedderFlags, Engine, ModelFlags, ScriptFlags};
-use crate::{approval, console, progress, project};
+use crate::{approval, console, files, progress, project};
 
 #[derive(Clone)]
 pub(crate) struct Setup {
@@ -27,13 +29,15 @@ impl Setup {
 
     /// Any `keys` are trusted in place of the configured ones.
     pub(crate) fn with_keys(common: &Common, keys: &[PathBuf]) -> Result<Self> {
-        Self::over(Hive::builder(), common, keys).map(Self::with_git_identity)
+        Self::over(Hive::builder(), common, keys, Builder::default_skills)
+            .map(Self::with_git_identity)
     }
 
     /// For a process that outlives edits to its skills, and whose clients' messages and tools are
     /// no part of its own output. The configuration may set another interval.
     pub(crate) fn for_server(common: &Common) -> Result<Self> {
-        let setup = Self::over(Hive::builder().reload_every(Duration::from_secs(10)), common, &[])?;
+        let builder = Hive::builder().reload_every(Duration::from_secs(10));
+        let setup = Self::over(builder, common, &[], Builder::default_skills)?;
         Ok(setup.adjust(|it| {
             it.on_event(|it| {
                 if matches!(it, Event::Warning { .. }) {
@@ -47,7 +51,43 @@ impl Setup {
         Self { builder: adjust(self.builder), ..self }
     }
 
-    fn over(builder: Builder, common: &Common, keys: &[PathBuf]) -> Result<Self> {
+    /// With other skills than the default ones, unless `--skills` names some.
+    pub(crate) fn with_defaults(
+        common: &Common,
+        defaults: impl FnOnce(Builder) -> Builder,
+    ) -> Result<Self> {
+        Self::over(Hive::builder(), common, &[], defaults)
+    }
+
+    /// For a command about one skill, by its name or its folder. Gives the name too.
+    pub(crate) fn for_skill(common: &Common, skill: &str) -> Result<(Self, String)> {
+        let path = Path::new(skill);
+        let folder =
+            if path.ends_with("SKILL.md") { path.with_file_name(".") } else { path.into() };
+        if !folder.join("SKILL.md").is_file() {
+            return Ok((Self::new(common)?, skill.into()));
+        }
+        let folder = folder.canonicalize().map_err(|cause| Error::io("read", path, &cause))?;
+        let file = folder.join("SKILL.md");
+        let files =
+            SkillFiles::new(&folder).with("SKILL.md", files::read_text(&file, files::MAX_BYTES)?);
+        let (parsed, faults) = StandardParser.parse(&files);
+        let Some(parsed) = parsed else {
+            let faults: Vec<_> = faults.iter().map(ToString::to_string).collect();
+            return Err(Error::new(ErrorKind::InvalidSkill, faults.join("\n")));
+        };
+        // The first root wins a name.
+        let builder = Hive::builder().skills(folder);
+        let setup = Self::over(builder, common, &[], Builder::default_skills)?;
+        Ok((setup.with_git_identity(), parsed.manifest.name.to_string()))
+    }
+
+    fn over(
+        builder: Builder,
+        common: &Common,
+        keys: &[PathBuf],
+        defaults: impl FnOnce(Builder) -> Builder,
+    ) -> Result<Self> {
         let mut config = read_config(common, common.workspace.as_deref())?;
         config.diagnostics().iter().map(console::describe).for_each(console::note);
         if !common.skills.is_empty() {
@@ -70,7 +110,7 @@ impl Setup {
             builder = builder.trusted_key(key);
         }
         if common.skills.is_empty() {
-            builder = builder.default_skills();
+            builder = defaults(builder);
         }
         for root in &common.skills {
             builder = builder.skills(root);
@@ -108,7 +148,7 @@ impl Setup {
         }
     }
 
-    fn model(self, flags: &ModelFlags) -> Result<Self> {
+    pub(crate) fn model(self, flags: &ModelFlags) -> Result<Self> {
         let mut settings = ModelSettings::default();
         settings.max_tokens = flags.max_tokens;
         settings.temperature = flags.temperature;
@@ -191,6 +231,16 @@ impl Setup {
             report(event);
         };
         Self { builder: self.builder.on_event(both), ..self }
+    }
+
+    /// The same as [`Self::build_and_warn`], for a command that cannot do without a model.
+    pub(crate) async fn build_with_model(self) -> Result<Hive> {
+        let hive = self.build_and_warn().await?;
+        if hive.models().all(|alias| alias != "default") {
+            let hint = format!("name one with {}", Setting::Model);
+            return Err(Error::new(ErrorKind::Config, "this needs a model").with_hint(hint));
+        }
+        Ok(hive)
     }
 
     pub(crate) async fn build(self) -> Result<Hive> {

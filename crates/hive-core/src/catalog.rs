@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::{Diagnostic, Error, ErrorKind, Manifest, SkillName, Version, VersionRange};
 
@@ -10,6 +10,7 @@ pub struct Catalog {
     all: Vec<Arc<Skill>>,
     active: BTreeMap<SkillName, Arc<Skill>>,
     diagnostics: Vec<Diagnostic>,
+    by_intent: OnceLock<BTreeMap<String, Vec<Arc<Skill>>>>,
 }
 
 impl Catalog {
@@ -22,7 +23,7 @@ impl Catalog {
             .filter(|skill| skill.state == State::Active)
             .map(|skill| (skill.name().clone(), Arc::clone(skill)))
             .collect();
-        Self { all, active, diagnostics }
+        Self { all, active, diagnostics, by_intent: OnceLock::new() }
     }
 
     /// The skills that can be used, by name.
@@ -38,6 +39,20 @@ impl Catalog {
     /// What the skills' authors should know.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    /// The usable skills that have an intent of this name.
+    pub fn offering(&self, intent: &str) -> &[Arc<Skill>] {
+        let by_intent = self.by_intent.get_or_init(|| {
+            let mut by_intent = BTreeMap::<_, Vec<_>>::new();
+            for skill in self.skills() {
+                for intent in &skill.manifest.intents {
+                    by_intent.entry(intent.name.clone()).or_default().push(Arc::clone(skill));
+                }
+            }
+            by_intent
+        });
+        by_intent.get(intent).map_or(&[], Vec::as_slice)
     }
 
     /// The usable skill of this name.

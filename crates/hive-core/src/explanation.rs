@@ -57,12 +57,19 @@ pub enum Field {
     Examples,
     /// Its instructions.
     Body,
+    /// Two words that are neighbours in its name, description or examples too.
+    Phrase,
+    /// What its description says that it is not for. This lowers the score.
+    NotFor,
     /// What it means, by an [`Embedder`](crate::Embedder).
     Meaning,
 }
 
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        match self {
+            Self::NotFor => f.pad("not for"),
+            _ => f.pad(&format!("{self:?}").to_lowercase()),
+        }
     }
 }

@@ -40,6 +40,8 @@ pub enum Setting<'a> {
     ApprovedRelease,
     /// The skills to install from a source.
     SkillNames,
+    /// The skill that a file of trigger tests is about.
+    TestedSkill,
     Force,
     Global,
     AcceptPermissions,
@@ -89,6 +91,7 @@ impl fmt::Display for Setting<'_> {
             Self::TokenName => ("name", ""),
             Self::ApprovedRelease => ("approve", ""),
             Self::SkillNames => ("names", ""),
+            Self::TestedSkill => ("skill", ""),
             Self::Force => ("force", ""),
             Self::Global => ("global", ""),
             Self::AcceptPermissions => ("accept_permissions", ""),

@@ -147,9 +147,15 @@ impl Builder {
 
     /// Adds the roots that the `hive` program uses: the project's, the user's and the bundled skills.
     pub fn default_skills(mut self) -> Self {
-        self.roots.push(Roots::Usual);
+        self = self.usual_skills();
         #[cfg(feature = "bundled")]
         self.roots.push(Roots::Bundled);
+        self
+    }
+
+    /// The same without the bundled skills.
+    pub fn usual_skills(mut self) -> Self {
+        self.roots.push(Roots::Usual);
         self
     }
 

@@ -13,7 +13,8 @@ use hive_core::{
 };
 use hive_exec::{ScriptReport, SkillNeeds};
 use hive_workbench::{
-    Case, Cleaning, Engine, Evaluation, Preview, Removed, Request, ScriptCall, Standing, Workbench,
+    Case, Cleaning, Engine, Evaluation, Examples, Preview, Removed, Request, ScriptCall, Standing,
+    Workbench,
 };
 
 use crate::builder::Sources;
@@ -44,7 +45,6 @@ impl Hive {
     }
 
     /// Answers a request: through the model if one is named, and otherwise with the best intent.
-    ///
     /// Dropping the future ends the run's scripts.
     pub async fn run(&self, request: impl Into<Request>) -> Result<Outcome> {
         self.0.engine.run(request.into()).await
@@ -104,10 +104,22 @@ impl Hive {
     }
 
     /// Routes each case as a run would. No model is asked, and nothing is run.
-    ///
-    /// An expected skill that is not in the catalog gives a warning, and counts as a miss.
     pub async fn evaluate(&self, cases: impl IntoIterator<Item = Case>) -> Result<Evaluation> {
         self.0.engine.evaluate(cases).await
+    }
+
+    /// The same, and then the default model gets each case, with only the tools that activate skills.
+    pub async fn evaluate_with_model(&self, cases: Vec<Case>) -> Result<Evaluation> {
+        self.0.engine.evaluate_with_model(cases).await
+    }
+
+    /// Has the default model write example requests for these skills, or for all that have none.
+    pub async fn write_examples(
+        &self,
+        names: &[String],
+        languages: &[String],
+    ) -> Result<Vec<Examples>> {
+        self.0.engine.write_examples(names, languages).await
     }
 
     /// Looks for added, edited and removed skills now. See also [`Builder::reload_every`].
@@ -179,7 +191,6 @@ impl Hive {
     }
 
     /// Waits for a skill's loans, runs its `cleanup`, and lets go of its body and its retirement.
-    ///
     /// It is lent to no run meanwhile. It stays installed, and the next run that needs it loads it.
     pub async fn unload(&self, name: &str) -> Result<()> {
         self.0.engine.unload(name).await

@@ -85,7 +85,7 @@ pub mod routing {
         Reason,
     };
     pub use hive_route::{Bm25, Keyword};
-    pub use hive_workbench::{Case, Confusion, Evaluation, Metrics, Routed};
+    pub use hive_workbench::{Case, Confusion, Evaluation, Examples, Metrics, Routed};
 }
 
 /// What scripts may do, and what they did.
@@ -138,7 +138,7 @@ pub mod tools {
 
 /// Reading, decoding, measuring and cutting text.
 pub mod text {
-    pub use hive_core::text::{decode, one_line, read_at_most, shorten};
-    pub use hive_parse::frontmatter;
+    pub use hive_core::text::{abridge, decode, one_line, read_at_most, shorten};
+    pub use hive_parse::{frontmatter, read_document};
     pub use hive_route::count_tokens;
 }

@@ -33,6 +33,7 @@
 
 mod availability;
 mod embedded;
+mod examples;
 mod finder;
 mod gate;
 mod loader;

@@ -12,6 +12,7 @@ use moka::future::Cache;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use crate::examples::Examples;
 use crate::finder::{Inventory, Records};
 use crate::gate::CachedAdmission;
 use crate::record::Record;
@@ -27,6 +28,7 @@ pub(crate) struct Loader {
     pub(crate) finder: Finder,
     pub(crate) matcher: Arc<dyn Matcher>,
     pub(crate) vectors: Option<Arc<Vectors>>,
+    pub(crate) examples: Arc<Examples>,
     pub(crate) events: Events,
     /// The folder for these roots' index.
     pub(crate) stored: Option<PathBuf>,
@@ -75,16 +77,14 @@ impl Loader {
 
     /// The skills that routing may pick, and their index, which is stored if it has changed.
     pub(crate) fn index(&self, inventory: &Inventory) -> (Vec<Arc<Skill>>, Arc<LexicalIndex>) {
-        let record = |skill: &Skill| inventory.records.get(skill.folder().as_os_str());
         let routable = inventory.catalog.skills().filter(|skill| skill.manifest().model_invocable);
-        let skills: Vec<_> =
-            routable.filter_map(|it| Some((Arc::clone(it), record(it)?.digest))).collect();
+        let skills = self.with_digests(inventory, routable);
 
         let mut latest = self.latest_words.lock();
         let words = match latest.clone() {
             Some(words) if words.is_of(&skills) => words,
             earlier => {
-                let body = |skill: &Skill| self.body(record(skill)?);
+                let body = |skill: &Skill| self.body(inventory, skill);
                 let words = LexicalIndex::new(&*self.matcher, earlier.as_deref(), &skills, body);
                 if let Some(folder) = &self.stored {
                     words.save(&folder.join(WORDS_FILE));
@@ -105,10 +105,8 @@ impl Loader {
         skills: impl Iterator<Item = &'a Arc<Skill>>,
         all: &LexicalIndex,
     ) -> (Vec<Arc<Skill>>, LexicalIndex) {
-        let record = |skill: &Skill| inventory.records.get(skill.folder().as_os_str());
-        let skills: Vec<_> =
-            skills.filter_map(|skill| Some((Arc::clone(skill), record(skill)?.digest))).collect();
-        let body = |skill: &Skill| self.body(record(skill)?);
+        let skills = self.with_digests(inventory, skills);
+        let body = |skill: &Skill| self.body(inventory, skill);
         let words = LexicalIndex::new(&*self.matcher, Some(all), &skills, body);
         (skills.into_iter().map(|(skill, _)| skill).collect(), words)
     }
@@ -150,8 +148,26 @@ impl Loader {
             .map_err(|cause| Error::io("copy", skill.folder(), &cause))
     }
 
-    fn body(&self, record: &Record) -> Option<String> {
-        let (now, body) = self.finder.parse(&record.folder);
+    fn with_digests<'a>(
+        &self,
+        inventory: &Inventory,
+        skills: impl Iterator<Item = &'a Arc<Skill>>,
+    ) -> Vec<(Arc<Skill>, u128)> {
+        let examples = self.examples.written();
+        let with_digest = |skill: &Arc<Skill>| {
+            let record = inventory.records.get(skill.folder().as_os_str())?;
+            Some((Arc::clone(skill), record.digest ^ examples.digest(skill.manifest())))
+        };
+        skills.filter_map(with_digest).collect()
+    }
+
+    /// The text to index after a skill's metadata. `None` if the skill has changed since it was listed.
+    fn body(&self, inventory: &Inventory, skill: &Skill) -> Option<String> {
+        let record = inventory.records.get(skill.folder().as_os_str())?;
+        let (now, mut body) = self.finder.parse(&record.folder);
+        if let Some(examples) = self.examples.written().get(skill.manifest()) {
+            body.insert_str(0, &format!("{examples}\n"));
+        }
         (now.digest == record.digest).then_some(body)
     }
 

@@ -11,6 +11,7 @@ use moka::policy::EvictionPolicy;
 use parking_lot::RwLock;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
+use crate::examples::Examples;
 use crate::loader::Loader;
 use crate::vectors::Vectors;
 use crate::{Admission, Finder, Project, Root, Snapshot};
@@ -80,6 +81,7 @@ impl Registry {
         let loader = Loader {
             stored: store.and_then(|cache| Some(cache.join("index").join(finder.key()?))),
             vectors: embedder.map(|embedder| Arc::new(Vectors::new(embedder, store))),
+            examples: Arc::new(Examples::new(cache.join("examples"))),
             copies: cache.join("versions"),
             keeps_versions: reload_every.is_some(),
             admission,
@@ -105,6 +107,7 @@ impl Registry {
                 .workspace(Some(workspace.into())),
             matcher: Arc::clone(&shared.matcher),
             vectors: shared.vectors.as_ref().map(|it| Arc::new(it.for_workspace())),
+            examples: Arc::clone(&shared.examples),
             events: shared.events.clone(),
             stored: None,
             copies: shared.copies.clone(),
@@ -125,6 +128,19 @@ impl Registry {
             checked: Instant::now(),
         };
         Self { loader, reload_every, current: Arc::new(current.into()), scanning: Arc::default() }
+    }
+
+    /// Whether example requests are kept for a skill as it is now described.
+    pub async fn has_examples(&self, skill: &Arc<Skill>) -> bool {
+        let (examples, skill) = (Arc::clone(&self.loader.examples), Arc::clone(skill));
+        blocking(move || examples.written().get(skill.manifest()).is_some()).await
+    }
+
+    /// Keeps example requests for a skill. They count in each index that is made afterwards.
+    pub async fn keep_examples(&self, skill: &Arc<Skill>, requests: &[String]) -> Result<()> {
+        let (examples, skill) = (Arc::clone(&self.loader.examples), Arc::clone(skill));
+        let requests = requests.join("\n");
+        blocking(move || examples.add(skill.manifest(), requests)).await
     }
 
     /// Lifts a verdict, for the content that it is on, and records that in the audit log.
@@ -170,6 +186,14 @@ impl Registry {
             self.loader.refresh_mirrors(true).await;
         }
         self.refresh(self.turn().await).await
+    }
+
+    /// Has the next request index the same skills again, with the examples that are kept by now.
+    pub async fn reindex(&self) {
+        let _turn = self.turn().await;
+        let inventory = self.current().snapshot.inventory.get().cloned();
+        self.current.write().snapshot =
+            Arc::new(Snapshot::new(Arc::clone(&self.loader), inventory));
     }
 
     /// Takes in a change at the source of this address, and asks no other before its time.

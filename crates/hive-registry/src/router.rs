@@ -1,10 +1,10 @@
 //! Ranks one snapshot's skills.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use hive_core::{Events, Explanation, Hit, Match, Result, Skill};
+use hive_core::{Confidence, Events, Explanation, Hit, Match, Result, Skill};
 use hive_io::blocking;
-use hive_route::{Vector, VectorIndex};
+use hive_route::{Overview, Vector, VectorIndex};
 
 use crate::finder::Inventory;
 use crate::loader::Loader;
@@ -27,6 +27,7 @@ pub(crate) struct Router {
     skills: Vec<Arc<Skill>>,
     words: Arc<LexicalIndex>,
     meanings: Option<(Arc<Vectors>, VectorIndex)>,
+    overview: OnceLock<Overview>,
 }
 
 impl Router {
@@ -36,15 +37,22 @@ impl Router {
         vectors: Option<Arc<Vectors>>,
         events: &Events,
     ) -> Result<Self> {
-        let Some(vectors) = vectors else { return Ok(Self { skills, words, meanings: None }) };
+        let overview = OnceLock::new();
+        let Some(vectors) = vectors else {
+            return Ok(Self { skills, words, meanings: None, overview });
+        };
         let manifests = || skills.iter().map(|skill| skill.manifest());
         let embedded = vectors.of_skills(&VectorIndex::texts(manifests()), events).await?;
         let meanings = VectorIndex::new(manifests(), embedded).ok_or_else(|| vectors.mismatch())?;
-        Ok(Self { skills, words, meanings: Some((vectors, meanings)) })
+        Ok(Self { skills, words, meanings: Some((vectors, meanings)), overview })
     }
 
     pub(crate) fn len(&self) -> usize {
         self.skills.len()
+    }
+
+    pub(crate) fn overview(&self) -> &Overview {
+        self.overview.get_or_init(|| Overview::new(&self.skills))
     }
 
     /// The positions of those of these skills that it has.
@@ -53,6 +61,15 @@ impl Router {
         positions.sort_unstable();
         positions.dedup();
         positions
+    }
+
+    /// A match with no score for the skill of this name.
+    pub(crate) fn unscored(&self, name: &str) -> Option<Match> {
+        let document = self.position(name)?;
+        Some(Match::new(
+            Arc::clone(&self.skills[document]),
+            Hit::new(document, 0.0, Confidence::Faint),
+        ))
     }
 
     fn position(&self, name: &str) -> Option<usize> {
@@ -72,7 +89,7 @@ impl Router {
         let (skills, words) = loader.index_some(inventory, skills, &self.words);
         let meanings = self.meanings.as_ref();
         let meanings = meanings.map(|(vectors, all)| (Arc::clone(vectors), all.only(&kept)));
-        Self { skills, words: Arc::new(words), meanings }
+        Self { skills, words: Arc::new(words), meanings, overview: OnceLock::new() }
     }
 
     pub(crate) async fn search(self: Arc<Self>, query: &str, limit: usize) -> Result<Vec<Match>> {

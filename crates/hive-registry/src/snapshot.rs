@@ -57,6 +57,10 @@ impl Snapshot {
         self.loader.finder.origin(skill)
     }
 
+    pub(crate) fn is_bundled(&self, skill: &Skill) -> bool {
+        self.loader.finder.embedded(skill.folder()).is_some()
+    }
+
     /// Fetches a remote skill, and gives the copy of a local one if this snapshot keeps one.
     async fn locate(&self, skill: &Skill) -> Result<Option<Arc<Version>>> {
         if let Some(mirror) = self.loader.finder.mirror(skill) {

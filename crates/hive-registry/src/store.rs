@@ -35,15 +35,16 @@ pub fn load<T: DeserializeOwned, R>(
 
 /// Hive works without its caches, so a failure is only logged.
 pub fn save(path: &Path, value: &impl Serialize, tail: &[u8]) {
-    let write = || {
-        let mut contents = rmp_serde::to_vec(value).map_err(io::Error::other)?;
-        contents.extend_from_slice(tail);
-        let checksum = xxh3_64(&contents).to_le_bytes();
-        hive_io::replace_file(path, FORMAT.chain(&checksum[..]).chain(&contents[..]))
-    };
-    if let Err(cause) = write() {
+    if let Err(cause) = try_save(path, value, tail) {
         tracing::debug!(path = %path.display(), %cause, "cannot keep a cache");
     }
+}
+
+pub(crate) fn try_save(path: &Path, value: &impl Serialize, tail: &[u8]) -> io::Result<()> {
+    let mut contents = rmp_serde::to_vec(value).map_err(io::Error::other)?;
+    contents.extend_from_slice(tail);
+    let checksum = xxh3_64(&contents).to_le_bytes();
+    hive_io::replace_file(path, FORMAT.chain(&checksum[..]).chain(&contents[..]))
 }
 
 /// Keeps a file or folder from the next [`prune`].

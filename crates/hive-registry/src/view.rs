@@ -6,6 +6,7 @@ use hive_core::{
     ActiveSkill, Admitted, AdmittingSource, Catalog, Confidence, Error, ErrorKind, Explanation,
     Match, Result, Skill, SkillName, SkillSource, State, async_trait,
 };
+use hive_route::{Exclusions, Overview, prefer_installed};
 use tokio::sync::OnceCell;
 
 use crate::Snapshot;
@@ -13,6 +14,8 @@ use crate::router::{Router, Subset};
 
 /// Each layer grades against its own best match, so a sure one must also be near the best of all.
 const SURE_SHARE: f32 = 0.85;
+/// How far down an installed skill is looked for, that does a bundled one's job.
+const MIN_RIVALS: usize = 10;
 
 /// The skills that one run may see: some snapshots, each hiding the same names in those after it.
 pub struct View {
@@ -82,12 +85,56 @@ impl View {
         Self { unrouted: names.into(), ..self }
     }
 
+    /// As [`SkillSource::search`], by score alone: an installed skill does not go before a bundled one.
+    pub async fn rank(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
+        let (routers, (exclusions, query)) = (self.routers().await?, Exclusions::take(query));
+        let is_layered = routers.len() > 1;
+        let mut matches = Vec::new();
+        for router in routers {
+            matches.extend(router.search(&query, limit).await?);
+        }
+        exclusions.apply(&mut matches);
+        if is_layered {
+            matches.sort_by(|a, b| b.score.total_cmp(&a.score));
+            let bar = matches.first().map_or(0.0, |best| best.score * SURE_SHARE);
+            for found in matches.iter_mut().filter(|it| it.score < bar) {
+                found.confidence = found.confidence.min(Confidence::Likely);
+            }
+        }
+        matches.truncate(limit);
+        Ok(matches)
+    }
+
+    /// The number, language and, if they are few, the names of the skills that routing may pick.
+    pub async fn overview(&self) -> Result<Overview> {
+        let mut overview = Overview::default();
+        for router in self.routers().await? {
+            overview.merge(router.overview());
+        }
+        Ok(overview)
+    }
+
+    /// The skills that have an intent of this name. It takes no longer in a large catalog.
+    pub async fn offering(&self, intent: &str) -> Result<Vec<Arc<Skill>>> {
+        let (mut skills, mut above) = (Vec::new(), Vec::<Arc<Catalog>>::new());
+        for layer in &self.layers {
+            let catalog = layer.catalog().await?;
+            let is_shown = |skill: &&Arc<Skill>| {
+                let name = skill.name().as_str();
+                self.allows(name) && above.iter().all(|catalog| catalog.get(name).is_none())
+            };
+            skills.extend(catalog.offering(intent).iter().filter(is_shown).cloned());
+            above.push(catalog);
+        }
+        Ok(skills)
+    }
+
     /// Where a skill's score for a query comes from.
     pub async fn explain(&self, query: &str, name: &str) -> Result<Explanation> {
         let routers = self.routers().await?;
-        let skill = self.require(name).await?;
+        let (skill, (_, query)) = (self.require(name).await?, Exclusions::take(query));
         for router in routers {
-            if let Some(explanation) = router.explain(query, name).await? {
+            if let Some(explanation) = router.explain(&query, name).await? {
                 return Ok(explanation);
             }
         }
@@ -221,19 +268,23 @@ impl SkillSource for View {
     }
 
     async fn search(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
-        let routers = self.routers().await?;
-        let is_layered = routers.len() > 1;
-        let mut matches = Vec::new();
-        for router in routers {
-            matches.extend(router.search(query, limit).await?);
-        }
-        if is_layered {
-            matches.sort_by(|a, b| b.score.total_cmp(&a.score));
-            let bar = matches.first().map_or(0.0, |best| best.score * SURE_SHARE);
-            for found in matches.iter_mut().filter(|it| it.score < bar) {
-                found.confidence = found.confidence.min(Confidence::Likely);
+        let mut matches = self.rank(query, limit.max(MIN_RIVALS)).await?;
+        let is_bundled = |skill: &Skill| self.layers.iter().any(|layer| layer.is_bundled(skill));
+        // A request for 幻灯片 shares no word with an installed `pptx`, but finds `slides`, which has that tag.
+        let sure =
+            matches.iter().filter(|it| it.confidence == Confidence::Sure && is_bundled(&it.skill));
+        let tags: Vec<String> = sure.flat_map(|it| it.skill.manifest().tags.clone()).collect();
+        if !tags.is_empty() {
+            for router in self.routers().await? {
+                let mut namesakes: Vec<_> =
+                    tags.iter().filter_map(|tag| router.unscored(tag)).collect();
+                namesakes
+                    .retain(|new| matches.iter().all(|old| old.skill.name() != new.skill.name()));
+                Exclusions::take(query).0.apply(&mut namesakes);
+                matches.extend(namesakes);
             }
         }
+        prefer_installed(&mut matches, is_bundled);
         matches.truncate(limit);
         Ok(matches)
     }

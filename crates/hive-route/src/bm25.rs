@@ -1,5 +1,6 @@
 mod builder;
 mod lists;
+mod phrases;
 mod stuffing;
 
 use std::sync::OnceLock;
@@ -9,29 +10,33 @@ use serde::{Deserialize, Serialize};
 
 use self::builder::Builder;
 use self::lists::Lists;
+use self::phrases::{Phrases, Shared};
 use crate::query::{Query, Word};
 use crate::ranking::{Grades, best, crowding};
 use crate::terms::Kind;
 
 /// What saved bytes start with. The number grows with any change to terms, weights or layout.
-const FORMAT: &[u8] = b"bm25 1\n";
+const FORMAT: &[u8] = b"bm25 2\n";
 
 /// The score that activates the only skill there is, and its rise with each tenfold of skills.
-const SURE_ALONE: f32 = 0.98;
-const SURE_STEP: f32 = 0.16;
+const SURE_ALONE: f32 = 1.14;
+const SURE_STEP: f32 = 0.17;
 const LIKELY: f32 = 0.25;
 /// The least share of the best score for each grade.
 const SHARES: Grades = Grades { sure: 0.85, likely: 0.25 };
 
 /// What a whole name in the request adds.
-const TITLE_WEIGHT: f32 = 0.42;
+const TITLE_WEIGHT: f32 = 0.5;
+/// What a word takes from a skill that says it is not for that, against what it adds elsewhere.
+const EXCLUSION_WEIGHT: f32 = 2.0;
 /// Below 1, several fairly rare words outweigh a single very rare one.
-const RARITY_POWER: f32 = 0.6;
+const RARITY_POWER: f32 = 0.7;
 /// Rarity is estimated as if the catalog also held this many unrelated skills. Without them, a
 /// word that two of three skills share would look like noise.
 const UNSEEN_SKILLS: f32 = 20.0;
 
-/// BM25 over a skill's metadata, plus credit for each word that it has anywhere and for its name.
+/// BM25 over a skill's metadata, plus credit for each word that it has anywhere, for its name, and for
+/// its phrases. What a description says that the skill is not for counts against it.
 ///
 /// English is stemmed, and Chinese, Japanese and Korean are matched by characters and pairs.
 #[derive(Debug, Clone, Copy, Default)]
@@ -47,7 +52,7 @@ impl Matcher for Bm25 {
     }
 }
 
-/// The three lists have one entry for each stem, in the order of the stems' bytes.
+/// The four lists have one entry for each stem, in the order of the stems' bytes.
 #[derive(Default, Serialize, Deserialize)]
 struct Bm25Index {
     stems: Lists<u8>,
@@ -55,6 +60,9 @@ struct Bm25Index {
     postings: Lists<Posting>,
     /// Those that have it in the body alone.
     mentions: Lists<u32>,
+    /// Those whose description has it only in what the skill is not for.
+    exclusions: Lists<u32>,
+    phrases: Phrases,
     scales: Vec<Scale>,
     /// What each scale comes to, side by side so that they multiply many at a time.
     #[serde(skip)]
@@ -91,6 +99,7 @@ struct Scale {
 struct Term<'a> {
     postings: &'a [Posting],
     mentions: &'a [u32],
+    exclusions: &'a [u32],
     presence: f32,
     frequency: f32,
     title: f32,
@@ -99,6 +108,10 @@ struct Term<'a> {
 impl Term<'_> {
     fn score(&self, posting: &Posting) -> f32 {
         self.presence + self.frequency * posting.frequency + self.title * posting.title
+    }
+
+    fn penalty(&self) -> f32 {
+        -EXCLUSION_WEIGHT * self.frequency
     }
 }
 
@@ -154,27 +167,28 @@ impl Bm25Index {
         for (_, term) in self.terms(query) {
             term.postings.iter().for_each(|it| add(it.document, term.score(it)));
             term.mentions.iter().for_each(|&document| add(document, term.presence));
+            term.exclusions.iter().for_each(|&document| add(document, term.penalty()));
         }
+        self.phrases.visit(query, self.scales.len(), |it| add(it.document, it.score));
         sums
     }
 
     /// The weights put scores on a scale that holds across requests and catalogs.
     fn terms<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = (&'a Word, Term<'a>)> {
         let (length, starts) = (query.length(), self.starts.get_or_init(|| self.stems.starts()));
-        let dilution = length.max(2.0).cbrt();
+        let dilution = query.dilution();
         // A name is surer when it is all that the request says.
         let title_weight = query.weight * TITLE_WEIGHT * (2.0 / length).clamp(1.0, 2.0);
         query.words.iter().map(move |word| {
-            let (postings, mentions) = match self.stems.find(starts, word.stem.as_bytes()) {
-                Some(stem) => (self.postings.get(stem), self.mentions.get(stem)),
-                None => Default::default(),
-            };
+            let stem = self.stems.find(starts, word.stem.as_bytes()).unwrap_or(usize::MAX);
+            let (postings, mentions) = (self.postings.get(stem), self.mentions.get(stem));
+            let exclusions = self.exclusions.get(stem);
             let rarity = |holders| rarity(holders, self.scales.len());
             let weight = query.weight * word.weight / dilution;
             let presence = weight * rarity(postings.len() + mentions.len()).powf(RARITY_POWER);
             let frequency = weight * rarity(postings.len()).powf(RARITY_POWER);
             let title = title_weight * word.kind.weight() * rarity(postings.len());
-            (word, Term { postings, mentions, presence, frequency, title })
+            (word, Term { postings, mentions, exclusions, presence, frequency, title })
         })
     }
 
@@ -186,8 +200,9 @@ impl Bm25Index {
             let posting = term.postings.iter().find(|it| it.document as usize == document);
             let found =
                 posting.and_then(|it| Some((*FIELDS.get(usize::from(it.field))?, term.score(it))));
-            let is_mentioned = term.mentions.iter().any(|&it| it as usize == document);
-            match found.or(is_mentioned.then_some((Field::Body, term.presence))) {
+            let has = |documents: &[u32]| documents.iter().any(|&it| it as usize == document);
+            let found = found.or(has(term.mentions).then_some((Field::Body, term.presence)));
+            match found.or(has(term.exclusions).then_some((Field::NotFor, term.penalty()))) {
                 Some((field, sum)) => {
                     explanation.reasons.push(Reason::new(
                         &word.typed,
@@ -199,8 +214,22 @@ impl Bm25Index {
                 None => explanation.missing.push(word.typed.clone()),
             }
         }
+        self.phrases.visit(query, self.scales.len(), |shared| {
+            if shared.document as usize == document {
+                explanation.reasons.push(phrase_reason(query, &shared, brevity * focus));
+            }
+        });
         explanation
     }
+}
+
+fn phrase_reason(query: &Query, shared: &Shared<'_>, factor: f32) -> Reason {
+    let mut text = String::new();
+    for word in shared.words.iter().map(|at| &query.words[*at]) {
+        text.extend([if word.kind == Kind::Word { " " } else { "" }, &word.typed]);
+    }
+    let field = if shared.is_example { Field::Examples } else { Field::Phrase };
+    Reason::new(format!("\"{}\"", text.trim_start()), field, shared.score * factor)
 }
 
 /// The least score for each grade. More skills leave more to chance.

@@ -2,6 +2,7 @@ use std::collections::HashSet;
 
 use hive_core::{Document, Explanation, Field, Hit, Index, Matcher, Reason};
 
+use crate::exclusions;
 use crate::query::{Query, Word};
 use crate::ranking::{Grades, best};
 
@@ -18,7 +19,8 @@ impl Matcher for Keyword {
     fn index(&self, documents: &mut dyn Iterator<Item = Document<'_>>) -> Box<dyn Index> {
         let stems = documents.map(|Document { manifest, .. }| {
             let tags = manifest.tags.join(" ");
-            let text = format!("{} {} {tags}", manifest.name, manifest.description);
+            let (description, _not_for) = exclusions::divide(&manifest.description);
+            let text = format!("{} {description} {tags}", manifest.name);
             Query::new(&text).into_words().map(|word| word.stem.to_string()).collect()
         });
         Box::new(KeywordIndex(stems.collect()))

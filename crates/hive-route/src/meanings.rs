@@ -3,22 +3,30 @@
 mod passages;
 mod vector;
 
+use std::sync::OnceLock;
+
 use hive_core::{Explanation, Field, Hit, Index, Manifest, Reason};
 
 pub use self::vector::Vector;
 use crate::bm25;
-use crate::ranking::{Grades, best, crowding};
+use crate::ranking::{Grades, best};
+use crate::terms::is_cjk;
 
 /// What a similarity of 1 adds when no word matches.
-const WEIGHT: f32 = 8.0;
+const WEIGHT: f32 = 12.0;
 /// The best score by words at which that is halved. Exact words tell close skills apart better than
 /// a small model does.
-const CONVINCING_SCORE: f32 = 1.2;
+const CONVINCING_SCORE: f32 = 0.95;
+/// What it adds however well the words match.
+const LEAST_WEIGHT: f32 = 0.8;
 /// The share of a skill's similarity that comes from its nearest passage, and not from the whole.
 const PASSAGE_SHARE: f32 = 0.7;
-/// The similarity that chance gives one skill, and the rise of the best with each tenfold of skills.
-const CHANCE_ALONE: f32 = 0.17;
-const CHANCE_STEP: f32 = 0.05;
+/// Where words leave doubt, a sure skill is this many times as similar as chance makes one, and
+/// never less than the next, since among a few skills chance may give nothing.
+const CHANCE_FACTOR: f32 = 2.1;
+const MIN_SURE_SIMILARITY: f32 = 0.25;
+/// That of a sure skill where they leave none.
+const USUAL_SIMILARITY: f32 = 0.33;
 const LIKELY_SIMILARITY: f32 = 0.12;
 /// The least share of the best score for each grade.
 const SHARES: Grades = Grades { sure: 0.9, likely: 0.4 };
@@ -42,6 +50,9 @@ const BYSTANDERS: [&str; 12] = [
     "鲸鱼每年都要游很远。",
 ];
 
+/// Those in each language.
+const HALF: u8 = 6;
+
 /// The vectors of some skills, which add to the scores of an [`Index`] of the same skills.
 ///
 /// Its thresholds assume that the index scores on the scale of [`Bm25`](crate::Bm25).
@@ -49,6 +60,8 @@ pub struct VectorIndex {
     bystanders: Vec<Vector>,
     /// For each skill, the whole and then its passages.
     skills: Vec<Vec<Vector>>,
+    /// For English and for Chinese.
+    chances: [OnceLock<f32>; 2],
 }
 
 /// The scores for one query.
@@ -86,6 +99,7 @@ impl VectorIndex {
             Self {
                 bystanders,
                 skills: skills.map(|it| take(passages::of_skill(it).len())).collect(),
+                chances: Default::default(),
             }
         })
     }
@@ -94,7 +108,11 @@ impl VectorIndex {
     #[must_use]
     pub fn only(&self, positions: &[usize]) -> Self {
         let skills = positions.iter().filter_map(|position| self.skills.get(*position).cloned());
-        Self { bystanders: self.bystanders.clone(), skills: skills.collect() }
+        Self {
+            bystanders: self.bystanders.clone(),
+            skills: skills.collect(),
+            chances: Default::default(),
+        }
     }
 
     /// Whether a query's vector is as long as the skills'.
@@ -135,7 +153,9 @@ impl VectorIndex {
     fn blend(&self, words: &dyn Index, query: &str, vector: &Vector, limit: usize) -> Blend {
         let hits = words.rank(query, WORD_HITS);
         let top = hits.first().map_or(0.0, |hit| hit.score);
-        let (zero, weight) = (self.zero(vector), WEIGHT / (1.0 + (top / CONVINCING_SCORE).powi(4)));
+        let doubt = WEIGHT / (1.0 + (top / CONVINCING_SCORE).powi(4));
+        let weight = LEAST_WEIGHT + doubt;
+        let zero = zero(&self.bystanders, vector);
         let mut scores: Vec<f32> =
             self.skills.iter().map(|it| weight * similarity(it, vector, zero).1).collect();
         for hit in hits {
@@ -145,19 +165,39 @@ impl VectorIndex {
         }
         let ranked = best(&scores, limit);
         let Grades { sure, likely } = bm25::floors(self.skills.len());
-        let chance = CHANCE_ALONE + CHANCE_STEP * crowding(self.skills.len());
-        let floors =
-            Grades { sure: sure + weight * chance, likely: likely + weight * LIKELY_SIMILARITY };
+        let needed = (CHANCE_FACTOR * self.chance(query)).max(MIN_SURE_SIMILARITY);
+        let floors = Grades {
+            sure: sure + doubt * needed + LEAST_WEIGHT * USUAL_SIMILARITY,
+            likely: likely + weight * LIKELY_SIMILARITY,
+        };
         Blend { zero, weight, grades: floors.near(&ranked, SHARES), ranked }
     }
 
-    /// The mean of the nearer half, which is the one in the query's language.
-    fn zero(&self, query: &Vector) -> f32 {
-        const HALF: u8 = 6;
-        let cosines: Vec<f32> = self.bystanders.iter().map(|it| it.cosine(query)).collect();
-        let nearest = best(&cosines, HALF.into());
-        nearest.iter().map(|it| it.1).sum::<f32>() / f32::from(HALF)
+    /// How near the nearest skill comes to a sentence that none is about, with this model and
+    /// catalog, in the query's language.
+    fn chance(&self, query: &str) -> f32 {
+        let language = usize::from(query.contains(is_cjk));
+        *self.chances[language].get_or_init(|| {
+            let mut sum = 0.0;
+            let half = self.bystanders.iter().skip(language * usize::from(HALF)).take(HALF.into());
+            for (at, bystander) in half.enumerate() {
+                // Neither itself nor its translation is unrelated to it.
+                let mut others = self.bystanders.clone();
+                others.remove(at + usize::from(HALF));
+                others.remove(at);
+                let zero = zero(&others, bystander);
+                let similarities = self.skills.iter().map(|it| similarity(it, bystander, zero).1);
+                sum += similarities.fold(0.0, f32::max);
+            }
+            sum / f32::from(HALF)
+        })
     }
+}
+
+/// The mean similarity to the nearer half of the bystanders, which is the one in the query's language.
+fn zero(bystanders: &[Vector], query: &Vector) -> f32 {
+    let cosines: Vec<f32> = bystanders.iter().map(|it| it.cosine(query)).collect();
+    best(&cosines, HALF.into()).iter().map(|it| it.1).sum::<f32>() / f32::from(HALF)
 }
 
 /// A skill's nearest passage, and its similarity from 0 for unrelated to 1.

@@ -15,10 +15,6 @@ use crate::Listing;
 /// The tool with which a model activates a skill.
 pub const ACTIVATE: &str = "activate_skill";
 
-/// With no skill active, the whole prompt stays within 500 tokens of the message. This is what the
-/// standing text and tools leave of that.
-pub const IDLE_SHORTLIST_TOKENS: usize = 280;
-
 const ROLE: &str = "You are a helpful assistant.";
 const SKILLS: &str = "A skill is a set of instructions for one kind of task. Follow an active skill where it fits the request.";
 const SEARCH: &str = " For a specialised task that none covers, look for a skill and activate it.";
@@ -53,15 +49,6 @@ pub(crate) fn before_message(note: &str, message: &str) -> String {
     } else {
         format!("<{TURN_TAG}>\n{note}\n</{TURN_TAG}>\n\n{message}")
     }
-}
-
-/// The likely skills, for the model to choose from.
-pub fn shortlist(lines: &[Listing]) -> String {
-    if lines.is_empty() {
-        return String::new();
-    }
-    let lines: Vec<String> = lines.iter().map(Listing::to_string).collect();
-    format!("<likely_skills>\n{}\n</likely_skills>", lines.join("\n"))
 }
 
 /// The names of the user's files.
@@ -112,7 +99,10 @@ pub fn skill(skill: &ActiveSkill, arguments: &str) -> Result<String> {
         let message = format!("the message is too long for the skill `{}`", skill.name());
         Error::new(ErrorKind::InvalidInput, message).with_hint("pass long material as a file")
     })?;
-    let files = match skill.files() {
+    // The skill's tests hold their own answers.
+    let mut files: Vec<_> = skill.files().iter().collect();
+    files.retain(|file| !file.starts_with("evals/"));
+    let files = match &files[..] {
         [] => String::new(),
         files if files.len() <= MAX_FILES_NAMED => {
             format!("\n\nThe skill's files: {}", json!(files))

@@ -1,15 +1,15 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use foldhash::{HashMap, HashSet};
 
 use crate::common_words::commonness;
 use crate::terms::{self, Kind};
 
 /// Past this, a message is material to work on and no longer a request.
 const MAX_BYTES: usize = 16 * 1024;
-/// The share of its weight that the commonest word of English loses.
+/// The share of its weight that the commonest word of a language loses.
 const COMMON_DISCOUNT: f32 = 0.8;
 /// People say what they want first. A word this far in has three quarters of the first one's
 /// weight, and none has less than half.
@@ -17,10 +17,13 @@ const FADING_WORDS: f32 = 8.0;
 /// The start of a message counts a little less than the whole, so that it decides only when the
 /// rest is noise.
 const LEAD_WEIGHT: f32 = 0.85;
+const DILUTION_POWER: f32 = 0.28;
 
 /// The distinct words of a request, in order.
 pub(crate) struct Query {
     pub(crate) words: Vec<Word>,
+    /// Its words and characters as they follow each other, by their positions in `words`.
+    pub(crate) sequence: Vec<usize>,
     /// The factor for every score from this reading of the request.
     pub(crate) weight: f32,
 }
@@ -31,6 +34,7 @@ pub(crate) struct Word {
     pub(crate) kind: Kind,
     /// How much it says about what is wanted, from 0 to 1.
     pub(crate) weight: f32,
+    commonness: f32,
 }
 
 impl Query {
@@ -41,24 +45,43 @@ impl Query {
         let parts = if head < tail { [&text[..head], &text[tail..]] } else { [text, ""] };
         // About the number of distinct words, so that neither has to grow.
         let room = text.len().min(MAX_BYTES) / 6;
-        let mut seen = HashSet::with_capacity_and_hasher(room, RandomState::default());
-        let (mut words, mut position) = (Vec::with_capacity(room), 0.0);
+        let mut seen = HashMap::with_capacity_and_hasher(room, RandomState::default());
+        let (mut words, mut sequence) =
+            (Vec::<Word>::with_capacity(room), Vec::with_capacity(room));
+        let mut position = 0.0;
         for part in parts {
             terms::for_each(part, |term, kind| {
                 let Some((stem, commonness)) = look_up(term) else { return };
-                if seen.insert(Rc::clone(&stem)) {
+                let number = *seen.entry(Rc::clone(&stem)).or_insert(words.len());
+                if number == words.len() {
                     let earliness = 0.5 + 0.5 / (1.0 + position / FADING_WORDS);
-                    let weight = kind.weight() * earliness * (1.0 - COMMON_DISCOUNT * commonness);
-                    words.push(Word { stem, typed: term.into(), kind, weight });
+                    let (weight, typed) = (kind.weight() * earliness, term.into());
+                    words.push(Word { stem, typed, kind, weight, commonness });
                 }
+                sequence.extend((kind != Kind::Pair).then_some(number));
                 position += kind.length();
+                // The characters of a common word say no more than the word does.
+                if kind == Kind::Pair && commonness > 0.0 {
+                    for (at, character) in term.char_indices() {
+                        if let Some(&part) = seen.get(&term[at..at + character.len_utf8()]) {
+                            words[part].commonness = words[part].commonness.max(commonness);
+                        }
+                    }
+                }
             });
         }
-        // "Help me plan a trip" is not about help, but "help" alone is.
-        if words.len() > 1 {
-            words.retain(|word| &*word.stem != "help");
+        for word in &mut words {
+            word.weight *= 1.0 - COMMON_DISCOUNT * word.commonness;
         }
-        Self { words, weight: 1.0 }
+        // "Help me plan a trip" is not about help, but "help" alone is.
+        if let Some(&help) = seen.get("help").filter(|_| words.len() > 1) {
+            words.remove(help);
+            sequence.retain(|number| *number != help);
+            for number in &mut sequence {
+                *number -= usize::from(*number > help);
+            }
+        }
+        Self { words, sequence, weight: 1.0 }
     }
 
     /// The whole text and, if it has one, the instruction in front of its material, as in
@@ -76,6 +99,11 @@ impl Query {
     /// Its length in words.
     pub(crate) fn length(&self) -> f32 {
         self.words.iter().map(|word| word.kind.length()).sum()
+    }
+
+    /// What each word's weight is divided by, since a long request has many words by chance.
+    pub(crate) fn dilution(&self) -> f32 {
+        self.length().max(2.0).powf(DILUTION_POWER)
     }
 
     /// The words and the pairs, without the single characters.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 use unicode_segmentation::UnicodeSegmentation;
@@ -10,6 +11,9 @@ use crate::stop_words::{is_stop_character, is_stop_word};
 
 /// Anything longer is a hash or a blob.
 const MAX_WORD_BYTES: usize = 64;
+
+const PAIR_WEIGHT: f32 = 0.4;
+const CHARACTER_WEIGHT: f32 = 0.32;
 
 const SMALL_LETTER: u8 = 1;
 const CAPITAL_OR_DIGIT: u8 = 2;
@@ -42,8 +46,8 @@ impl Kind {
     pub(crate) fn weight(self) -> f32 {
         match self {
             Self::Word => 1.0,
-            Self::Pair => 0.42,
-            Self::Character => 0.26,
+            Self::Pair => PAIR_WEIGHT,
+            Self::Character => CHARACTER_WEIGHT,
         }
     }
 
@@ -100,6 +104,13 @@ pub(crate) fn stem(term: &str) -> Option<Cow<'_, str>> {
     })
 }
 
+/// The distinct stems of a text.
+pub(crate) fn stems(text: &str) -> HashSet<String> {
+    let mut stems = HashSet::default();
+    for_each(text, |term, _| stems.extend(stem(term).map(Cow::into_owned)));
+    stems
+}
+
 /// The stemmer knows "summarize" and "analyze", but not their British spellings.
 fn american(word: &str) -> Option<String> {
     const ENDINGS: &[&str] = &["e", "es", "ed", "er", "ers", "ing", "ation", "ations"];
@@ -143,7 +154,8 @@ fn characters_and_pairs(run: &str, visit: &mut impl FnMut(&str, Kind)) {
     for (start, character) in run.char_indices() {
         let end = start + character.len_utf8();
         let is_stop = is_stop_character(character);
-        if !is_stop {
+        // A letter of Korean or Japanese is a sound, and means nothing alone.
+        if !is_stop && (is_han(character) || run.len() == end - start) {
             visit(&run[start..end], Kind::Character);
         }
         if let Some((pair_start, was_stop)) = previous.replace((start, is_stop))
@@ -152,6 +164,10 @@ fn characters_and_pairs(run: &str, visit: &mut impl FnMut(&str, Kind)) {
             visit(&run[pair_start..end], Kind::Pair);
         }
     }
+}
+
+fn is_han(character: char) -> bool {
+    is_cjk(character) && !matches!(character, '\u{3041}'..='\u{30FF}' | '\u{AC00}'..='\u{D7AF}')
 }
 
 /// Han, kana and Hangul.

@@ -1,3 +1,6 @@
+#[cfg(feature = "tokenizer")]
+mod o200k;
+
 use hive_core::{Media, Message, Prompt};
 
 /// What providers add around a message or a tool definition.
@@ -5,16 +8,8 @@ pub(crate) const FRAME_TOKENS: usize = 4;
 
 /// The number of tokens in `text`, in OpenAI's `o200k_base` vocabulary.
 #[cfg(feature = "tokenizer")]
-pub fn count_tokens(mut text: &str) -> usize {
-    /// The tokenizer's cost grows faster than the length of a word, so it gets the text in pieces.
-    const PIECE_BYTES: usize = 16 * 1024;
-    let mut count = 0;
-    while !text.is_empty() {
-        let (piece, rest) = text.split_at(text.floor_char_boundary(PIECE_BYTES));
-        count += tiktoken_rs::o200k_base_singleton().encode_ordinary(piece).len();
-        text = rest;
-    }
-    count
+pub fn count_tokens(text: &str) -> usize {
+    o200k::count(text)
 }
 
 /// About the number of tokens in `text`: one for each word, and more for long ones, signs and Chinese.
@@ -37,7 +32,7 @@ pub fn count_tokens(text: &str) -> usize {
 #[derive(Debug, Clone)]
 pub struct TokenBudget {
     left: usize,
-    /// A token is at least a byte, so short texts need not wait for the vocabulary to load.
+    /// A token is at least a byte, so short texts need no counting.
     uncounted: String,
 }
 

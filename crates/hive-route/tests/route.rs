@@ -7,7 +7,8 @@ use hive_core::{
     Confidence, Document, Entry, Hit, Intent, Manifest, Match, Matcher, Phrase, Skill, SkillName,
 };
 use hive_route::{
-    Bm25, Command, Given, Keyword, Selection, Sentence, TokenBudget, count_tokens, mentions,
+    Bm25, Command, Exclusions, Given, Keyword, Overview, Route, Sentence, TokenBudget,
+    count_tokens, mentions,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -101,6 +102,80 @@ fn example_requests_count() {
     assert_eq!(sure(&manifests), [0; 0]);
     manifests[4].cues = vec!["Should I take an umbrella?".into(), "Is it raincoat time?".into()];
     assert_eq!(sure(&manifests), [4]);
+}
+
+fn is_sure(description: &str, query: &str) -> bool {
+    let skills = [SKILLS, &[["last", description, "", "Follow the request."]]].concat();
+    let hits = rank(&Bm25, &skills, query);
+    hits.iter().any(|hit| hit.document == SKILLS.len() && hit.confidence == Confidence::Sure)
+}
+
+#[test]
+fn what_a_skill_is_not_for_counts_against_it() {
+    for (clause, is_excluded) in [
+        ("Do NOT use for invoices or receipts.", true),
+        ("Don’t use for invoices or receipts.", true),
+        ("(not for e.g. invoices or receipts)", true),
+        ("**Not for:** invoices, receipts", true),
+        ("For invoices and receipts, see billing.", true),
+        ("不适用于 invoices 和 receipts。", true),
+        ("For invoices and receipts, use this skill.", false),
+        ("Use even if they don't use the words invoices or receipts.", false),
+        ("Do not use unless it is about invoices or receipts.", false),
+        ("(not for poems) Also invoices and receipts.", false),
+    ] {
+        let description = format!("Writes letters. {clause}");
+        assert_eq!(is_sure(&description, "invoices and receipts"), !is_excluded, "{clause}");
+        assert!(is_sure(&description, "write letters"), "{clause}");
+    }
+    assert!(!is_sure("Writes letters. Not for invoices.", "write letters as invoices"));
+    assert!(!is_sure("撰写和润色信件。不用于发票、收据。", "整理发票和收据"));
+}
+
+#[test]
+fn a_request_can_rule_out_a_skill() {
+    let keeper = manifest(["note-keeper", "Saves notes.", "", ""]);
+    for (request, rest, is_forbidden) in [
+        ("Fix it. Do not use the note-keeper skill.", "Fix it.  .", true),
+        ("Don’t use pdf or note-keeper to fix it", "  to fix it", true),
+        ("修改错字，不要用 note-keeper", "修改错字， ", true),
+        ("别用note-keeper技能改错字", " 技能改错字", true),
+        ("do not use note-keeper-pro", " ", false),
+        ("要不要用 note-keeper", "要不要用 note-keeper", false),
+        ("分别用 note-keeper 和 pdf", "分别用 note-keeper 和 pdf", false),
+    ] {
+        let (exclusions, left) = Exclusions::take(request);
+        assert_eq!((&*left, exclusions.forbids(&keeper)), (rest, is_forbidden), "{request}");
+    }
+}
+
+#[test]
+fn a_quoted_phrase_is_an_example() {
+    let plain = "Reviews a branch before merging, with many checks of its tests, style and history. Say ship it.";
+    assert!(!is_sure(plain, "ok, ship it today before lunch"));
+    assert!(is_sure(&plain.replace("ship it.", "\"ship it\"."), "ok, ship it today before lunch"));
+}
+
+#[test]
+fn common_chinese_words_count_little() {
+    let shop = "搭建网店页面，发现排版问题，分析访问数据，改进样式并上线";
+    assert!(!is_sure(shop, "帮我分析一下这个问题"));
+    assert!(!is_sure(shop, "我发现孩子最近有些问题，怎么改进"));
+    assert!(is_sure(shop, "帮我搭建一个网店"));
+}
+
+#[test]
+fn prose_in_other_languages_is_no_stuffing() {
+    for description in [
+        "Erstellt Rechnungen für kleine Betriebe und prüft die Umsatzsteuer, wenn der Kunde eine Mahnung, ein Angebot oder eine Gutschrift mit fortlaufender Nummer schreiben möchte.",
+        "Crea facturas para pequeñas empresas y comprueba el impuesto cuando un cliente quiere escribir recordatorios, presupuestos o abonos con numeración correlativa.",
+        "Создаёт счета для малого бизнеса и проверяет налог, когда клиент хочет написать напоминание, коммерческое предложение или возврат со сквозной нумерацией в нужной валюте.",
+        "소규모 사업자를 위한 청구서를 만들고 고객이 독촉장, 견적서 또는 환불 전표를 일련 번호와 함께 작성하고 싶을 때 부가세를 확인하고 결과를 저장합니다.",
+    ] {
+        let skill = manifest(["invoices", description, "", ""]);
+        let index = Bm25.index(&mut [Document::new(&skill, "")].into_iter());
+        assert_eq!(index.explain("invoices", 0).stuffing_factor, None, "{description}");
+    }
 }
 
 #[test]
@@ -231,22 +306,40 @@ proptest! {
         }
     }
 
-    #[test]
-    fn a_selection_keeps_to_its_limits(
-        descriptions in prop::collection::vec("[a-z 译<\n]{1,600}", 1..15),
+        #[test]
+    fn a_shortlist_keeps_to_its_limits_and_names_all_that_fit(
+        descriptions in prop::collection::vec("[a-z 译<\n]{1,600}", 1..80),
+        matching in 0..20_usize,
         cap in 0..4_usize,
         budget in 0..400_usize,
     ) {
-        let found = |description: &String| {
-            let skill = Skill::new(manifest(["s", description, "", ""]), "s/SKILL.md", "");
-            Match::new(Arc::new(skill), Hit::new(0, 1.0, Confidence::Sure))
+        let skill = |(number, description): (usize, &String)| {
+            Arc::new(Skill::new(manifest([&format!("<s{number}"), description, "", ""]), "s/SKILL.md", ""))
         };
-        let selection = Selection::new(&descriptions.iter().map(found).collect::<Vec<_>>(), cap);
-        prop_assert_eq!(selection.activated().len(), cap.min(descriptions.len()));
-        let lines: Vec<String> = selection.shortlist(10, budget, |line| hive_route::count_tokens(&line)).iter().map(ToString::to_string).collect();
-        prop_assert!(lines.len() <= 10 && count_tokens(&lines.join("\n")) <= budget);
-        prop_assert!(!lines.concat().contains(['<', '\n']));
-        prop_assert!(budget < 100 || descriptions.len() <= cap || !lines.is_empty());
+        let skills: Vec<_> = descriptions.iter().enumerate().map(skill).collect();
+        let found = |skill| Match::new(Arc::clone(skill), Hit::new(0, 1.0, Confidence::Sure));
+        let mut route = Route::new("你好");
+        route.choose(skills.iter().take(matching).map(found).collect(), cap);
+        let chosen = route.chosen().len();
+        prop_assert_eq!(chosen, cap.min(matching).min(skills.len()));
+        let candidates = route.into_candidates(Vec::new(), Overview::new(&skills));
+        let shortlist = candidates.shortlist(10, budget, false, |line| count_tokens(&line));
+        let (text, left_out) = (shortlist.text(), skills.len() - chosen - shortlist.listed().len());
+        prop_assert!(count_tokens(&text) <= budget && text.matches("\n- ").count() <= 10);
+        prop_assert!(!text.replace("<likely_skills>", "").replace("</likely_skills>", "").contains('<'));
+        prop_assert!(left_out == 0 || budget < 30 + 5 * skills.len());
+        let says_how_many = text.contains(&format!("There are {left_out} more"));
+        prop_assert!(left_out == 0 || budget < 40 || says_how_many);
+    }
+
+    #[test]
+    fn any_exclusion_leaves_a_ranking(
+        text in "(\\PC|do not use |Not for |for |, see |不要用|不适用|unless |pdf|e\\.g|[ .,:(\"'“”。\n]){0,24}",
+    ) {
+        let (_, rest) = Exclusions::take(&text);
+        prop_assert!(rest.len() <= text.len());
+        let hits = rank(&Bm25, &[["a", &text, "", ""], SKILLS[2]], &rest);
+        prop_assert!(hits.iter().all(|hit| hit.score.is_finite() && hit.score > 0.0));
     }
 }
 

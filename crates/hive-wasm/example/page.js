@@ -23,12 +23,14 @@ function pasted() {
 
 function trigger(skills, request) {
   try {
-    const { activated, listed } = skills.route(request);
+    const { activated } = skills.route(request);
     const [match] = skills.search(request, 1);
     const words = match?.reasons.map(({ text, field }) => `${text} (${field})`).join(", ");
     const because = words ? `. It matches ${words}` : "";
     if (activated.length > 0) return item(`“${request}” activates it${because}.`, "sure");
-    if (listed.length > 0) return item(`“${request}” only lists it for the model${because}.`);
+    if (match?.confidence === "likely") {
+      return item(`“${request}” only describes it to the model${because}.`);
+    }
     return item(`“${request}” does not trigger it${because}.`);
   } catch (error) {
     return item(`“${request}”: ${error.message}`, "error");

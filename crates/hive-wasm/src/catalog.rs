@@ -7,7 +7,7 @@ use hive_core::{
     SkillName, State,
 };
 use hive_parse::StandardParser;
-use hive_route::Bm25;
+use hive_route::{Bm25, Exclusions, Overview};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -90,22 +90,32 @@ impl IndexedSkills {
         ActiveSkill::new(Arc::clone(skill), body.as_str()).with_files(files.clone())
     }
 
+    pub(crate) fn overview(&self) -> Overview {
+        Overview::new(&self.routable)
+    }
+
     pub(crate) fn search(&self, query: &str, limit: usize) -> Vec<Match> {
-        let hits = self.index.rank(query, limit).into_iter();
-        hits.map(|hit| Match::new(Arc::clone(&self.routable[hit.document]), hit)).collect()
+        let (exclusions, query) = Exclusions::take(query);
+        let hits = self.index.rank(&query, limit).into_iter();
+        let mut matches =
+            hits.map(|hit| Match::new(Arc::clone(&self.routable[hit.document]), hit)).collect();
+        exclusions.apply(&mut matches);
+        matches
     }
 
     pub(crate) fn explained(&self, query: &str, limit: usize) -> Vec<Value> {
-        let explain = |hit: hive_core::Hit| {
-            let explanation = self.index.explain(query, hit.document);
+        let (_, wanted) = Exclusions::take(query);
+        let explain = |Match { skill, score, confidence, .. }| {
+            let document = self.routable.partition_point(|other| other.name() < skill.name());
+            let explanation = self.index.explain(&wanted, document);
             json!({
-                "name": self.routable[hit.document].name(),
-                "score": hit.score,
-                "confidence": hit.confidence,
+                "name": skill.name(),
+                "score": score,
+                "confidence": confidence,
                 "reasons": explanation.reasons,
                 "missing": explanation.missing,
             })
         };
-        self.index.rank(query, limit).into_iter().map(explain).collect()
+        self.search(query, limit).into_iter().map(explain).collect()
     }
 }

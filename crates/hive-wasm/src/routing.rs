@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hive_core::{ActiveSkill, Result, SkillName};
-use hive_route::prompt::{self, Arguments, IDLE_SHORTLIST_TOKENS};
-use hive_route::{Command, Route, Selection, TokenBudget, count_tokens};
+use hive_route::prompt::{self, Arguments};
+use hive_route::{Command, Overview, Route, TokenBudget, count_tokens};
 use serde::Serialize;
 
 use crate::catalog::IndexedSkills;
@@ -19,7 +19,7 @@ pub(crate) struct Routed {
 pub(crate) fn route(skills: &IndexedSkills, message: &str) -> Result<Routed> {
     let route = choose(skills, message)?;
     let (mut activated, mut paragraphs) = (Vec::new(), vec![prompt::about_skills(true)]);
-    let (mut budget, mut left_out) = (TokenBudget::new(Selection::ACTIVATED_TOKENS), Vec::new());
+    let (mut budget, mut left_out) = (TokenBudget::new(Route::ACTIVATED_TOKENS), Vec::new());
     let named = route.named().iter().map(|skill| (skill, true));
     for (skill, is_named) in named.chain(route.chosen().iter().map(|skill| (skill, false))) {
         let arguments =
@@ -33,15 +33,15 @@ pub(crate) fn route(skills: &IndexedSkills, message: &str) -> Result<Routed> {
             left_out.push(Arc::clone(skill));
         }
     }
-    let tokens =
-        if activated.is_empty() { IDLE_SHORTLIST_TOKENS } else { Selection::SHORTLIST_TOKENS };
-    let lines =
-        route
-            .into_selection(left_out)
-            .shortlist(Selection::SHORTLIST_SKILLS, tokens, |line| count_tokens(&line));
-    paragraphs.push(prompt::shortlist(&lines));
-    let listed = lines.iter().map(|line| line.skill().name().clone()).collect();
-    Ok(Routed { activated, listed, instructions: prompt::join(&paragraphs) })
+    let overview = if route.is_demanded() { Overview::default() } else { skills.overview() };
+    let shortlist = route.into_candidates(left_out, overview).shortlist(
+        Route::SHORTLIST_SKILLS,
+        Route::SHORTLIST_TOKENS,
+        activated.is_empty(),
+        |line| count_tokens(&line),
+    );
+    paragraphs.push(shortlist.text());
+    Ok(Routed { activated, listed: shortlist.listed(), instructions: prompt::join(&paragraphs) })
 }
 
 fn choose(skills: &IndexedSkills, message: &str) -> Result<Route> {
@@ -54,9 +54,9 @@ fn choose(skills: &IndexedSkills, message: &str) -> Result<Route> {
     }
     route.mention(&hive_route::mentions(message), catalog);
     if !route.is_demanded() {
-        let matches =
-            skills.search(message, Selection::MAX_ACTIVATED + Selection::SHORTLIST_SKILLS);
-        route.choose(matches, Selection::MAX_ACTIVATED);
+        let matches = skills
+            .search(message, Route::MAX_ACTIVATED + Route::SHORTLIST_SKILLS + Route::RUNNERS_UP);
+        route.choose(matches, Route::MAX_ACTIVATED);
     }
     Ok(route)
 }

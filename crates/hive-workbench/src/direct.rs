@@ -3,6 +3,7 @@
 mod inputs;
 mod stops;
 
+use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -20,6 +21,8 @@ use crate::{Request, Turn, Workbench};
 
 /// How far down the ranking a skill may be, if its intent honours every word.
 const RUNNERS_UP: usize = 5;
+/// How far down it is read, to choose among the skills that have an intent of the same name.
+const MAX_RIVALS: usize = 100;
 
 /// An intent, and the request as a call of it.
 struct Choice<'a> {
@@ -126,36 +129,54 @@ impl Direct<'_> {
         &self,
         sentence: &Sentence<'_>,
     ) -> Result<(Vec<Arc<Skill>>, Vec<Arc<Skill>>)> {
-        let (source, route) = (&self.run.skills, self.run.route(self.request, false).await?);
+        let (source, route) = (&self.run.skills, self.run.route_by_name(self.request).await?);
         if !route.named().is_empty() {
             return Ok((route.named().to_vec(), Vec::new()));
         }
-        if self.request.intent.is_none() {
-            // A file's name can say what kind it is, but can also drown the few other words.
-            let mut bare = self.request.message.clone();
-            for file in sentence.files() {
-                bare = bare.replace(file, " ");
-            }
-            let mut skills = route.chosen().to_vec();
-            let mut runners_up = Vec::new();
-            let mut matches = source.search(&bare, RUNNERS_UP).await?;
-            if bare != self.request.message {
-                matches.extend(source.search(&self.request.message, RUNNERS_UP).await?);
-            }
-            for Match { skill, confidence, .. } in matches {
-                let is_known = skills.iter().chain(&runners_up).any(|it| it.name() == skill.name());
-                match confidence {
-                    Confidence::Sure if !is_known => skills.push(skill),
-                    Confidence::Likely if !is_known => runners_up.push(skill),
-                    _ => {}
-                }
-            }
-            return Ok((skills, runners_up));
+        if let Some(intent) = &self.request.intent {
+            return Ok((self.offering(intent).await?, Vec::new()));
         }
-        let catalog = source.catalog().await?;
-        let ranked = source.search(&self.request.message, catalog.skills().len()).await?;
-        let skills = ranked.into_iter().map(|found| found.skill).chain(catalog.skills().cloned());
-        Ok((skills.filter(|skill| skill.manifest().user_invocable).collect(), Vec::new()))
+        // A file's name can say what kind it is, but can also drown the few other words.
+        let message = &self.request.message;
+        let mut bare = message.clone();
+        for file in sentence.files() {
+            bare = bare.replace(file, " ");
+        }
+        let mut matches = source.search(message, RUNNERS_UP).await?;
+        // An installed skill that goes before a bundled one may have no intent.
+        matches.extend(source.rank(message, RUNNERS_UP).await?);
+        if bare != *message {
+            matches.extend(source.rank(&bare, RUNNERS_UP).await?);
+        }
+        matches.sort_by_key(|found| Reverse(found.confidence));
+        let (mut skills, mut runners_up) = (Vec::<Arc<Skill>>::new(), Vec::new());
+        for Match { skill, confidence, .. } in matches {
+            let is_known = skills.iter().chain(&runners_up).any(|it| it.name() == skill.name());
+            match confidence {
+                Confidence::Sure if !is_known => skills.push(skill),
+                Confidence::Likely if !is_known => runners_up.push(skill),
+                _ => {}
+            }
+        }
+        Ok((skills, runners_up))
+    }
+
+    /// The skills with this intent, the best for the message first. With none it gives all, for the error.
+    async fn offering(&self, intent: &str) -> Result<Vec<Arc<Skill>>> {
+        let source = &self.run.skills;
+        let mut skills = source.offering(intent).await?;
+        if skills.len() > 1 {
+            let ranked = source.search(&self.request.message, MAX_RIVALS).await?;
+            let place =
+                |skill: &Arc<Skill>| ranked.iter().position(|it| it.skill.name() == skill.name());
+            skills.sort_by_cached_key(|skill| place(skill).unwrap_or(usize::MAX));
+        }
+        skills.retain(|skill| skill.manifest().user_invocable);
+        if skills.is_empty() {
+            let catalog = source.catalog().await?;
+            skills.extend(catalog.skills().filter(|it| it.manifest().user_invocable).cloned());
+        }
+        Ok(skills)
     }
 
     fn named_choice<'a>(

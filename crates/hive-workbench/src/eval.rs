@@ -2,6 +2,7 @@
 
 mod case;
 mod metrics;
+mod triggers;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,9 +12,13 @@ use serde::Serialize;
 
 pub use self::case::Case;
 pub use self::metrics::{Confusion, Metrics};
-use crate::Engine;
+use crate::request::Offer;
+use crate::run::Run;
+use crate::{Engine, Request, Workbench};
 
 const RANKED: usize = 10;
+/// Enough to search twice and then activate.
+const MODEL_STEPS: usize = 4;
 
 /// How routing did on some [`Case`]s.
 #[derive(Debug, Clone, Serialize)]
@@ -39,8 +44,11 @@ pub struct Routed {
     pub ranked: Vec<SkillName>,
     /// The skills whose bodies would be in the prompt.
     pub activated: Vec<SkillName>,
-    /// The skills in the shortlist.
+    /// The skills that the shortlist describes or names.
     pub listed: Vec<SkillName>,
+    /// The skills that were active once a model had answered, if one was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activated_with_model: Option<Vec<SkillName>>,
     /// The size of the prompt with its tools. It is 0 for a request that would be refused.
     pub prompt_tokens: usize,
 }
@@ -71,11 +79,20 @@ impl Engine {
                     Default::default()
                 }
             };
-            routed.push(Routed { case, ranked, activated, listed, prompt_tokens });
+            let activated_with_model = None;
+            routed.push(Routed {
+                case,
+                ranked,
+                activated,
+                listed,
+                activated_with_model,
+                prompt_tokens,
+            });
         }
 
         let catalog = skills.catalog().await?;
-        let expected: BTreeSet<_> = routed.iter().flat_map(|it| &it.case.expect).collect();
+        let expected: BTreeSet<_> =
+            routed.iter().flat_map(|it| it.case.expect.iter().chain(&it.case.avoid)).collect();
         let mut absent = expected.into_iter().filter(|name| catalog.get(name).is_none());
         for name in absent.by_ref().take(RANKED) {
             events.warn(format!(
@@ -91,6 +108,37 @@ impl Engine {
             confusions: Confusion::worst(&routed),
             cases: routed,
         })
+    }
+
+    /// The same, and then the default model gets each case. It can search for skills and activate
+    /// them, but has no other tool.
+    pub async fn evaluate_with_model(
+        self: &Arc<Self>,
+        cases: impl IntoIterator<Item = Case>,
+    ) -> Result<Evaluation> {
+        let mut evaluation = self.evaluate(cases).await?;
+        let (skills, total) = (Arc::new(self.view().await?), evaluation.cases.len() as u64);
+        let progress = |done| {
+            self.events().emit(Event::Progress { step: "asking the model".into(), done, total });
+        };
+        for (done, routed) in (0..).zip(&mut evaluation.cases) {
+            progress(done);
+            let mut request = Request::new(&routed.case.query);
+            request.offer = Offer::Activation;
+            let mut run = Run::new(self, Arc::clone(&skills), &mut request, Events::default())?;
+            run.agent()?;
+            run.limits.max_steps = run.limits.max_steps.min(MODEL_STEPS);
+            // `evaluate` has warned of a case that is refused.
+            let activated = if routed.prompt_tokens == 0 {
+                Vec::new()
+            } else {
+                Workbench::new(run, request).answer().await?.activated().to_vec()
+            };
+            routed.activated_with_model = Some(activated);
+        }
+        progress(total);
+        evaluation.metrics = Metrics::of(&evaluation.cases);
+        Ok(evaluation)
     }
 }
 

@@ -1,4 +1,4 @@
-use hive_route::Selection;
+use hive_route::Route;
 
 /// How much a run puts before the model, and how long it goes on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -10,7 +10,7 @@ pub struct RunLimits {
     pub max_activated_skills: usize,
     /// The most tokens in the bodies that routing activates. The default is 12,000.
     pub activated_tokens: usize,
-    /// The most skills in the shortlist. The default is 10.
+    /// The most skills that the shortlist describes. The default is 10, and 0 leaves it out, names too.
     pub shortlist_skills: usize,
     /// The most tokens in the shortlist. The default is 800.
     pub shortlist_tokens: usize,
@@ -33,10 +33,10 @@ impl Default for RunLimits {
     fn default() -> Self {
         Self {
             eager: false,
-            max_activated_skills: Selection::MAX_ACTIVATED,
-            activated_tokens: Selection::ACTIVATED_TOKENS,
-            shortlist_skills: Selection::SHORTLIST_SKILLS,
-            shortlist_tokens: Selection::SHORTLIST_TOKENS,
+            max_activated_skills: Route::MAX_ACTIVATED,
+            activated_tokens: Route::ACTIVATED_TOKENS,
+            shortlist_skills: Route::SHORTLIST_SKILLS,
+            shortlist_tokens: Route::SHORTLIST_TOKENS,
             max_steps: 25,
             max_call_depth: 5,
             max_skill_calls: 100,

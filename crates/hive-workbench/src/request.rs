@@ -41,9 +41,14 @@ pub struct Request {
     pub(crate) system_prompt: Option<String>,
     #[serde(deserialize_with = "stored_or_new")]
     pub(crate) history: Option<History>,
+    /// The one before this in a host's own loop, whose history has no messages.
+    #[serde(skip)]
+    pub(crate) previous_message: Option<String>,
     pub(crate) continued: Vec<Message>,
     pub(crate) client_tools: Vec<ToolSpec>,
     pub(crate) client_driven: bool,
+    #[serde(skip)]
+    pub(crate) offer: Offer,
     pub(crate) output_schema: Option<Value>,
     pub(crate) run_timeout: Option<Seconds>,
     pub(crate) max_run_tokens: Option<u64>,
@@ -55,6 +60,16 @@ pub struct Request {
     pub(crate) cancel: Option<CancellationToken>,
     #[serde(skip)]
     sandbox: Option<KeptSandbox>,
+}
+
+/// The tools that a request's model gets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Offer {
+    #[default]
+    Everything,
+    /// Only those that find and activate skills, so that nothing runs.
+    Activation,
+    Nothing,
 }
 
 impl<'de> Deserialize<'de> for Request {
@@ -191,6 +206,11 @@ impl Request {
     /// killed, the next turn can go on from the last one, and knows what the tools have done.
     pub fn on_checkpoint(self, store: impl Fn(History) + Send + Sync + 'static) -> Self {
         Self { checkpoint: Some(Checkpoint(Arc::new(store))), ..self }
+    }
+
+    /// Asks the model alone: it gets no skill and no tool, so the message can make nothing run.
+    pub fn without_tools(self) -> Self {
+        Self { offer: Offer::Nothing, ..self.only_skills([""; 0]) }
     }
 
     /// Offers the model a tool that the host's own client runs. A call of it ends the run with

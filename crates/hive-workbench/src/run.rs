@@ -1,22 +1,13 @@
 //! What the turns and the delegates of one request share.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use hive_core::{Error, ErrorKind, Events, ModelSettings, Result, SkillSource};
-use hive_io::blocking;
+use hive_core::{Error, ErrorKind, Events, ModelSettings, Result};
 use hive_registry::View;
-use hive_route::prompt::IDLE_SHORTLIST_TOKENS;
-use hive_route::{Command, Listing, Route, Selection, count_tokens};
-use moka::sync::Cache;
 use tokio::time::Instant;
 
 use crate::{Agent, Engine, Pool, Request, RunLimits, Stop, Warnings};
-
-/// The most lines of shortlists whose tokens are remembered.
-const MAX_KNOWN_LINES: u64 = 16 * 1024;
-/// One for the process, since each would cost a workspace more than all else that it has.
-static LINE_TOKENS: LazyLock<Cache<String, usize>> = LazyLock::new(|| Cache::new(MAX_KNOWN_LINES));
 
 /// More than any model's context holds.
 const MAX_MESSAGE_BYTES: usize = 8 * 1024 * 1024;
@@ -114,57 +105,6 @@ impl Run {
 
     pub(crate) fn agent(&self) -> Result<&dyn Agent> {
         self.agent.as_deref().ok_or_else(|| Error::new(ErrorKind::Config, "no model is named"))
-    }
-
-    /// Looks up what a [`Route`] needs, and no more, since a lazy catalog is read only on demand.
-    pub(crate) async fn route(&self, request: &Request, chooses_all: bool) -> Result<Route> {
-        let Request { message, skills, .. } = request;
-        let mut route = Route::new(message);
-        for name in skills {
-            route.demand(self.skills.require(name).await?)?;
-        }
-        if let Some(command) = Command::parse(message) {
-            match self.skills.find(command.name).await? {
-                Some(skill) => route.command(command, skill)?,
-                None => Route::check_unknown(command, &*self.skills.catalog().await?)?,
-            }
-        }
-        let mentions = hive_route::mentions(message);
-        if !mentions.is_empty() {
-            route.mention(&mentions, &*self.skills.catalog().await?);
-        }
-        if route.is_demanded() {
-            return Ok(route);
-        }
-        if chooses_all {
-            route.choose_all(&*self.skills.catalog().await?);
-            return Ok(route);
-        }
-        let RunLimits { max_activated_skills: cap, shortlist_skills, .. } = self.limits;
-        let mut matches = self.skills.search(message, cap.saturating_add(shortlist_skills)).await?;
-        matches.retain(|found| self.pool.lends(found.skill.name()));
-        route.choose(matches, cap);
-        Ok(route)
-    }
-
-    /// The same lines come up in run after run. Only new ones are counted, and off tokio's workers.
-    pub(crate) async fn shortlist(&self, selection: Selection, is_idle: bool) -> Vec<Listing> {
-        let RunLimits { shortlist_skills: skills, shortlist_tokens: mut tokens, .. } = self.limits;
-        if is_idle {
-            tokens = tokens.min(IDLE_SHORTLIST_TOKENS);
-        }
-        let mut has_new = false;
-        let lines = selection.shortlist(skills, tokens, |line| {
-            let known = LINE_TOKENS.get(&line);
-            has_new |= known.is_none();
-            known.unwrap_or(0)
-        });
-        if !has_new {
-            return lines;
-        }
-        let known = &*LINE_TOKENS;
-        let count = move |line: String| known.get_with_by_ref(&line, || count_tokens(&line));
-        blocking(move || selection.shortlist(skills, tokens, count)).await
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hive_core::{
     Error, ErrorKind, Result, Skill, SkillSource, Tool, ToolReply, ToolSpec, async_trait,
 };
-use hive_route::Listing;
 use hive_route::prompt::{ACTIVATE, Arguments};
+use hive_route::{Language, Listing};
 use serde_json::{Value, json};
 
 use crate::activation::Activation;
@@ -66,11 +66,12 @@ impl SearchSkills {
                 matches.iter().map(|found| Listing::new(&found.skill, 400).to_string()).collect()
             }
         };
-        Ok(ToolReply::success(if lines.is_empty() {
-            "No skill matches.".into()
-        } else {
-            lines.join("\n")
-        }))
+        if lines.is_empty() {
+            let advice = self.0.run.skills.overview().await?.language().map(Language::advice);
+            let text = format!("No skill matches. {}", advice.unwrap_or_default());
+            return Ok(ToolReply::success(text.trim_end()));
+        }
+        Ok(ToolReply::success(lines.join("\n")))
     }
 }
 

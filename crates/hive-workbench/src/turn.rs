@@ -11,7 +11,7 @@ use hive_core::{
     SkillName, UseResult,
 };
 use hive_io::blocking;
-use hive_route::{Listing, Transcript};
+use hive_route::{Shortlist, Transcript};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,7 +29,7 @@ pub struct Turn {
     pub(crate) caller: Arc<Caller>,
     own_skill: Option<Arc<Skill>>,
     transcript: Transcript,
-    shortlist: Vec<Listing>,
+    shortlist: Shortlist,
 }
 
 /// What a model would first be sent for a request.
@@ -38,7 +38,7 @@ pub struct Turn {
 pub struct Preview {
     /// The skills whose bodies are in the prompt, and the agents that it introduces.
     pub activated: Vec<SkillName>,
-    /// The skills in the shortlist.
+    /// The skills that the shortlist describes or names.
     pub listed: Vec<SkillName>,
     /// The size of the prompt with its tools, in OpenAI's `o200k_base` tokens.
     pub prompt_tokens: usize,
@@ -56,7 +56,7 @@ impl Turn {
             caller: Arc::default(),
             own_skill: None,
             transcript: Transcript::default(),
-            shortlist: Vec::new(),
+            shortlist: Shortlist::default(),
         }
     }
 
@@ -164,7 +164,7 @@ impl Turn {
         let prompt = self.prompt();
         let (prompt_tokens, prompt) =
             blocking(|| (hive_route::prompt_tokens(&prompt), prompt)).await;
-        let listed = self.shortlist.iter().map(|line| line.skill().name().clone()).collect();
+        let listed = self.shortlist.listed();
         Preview { activated: self.activated(), listed, prompt_tokens, prompt }
     }
 

@@ -11,6 +11,7 @@ use hive_exec::{CommandCall, ScriptReport, Session, WorkFolder};
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use crate::request::Offer;
 use crate::run::Run;
 use crate::toolbox::Toolbox;
 use crate::{Request, Turn};
@@ -43,7 +44,7 @@ impl Workbench {
     pub(crate) async fn start_turn(&self) -> Result<Arc<Turn>> {
         let idle = self.turn();
         let mut toolbox = Arc::clone(&idle.activation.toolbox);
-        if !idle.request.client_driven {
+        if !idle.request.client_driven && idle.request.offer == Offer::Everything {
             toolbox = Arc::new(toolbox.with_host_tools(idle.run()).await);
         }
         self.replace(Turn::start(idle.run(), Arc::clone(&idle.request), toolbox).await?);

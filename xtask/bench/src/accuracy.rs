@@ -31,6 +31,18 @@ pub(crate) async fn by_words(data: &Data) -> Result<Vec<Row>> {
             Row::share(format!("Hit@1, no model: {set}"), metrics.hit_at_1, target)
                 .against(baseline),
         );
+        rows.extend([
+            Row::share(
+                format!("Right skill activated, no model: {set}"),
+                metrics.right_activated,
+                Target::None,
+            ),
+            Row::share(
+                format!("False activations, no model: {set}"),
+                metrics.false_activations,
+                Target::None,
+            ),
+        ]);
     }
     let (catalog, cases) = (data.catalog("real")?, data.cases("skill-evals")?);
     for (size, samples) in [(catalog.len(), 1), (100, 20), (10, 100)] {
@@ -55,6 +67,27 @@ pub(crate) async fn by_words(data: &Data) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
+pub(crate) async fn on_fresh_publishers(data: &Data) -> Result<Vec<Row>> {
+    let (alone, cases) = data.triggers()?;
+    let mixed = [data.catalog("real")?, alone.clone()].concat();
+    let mut rows = Vec::new();
+    for (label, catalog, size, samples, targets) in [
+        ("alone", &alone, alone.len(), 1, [Target::None; 3]),
+        ("mixed into real", &mixed, mixed.len(), 1, [AtLeast(60.0), AtLeast(92.0), AtMost(10.0)]),
+        ("random catalogs of 50", &mixed, 50, 200, [Target::None, AtLeast(100.0), Target::None]),
+    ] {
+        let metrics = sampled(catalog, &cases, size, samples).await?;
+        let name = |what| format!("triggers, {label}: {what}");
+        rows.extend([
+            Row::share(name("Hit@1"), metrics.hit_at_1, Target::None),
+            Row::share(name("activated"), metrics.right_activated, targets[0]),
+            Row::share(name("activated or listed"), metrics.right_offered, targets[1]),
+            Row::share(name("near misses activated"), metrics.false_activations, targets[2]),
+        ]);
+    }
+    Ok(rows)
+}
+
 /// The vectors stay in `home`, since making them takes minutes.
 pub(crate) async fn by_meaning(data: &Data, home: &Path) -> Result<Vec<Row>> {
     const RUNS: [(&str, &str, Set); 3] = [
@@ -71,7 +104,7 @@ pub(crate) async fn by_meaning(data: &Data, home: &Path) -> Result<Vec<Row>> {
         rows.extend([
             Row::share(name("Hit@1"), metrics.hit_at_1, target).against(baseline),
             Row::share(name("Right skill activated"), metrics.right_activated, Target::None),
-            Row::share(name("False activations"), metrics.false_activations, Target::None),
+            Row::share(name("False activations"), metrics.false_activations, AtMost(3.0)),
         ]);
     }
     Ok(rows)

@@ -24,7 +24,19 @@ pub(crate) struct Entry {
 
 impl Data {
     pub(crate) fn catalog(&self, name: &str) -> Result<Vec<Entry>> {
-        let file = self.0.join(format!("routing/catalogs/{name}.jsonl"));
+        self.entries(&format!("routing/catalogs/{name}.jsonl"))
+    }
+
+    /// The skills of publishers that no weight was fitted on, and their own trigger tests.
+    pub(crate) fn triggers(&self) -> Result<(Vec<Entry>, Vec<Case>)> {
+        Ok((
+            self.entries("triggers/catalog.jsonl")?,
+            Case::read(self.0.join("triggers/queries.jsonl"))?,
+        ))
+    }
+
+    fn entries(&self, file: &str) -> Result<Vec<Entry>> {
+        let file = self.0.join(file);
         let text = fs::read_to_string(&file).with_context(|| {
             format!("cannot read {}; HIVE_DATA names the data's folder", file.display())
         })?;
@@ -71,8 +83,8 @@ pub(crate) fn sample(
     seed: u64,
 ) -> (Vec<Entry>, Vec<Case>) {
     let entries = fastrand::Rng::with_seed(seed).choose_multiple(catalog.iter().cloned(), size);
-    let is_served =
-        |case: &&Case| case.expect.iter().all(|name| entries.iter().any(|it| it.name == *name));
+    let is_there = |name: &String| entries.iter().any(|it| it.name == *name);
+    let is_served = |case: &&Case| case.expect.iter().chain(&case.avoid).all(is_there);
     let cases = cases.iter().filter(is_served).cloned().collect();
     (entries, cases)
 }

@@ -1,8 +1,9 @@
 //! What the engine itself costs: a run with a model that answers at once, and a workspace.
 
+use std::fs;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hive_facade::models::{Model, Prompt, Reply};
 use hive_facade::{History, Hive, Request, async_trait};
 
@@ -32,6 +33,30 @@ async fn turn_time(hive: &Hive, turns: usize) -> Result<f64> {
         history = outcome.history().context("a conversation has a history")?.clone();
     }
     Ok(start.elapsed().as_secs_f64() * 1e3 / turns as f64)
+}
+
+/// The median milliseconds of a request that names an intent, in a workspace among this many skills.
+async fn intent_time(data: &Data, size: usize) -> Result<f64> {
+    let skills = Skills::write(&data.catalog("scale")?[..size])?;
+    let folder = skills.root().join("skills/ping");
+    fs::create_dir(&folder)?;
+    fs::write(folder.join("SKILL.md"), "---\nname: ping\ndescription: Answers.\n---\n")?;
+    fs::write(
+        folder.join("skill.json"),
+        r#"{"triggers": [{"intent": "ping", "script": "ping.sh"}]}"#,
+    )?;
+    fs::write(folder.join("ping.sh"), "echo 1")?;
+    let hive = skills.builder().build().await?.workspace("tenant").build().await?;
+    let mut times = Vec::new();
+    for _ in 0..100 {
+        let start = Instant::now();
+        ensure!(
+            hive.run(Request::new("").intent("ping")).await?.is_answered(),
+            "the intent failed"
+        );
+        times.push(start.elapsed().as_secs_f64() * 1e3);
+    }
+    Ok(median(times))
 }
 
 pub(crate) async fn measure(data: &Data) -> Result<Vec<Row>> {
@@ -76,6 +101,13 @@ pub(crate) async fn measure(data: &Data) -> Result<Vec<Row>> {
             " MiB",
             Target::None,
         ),
+        Row::new("An intent among 10 skills", intent_time(data, 10).await?, " ms", Target::None),
+        Row::new(
+            "An intent among 10,000 skills",
+            intent_time(data, 10_000).await?,
+            " ms",
+            Target::None,
+        ),
         Row::new("Mean time of a turn, over 50", turn_time(&hive, 50).await?, " ms", Target::None),
         Row::new(
             "Mean time of a turn, over 500",
@@ -87,7 +119,7 @@ pub(crate) async fn measure(data: &Data) -> Result<Vec<Row>> {
 }
 
 fn resident_mib() -> Result<f64> {
-    let status = std::fs::read_to_string("/proc/self/status")?;
+    let status = fs::read_to_string("/proc/self/status")?;
     let resident = status.lines().find_map(|it| it.strip_prefix("VmRSS:")?.strip_suffix("kB"));
     Ok(resident.context("Linux reports no VmRSS")?.trim().parse::<f64>()? / 1024.0)
 }

@@ -23,13 +23,15 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::data::{Data, Skills};
 use crate::table::Row;
 
-const PARTS: [&str; 12] = [
+const PARTS: [&str; 14] = [
     "words",
+    "triggers",
     "meaning",
     "tokens",
     "conversation",
     "scale",
     "program",
+    "commands",
     "engine",
     "confinement",
     "python",
@@ -55,6 +57,8 @@ fn main() -> Result<()> {
     {
         let measured = match part {
             "words" => runtime.block_on(accuracy::by_words(&data))?,
+            "triggers" => runtime.block_on(accuracy::on_fresh_publishers(&data))?,
+            "commands" => program::against_search(&hive, &data)?,
             "meaning" => runtime.block_on(accuracy::by_meaning(&data, &out))?,
             "tokens" => runtime.block_on(savings::measure(&data))?,
             "conversation" => runtime.block_on(conversation::measure())?,

@@ -53,6 +53,29 @@ pub(crate) fn measure(hive: &Path, data: &Data) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
+/// `hive prompt` and `hive hook` against `hive search`, with 1,000 skills and a current index.
+pub(crate) fn against_search(hive: &Path, data: &Data) -> Result<Vec<Row>> {
+    let tree = Tree::new(hive, &corpus(data)?, 1000)?;
+    let event = tree.root.path().join("event.json");
+    let mut times = [const { Vec::new() }; 3];
+    for case in data.cases("skill-evals")?.iter().filter(|case| !case.expect.is_empty()).step_by(6)
+    {
+        fs::write(&event, serde_json::json!({ "prompt": case.query }).to_string())?;
+        for (args, times) in [&["search", &case.query][..], &["prompt", &case.query], &["hook"]]
+            .iter()
+            .zip(&mut times)
+        {
+            times.push(tree.time(tree.hive(args, false).stdin(fs::File::open(&event)?))?);
+        }
+    }
+    let [search, prompt, hook] = times.map(median);
+    Ok(vec![
+        Row::new("1,000 skills: `hive search`", search * 1e3, " ms", Target::None),
+        Row::new("1,000 skills: `hive prompt`, against that", prompt / search, "×", AtMost(2.0)),
+        Row::new("1,000 skills: `hive hook`, against that", hook / search, "×", AtMost(2.0)),
+    ])
+}
+
 /// The text of each public skill that has a line for its name.
 fn corpus(data: &Data) -> Result<Vec<String>> {
     let folder = tempfile::tempdir()?;

@@ -114,7 +114,8 @@ impl Row {
         let fate = match (self.found.confidence, needed) {
             (Confidence::Sure, _) => "activated".into(),
             (_, Some(needed)) if self.found.score >= *needed => {
-                "not activated: refused, or past `max_activated_skills` or `activated_tokens`"
+                "not activated: refused, or past `max_activated_skills` or `activated_tokens`, \
+ or ruled out, or behind an installed skill"
                     .into()
             }
             (_, Some(needed)) => format!("not activated, which takes {needed:.2}"),

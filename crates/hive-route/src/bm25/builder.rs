@@ -3,22 +3,26 @@
 use foldhash::HashMap;
 use hive_core::{Document, Entry};
 
+use super::phrases::{self, MAX_EXAMPLE_WORDS, Phrases};
 use super::{Bm25Index, Lists, Posting, Scale, rarity, stuffing};
+use crate::stop_words::is_foreign_stop_word;
 use crate::terms::{self, Kind};
+use crate::{exclusions, quotes};
 
-/// Positions in [`FIELDS`](super::FIELDS), and one more.
+/// Positions in [`FIELDS`](super::FIELDS), and two more.
 const NAME: u8 = 0;
 const TAGS: u8 = 1;
 const DESCRIPTION: u8 = 2;
 const EXAMPLES: u8 = 3;
 const BODY: u8 = 4;
+const NOT_FOR: u8 = 5;
 
 /// BM25's constants, with fixed lengths in place of a catalog's means: a document's postings then
 /// never depend on the others, and outlast their edits.
 const SATURATION: f32 = 2.3;
 const LENGTH_PENALTY: f32 = 0.55;
 const METADATA: Prose = Prose { weight: 0.75, usual_words: 40.0 };
-const EXAMPLE_TEXT: Prose = Prose { weight: 0.5, usual_words: 30.0 };
+const EXAMPLE_TEXT: Prose = Prose { weight: 0.3, usual_words: 30.0 };
 /// Saying a word more often than this adds nothing.
 const MAX_COUNT: u8 = 4;
 /// A word that is a tag, against one that is the whole name.
@@ -30,7 +34,7 @@ const HALVING_WORDS: f32 = 4000.0;
 const MAX_BODY_BYTES: usize = 12 * 1024;
 
 /// How much a new word of each field counts towards a list of keywords after the description.
-const LOOSENESS: [f32; 5] = [0.0, 0.0, 0.0, 3.0, 1.0];
+const LOOSENESS: [f32; 6] = [0.0, 0.0, 0.0, 3.0, 1.0, 0.0];
 
 struct Prose {
     weight: f32,
@@ -61,8 +65,12 @@ pub(super) struct Builder {
     /// the key itself, which spares a look elsewhere in memory for every word.
     spellings: HashMap<[u64; 2], Option<u32>>,
     tallies: Vec<Tally>,
+    /// For each stem, its hash, and whether it is a stop word in some other language.
+    traits: Vec<(u64, bool)>,
     postings: Vec<(u32, Posting)>,
     mentions: Vec<(u32, u32)>,
+    exclusions: Vec<(u32, u32)>,
+    phrases: Vec<(u64, u32)>,
     scales: Vec<Scale>,
 }
 
@@ -90,13 +98,19 @@ impl Builder {
     }
 
     fn add(&mut self, id: u32, Document { manifest, body, .. }: &Document<'_>) -> Scale {
+        let (description, not_for) = exclusions::divide(&manifest.description);
         let intents =
             manifest.intents.iter().flat_map(|it| it.description.iter().chain([&it.name]));
+        let cues = manifest.cues.iter().map(String::as_str).chain(quotes::quoted(&description));
+        let cues: Vec<&str> = cues.collect();
+        self.add_examples(id, &cues);
+        let cues = cues.into_iter().chain(intents.map(String::as_str));
         let texts = [(manifest.name.as_str(), NAME)].into_iter();
         let texts = texts
             .chain(manifest.tags.iter().map(|tag| (tag.as_str(), TAGS)))
-            .chain([(manifest.description.as_str(), DESCRIPTION)])
-            .chain(manifest.cues.iter().chain(intents).map(|text| (text.as_str(), EXAMPLES)))
+            .chain([(&*description, DESCRIPTION)])
+            .chain(cues.map(|text| (text, EXAMPLES)))
+            .chain([(&*not_for, NOT_FOR)])
             .chain([(&body[..body.floor_char_boundary(MAX_BODY_BYTES)], BODY)]);
 
         let mut found = Vec::with_capacity(64);
@@ -104,11 +118,18 @@ impl Builder {
         // Of the examples and the body.
         let [mut new_words, mut stop_words] = [0.0; 2];
         for (text, field) in texts {
+            let mut previous = None;
             terms::for_each(text, |term, kind| {
                 let Some(stem) = self.stem_of(term) else {
                     stop_words += f32::from(field >= EXAMPLES);
                     return;
                 };
+                let (hash, binds) = self.traits[stem as usize];
+                stop_words += f32::from(binds && field >= EXAMPLES);
+                let this = (kind == Kind::Word && field < BODY).then_some(hash);
+                if let Some((first, second)) = std::mem::replace(&mut previous, this).zip(this) {
+                    self.phrases.push((phrases::neighbours_key(first, second), id));
+                }
                 let tally = &mut self.tallies[stem as usize];
                 if tally.first_field.is_none() {
                     tally.first_field = Some(field);
@@ -117,7 +138,7 @@ impl Builder {
                     new_words += LOOSENESS[usize::from(field)] * f32::from(kind == Kind::Word);
                 }
                 let (count, length) = match field {
-                    BODY => (&mut 0, &mut body),
+                    BODY | NOT_FOR => (&mut 0, &mut body),
                     EXAMPLES => (&mut tally.in_examples, &mut examples),
                     _ => (&mut tally.in_metadata, &mut metadata),
                 };
@@ -130,10 +151,12 @@ impl Builder {
             / (1.0 + (body + examples) / HALVING_WORDS);
         for stem in found {
             let tally = std::mem::take(&mut self.tallies[stem as usize]);
-            let Some(field) = tally.first_field.filter(|field| *field != BODY) else {
-                self.mentions.push((stem, id));
+            let field = tally.first_field.unwrap_or(BODY);
+            if field >= BODY {
+                let list = if field == BODY { &mut self.mentions } else { &mut self.exclusions };
+                list.push((stem, id));
                 continue;
-            };
+            }
             let frequency = METADATA.saturate(tally.in_metadata, metadata)
                 + EXAMPLE_TEXT.saturate(tally.in_examples, examples);
             let posting =
@@ -144,19 +167,37 @@ impl Builder {
         Scale { brevity, focus, tags: TAG_SHARE * stuffing::tag_share(manifest) }
     }
 
+    fn add_examples(&mut self, id: u32, examples: &[&str]) {
+        for example in examples {
+            let mut words = Vec::new();
+            terms::for_each(example, |term, kind| {
+                let stem = self.stem_of(term).filter(|_| kind != Kind::Pair);
+                words.extend(stem.map(|stem| self.traits[stem as usize].0));
+            });
+            if (1..=MAX_EXAMPLE_WORDS).contains(&words.len()) {
+                self.phrases.push((phrases::example_key(&words), id));
+            }
+        }
+    }
+
     fn keep(&mut self, earlier: &Bm25Index, moves: &[Option<u32>]) {
         let place = |document: u32| *moves.get(document as usize)?;
         for list in 0..earlier.stems.len() {
             let postings = earlier.postings.get(list).iter();
             let postings =
                 postings.filter_map(|it| Some(Posting { document: place(it.document)?, ..*it }));
-            let mentions = earlier.mentions.get(list).iter().filter_map(|it| place(*it));
-            if postings.clone().next().is_some() || mentions.clone().next().is_some() {
+            let [mentions, exclusions] = [&earlier.mentions, &earlier.exclusions]
+                .map(|lists| lists.get(list).iter().filter_map(|it| place(*it)));
+            let mut documents = mentions.clone().chain(exclusions.clone());
+            if postings.clone().next().is_some() || documents.next().is_some() {
                 let stem = self.number_of(earlier.stems.get(list));
                 self.postings.extend(postings.map(|it| (stem, it)));
                 self.mentions.extend(mentions.map(|it| (stem, it)));
+                self.exclusions.extend(exclusions.map(|it| (stem, it)));
             }
         }
+        let phrases = earlier.phrases.entries();
+        self.phrases.extend(phrases.filter_map(|(key, document)| Some((key, place(document)?))));
     }
 
     fn stem_of(&mut self, term: &str) -> Option<u32> {
@@ -171,6 +212,8 @@ impl Builder {
 
     fn number_of(&mut self, stem: &[u8]) -> u32 {
         *self.stems.entry(stem.into()).or_insert_with(|| {
+            let binds = str::from_utf8(stem).is_ok_and(is_foreign_stop_word);
+            self.traits.push((phrases::hash(stem), binds));
             self.tallies.push(Tally::default());
             self.tallies.len() as u32 - 1
         })
@@ -185,11 +228,14 @@ impl Builder {
             places[number as usize] = place;
         }
         let postings = self.postings.iter().map(|&(stem, it)| (places[stem as usize], it));
-        let mentions = self.mentions.iter().map(|&(stem, it)| (places[stem as usize], it));
         let mut postings = Lists::grouped(places.len(), &postings);
         share_titles(&mut postings, &self.scales);
-        let mentions = Lists::grouped(places.len(), &mentions);
-        Bm25Index { stems, postings, mentions, scales: self.scales, ..Bm25Index::default() }
+        let [mentions, exclusions] = [self.mentions, self.exclusions].map(|documents| {
+            let numbered = documents.iter().map(|&(stem, it)| (places[stem as usize], it));
+            Lists::grouped(places.len(), &numbered)
+        });
+        let (phrases, scales) = (Phrases::new(self.phrases), self.scales);
+        Bm25Index { stems, postings, mentions, exclusions, phrases, scales, ..Bm25Index::default() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use hive_core::Manifest;
 
-use crate::stop_words::{is_stop_character, is_stop_word};
+use crate::stop_words::{is_foreign_stop_word, is_stop_character, is_stop_word};
 
 /// What fits in the 1,024 characters that the specification allows, with a name and tags.
 const MAX_WORDS: f32 = 170.0;
@@ -56,8 +56,9 @@ pub(super) fn tag_share(manifest: &Manifest) -> f32 {
 fn count(text: &str) -> (f32, f32) {
     let words = text.split(|c: char| c.is_whitespace() || ",;/|，；、。".contains(c));
     words.filter(|it| !it.is_empty()).fold((0.0, 0.0), |(content, binding), word| {
-        let binds =
-            if word.is_ascii() { is_stop_word(word) } else { word.contains(is_stop_character) };
+        let binds = is_stop_word(word)
+            || is_foreign_stop_word(word)
+            || !word.is_ascii() && word.contains(is_stop_character);
         (content + f32::from(!binds), binding + f32::from(binds))
     })
 }

@@ -29,8 +29,14 @@ pub struct Metrics {
     pub mean_activations: Option<f64>,
     /// The number of cases that expect no skill.
     pub without_skill: usize,
-    /// The share of those that activate one.
+    /// The share of those that activate one, or the one that they say to avoid.
     pub false_activations: Option<f64>,
+    /// [`Self::right_activated`] once a model has answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub right_activated_with_model: Option<f64>,
+    /// [`Self::false_activations`] once a model has answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub false_activations_with_model: Option<f64>,
     /// The mean size of the prompt, over all cases.
     pub mean_prompt_tokens: Option<f64>,
 }
@@ -64,6 +70,7 @@ impl Metrics {
             found as f64 / it.case.expect.iter().collect::<BTreeSet<_>>().len() as f64
         };
         let rank = |it: &Routed| it.ranked.iter().position(|name| it.is_right(name));
+        let has_model = cases.iter().all(|it| it.activated_with_model.is_some());
         Self {
             with_skill: with.len(),
             hit_at_1: mean(&with, &|it| (rank(it) == Some(0)).into()),
@@ -75,7 +82,13 @@ impl Metrics {
             }),
             mean_activations: mean(&with, &|it| it.activated.len() as f64),
             without_skill: without.len(),
-            false_activations: mean(&without, &|it| (!it.activated.is_empty()).into()),
+            false_activations: mean(&without, &|it| it.first_false(&it.activated).is_some().into()),
+            right_activated_with_model: mean(&with, &|it| it.has_right(it.with_model()).into())
+                .filter(|_| has_model),
+            false_activations_with_model: mean(&without, &|it| {
+                it.first_false(it.with_model()).is_some().into()
+            })
+            .filter(|_| has_model),
             mean_prompt_tokens: mean(&[with, without].concat(), &|it| it.prompt_tokens as f64),
         }
     }
@@ -86,8 +99,11 @@ impl Confusion {
         let mut confusions = BTreeMap::new();
         for routed in cases {
             let expected = routed.case.expect.first();
-            let got =
-                if expected.is_some() { routed.ranked.first() } else { routed.activated.first() };
+            let got = if expected.is_some() {
+                routed.ranked.first()
+            } else {
+                routed.first_false(&routed.activated)
+            };
             if got.map_or(expected.is_some(), |got| !routed.is_right(got)) {
                 let first = || Self {
                     expected: expected.cloned(),
@@ -106,6 +122,26 @@ impl Confusion {
 }
 
 impl Routed {
+    /// Whether what was activated, with the model if one was asked, is what the case expects.
+    pub fn is_as_expected(&self) -> bool {
+        let activated = self.activated_with_model.as_ref().unwrap_or(&self.activated);
+        if self.case.expect.is_empty() {
+            self.first_false(activated).is_none()
+        } else {
+            self.has_right(activated)
+        }
+    }
+
+    fn with_model(&self) -> &[SkillName] {
+        self.activated_with_model.as_deref().unwrap_or_default()
+    }
+
+    /// For a case that expects no skill.
+    fn first_false<'a>(&self, activated: &'a [SkillName]) -> Option<&'a SkillName> {
+        let avoid = self.case.avoid.as_deref();
+        activated.iter().find(|name| avoid.is_none_or(|avoid| **name == avoid))
+    }
+
     fn is_right(&self, name: &SkillName) -> bool {
         self.case.expect.iter().any(|expected| expected == name.as_str())
     }

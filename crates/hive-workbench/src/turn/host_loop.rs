@@ -26,7 +26,7 @@ impl Turn {
         let mut shown = self.activation.shown();
         shown.sort_by_key(|shown| self.age(&shown.record.skill.name));
         let skills: Vec<String> = shown.iter().map(|shown| self.with_intents(shown)).collect();
-        let rest = [prompt::files(&self.run().attachments), prompt::shortlist(&self.shortlist)];
+        let rest = [prompt::files(&self.run().attachments), self.shortlist.text()];
         prompt::join([&prompt::about_skills(true)].into_iter().chain(&skills).chain(&rest))
     }
 
@@ -62,7 +62,7 @@ impl Turn {
     /// The same for the next message. These skills stay active as far as there is room.
     pub(crate) async fn next_message(&self, message: String, files: Vec<PathBuf>) -> Result<Self> {
         let mut request = Request::clone(&self.request);
-        request.message = message;
+        request.previous_message = Some(std::mem::replace(&mut request.message, message));
         request.history = Some(self.state());
         request.skills.clear();
         request.files = files;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use hive_core::{CarriedSkill, ErrorKind, History, Message, Result, Skill, SkillName, SkillSource};
 use hive_io::blocking;
 use hive_route::prompt::{self, ACTIVATE, Arguments};
-use hive_route::{Note, Route, TokenBudget, Transcript};
+use hive_route::{Note, Overview, Route, TokenBudget, Transcript};
 
 use super::Turn;
 use crate::activation::{Activation, Opened};
+use crate::request::Offer;
 use crate::run::Run;
 use crate::toolbox::Toolbox;
 use crate::{Request, media};
@@ -21,7 +22,7 @@ impl Turn {
         request: Arc<Request>,
         toolbox: Arc<Toolbox>,
     ) -> Result<Self> {
-        let mut route = run.route(&request, run.limits.eager).await?;
+        let mut route = run.route(&request).await?;
         let mut turn = Self::idle(run, Arc::clone(&request), Arc::clone(&toolbox));
         if let [skill] = route.named()
             && skill.manifest().settings.agent
@@ -42,8 +43,11 @@ impl Turn {
         let active = turn.activation.carried();
         turn.transcript.mark_active(&active);
 
-        turn.shortlist = run.shortlist(route.into_selection(left_out), active.is_empty()).await;
-        turn.shortlist.retain(|line| active.iter().all(|skill| skill.name != *line.skill().name()));
+        let is_open = !route.is_demanded() && !run.limits.eager && !request.is_resumed();
+        let overview = if is_open { run.skills.overview().await? } else { Overview::default() };
+        let mut candidates = route.into_candidates(left_out, overview);
+        candidates.remove(|name| active.iter().any(|skill| skill.name == *name));
+        turn.shortlist = run.shortlist(candidates, active.is_empty()).await;
         turn.brief(&known);
         Ok(turn)
     }
@@ -73,7 +77,11 @@ impl Turn {
             attachments.into_iter().partition(|message| earlier.contains(message));
         messages.push(Message::User(request.message.clone()));
         messages.extend_from_slice(&request.continued);
-        let standing = prompt::standing(self.run().system_prompt.as_deref(), can_activate);
+        let own = self.run().system_prompt.as_deref();
+        let standing = match own {
+            Some(own) if request.offer == Offer::Nothing => own.to_owned(),
+            _ => prompt::standing(own, can_activate),
+        };
         self.transcript = Transcript::new(standing, earlier, messages);
         self.transcript.repeated = repeated.into_iter().next();
     }
@@ -122,6 +130,7 @@ impl Turn {
             route.chosen().iter().map(|skill| (Arc::clone(skill), message)).collect();
         for earlier in request.carried().iter().rev() {
             match find(activation, earlier).await {
+                Ok(Some(skill)) if route.forbids(&skill) => {}
                 Ok(Some(skill)) => optional.push((skill, Arguments::stored(&earlier.arguments))),
                 Ok(None) => self.events().warn(format!(
                     "the skill `{}`, from an earlier turn, is no longer there",
@@ -170,7 +179,7 @@ impl Turn {
         let mut news = Note {
             skills: activation.shown(),
             files: attachments.filter(|name| !told.contains(name)).cloned().collect(),
-            text: prompt::shortlist(shortlist),
+            text: shortlist.text_after(transcript.notes().next().map_or("", |first| &first.text)),
         };
         news.skills.retain(|shown| !known.contains(&shown.record.skill));
 
@@ -217,7 +226,7 @@ async fn spend(budget: &mut TokenBudget, opened: &Opened) -> bool {
 }
 
 impl Request {
-    fn carried(&self) -> &[CarriedSkill] {
+    pub(crate) fn carried(&self) -> &[CarriedSkill] {
         self.history.as_ref().map_or(&[], |history| &history.skills)
     }
 

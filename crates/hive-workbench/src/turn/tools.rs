@@ -8,6 +8,7 @@ use tracing::Instrument;
 use super::Turn;
 use crate::delegation::CallSkill;
 use crate::disallowed::Disallowed;
+use crate::request::Offer;
 use crate::tool_list::ToolList;
 use crate::{media, skill_tools};
 
@@ -83,11 +84,17 @@ impl Turn {
         let offers_delegation = may_delegate || is_grown && limits.max_call_depth > 0;
 
         let mut list = ToolList::default();
+        if self.request.offer == Offer::Nothing {
+            return list;
+        }
         if is_open || offers_delegation {
             list.add(skill_tools::search(activation), true);
         }
         if is_open {
             list.add(skill_tools::activate(activation), true);
+        }
+        if self.request.offer == Offer::Activation {
+            return list;
         }
         let usable = toolbox.tools(&active);
         if is_grown {
@@ -120,7 +127,7 @@ impl Turn {
         if let Err(refusal) = self.disallowed().check(&call.name, &call.arguments, &active) {
             return ToolReply::from_error(refusal);
         }
-        if list.get(&call.name).is_none() {
+        if list.get(&call.name).is_none() && self.request.offer == Offer::Everything {
             // Models also call a later skill's intent as if it were a tool of its own.
             let skills = self.activation.skills().into_iter();
             let mut intents = skills.map(|it| ToolList::intents_of(&self.activation.toolbox, &it));
