@@ -153,7 +153,7 @@ async fn a_models_examples_find_a_skill_until_its_description_changes() {
     let model = providers::chat(|body| {
         assert!(body["tools"].is_null() && !body.to_string().contains("BODY-OF"));
         let is_chinese = body["messages"][0].to_string().contains("Chinese");
-        json!({ "content": if is_chinese { "1. 烧一个茶壶" } else { "Here they are:\n- \"Make a teapot\"" } })
+        json!({ "content": if is_chinese { "1. 烧一个茶壶" } else { "Here they are:\n- \"Make a teapot\"\n2. 3D print S3\nEnjoy!" } })
     })
     .await;
     let found = |query| world.json(&["search", query, "--skills", "skills"])["matches"].clone();
@@ -168,7 +168,10 @@ async fn a_models_examples_find_a_skill_until_its_description_changes() {
         "--base-url",
         &model.uri(),
     ];
-    assert_eq!(world.json(&write)["skills"][0]["requests"], json!(["Make a teapot", "烧一个茶壶"]));
+    assert_eq!(
+        world.json(&write)["skills"][0]["requests"],
+        json!(["Make a teapot", "3D print S3", "烧一个茶壶"])
+    );
     for query in ["teapot", "茶壶"] {
         assert_eq!(column(&found(query), "name"), ["pottery"]);
     }

@@ -44,16 +44,34 @@ fn the_hook_names_what_fits_and_is_admitted_and_never_fails() {
     for flags in [&[][..], &["--skills", "project/skills"]] {
         assert_eq!(said("fire this clay", flags).lines().skip(1).collect::<Vec<_>>(), [&line]);
     }
-    assert_has(said("knit a scarf", &[]), "- knit ");
+    assert_has(said("/tmp is cold, so knit a scarf", &[]), "- knit ");
 
-    let silent =
-        ["good morning", "brew coffee", "/pottery fire clay", "count the words in this text"];
+    world.skill("bread", "Bakes bread.").skill("tea", "Steeps tea.");
+    world.write("../user/.claude/settings.json", r#"{"skillOverrides": {"weather": "off"}}"#);
+    world.write(".claude/settings.local.json", r#"{"permissions": {"deny": ["Skill(bread)"]}}"#);
+    let path = json!(world.path("skills/tea/SKILL.md"));
+    world.write(
+        "../user/.codex/config.toml",
+        format!("[[skills.config]]\npath = {path}\nenabled = false"),
+    );
+
+    let silent = [
+        "good morning",
+        "brew coffee",
+        "forecast rain",
+        "bake bread",
+        "steep tea",
+        "/pottery fire clay",
+        "count the words in this text",
+    ];
     let mut runs = silent
         .map(|prompt| hook(&world, &event(&world, prompt), &[]))
         .into_iter()
         .collect::<Vec<_>>();
     runs.extend(["", "{", "[]", r#"{"prompt": 3}"#].map(|text| hook(&world, text, &[])));
-    for flags in [&["--skills", "gone"][..], &["--wrong"], &["--config", "gone.yaml"]] {
+    for flags in
+        [&["--skills", "gone"][..], &["--skills", "install", "--wrong"], &["--config", "gone.yaml"]]
+    {
         runs.push(hook(&world, &event(&world, "fire this clay"), flags));
     }
     for ran in runs {
@@ -66,7 +84,10 @@ fn the_hook_names_what_fits_and_is_admitted_and_never_fails() {
 fn installing_and_uninstalling_lose_nothing() {
     const FILE: &str = "../user/.claude/settings.json";
     let world = World::new();
-    let own = json!({ "hooks": [{ "type": "command", "command": "hive hook | tee log" }] });
+    let own =
+        ["hive hook | tee log", "hivemind hook", "hive hook\nmy-audit", "hive hook --skills a;b"];
+    let own =
+        json!({ "hooks": own.map(|command| json!({ "type": "command", "command": command })) });
     let before = json!({ "z": 1.5, "hooks": { "UserPromptSubmit": [own], "Stop": [] }, "a": "中" });
     world.write("dotfiles/claude.json", format!("\u{feff}{before}")).write("my skills/.keep", "");
     fs::create_dir_all(world.path("../user/.claude")).unwrap();

@@ -82,6 +82,13 @@ async fn a_follow_up_is_routed_with_the_conversation() {
     let bench = hive.workbench("edit my spreadsheet").await.unwrap();
     bench.route("Go on, but stop using xlsx.").await.unwrap();
     assert!(!bench.instructions().contains("xlsx"));
+    let mut history = History::default();
+    history.messages =
+        ["merge these PDFs", "do not use pdf"].map(|text| Message::User(text.into())).into();
+    assert_eq!(
+        hive.prompt(Request::new("go on").history(history)).await.unwrap().activated,
+        [""; 0]
+    );
 }
 
 #[test]
@@ -90,10 +97,10 @@ fn an_installed_skill_goes_before_a_bundled_one_for_the_same_job() {
     let shown = world.json(&["prompt", "Create a PowerPoint deck on Q3"]);
     assert_eq!((&shown["activated"], &shown["listed"][0]), (&json!(["pptx"]), &json!("slides")));
     assert_eq!(world.json(&["prompt", "做一份幻灯片"])["activated"], json!(["pptx"]));
-    assert_eq!(
-        world.json(&["prompt", "做一份幻灯片，不要用 pptx"])["activated"],
-        json!(["slides"])
-    );
+    // It may mean the format, which is also what `slides` writes, so the model decides.
+    let shown = world.json(&["prompt", "做一份幻灯片，不要用 pptx"]);
+    assert_eq!((&shown["activated"], &shown["listed"][0]), (&json!([]), &json!("slides")));
+    assert!(!shown["listed"].as_array().unwrap().contains(&json!("pptx")));
     world.skill("figma", "Translates a Figma design into components, with their styles.");
     assert_eq!(
         world.json(&["prompt", "translate this into French"])["activated"],

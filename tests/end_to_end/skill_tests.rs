@@ -92,9 +92,17 @@ async fn a_wrong_file_is_named_and_no_input_comes_from_outside() {
         (json!({ "evals": [{ "id": 1 }] }), 2, "eval 1: there is no `prompt`"),
         (json!([{ "prompt": "a" }]), 1, "nothing was graded"),
         (stealing("../../secret.txt"), 1, "is not in the skill's folder"),
+        (stealing(".env"), 1, "is not in the skill's folder"),
+        (
+            json!([{ "prompt": "a", "assertions": [{ "type": "regex", "value": "(" }] }]),
+            2,
+            "unclosed group",
+        ),
+        (json!([{ "prompt": "a", "files": ["evals\\files"], "must_not_contain": 7 }]), 0, "1 of 1"),
         (stealing("/etc/hostname"), 1, "is not in the skill's folder"),
     ] {
-        test(world(&evals).write("secret.txt", "x"), &model, &["demo"]).expect(code, said);
+        test(world(&evals).write("secret.txt", "x").script(".env", "x"), &model, &["demo"])
+            .expect(code, said);
     }
     world(&stealing("a")).hive(&["test", "demo"]).expect(2, "needs a model");
 }

@@ -34,6 +34,8 @@ pub(crate) struct Rules {
     pub(crate) max_steps: usize,
     pub(crate) context_tokens: usize,
     pub(crate) output: Option<Schema>,
+    /// The tools of which one must be called to end the turn, if any.
+    pub(crate) required_tools: Vec<String>,
 }
 
 /// What the driver must do now.
@@ -133,6 +135,11 @@ impl Conversation {
     /// The outcome for an answer, unless the model gets another try.
     fn judge(&mut self, text: &str) -> Option<Outcome> {
         let answered = Outcome::new(Mode::Model, Ending::Answered, text);
+        if !self.rules.required_tools.is_empty() {
+            let names = self.rules.required_tools.join(" or ");
+            return self
+                .correct(&format!("is no call of {names}"), "Answer again, with such a call.");
+        }
         let Some(schema) = &self.rules.output else { return Some(answered) };
         let fault = match json_in(text) {
             Ok(value) => match schema.check(&value) {
@@ -141,6 +148,10 @@ impl Conversation {
             },
             Err(fault) => format!("is not JSON: {fault}"),
         };
+        self.correct(&fault, "Answer again, with the JSON alone.")
+    }
+
+    fn correct(&mut self, fault: &str, order: &str) -> Option<Outcome> {
         if self.corrections == MAX_CORRECTIONS || self.steps >= self.rules.max_steps {
             return Some(Outcome::new(
                 Mode::Model,
@@ -149,10 +160,12 @@ impl Conversation {
             ));
         }
         self.corrections += 1;
-        self.transcript.push(Message::User(format!(
-            "Your answer {fault}\nAnswer again, with the JSON alone."
-        )));
+        self.transcript.push(Message::User(format!("Your answer {fault}\n{order}")));
         None
+    }
+
+    pub(crate) fn is_at_first_step(&self) -> bool {
+        self.steps == 0
     }
 
     pub(crate) fn last_text(&self) -> &str {
@@ -233,7 +246,8 @@ mod tests {
     #[test]
     fn a_message_that_fills_the_context_does_not_cost_the_history() {
         let earlier = vec![Message::User("first".into()), Message::Assistant(Reply::say("ok"))];
-        let rules = Rules { max_steps: 1, context_tokens: 200, output: None };
+        let rules =
+            Rules { max_steps: 1, context_tokens: 200, output: None, required_tools: Vec::new() };
         let mut conversation = Conversation::new(transcript(earlier, &"word ".repeat(500)), rules);
         assert_eq!(conversation.prompt(Vec::new()).messages.len(), 1);
         let (messages, _) = record(conversation);
@@ -248,7 +262,7 @@ mod tests {
             calls_by_step in prop::collection::vec(0..4_usize, 8),
             max_steps in 1..=8_usize,
         ) {
-            let rules = Rules { max_steps, context_tokens: 1000, output: None };
+            let rules = Rules { max_steps, context_tokens: 1000, output: None, required_tools: Vec::new() };
             let mut conversation = Conversation::new(transcript(Vec::new(), "go"), rules);
             let (mut steps, mut asked_for) = (0, 0);
             let results = |messages: &[Message]| messages.iter().filter(|it| matches!(it, Message::Tool(..))).count();
@@ -292,7 +306,7 @@ mod tests {
                 earlier.extend([Message::User("word ".repeat(words)), Message::Assistant(reply)].into_iter().chain(results));
             }
             let whole = transcript(earlier, "now");
-            let rules = Rules { max_steps: 1, context_tokens: limit, output: None };
+            let rules = Rules { max_steps: 1, context_tokens: limit, output: None, required_tools: Vec::new() };
             let mut conversation = Conversation::new(whole.clone(), rules);
             let (sent, prompt) = (conversation.prompt(Vec::new()), whole.prompt(Vec::new()));
             prop_assert!(conversation.transcript.tokens(&[]) <= limit);

@@ -62,6 +62,7 @@ impl ModelLoop {
         let window = turn.settings().or(model.settings()).prompt_tokens();
         let rules = Rules {
             max_steps: turn.limits().max_steps,
+            required_tools: turn.required_tools(),
             context_tokens: window.unwrap_or(turn.limits().context_tokens),
             output: output.map_err(|fault| {
                 Error::new(ErrorKind::InvalidInput, fault.message())
@@ -121,7 +122,7 @@ impl ModelLoop {
                 Next::RunTools(calls) => {
                     run_tools(turn, &calls, conversation).await?;
                     let left: Vec<_> =
-                        calls.into_iter().filter(|call| turn.is_client_tool(&call.name)).collect();
+                        calls.into_iter().filter(|call| turn.is_for_client(call)).collect();
                     if !left.is_empty() {
                         let outcome =
                             Outcome::new(Mode::Model, Ending::NeedsTools, conversation.last_text());
@@ -141,7 +142,7 @@ async fn next_prompt(turn: &Turn, conversation: &mut Conversation) -> Prompt {
     } else {
         off_workers(conversation, move |copy| copy.prompt(tools)).await
     };
-    prompt.settings = turn.settings();
+    turn.apply_settings(&mut prompt, conversation.is_at_first_step());
     prompt
 }
 
@@ -162,7 +163,7 @@ async fn run_tools(turn: &Turn, calls: &[ToolCall], conversation: &mut Conversat
     let is_parallel = turn.are_parallel(calls);
     let width = turn.limits().max_parallel_calls.max(1);
     let positions: Vec<usize> =
-        (0..calls.len()).filter(|at| !turn.is_client_tool(&calls[*at].name)).collect();
+        (0..calls.len()).filter(|at| !turn.is_for_client(&calls[*at])).collect();
     let groups = positions.chunk_by(|a, b| is_parallel[*a] && is_parallel[*b]);
     for group in groups.map(<[_]>::to_vec).collect::<Vec<_>>() {
         let run = |at: usize| turn.call(&calls[at]).map_ok(move |reply| (at, reply));

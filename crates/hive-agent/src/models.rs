@@ -22,6 +22,7 @@ pub struct ModelChoices {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "an engine has only a few")]
 enum Choice {
     Provided(ModelSpec),
     Custom(Arc<dyn Model>),

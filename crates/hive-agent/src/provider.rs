@@ -22,7 +22,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hive_core::{Embedder, Events, Model, ModelSettings, Prompt, Reply, Result, async_trait};
+use hive_core::{
+    Embedder, Events, Model, ModelSettings, Prompt, Reply, Result, ToolChoice, async_trait,
+};
 use url::Url;
 
 pub(crate) use self::access::vendor_of;
@@ -91,6 +93,7 @@ impl Provider {
             max_images: self.vendor.max_images(),
             is_media_refused: false,
             replays_reasoning: true,
+            forces_tool: prompt.tool_choice != ToolChoice::Auto,
             is_streamed: events.is_some(),
         };
         let mut warnings = Vec::new();
@@ -125,6 +128,8 @@ impl Provider {
         if next.format == Format::Chat && self.may_choose_api() && failure.asks_for_responses() {
             self.needs_responses.store(true, Ordering::Relaxed);
             next.format = Format::Responses;
+        } else if next.forces_tool && failure.refuses_tool_choice() {
+            next.forces_tool = false;
         } else if request.has_reasoning() && failure.refuses_reasoning() {
             next.replays_reasoning = false;
         } else if images > 1 && failure.refuses_so_many() {

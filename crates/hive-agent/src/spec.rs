@@ -98,6 +98,11 @@ impl ModelSpec {
         self
     }
 
+    /// The part of its name before the colon.
+    pub fn provider(&self) -> &str {
+        self.name.split(':').next().unwrap_or_default()
+    }
+
     /// Samples at this temperature. Many models that reason refuse the setting.
     pub fn temperature(mut self, temperature: f64) -> Self {
         self.settings.temperature = Some(temperature);

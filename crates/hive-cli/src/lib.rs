@@ -127,6 +127,12 @@ fn refuse(usage: &clap::Error, args: &[OsString]) -> u8 {
 /// Whether arguments that do not parse were meant for `hive hook` itself.
 fn is_hook(args: &[OsString]) -> bool {
     let matches = Cli::command().ignore_errors(true).try_get_matches_from(args).unwrap_or_default();
-    let is_edit = args.iter().any(|arg| arg == "install" || arg == "uninstall");
-    matches.subcommand_name() == Some("hook") && !is_edit && !std::io::stdin().is_terminal()
+    let hook = matches.subcommand_matches("hook");
+    // A wrong word after `hook` is a person's slip, since `hive hook install` writes only flags.
+    let has_word = args
+        .windows(2)
+        .any(|pair| pair[0] == "hook" && !pair[1].as_encoded_bytes().starts_with(b"-"));
+    hook.is_some_and(|hook| hook.subcommand().is_none())
+        && !has_word
+        && !std::io::stdin().is_terminal()
 }

@@ -104,6 +104,15 @@ pub enum Event {
     },
     /// Tokens were used that no outcome will count: by a plan, or by a run that ends in an error.
     Spent(Usage),
+    /// A script or command that the model ran has ended. Only a request with a shell of its own gets this.
+    ScriptEnded {
+        /// What it printed.
+        stdout: String,
+        /// Its errors, and Hive's hints.
+        stderr: String,
+        /// `None` if it ran out of time.
+        exit_code: Option<i32>,
+    },
     /// Something happened in a run of a plan.
     Plan(Box<PlanEvent>),
     /// The run is over. No event follows.

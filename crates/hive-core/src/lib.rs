@@ -57,7 +57,7 @@ pub use crate::intent::{Effect, Intent};
 pub use crate::manifest::{Manifest, Permissions, Requirements, Settings};
 pub use crate::matcher::{Confidence, Document, Entry, Hit, Index, Match, Matcher};
 pub use crate::media::Media;
-pub use crate::model::{Message, Model, Prompt, Reply, Usage};
+pub use crate::model::{Message, Model, Prompt, Reply, ToolChoice, Usage};
 pub use crate::model_settings::{Effort, ModelSettings};
 pub use crate::name::SkillName;
 pub use crate::outcome::{Ending, Mode, Outcome, ToolUse};

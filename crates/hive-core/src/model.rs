@@ -51,6 +51,25 @@ pub struct Prompt {
     /// The request's settings, which go over the model's own.
     #[serde(skip)]
     pub settings: ModelSettings,
+    /// Texts at which the answer is to end.
+    #[serde(skip)]
+    pub stop: Vec<String>,
+    /// Whether the answer must be a call.
+    #[serde(skip)]
+    pub tool_choice: ToolChoice,
+}
+
+/// Whether a model must call a tool.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolChoice {
+    /// It may also answer in words.
+    #[default]
+    Auto,
+    /// It must call one.
+    Required,
+    /// It must call this one.
+    Named(String),
 }
 
 impl Prompt {

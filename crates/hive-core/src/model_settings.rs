@@ -13,6 +13,14 @@ pub struct ModelSettings {
     pub max_tokens: Option<u32>,
     /// The temperature for sampling.
     pub temperature: Option<f64>,
+    /// The share of the likeliest tokens to sample from.
+    pub top_p: Option<f64>,
+    /// How much less likely a token is for each time that it has been written.
+    pub frequency_penalty: Option<f64>,
+    /// How much less likely it is once it has been written.
+    pub presence_penalty: Option<f64>,
+    /// Makes sampling repeatable, as far as the provider can.
+    pub seed: Option<i64>,
     /// How hard the model reasons.
     pub reasoning_effort: Option<Effort>,
     /// The size of the context window, which holds a prompt and its answer.
@@ -26,6 +34,10 @@ impl ModelSettings {
         Self {
             max_tokens: self.max_tokens.or(others.max_tokens),
             temperature: self.temperature.or(others.temperature),
+            top_p: self.top_p.or(others.top_p),
+            frequency_penalty: self.frequency_penalty.or(others.frequency_penalty),
+            presence_penalty: self.presence_penalty.or(others.presence_penalty),
+            seed: self.seed.or(others.seed),
             reasoning_effort: self.reasoning_effort.or(others.reasoning_effort),
             context_tokens: self.context_tokens.or(others.context_tokens),
         }
@@ -40,6 +52,15 @@ impl ModelSettings {
             "`context_tokens` must be at least 1000; write 128k as 128000"
         } else if self.temperature.is_some_and(|value| !(0.0..=2.0).contains(&value)) {
             "`temperature` must be from 0 to 2"
+        } else if self.top_p.is_some_and(|value| !(0.0..=1.0).contains(&value)) {
+            "`top_p` must be from 0 to 1"
+        } else if self
+            .frequency_penalty
+            .iter()
+            .chain(&self.presence_penalty)
+            .any(|it| it.abs() > 2.0)
+        {
+            "a penalty must be from -2 to 2"
         } else {
             return Ok(());
         };

@@ -65,8 +65,13 @@ pub struct Benchmark {
     /// In the order that they ran.
     pub trials: Vec<Trial>,
     pub(crate) began: SystemTime,
-    /// The names of the model that did the work and of the one that graded it.
-    pub(crate) models: [Option<String>; 2],
+    pub(crate) models: ModelNames,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ModelNames {
+    pub(crate) worker: Option<String>,
+    pub(crate) grader: Option<String>,
 }
 
 #[expect(clippy::cast_precision_loss, reason = "counts of assertions")]
@@ -201,8 +206,8 @@ impl Benchmark {
         json!({
             "metadata": {
                 "skill_name": self.skill,
-                "executor_model": self.models[0],
-                "analyzer_model": self.models[1],
+                "executor_model": self.models.worker,
+                "analyzer_model": self.models.grader,
                 "timestamp": humantime::format_rfc3339_seconds(self.began).to_string(),
                 "evals_run": firsts.map(|trial| &trial.eval.id).collect::<Vec<_>>(),
                 "runs_per_configuration": self.trials.iter().map(|trial| trial.number).max(),

@@ -37,7 +37,9 @@ pub(crate) struct Output {
     pub(crate) name: String,
     pub(crate) path: PathBuf,
     /// Its text or, for an office document, the XML of its content.
-    pub(crate) text: Option<String>,
+    text: Option<String>,
+    /// The same without the markup.
+    plain: Option<String>,
 }
 
 impl Evidence {
@@ -45,8 +47,15 @@ impl Evidence {
     pub(crate) fn new(outcome: &Outcome, outputs: &Path, names: &[PathBuf]) -> Self {
         let output = |(number, name): (usize, &PathBuf)| {
             let path = outputs.join(name);
-            let text = (number < MAX_FILES).then(|| text_of(&path).or_else(|| content_of(&path)));
-            Output { name: name.to_string_lossy().replace('\\', "/"), text: text.flatten(), path }
+            let name = name.to_string_lossy().replace('\\', "/");
+            if number >= MAX_FILES {
+                return Output { name, path, text: None, plain: None };
+            }
+            let (text, plain) = match content_of(&path) {
+                Some(xml) => (Some(xml.clone()), Some(without_markup(&xml))),
+                None => (text_of(&path), text_of(&path)),
+            };
+            Output { name, path, text, plain }
         };
         let room = CALLS_ROOM / 2 / outcome.tool_calls().len().max(1);
         let tool_calls = outcome.tool_calls().iter().map(|call| {
@@ -63,8 +72,14 @@ impl Evidence {
 
     /// The answer and each file's text, with where each is.
     pub(crate) fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
-        let files = self.files.iter().filter_map(|file| Some((&*file.name, file.text.as_deref()?)));
+        let files =
+            self.files.iter().filter_map(|file| Some((&*file.name, file.plain.as_deref()?)));
         [("the answer", &*self.answer)].into_iter().chain(files)
+    }
+
+    /// Whether some file may have text that [`Self::texts`] lacks.
+    pub(crate) fn has_unread_files(&self) -> bool {
+        self.files.iter().any(|file| file.plain.is_none())
     }
 
     /// The images and PDFs, which a model can look at.
@@ -108,4 +123,15 @@ fn content_of(path: &Path) -> Option<String> {
         }
     }
     (!content.is_empty()).then(|| String::from_utf8_lossy(&content).into())
+}
+
+/// A word may be split across runs of text, so only the end of a paragraph or a cell parts them.
+fn without_markup(xml: &str) -> String {
+    let mut text = String::new();
+    for (tag, after) in xml.split('<').filter_map(|piece| piece.split_once('>')) {
+        let is_break = ["/w:p", "/a:p", "/text:p", "/si", "/c", "/f"].contains(&tag);
+        let after = after.split("\n--- ").next().unwrap_or_default();
+        text.extend([if is_break { "\n" } else { "" }, after]);
+    }
+    html_escape::decode_html_entities(&text).into()
 }

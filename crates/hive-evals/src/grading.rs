@@ -61,8 +61,7 @@ impl Assertion {
         eval: &Eval,
         evidence: &Evidence,
     ) -> Result<Grade> {
-        if let Some(check) = &self.check {
-            let (passed, why) = check.apply(evidence);
+        if let Some((passed, why)) = self.check.as_ref().and_then(|check| check.apply(evidence)) {
             return Ok(self.verdict(passed, why, Grader::Code));
         }
         // The assertion comes last, so that a provider's cache serves the rest to the next one.
@@ -70,7 +69,11 @@ impl Assertion {
         let message = format!(
             "Task: {task}\n\nResult: {}\n\nAssertion: {}",
             evidence.to_json(),
-            json!(self.text)
+            json!(
+                self.check
+                    .as_ref()
+                    .map_or(self.text.clone(), |check| format!("{} ({check:?})", self.text))
+            )
         );
         let schema = json!({
             "type": "object",
@@ -101,7 +104,8 @@ impl Assertion {
 }
 
 impl Check {
-    fn apply(&self, evidence: &Evidence) -> (bool, String) {
+    /// `None` if the text is not found, but may be in a file that only a model can look at.
+    fn apply(&self, evidence: &Evidence) -> Option<(bool, String)> {
         let place = |has: &dyn Fn(&str) -> bool| {
             evidence.texts().find(|(_, text)| has(text)).map(|(place, _)| place)
         };
@@ -114,13 +118,15 @@ impl Check {
                 let name = path.trim_start_matches("./").trim_start_matches("outputs/");
                 let is_made =
                     evidence.files.iter().any(|file| file.name == name || file.name == *path);
-                (&**path, is_made.then_some("the files that the run made"))
+                let verb = if is_made { "made" } else { "did not make" };
+                return Some((is_made, format!("The run {verb} `{path}`.")));
             }
         };
         let why = match found {
             Some(place) => format!("`{wanted}` is in {place}."),
+            None if evidence.has_unread_files() => return None,
             None => format!("`{wanted}` is not in the answer or the files."),
         };
-        (found.is_some() != matches!(self, Self::Lacks(_)), why)
+        Some((found.is_some() != matches!(self, Self::Lacks(_)), why))
     }
 }

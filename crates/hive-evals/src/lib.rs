@@ -19,6 +19,7 @@
 mod benchmark;
 mod evidence;
 mod grading;
+mod inputs;
 mod report;
 mod suite;
 mod tester;

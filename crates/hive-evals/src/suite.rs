@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hive_facade::text::read_document;
 use hive_facade::{Error, ErrorKind, Result};
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const MAX_BYTES: u64 = 16 * 1024 * 1024;
 const MAX_LABEL_CHARACTERS: usize = 60;
@@ -18,8 +18,7 @@ const SHAPE: &str = r#"write it as {"evals": [{"id": 1, "prompt": "...", "assert
 pub struct Suite {
     /// In the file's order.
     pub evals: Vec<Eval>,
-    /// The folder that the file is in.
-    pub(crate) folder: PathBuf,
+    pub(crate) file: PathBuf,
 }
 
 /// A task, and what must be true of its result.
@@ -64,7 +63,7 @@ impl Suite {
             .map_err(|cause| invalid(format!("cannot read {}: {cause}", file.display())))?;
         let document = read_document(file, &bytes).map_err(|fault| invalid(fault.to_string()))?;
         let evals = evals_in(&document).map_err(|error| error.context(file.display()))?;
-        Ok(Self { evals, folder: file.with_file_name("") })
+        Ok(Self { evals, file: file.into() })
     }
 }
 
@@ -114,11 +113,20 @@ fn eval(item: &Value, number: usize) -> Result<Eval> {
     };
     let mut assertions = Vec::new();
     for stated in ["assertions", "expectations"].iter().flat_map(|key| items(&item[key])) {
-        assertions.push(Assertion::read(stated)?);
+        let is_exact = stated["type"] == "contains" || stated["type"] == "not_contains";
+        match stated["value"].as_array().filter(|_| is_exact) {
+            Some(values) => {
+                for value in values {
+                    assertions
+                        .push(Assertion::read(&json!({ "type": stated["type"], "value": value }))?);
+                }
+            }
+            None => assertions.push(Assertion::read(stated)?),
+        }
     }
     for (key, kind) in [("must_contain", "contains"), ("must_not_contain", "not_contains")] {
         for value in items(&item[key]) {
-            assertions.push(Assertion::read(&serde_json::json!({ "type": kind, "value": value }))?);
+            assertions.push(Assertion::read(&json!({ "type": kind, "value": value }))?);
         }
     }
     if assertions.is_empty() && !expected_output.is_empty() {
@@ -126,7 +134,7 @@ fn eval(item: &Value, number: usize) -> Result<Eval> {
         assertions.push(Assertion { text, check: None });
     }
 
-    let files = items(&item["files"]).iter().map(|file| file.as_str().map(str::to_owned));
+    let files = items(&item["files"]).iter().map(|file| Some(file.as_str()?.replace('\\', "/")));
     let files = files.collect::<Option<_>>().ok_or_else(|| invalid("`files` must list paths"))?;
     let label = if label.is_empty() { number.to_string() } else { label };
     Ok(Eval { id, label, prompt: prompt.into(), expected_output, files, assertions })
@@ -142,22 +150,31 @@ impl Assertion {
         let mut keys =
             keys.cloned().ok_or_else(|| invalid("an assertion must be a text or a mapping"))?;
         let kind = text(stated, &["type"]).unwrap_or_default().replace('-', "_");
-        let check = match (kind.as_str(), stated["value"].as_str()) {
-            ("contains", Some(part)) => Some(Check::Contains(part.into())),
-            ("not_contains", Some(part)) => Some(Check::Lacks(part.into())),
-            // A pattern in another dialect is left to the model.
-            ("regex", Some(pattern)) => Regex::new(pattern).ok().map(Check::Matches),
-            ("file_exists", Some(path)) => Some(Check::FileExists(path.into())),
+        let value = match &stated["value"] {
+            Value::Number(number) => Some(number.to_string()),
+            other => other.as_str().map(str::to_owned),
+        };
+        let described = format!("{} {}", kind.replace('_', " "), stated["value"]);
+        let check = match (kind.as_str(), value) {
+            ("contains", Some(part)) => Some(Check::Contains(part)),
+            ("not_contains", Some(part)) => Some(Check::Lacks(part)),
+            ("regex", Some(pattern)) => match Regex::new(&pattern) {
+                Ok(pattern) => Some(Check::Matches(pattern)),
+                // Other dialects have look-around and back-references, which a model can read.
+                Err(fault) if fault.to_string().contains("not supported") => None,
+                Err(fault) => return Err(invalid(fault.to_string())),
+            },
+            ("file_exists", Some(path)) => Some(Check::FileExists(path)),
             _ => None,
         };
         let said = text(stated, &["text", "description", "check", "name"]).unwrap_or_default();
         let is_label = |key: &str| ["id", "name", "passed", "evidence"].contains(&key);
         keys.retain(|key, value| value != said && !is_label(key));
         let is_plain = keys.keys().all(|key| key == "type" || key == "kind") || check.is_some();
-        let text = if is_plain && !said.is_empty() {
-            said.to_owned()
-        } else {
-            format!("{said} {}", Value::Object(keys)).trim().to_owned()
+        let text = match (said, is_plain) {
+            ("", _) if check.is_some() => described,
+            ("", _) | (_, false) => format!("{said} {}", Value::Object(keys)).trim().to_owned(),
+            _ => said.to_owned(),
         };
         Ok(Self { text, check })
     }

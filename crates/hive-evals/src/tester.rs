@@ -4,19 +4,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
+use hive_facade::tools::ToolUse;
 use hive_facade::{Error, ErrorKind, Hive, Outcome, Request, Result};
 use hive_io::blocking;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::benchmark::{Arm, Benchmark, Trial};
+use crate::benchmark::{Arm, Benchmark, ModelNames, Trial};
 use crate::evidence::Evidence;
+use crate::inputs;
 use crate::suite::{Eval, Suite};
-
-/// A model gets its tools from a skill, so the run without one has this, which says nothing else.
-const BLANK_NAME: &str = "work-folder";
-const BLANK_SKILL: &str = "---\nname: work-folder\ndescription: Works with files and commands.\n---\n\
-    Do the task. Save any files in the work folder.\n";
 
 /// Runs and grades the evals of one skill, under an engine's own settings for scripts.
 #[must_use]
@@ -27,7 +24,7 @@ pub struct Tester {
     skill_folder: PathBuf,
     runs: usize,
     has_baseline: bool,
-    models: [Option<String>; 2],
+    models: ModelNames,
 }
 
 /// How far a [`Tester`] has come.
@@ -60,7 +57,7 @@ impl Tester {
             skill_folder: found.skill().folder().into(),
             runs: 1,
             has_baseline: true,
-            models: [None, None],
+            models: ModelNames::default(),
         })
     }
 
@@ -81,7 +78,10 @@ impl Tester {
 
     /// The names that `benchmark.json` gives the two models.
     pub fn model_names(self, worker: &str, grader: &str) -> Self {
-        Self { models: [Some(worker.into()), Some(grader.into())], ..self }
+        Self {
+            models: ModelNames { worker: Some(worker.into()), grader: Some(grader.into()) },
+            ..self
+        }
     }
 
     /// Writes the results into `folder`, and `benchmark.json` and `report.html` anew after each run.
@@ -93,8 +93,8 @@ impl Tester {
         folder: &Path,
         mut listener: impl FnMut(Step<'_>),
     ) -> Result<Benchmark> {
-        let (baseline, _blank) = self.blank_engine().await?;
-        let arms = &[Arm::WithSkill, Arm::WithoutSkill][..=usize::from(self.has_baseline)];
+        let mut arms = vec![Arm::WithSkill];
+        arms.extend(self.has_baseline.then_some(Arm::WithoutSkill));
         let total = suite.evals.len() * self.runs * arms.len();
         let (skill, models) = (self.skill.clone(), self.models.clone());
         let mut benchmark =
@@ -108,16 +108,9 @@ impl Tester {
                 (1..=self.runs).flat_map(|number| arms.iter().map(move |arm| (number, arm)))
             {
                 listener(Step::Started { eval, arm, number: benchmark.trials.len() + 1, total });
-                let (hive, skill) = match arm {
-                    Arm::WithSkill => (&self.hive, &*self.skill),
-                    Arm::WithoutSkill => (&baseline, BLANK_NAME),
-                };
-                let (mut trial, began) = (self.empty_trial(eval, arm, number), Instant::now());
-                let outcome =
-                    async { hive.run(self.request(suite, eval, arm, skill)?).await }.await;
-                trial.time = began.elapsed();
-                match outcome {
-                    Ok(outcome) => self.grade(&mut trial, outcome, folder).await?,
+                let mut trial = self.empty_trial(eval, arm, number);
+                match self.attempt(suite, &mut trial).await {
+                    Ok((outcome, work)) => self.grade(&mut trial, outcome, work, folder).await?,
                     Err(error)
                         if benchmark.trials.is_empty()
                             && error.kind() != ErrorKind::InvalidInput =>
@@ -135,15 +128,7 @@ impl Tester {
                 write(folder.join("report.html"), benchmark.to_html()).await?;
             }
         }
-        baseline.close().await;
         Ok(benchmark)
-    }
-
-    async fn blank_engine(&self) -> Result<(Hive, TempDir)> {
-        let root = tempfile::tempdir()
-            .map_err(|cause| Error::io("write in", &std::env::temp_dir(), &cause))?;
-        write(root.path().join(BLANK_NAME).join("SKILL.md"), BLANK_SKILL.into()).await?;
-        Ok((self.hive.workspace("baseline").skills(root.path()).build().await?, root))
     }
 
     fn empty_trial(&self, eval: &Eval, arm: Arm, number: usize) -> Trial {
@@ -154,43 +139,65 @@ impl Tester {
         Trial::new(eval.clone(), arm, number, folder)
     }
 
-    /// Each arm sees one skill, so that no other helps it.
-    fn request(&self, suite: &Suite, eval: &Eval, arm: Arm, skill: &str) -> Result<Request> {
-        let mut prompt = eval.prompt.as_str();
-        if arm == Arm::WithoutSkill {
+    /// Each arm sees no other skill, so that none helps it.
+    async fn attempt(&self, suite: &Suite, trial: &mut Trial) -> Result<(Outcome, TempDir)> {
+        let (eval, skill, file) =
+            (trial.eval.clone(), self.skill_folder.clone(), suite.file.clone());
+        let runs = self.hive.home().join("runs");
+        let (work, places) = blocking(move || {
+            let work = fs::create_dir_all(&runs).and_then(|()| tempfile::tempdir_in(&runs));
+            let work = work.map_err(|cause| Error::io("write in", &runs, &cause))?;
+            inputs::copy_in(&eval, &skill, &file, work.path()).map(|places| (work, places))
+        })
+        .await?;
+
+        let mut prompt = trial.eval.prompt.clone();
+        if trial.arm == Arm::WithoutSkill {
             let rest = prompt.trim_start().strip_prefix(&format!("/{} ", self.skill));
-            prompt = rest.unwrap_or(prompt);
+            prompt = rest.unwrap_or(&prompt).to_owned();
         }
-        let mut request = Request::new(prompt).skill(skill).only_skills([skill]);
-        for name in &eval.files {
-            request = request.file(self.input(suite, name)?);
+        let is_attachment =
+            |place: &&String| !place.contains('/') && work.path().join(place).is_file();
+        let (attached, others): (Vec<_>, Vec<_>) = places.iter().partition(is_attachment);
+        if !others.is_empty() {
+            prompt = format!("{prompt}\n\nIn the work folder: {}", json!(others));
         }
-        Ok(request)
+        let mut request = Request::new(prompt).workdir(work.path());
+        for name in attached {
+            request = request.file(work.path().join(name));
+        }
+        request = match trial.arm {
+            Arm::WithSkill => request.skill(&self.skill).only_skills([&self.skill]),
+            Arm::WithoutSkill => request.with_shell().only_skills([""; 0]),
+        };
+
+        let began = Instant::now();
+        let outcome = self.hive.run(request).await;
+        trial.time = began.elapsed();
+        let outcome = outcome?;
+        trial.record(&outcome);
+        let answers = suite.file.file_name().unwrap_or_default().to_string_lossy();
+        let has_peeked = |call: &ToolUse| {
+            !call.failed && call.arguments.to_string().contains(&format!("evals/{answers}"))
+        };
+        if outcome.tool_calls().iter().any(has_peeked) {
+            trial.error = Some(format!("the model read {answers}, which holds the assertions"));
+        }
+        Ok((outcome, work))
     }
 
-    /// A stranger's evals must not send the user's other files to a model.
-    fn input(&self, suite: &Suite, name: &str) -> Result<PathBuf> {
-        for folder in [&self.skill_folder, &suite.folder] {
-            if let Ok(folder) = folder.join(".").canonicalize()
-                && let Ok(file) = folder.join(name).canonicalize()
-                && file.starts_with(folder)
-            {
-                return Ok(file);
-            }
-        }
-        let message =
-            format!("the input `{name}` is not in the skill's folder, or beside the evals");
-        Err(Error::new(ErrorKind::InvalidInput, message))
-    }
-
-    async fn grade(&self, trial: &mut Trial, outcome: Outcome, results: &Path) -> Result<()> {
+    async fn grade(
+        &self,
+        trial: &mut Trial,
+        outcome: Outcome,
+        work: TempDir,
+        results: &Path,
+    ) -> Result<()> {
         let folder = results.join(&trial.folder);
         let transcript = json!({ "answer": outcome.text(), "tool_calls": outcome.tool_calls(), "warnings": outcome.warnings() });
         write_json(folder.join("transcript.json"), &transcript).await?;
-        trial.record(&outcome);
-        let runs = self.hive.home().join("runs");
         let (evidence, files) = blocking(move || {
-            let files = keep_outputs(&outcome, &runs, &folder.join("outputs"))?;
+            let files = keep_outputs(&outcome, work.path(), &folder.join("outputs"))?;
             Ok::<_, Error>((Evidence::new(&outcome, &folder.join("outputs"), &files), files))
         })
         .await?;
@@ -204,16 +211,16 @@ impl Tester {
     }
 }
 
-/// Copies a run's files out of its folder under `runs`, and adds its answer. Gives the files' names.
-fn keep_outputs(outcome: &Outcome, runs: &Path, outputs: &Path) -> Result<Vec<PathBuf>> {
-    let runs = runs.canonicalize().unwrap_or_default();
+/// Copies a run's files out of its work folder, and adds its answer. Gives the files' names.
+fn keep_outputs(outcome: &Outcome, work: &Path, outputs: &Path) -> Result<Vec<PathBuf>> {
+    let work = work.canonicalize().unwrap_or_default();
     let mut names = Vec::new();
     for file in outcome.files() {
         // A link could lead out of the sandbox.
         let Ok(real) = file.canonicalize() else { continue };
-        let Ok(within) = real.strip_prefix(&runs) else { continue };
+        let Ok(within) = real.strip_prefix(&work) else { continue };
         if fs::symlink_metadata(file).is_ok_and(|it| it.is_file()) {
-            let name: PathBuf = within.iter().skip(1).collect();
+            let name = within.to_owned();
             hive_io::copy_file(file, &outputs.join(&name))
                 .map_err(|cause| Error::io("copy", file, &cause))?;
             names.push(name);

@@ -69,7 +69,7 @@ pub(crate) fn mask(scripts: &Scripts) -> Mask {
     let names = scripts.all_grants().flat_map(Grants::variables);
     let names = names.filter(|name| !PLAIN_VARIABLES.contains(&name.as_str()));
     let values = names.filter_map(|name| {
-        let value = env::var(name).ok()?.trim().to_owned();
+        let value = scripts.value_of(name)?.trim().to_owned();
         (value.len() >= if sounds_secret(name) { 4 } else { 8 }).then_some(value)
     });
     Mask::new(values.flat_map(|value| {

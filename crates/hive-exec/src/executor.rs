@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Result, Skill};
+use hive_core::{Error, ErrorKind, Events, Result, Skill};
 use hive_sandbox::{Backend, Command, Guard, Level, Output, Policy, Sandbox};
 use tokio::sync::Semaphore;
 
@@ -44,6 +44,12 @@ impl Executor {
     #[must_use]
     pub fn capped_by(&self, policy_cap: &PolicyCap) -> Self {
         self.with_checked_policy(policy_cap.lower(self.machine.scripts.clone()))
+    }
+
+    /// The same for a cap that a request brings, and so must learn if it asks for more than there is.
+    pub fn narrowed_for_request(&self, cap: &PolicyCap, events: &Events) -> Result<Self> {
+        cap.check_within(&self.machine.scripts, events)?;
+        Ok(self.capped_by(cap))
     }
 
     /// The same executor under a policy that has been checked.

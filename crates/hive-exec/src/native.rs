@@ -153,7 +153,7 @@ impl Job {
             policy = policy.write_guarded(guard);
         }
         for (name, host) in self.secrets() {
-            match std::env::var(name).ok().filter(|value| !value.trim().is_empty()) {
+            match self.secret_value(name).filter(|value| !value.trim().is_empty()) {
                 Some(value) => {
                     policy = policy.secret(Secret::new(name, value.trim(), host.clone()));
                 }

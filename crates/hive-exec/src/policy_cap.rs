@@ -1,10 +1,11 @@
 //! Limits that somebody else sets for a host's scripts. They take away, and never add.
 
+use std::fmt;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hive_core::Result;
+use hive_core::{Error, ErrorKind, Events, Result, Setting};
 use hive_sandbox::{Host, Level};
 use serde::Deserialize;
 
@@ -29,12 +30,70 @@ pub struct PolicyCap {
     allow_env: Option<Vec<String>>,
     allow_net: Option<bool>,
     allow_hosts: Option<Vec<String>>,
+    /// Each with its name and its host.
+    #[serde(skip)]
+    secrets: Vec<(String, Host, SecretValue)>,
+}
+
+/// A secret that was given as it is, and not as a variable of the host's.
+#[derive(Clone)]
+pub(crate) struct SecretValue(pub(crate) String);
+
+impl fmt::Debug for SecretValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("***")
+    }
 }
 
 impl PolicyCap {
     /// One under which no script runs.
     pub fn off() -> Self {
         Self { enabled: Some(false), ..Self::default() }
+    }
+
+    /// Adds a secret of the caller's own, which scripts may use with a host that they can reach
+    /// anyway, and never see.
+    pub fn secret(mut self, name: &str, host: &str, value: &str) -> Result<Self> {
+        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_name || value.trim().is_empty() || value.trim().contains(char::is_control) {
+            let message = "a secret needs a variable's name, and a value of one line";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        self.secrets.push((name.into(), host.parse()?, SecretValue(value.into())));
+        Ok(self)
+    }
+
+    /// Refuses a host that these scripts may not reach, and warns of more memory than they get.
+    pub(crate) fn check_within(&self, scripts: &Scripts, events: &Events) -> Result<()> {
+        let mut hosts = Vec::new();
+        for host in self.allow_hosts.iter().flatten() {
+            hosts.push(host.parse::<Host>()?);
+        }
+        if let Some((name, ..)) =
+            self.secrets.iter().find(|(_, host, _)| !hosts.iter().any(|it| it.covers(host)))
+        {
+            let message = format!("the host of the secret {name} is not among the allowed ones");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        let is_granted = |host: &Host| {
+            scripts
+                .all_grants()
+                .any(|grants| grants.net || grants.hosts.iter().any(|it| it.covers(host)))
+        };
+        if let Some(host) = hosts.iter().find(|host| !is_granted(host)) {
+            let hint =
+                format!("the host can allow it with {}", Setting::AllowHost(&host.to_string()));
+            return Err(Error::new(ErrorKind::Refused, format!("scripts may not reach {host}"))
+                .with_hint(hint));
+        }
+        if self.memory.is_some_and(|memory| memory.get() > scripts.limits.memory_mb) {
+            events.warn(format!(
+                "scripts get only the {} MB of memory that the host allows",
+                scripts.limits.memory_mb
+            ));
+        }
+        Ok(())
     }
 
     /// Refuses a host that is none.
@@ -68,7 +127,19 @@ impl PolicyCap {
         }
         for grants in scripts.own_grants.values_mut().chain([&mut scripts.grants]) {
             self.narrow(grants);
+            // The host's variable of such a name must not stand in for the caller's value anywhere.
+            let is_given = |name: &String| self.secrets.iter().any(|(given, ..)| given == name);
+            grants.secrets.retain(|(name, _)| !is_given(name));
+            grants.env.retain(|name| !is_given(name));
+            for (name, host, _) in &self.secrets {
+                if grants.hosts.iter().any(|allowed| allowed.covers(host)) {
+                    grants.secrets.push((name.clone(), host.clone()));
+                }
+            }
         }
+        scripts
+            .secret_values
+            .extend(self.secrets.iter().map(|(name, _, value)| (name.clone(), value.clone())));
         // At `basic` a script has every path and the network, whatever is granted.
         let limits_paths = self.allow_read.is_some() || self.allow_write.is_some();
         if self.limits_network() || limits_paths || self.memory.or(self.disk).is_some() {

@@ -171,6 +171,11 @@ impl Job {
         &self.checked.grants.secrets
     }
 
+    /// The value of one of [`Self::secrets`].
+    pub fn secret_value(&self, name: &str) -> Option<String> {
+        self.machine.scripts.value_of(name)
+    }
+
     /// What it may not change in its writable mounts. It blocks.
     pub fn guards(&self) -> Vec<Guard> {
         let CheckedCall { skills, grants, .. } = &*self.checked;

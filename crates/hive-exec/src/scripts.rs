@@ -11,6 +11,7 @@ use crate::approval::Approver;
 use crate::grant::ALL_SKILLS;
 use crate::grants::Grants;
 use crate::native::NativeRunner;
+use crate::policy_cap::SecretValue;
 use crate::runner::{Guarded, NewRunner};
 use crate::{Approval, Grant, Install, Runner, Runtime, allowed_scripts, call};
 
@@ -30,6 +31,7 @@ pub struct Scripts {
     /// Once checked: those of them that all skills have, and those that each has to itself.
     pub(crate) grants: Grants,
     pub(crate) own_grants: BTreeMap<String, Grants>,
+    pub(crate) secret_values: BTreeMap<String, SecretValue>,
     pub(crate) protected: Vec<PathBuf>,
     pub(crate) require_approval: bool,
     pub(crate) approver: Option<Approver>,
@@ -56,6 +58,7 @@ impl Default for Scripts {
             given: Vec::new(),
             grants: Grants::default(),
             own_grants: BTreeMap::new(),
+            secret_values: BTreeMap::new(),
             protected: Vec::new(),
             require_approval: false,
             approver: None,
@@ -259,6 +262,14 @@ impl Scripts {
             own.retain(|runtime| most.contains(runtime));
         }
         self
+    }
+
+    /// The value of a granted variable or secret.
+    pub(crate) fn value_of(&self, name: &str) -> Option<String> {
+        self.secret_values
+            .get(name)
+            .map(|value| value.0.clone())
+            .or_else(|| std::env::var(name).ok())
     }
 
     /// Whether scripts run, and at `strict` or above.

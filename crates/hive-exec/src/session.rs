@@ -19,6 +19,8 @@ pub struct Session {
     pub(crate) work: Arc<WorkFolder>,
     pub(crate) events: Events,
     pub(crate) runner: Arc<dyn Runner>,
+    /// Whether a model may run commands with no skill active.
+    pub(crate) has_shell: bool,
     open: Arc<Slot>,
 }
 
@@ -39,7 +41,20 @@ impl Session {
     /// A session that has not yet touched the disk.
     pub fn new(executor: Arc<Executor>, work: WorkFolder, events: Events) -> Self {
         let runner = (executor.machine.scripts.new_runner)();
-        Self { executor, work: Arc::new(work), events, runner, open: Arc::default() }
+        Self {
+            executor,
+            work: Arc::new(work),
+            events,
+            runner,
+            has_shell: false,
+            open: Arc::default(),
+        }
+    }
+
+    /// Whether a model may run commands with no skill active. Its delegates may not.
+    #[must_use]
+    pub fn with_shell(self, has_shell: bool) -> Self {
+        Self { has_shell, ..self }
     }
 
     /// Copies the inputs in now, so that a missing one is found before anything is spent.
@@ -128,7 +143,7 @@ impl Session {
         };
         let runner = (scripts.new_runner)();
         let executor = Arc::new(self.executor.with_checked_policy(scripts));
-        Ok(Self { executor, events, runner, ..self.clone() })
+        Ok(Self { executor, events, runner, has_shell: false, ..self.clone() })
     }
 
     pub(crate) fn report_use(&self, skill: &Admitted, status: Status, succeeded: bool) {

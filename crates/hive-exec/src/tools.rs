@@ -39,7 +39,8 @@ impl Session {
     /// The tools that these skills can use, apart from their intents.
     pub fn tools(&self, active: &[Admitted]) -> Vec<Arc<dyn Tool>> {
         let scripts = self.scripts();
-        let runs_commands = active.iter().any(|skill| call::takes_commands(scripts, skill));
+        let runs_commands = self.has_shell && scripts.offers_commands()
+            || active.iter().any(|skill| call::takes_commands(scripts, skill));
         let needs = Needs {
             has_files: active.iter().any(|it| !it.files().is_empty() || !it.links().is_empty()),
             writes: runs_commands || scripts.enabled && !active.iter().all(changes_nothing),

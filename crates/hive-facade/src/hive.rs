@@ -104,6 +104,7 @@ impl Hive {
     }
 
     /// Routes each case as a run would. No model is asked, and nothing is run.
+    /// An expected skill that is not in the catalog gives a warning, and counts as a miss.
     pub async fn evaluate(&self, cases: impl IntoIterator<Item = Case>) -> Result<Evaluation> {
         self.0.engine.evaluate(cases).await
     }
@@ -170,9 +171,14 @@ impl Hive {
 
     /// What admission makes of a skill of the catalog as it is now.
     pub async fn judgement(&self, name: &str) -> Result<Judgement> {
-        let view = self.0.engine.view().await?;
-        let own = view.judgements(&view.require(name).await?).await?.into_iter().next();
+        let own = self.judgements(name).await?.into_iter().next();
         own.ok_or_else(|| Error::unknown("skill", name, []))
+    }
+
+    /// The same, and then what it makes of each path that the skill links to.
+    pub async fn judgements(&self, name: &str) -> Result<Vec<Judgement>> {
+        let view = self.0.engine.view().await?;
+        view.judgements(&view.require(name).await?).await
     }
 
     /// Starts the settings of a workspace, as a copy of this engine's.

@@ -19,7 +19,6 @@
 //! # }
 //! ```
 
-mod authoring;
 mod builder;
 mod config;
 pub mod doctor;
@@ -92,8 +91,8 @@ pub mod routing {
 pub mod scripts {
     pub use hive_core::OutputStream;
     pub use hive_exec::{
-        Approval, CommandCall, Grant, Install, Job, KeptSandbox, Mount, Packages, Program, Runner,
-        Runtime, ScriptReport, Scripts, SkillNeeds,
+        Approval, CommandCall, Grant, Install, Job, KeptSandbox, Mount, Packages, PolicyCap,
+        Program, Runner, Runtime, ScriptReport, Scripts, SkillNeeds,
     };
     #[expect(deprecated, reason = "the manual has shown it")]
     pub use hive_sandbox::enable_helper;
@@ -123,14 +122,13 @@ pub mod skills {
         UseResult, Version,
     };
     pub use hive_parse::{StandardParser, skill_json_schema};
+    pub use hive_registry::{Validation, new_skill, validate};
     pub use hive_workbench::{Retirement, SkillDefinition, Standing};
-
-    pub use crate::authoring::{Validation, new_skill, validate};
 }
 
 /// The host's own tools, and those of MCP servers.
 pub mod tools {
-    pub use hive_core::{BoxError, Tool, ToolCall, ToolReply, ToolSpec, ToolUse};
+    pub use hive_core::{BoxError, Tool, ToolCall, ToolChoice, ToolReply, ToolSpec, ToolUse};
     #[cfg(feature = "mcp")]
     pub use hive_mcp::McpServer;
     pub use hive_workbench::{FnTool, Workbench};

@@ -31,6 +31,7 @@
 //! }
 //! ```
 
+mod authoring;
 mod availability;
 mod embedded;
 mod examples;
@@ -84,6 +85,7 @@ pub mod walk;
 pub use {hive_admit, hive_core, hive_parse};
 
 pub use crate::admission::Admission;
+pub use crate::authoring::{Validation, new_skill, validate};
 pub use crate::finder::Finder;
 pub use crate::mirror::Mirror;
 pub use crate::project::Project;

@@ -87,7 +87,7 @@ impl View {
 
     /// As [`SkillSource::search`], by score alone: an installed skill does not go before a bundled one.
     pub async fn rank(&self, query: &str, limit: usize) -> Result<Vec<Match>> {
-        let (routers, (exclusions, query)) = (self.routers().await?, Exclusions::take(query));
+        let (routers, (exclusions, query)) = (self.routers().await?, Exclusions::split(query));
         let is_layered = routers.len() > 1;
         let mut matches = Vec::new();
         for router in routers {
@@ -132,7 +132,7 @@ impl View {
     /// Where a skill's score for a query comes from.
     pub async fn explain(&self, query: &str, name: &str) -> Result<Explanation> {
         let routers = self.routers().await?;
-        let (skill, (_, query)) = (self.require(name).await?, Exclusions::take(query));
+        let (skill, (_, query)) = (self.require(name).await?, Exclusions::split(query));
         for router in routers {
             if let Some(explanation) = router.explain(&query, name).await? {
                 return Ok(explanation);
@@ -280,7 +280,7 @@ impl SkillSource for View {
                     tags.iter().filter_map(|tag| router.unscored(tag)).collect();
                 namesakes
                     .retain(|new| matches.iter().all(|old| old.skill.name() != new.skill.name()));
-                Exclusions::take(query).0.apply(&mut namesakes);
+                Exclusions::split(query).0.apply(&mut namesakes);
                 matches.extend(namesakes);
             }
         }

@@ -2,7 +2,7 @@
 
 use hive_core::{Confidence, Manifest, Match, Skill};
 
-use crate::{exclusions, terms};
+use crate::{not_for, terms};
 
 /// The least share of the bundled skill's score. Short, tagged descriptions score higher than most.
 const MIN_SHARE: f32 = 0.45;
@@ -38,7 +38,7 @@ fn is_named_for(installed: &Manifest, bundled: &Manifest) -> bool {
 /// It has one of those tags as a part of its name, or half of them in its description.
 fn does_job_of(installed: &Manifest, bundled: &Manifest) -> bool {
     let name = terms::stems(installed.name.as_str());
-    let (description, _not_for) = exclusions::divide(&installed.description);
+    let (description, _not_for) = not_for::divide(&installed.description);
     let about = terms::stems(&format!("{description} {}", installed.tags.join(" ")));
     let tags = || bundled.tags.iter().map(|tag| (tag.is_ascii(), terms::stems(tag)));
     let has_half = |in_english: bool| {

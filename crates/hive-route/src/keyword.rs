@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use hive_core::{Document, Explanation, Field, Hit, Index, Matcher, Reason};
 
-use crate::exclusions;
+use crate::not_for;
 use crate::query::{Query, Word};
 use crate::ranking::{Grades, best};
 
@@ -19,7 +19,7 @@ impl Matcher for Keyword {
     fn index(&self, documents: &mut dyn Iterator<Item = Document<'_>>) -> Box<dyn Index> {
         let stems = documents.map(|Document { manifest, .. }| {
             let tags = manifest.tags.join(" ");
-            let (description, _not_for) = exclusions::divide(&manifest.description);
+            let (description, _not_for) = not_for::divide(&manifest.description);
             let text = format!("{} {description} {tags}", manifest.name);
             Query::new(&text).into_words().map(|word| word.stem.to_string()).collect()
         });

@@ -22,13 +22,14 @@
 
 mod bm25;
 mod bundled;
+mod clue;
 mod common_words;
-mod context;
 mod exclusions;
 mod keyword;
 mod language;
 mod meanings;
 mod mention;
+mod not_for;
 mod overview;
 pub mod prompt;
 mod query;
@@ -46,7 +47,7 @@ pub use hive_core;
 
 pub use crate::bm25::Bm25;
 pub use crate::bundled::prefer_installed;
-pub use crate::context::Clue;
+pub use crate::clue::Clue;
 pub use crate::exclusions::Exclusions;
 pub use crate::keyword::Keyword;
 pub use crate::language::Language;

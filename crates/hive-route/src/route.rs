@@ -21,6 +21,8 @@ pub struct Route {
     is_command: bool,
     is_demanded: bool,
     exclusions: Exclusions,
+    /// Those of earlier messages, which hold for clues but not for what this message asks.
+    earlier_exclusions: Exclusions,
     /// The matches that are not named or chosen, best first.
     rest: Vec<Match>,
     shares_words: bool,
@@ -40,7 +42,7 @@ impl Route {
 
     /// A message for which nothing has been chosen yet.
     pub fn new(message: &str) -> Self {
-        let (exclusions, _) = Exclusions::take(message);
+        let (exclusions, _) = Exclusions::split(message);
         Self { arguments: message.to_owned(), exclusions, ..Self::default() }
     }
 
@@ -77,7 +79,7 @@ impl Route {
     /// choosing, since `$name` may be a variable.
     pub fn mention(&mut self, names: &[&str], catalog: &Catalog) {
         for skill in names.iter().filter_map(|name| catalog.get(name)) {
-            if skill.manifest().user_invocable {
+            if skill.manifest().user_invocable && !self.forbids(skill) {
                 self.name(Arc::clone(skill));
             }
         }
@@ -103,6 +105,11 @@ impl Route {
         }
     }
 
+    /// Keeps the clues that follow from bringing back what an earlier message said not to use.
+    pub fn heed(&mut self, earlier_message: &str) {
+        self.earlier_exclusions.extend(Exclusions::split(earlier_message).0);
+    }
+
     /// Adds the matches for a clue. Unless a sure one is chosen already, or `is_active`, it chooses
     /// the one that fits the message best. Gives whether there is such a skill now.
     pub fn follow(
@@ -113,6 +120,7 @@ impl Route {
         is_active: impl Fn(&Skill) -> bool,
     ) -> bool {
         self.exclusions.apply(&mut matches);
+        self.earlier_exclusions.apply(&mut matches);
         matches.retain(|found| found.confidence >= Confidence::Likely);
         let is_sure = |found: &&Match| clue.may_activate && found.confidence == Confidence::Sure;
         let place = |rest: &[Match], skill: &Skill| {

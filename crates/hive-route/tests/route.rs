@@ -120,6 +120,10 @@ fn what_a_skill_is_not_for_counts_against_it() {
         ("For invoices and receipts, see billing.", true),
         ("不适用于 invoices 和 receipts。", true),
         ("For invoices and receipts, use this skill.", false),
+        ("For invoices and receipts, use pandas.", false),
+        ("For invoices and receipts, see reference.md.", false),
+        ("Do not use for poems; use for invoices and receipts.", false),
+        ("不适用于诗歌，适用于 invoices 和 receipts。", false),
         ("Use even if they don't use the words invoices or receipts.", false),
         ("Do not use unless it is about invoices or receipts.", false),
         ("(not for poems) Also invoices and receipts.", false),
@@ -139,12 +143,19 @@ fn a_request_can_rule_out_a_skill() {
         ("Fix it. Do not use the note-keeper skill.", "Fix it.  .", true),
         ("Don’t use pdf or note-keeper to fix it", "  to fix it", true),
         ("修改错字，不要用 note-keeper", "修改错字， ", true),
-        ("别用note-keeper技能改错字", " 技能改错字", true),
+        ("别用note-keeper技能改错字", " 改错字", true),
+        ("Fix it, do not use pdf, docx, or $note-keeper", "Fix it,  ", true),
+        ("You should not use pdf and note-keeper", "You  ", true),
+        ("do not use pdf, note-keeper is better", " , note-keeper is better", false),
+        ("Fix it without the note-keeper skill", "Fix it without the note-keeper skill", true),
+        ("I never use note-keeper, so teach me", "I never use note-keeper, so teach me", false),
+        ("特别用 note-keeper", "特别用 note-keeper", false),
+        ("不用谢请帮我把中文翻译成英文", "不用谢请帮我把中文翻译成英文", false),
         ("do not use note-keeper-pro", " ", false),
         ("要不要用 note-keeper", "要不要用 note-keeper", false),
         ("分别用 note-keeper 和 pdf", "分别用 note-keeper 和 pdf", false),
     ] {
-        let (exclusions, left) = Exclusions::take(request);
+        let (exclusions, left) = Exclusions::split(request);
         assert_eq!((&*left, exclusions.forbids(&keeper)), (rest, is_forbidden), "{request}");
     }
 }
@@ -336,7 +347,7 @@ proptest! {
     fn any_exclusion_leaves_a_ranking(
         text in "(\\PC|do not use |Not for |for |, see |不要用|不适用|unless |pdf|e\\.g|[ .,:(\"'“”。\n]){0,24}",
     ) {
-        let (_, rest) = Exclusions::take(&text);
+        let (_, rest) = Exclusions::split(&text);
         prop_assert!(rest.len() <= text.len());
         let hits = rank(&Bm25, &[["a", &text, "", ""], SKILLS[2]], &rest);
         prop_assert!(hits.iter().all(|hit| hit.score.is_finite() && hit.score > 0.0));

@@ -95,7 +95,7 @@ impl IndexedSkills {
     }
 
     pub(crate) fn search(&self, query: &str, limit: usize) -> Vec<Match> {
-        let (exclusions, query) = Exclusions::take(query);
+        let (exclusions, query) = Exclusions::split(query);
         let hits = self.index.rank(&query, limit).into_iter();
         let mut matches =
             hits.map(|hit| Match::new(Arc::clone(&self.routable[hit.document]), hit)).collect();
@@ -104,7 +104,7 @@ impl IndexedSkills {
     }
 
     pub(crate) fn explained(&self, query: &str, limit: usize) -> Vec<Value> {
-        let (_, wanted) = Exclusions::take(query);
+        let (_, wanted) = Exclusions::split(query);
         let explain = |Match { skill, score, confidence, .. }| {
             let document = self.routable.partition_point(|other| other.name() < skill.name());
             let explanation = self.index.explain(&wanted, document);

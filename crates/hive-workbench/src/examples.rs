@@ -87,8 +87,16 @@ impl Engine {
 
 /// Models number their lines and introduce them, whatever they are told.
 fn requests_in(answer: &str) -> Vec<String> {
-    let is_marker = |c: char| c.is_ascii_digit() || "-*•.)、\"“” ".contains(c);
-    let lines = answer.lines().map(|line| line.trim_matches(is_marker).trim());
+    let lines = answer.lines().map(|line| {
+        let line = line.trim();
+        let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+        let item = [". ", ") ", "、"].iter().find_map(|mark| numbered.strip_prefix(mark));
+        let item = item.or_else(|| line.strip_prefix(['-', '*', '•']));
+        (item.is_some(), item.unwrap_or(line).trim().trim_matches(['"', '“', '”']))
+    });
+    // Around a list, the other lines are the model's own remarks.
+    let has_list = lines.clone().any(|(is_item, _)| is_item);
+    let lines = lines.filter(|(is_item, _)| *is_item == has_list).map(|(_, line)| line);
     let lines = lines.filter(|line| !line.is_empty() && !line.ends_with([':', '：']));
     lines.take(EACH_LANGUAGE).map(|line| shorten(line, MAX_EXAMPLE_CHARACTERS).into()).collect()
 }

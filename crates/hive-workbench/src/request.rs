@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hive_core::{Effort, Event, Events, History, Message, ModelSettings, Seconds, ToolSpec};
-use hive_exec::{KeptSandbox, WorkFolder};
+use hive_core::{
+    Effort, Event, Events, History, Message, ModelSettings, Seconds, ToolChoice, ToolSpec,
+};
+use hive_exec::{KeptSandbox, PolicyCap, WorkFolder};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -38,6 +40,19 @@ pub struct Request {
     temperature: Option<f64>,
     reasoning_effort: Option<Effort>,
     context_tokens: Option<usize>,
+    /// Those that have no key of their own above.
+    #[serde(skip)]
+    sampling: ModelSettings,
+    #[serde(skip)]
+    pub(crate) stop: Vec<String>,
+    #[serde(skip)]
+    pub(crate) tool_choice: ToolChoice,
+    #[serde(skip)]
+    pub(crate) strict_tools: Vec<String>,
+    #[serde(skip)]
+    pub(crate) script_caps: Vec<PolicyCap>,
+    #[serde(skip)]
+    pub(crate) has_shell: bool,
     pub(crate) system_prompt: Option<String>,
     #[serde(deserialize_with = "stored_or_new")]
     pub(crate) history: Option<History>,
@@ -176,9 +191,39 @@ impl Request {
 
     /// Takes on those of these settings that are set.
     pub fn settings(self, settings: ModelSettings) -> Self {
+        let sampling = settings.or(self.model_settings());
         let ModelSettings { max_tokens, temperature, reasoning_effort, context_tokens, .. } =
-            settings.or(self.model_settings());
-        Self { max_tokens, temperature, reasoning_effort, context_tokens, ..self }
+            sampling;
+        Self { max_tokens, temperature, reasoning_effort, context_tokens, sampling, ..self }
+    }
+
+    /// Ends each of the model's answers at this text.
+    pub fn stop_at(mut self, text: impl Into<String>) -> Self {
+        self.stop.push(text.into());
+        self
+    }
+
+    /// Has the model call a tool. With a client's tools to choose from, the run ends only at such a call.
+    pub fn tool_choice(self, tool_choice: ToolChoice) -> Self {
+        Self { tool_choice, ..self }
+    }
+
+    /// As [`Self::client_tool`], where a call comes back only once its arguments fit the schema.
+    pub fn strict_client_tool(mut self, tool: ToolSpec) -> Self {
+        self.strict_tools.push(tool.name.clone());
+        self.client_tool(tool)
+    }
+
+    /// Holds this run's scripts to less than the host allows. It is refused if the cap names a host
+    /// that no script may reach.
+    pub fn limit_scripts(mut self, cap: PolicyCap) -> Self {
+        self.script_caps.push(cap);
+        self
+    }
+
+    /// Lets the model run commands and write files with no skill active, as far as the host allows commands.
+    pub fn with_shell(self) -> Self {
+        Self { has_shell: true, ..self }
     }
 
     /// Lets this run and its delegates see and borrow only these of the host's skills.
@@ -312,7 +357,7 @@ impl Request {
     }
 
     pub(crate) fn model_settings(&self) -> ModelSettings {
-        let mut settings = ModelSettings::default();
+        let mut settings = self.sampling;
         settings.max_tokens = self.max_tokens;
         settings.temperature = self.temperature;
         settings.reasoning_effort = self.reasoning_effort;

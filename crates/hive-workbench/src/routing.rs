@@ -17,6 +17,8 @@ static LINE_TOKENS: LazyLock<Cache<String, usize>> = LazyLock::new(|| Cache::new
 
 /// The most matches that count for a file's type or a follow-up.
 const CLUE_MATCHES: usize = 5;
+/// How far back "do not use X" keeps a follow-up from bringing X in again.
+const HEEDED_MESSAGES: usize = 8;
 
 impl Run {
     /// The route with only the skills that the request names.
@@ -59,6 +61,9 @@ impl Run {
         }
         // A message that finds no skill by itself may be about what came before.
         if route.chosen().is_empty() && route.named().is_empty() {
+            for message in request.earlier_messages().take(HEEDED_MESSAGES) {
+                route.heed(message);
+            }
             let mut clues = Clue::of_follow_up(&request.message, request.earlier_messages());
             clues.extend(Clue::of_files(&self.attachments));
             for clue in clues {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Events, ModelSettings, Result};
+use hive_exec::Executor;
 use hive_registry::View;
 use tokio::time::Instant;
 
@@ -17,6 +18,9 @@ pub(crate) struct Run {
     pub(crate) engine: Arc<Engine>,
     /// The skills as they were when the run began.
     pub(crate) skills: Arc<View>,
+    /// Under the policies as they were then, and the request's own limits.
+    pub(crate) executor: Arc<Executor>,
+    pub(crate) has_shell: bool,
     pub(crate) pool: Pool,
     pub(crate) limits: RunLimits,
     pub(crate) agent: Option<Arc<dyn Agent>>,
@@ -80,7 +84,13 @@ impl Run {
         for name in lost {
             events.warn(format!("{name}, from an earlier turn, is no longer in the work folder"));
         }
+        let mut executor = engine.executor();
+        for cap in &request.script_caps {
+            executor = Arc::new(executor.narrowed_for_request(cap, &events)?);
+        }
         Ok(Self {
+            executor,
+            has_shell: request.has_shell,
             engine: Arc::clone(engine),
             skills,
             pool: engine.pool().clone(),

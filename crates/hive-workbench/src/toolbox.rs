@@ -34,7 +34,8 @@ impl Toolbox {
     /// The skills' own tools, in this work folder.
     pub(crate) fn new(run: &Run, work: WorkFolder) -> Self {
         Self {
-            session: Session::new(run.engine.executor(), work, run.events.clone()),
+            session: Session::new(Arc::clone(&run.executor), work, run.events.clone())
+                .with_shell(run.has_shell),
             host_tools: Vec::new(),
             servers: Vec::new(),
             defined: Arc::clone(&run.engine.options.defined_tools),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use hive_core::{
     CarriedSkill, Ending, Event, Events, History, ModelSettings, Outcome, Prompt, Result, Skill,
-    SkillName, UseResult,
+    SkillName, ToolChoice, UseResult,
 };
 use hive_io::blocking;
 use hive_route::{Shortlist, Transcript};
@@ -85,6 +85,26 @@ impl Turn {
         self.run().settings
     }
 
+    /// Gives a prompt the request's settings. A forced tool of Hive's own is forced only at the
+    /// first step, since the turn goes on after it.
+    pub fn apply_settings(&self, prompt: &mut Prompt, is_first_step: bool) {
+        prompt.settings = self.settings();
+        prompt.stop.clone_from(&self.request.stop);
+        if is_first_step || !self.required_tools().is_empty() {
+            prompt.tool_choice = self.request.tool_choice.clone();
+        }
+    }
+
+    /// The client's tools of which the model must call one, in place of an answer in words.
+    pub fn required_tools(&self) -> Vec<String> {
+        let names = self.request.client_tools.iter().map(|tool| tool.name.clone());
+        let is_required = |name: &String| match &self.request.tool_choice {
+            ToolChoice::Named(chosen) => chosen == name,
+            choice => *choice == ToolChoice::Required,
+        };
+        names.filter(|name| is_required(name) && self.is_client_tool(name)).collect()
+    }
+
     /// The JSON Schema that the answer must fit.
     pub fn output_schema(&self) -> Option<&Value> {
         self.request.output_schema.as_ref()
@@ -156,7 +176,7 @@ impl Turn {
 
     pub(crate) fn prompt(&self) -> Prompt {
         let mut prompt = self.transcript.prompt(self.tools());
-        prompt.settings = self.settings();
+        self.apply_settings(&mut prompt, true);
         prompt
     }
 

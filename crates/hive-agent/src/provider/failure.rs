@@ -231,6 +231,11 @@ impl Failure {
         self.is_rejection() && self.mentions(REASONING)
     }
 
+    pub(super) fn refuses_tool_choice(&self) -> bool {
+        self.is_rejection()
+            && self.mentions(&["tool_choice", "toolchoice", "tool choice", "function calling mode"])
+    }
+
     pub(super) fn refuses_media(&self) -> bool {
         // A 500 that merely has one of the words may pass, and must not cost the model its sight.
         let is_lasting = self.retry_after.is_none() || self.mentions(&["support", "missing data"]);

@@ -6,6 +6,7 @@ mod chat;
 mod gemini;
 mod ollama;
 mod responses;
+mod sampling;
 
 use hive_core::Media;
 use serde_json::{Value, json};
@@ -51,14 +52,17 @@ impl Format {
     }
 
     pub(super) fn body(self, request: &Outgoing) -> Value {
-        match self {
+        let mut body = match self {
             Self::Chat => chat::body(request),
             Self::Responses => responses::body(request),
             Self::Anthropic => anthropic::body(request),
             Self::Gemini => gemini::body(request),
             Self::Bedrock => bedrock::body(request),
             Self::Ollama => ollama::body(request),
-        }
+        };
+        self.add_sampling(request, &mut body);
+        self.add_tool_choice(request, &mut body);
+        body
     }
 
     pub(super) fn read(self, document: &Value, answer: &mut Answer) -> Result<(), Failure> {

@@ -16,6 +16,7 @@ pub(super) const GO_ON: &str = "(continued)";
 
 /// One way to send a prompt.
 #[derive(Debug, Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "a provider may refuse each by itself")]
 pub(super) struct Attempt {
     pub(super) format: Format,
     pub(super) sight: Sight,
@@ -23,6 +24,8 @@ pub(super) struct Attempt {
     /// Whether `sight` is what it is because the provider refused more.
     pub(super) is_media_refused: bool,
     pub(super) replays_reasoning: bool,
+    /// Whether a prompt's choice of tool is sent. Many models that reason refuse a forced one.
+    pub(super) forces_tool: bool,
     pub(super) is_streamed: bool,
 }
 
@@ -76,7 +79,10 @@ impl<'a> Outgoing<'a> {
         let mut replay = Replay::new(model, is_bound, !attempt.replays_reasoning);
         replay.restore(&prompt.system, &tools, &mut turns);
         let settings = prompt.settings.or(provider.spec.settings);
-        Self { provider, attempt, prompt, settings, tools, turns, replay, warnings }
+        let mut request =
+            Self { provider, attempt, prompt, settings, tools, turns, replay, warnings };
+        request.warnings.extend(attempt.format.lacking(&request));
+        request
     }
 
     pub(super) fn has_reasoning(&self) -> bool {

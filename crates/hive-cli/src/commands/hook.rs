@@ -7,6 +7,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use hive_facade::admission::Judgement;
 use hive_facade::routing::{Confidence, Match};
 use hive_facade::scripts::Level;
 use hive_facade::text::{one_line, read_at_most, shorten};
@@ -95,17 +96,21 @@ async fn read_event() -> Result<Event> {
 async fn fitting(hive: &Hive, prompt: &str) -> Result<Vec<String>> {
     // The client loads the skill of a `/name` itself.
     let first_word = prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-    if first_word.is_some_and(|name| !name.contains('/')) {
+    if let Some(name) = first_word
+        && (prompt.split_whitespace().count() == 1 || hive.skill(name).await.is_ok())
+    {
         return Ok(Vec::new());
     }
+    let turned_off = clients::TurnedOff::read();
     let (mut lines, mut least) = (Vec::new(), f32::INFINITY);
     for Match { skill, score, confidence, .. } in hive.search(prompt, MAX_SKILLS).await? {
         let is_sure = confidence == Confidence::Sure;
-        if !is_sure && score < least {
+        if !is_sure && score < least || turned_off.has(&skill) {
             continue;
         }
         let name = skill.name().as_str();
-        if hive.judgement(name).await.is_ok_and(|judgement| judgement.allows()) {
+        // The client would also open a path that the skill links to, which Hive itself could keep closed.
+        if hive.judgements(name).await.is_ok_and(|all| all.iter().all(Judgement::allows)) {
             least = if is_sure { least.min(RUNNER_UP_SHARE * score) } else { least };
             let description =
                 one_line(&shorten(&skill.manifest().description, MAX_DESCRIPTION_CHARACTERS));

@@ -27,10 +27,12 @@ pub(super) async fn test(common: &Common, args: &Test) -> Result<Verdict> {
         Tester::new(&hive, &name).await?.runs(args.runs.into()).baseline(!args.no_baseline);
     tester = tester.model_names(worker, args.grader.as_deref().unwrap_or(worker));
     if let Some(grader) = &args.grader {
-        // Another provider's key must not go to this endpoint.
-        let is_same_provider = grader.split(':').next() == worker.split(':').next();
-        let base_url = args.model.base_url.clone().filter(|_| is_same_provider);
-        let flags = ModelFlags { model: Some(grader.clone()), base_url, ..ModelFlags::default() };
+        // The flags are for one provider: its other models must not go elsewhere, nor another's key here.
+        let provider = |name| setup.config.model(name).map(|spec| spec.provider().to_owned());
+        let mut flags = ModelFlags { model: Some(grader.clone()), ..ModelFlags::default() };
+        if provider(grader)? == provider(worker)? {
+            (flags.base_url, flags.api) = (args.model.base_url.clone(), args.model.api);
+        }
         tester = tester.grader(&setup.model(&flags)?.build().await?);
     }
 
@@ -141,11 +143,15 @@ fn failure(benchmark: &Benchmark, min_pass: f64) -> Option<String> {
     if let Some(trial) = benchmark.of(Arm::WithSkill).find(|trial| trial.error.is_some()) {
         return Some(format!("eval {}: {}", trial.eval.label, trial.error.as_ref()?));
     }
-    let Some(rate) = benchmark.pass_rate(Arm::WithSkill) else {
-        return Some(
-            "no eval has an assertion or an expected output, so nothing was graded".into(),
-        );
-    };
+    if let Some(Trial { eval, .. }) =
+        benchmark.of(Arm::WithSkill).find(|trial| trial.grades.is_empty())
+    {
+        return Some(format!(
+            "eval {} has no `assertions` or `expected_output`, so nothing was graded",
+            eval.label
+        ));
+    }
+    let rate = benchmark.pass_rate(Arm::WithSkill)?;
     (rate < min_pass - 1e-9)
         .then(|| format!("--min-pass is {min_pass}, and the figure is {rate:.4}"))
 }

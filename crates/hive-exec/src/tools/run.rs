@@ -1,14 +1,18 @@
-use hive_core::{Result, ToolReply, ToolSpec};
+use hive_core::{Event, Result, ToolReply, ToolSpec};
 use hive_io::blocking;
+use hive_sandbox::{Output, Status};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Action, Scope, spec};
-use crate::{ScriptReport, environment, hints};
+use crate::{CommandCall, ScriptReport, environment, hints};
 
 /// A script that unpacks an archive can make thousands.
 const MAX_FILES_NAMED: usize = 30;
+
+/// As a shell reports it.
+const KILLED: i32 = 137;
 
 pub(super) struct RunScript;
 
@@ -51,13 +55,28 @@ impl Action for RunCommand {
     }
 
     async fn act(&self, scope: &Scope, Line { command }: Line) -> Result<ToolReply> {
-        reply(scope, &scope.session.run_command(&scope.active, command).await?).await
+        let Scope { session, active } = scope;
+        let report = if session.has_shell {
+            session.run_host_command(active, CommandCall::from(command).list_files(false)).await?
+        } else {
+            session.run_command(active, command).await?
+        };
+        reply(scope, &report).await
     }
 }
 
 async fn reply(scope: &Scope, report: &ScriptReport) -> Result<ToolReply> {
     for hint in report.hints.iter().filter(|hint| hints::is_for_host(hint)) {
         scope.session.events.warn(format!("a script lacks something: {hint}"));
+    }
+    if scope.session.has_shell {
+        let Output { status, exit_code, stdout, stderr, reason, .. } = &report.output;
+        let notes = reason.iter().chain(&report.hints).flat_map(|note| ["\n", note]);
+        scope.session.events.emit(Event::ScriptEnded {
+            stdout: stdout.clone(),
+            stderr: [stderr.as_str()].into_iter().chain(notes).collect(),
+            exit_code: (*status != Status::TimedOut).then(|| exit_code.unwrap_or(KILLED)),
+        });
     }
     let folder = scope.session.folder().await?;
     let files = blocking(move || {

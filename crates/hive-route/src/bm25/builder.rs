@@ -7,7 +7,7 @@ use super::phrases::{self, MAX_EXAMPLE_WORDS, Phrases};
 use super::{Bm25Index, Lists, Posting, Scale, rarity, stuffing};
 use crate::stop_words::is_foreign_stop_word;
 use crate::terms::{self, Kind};
-use crate::{exclusions, quotes};
+use crate::{not_for, quotes};
 
 /// Positions in [`FIELDS`](super::FIELDS), and two more.
 const NAME: u8 = 0;
@@ -98,7 +98,7 @@ impl Builder {
     }
 
     fn add(&mut self, id: u32, Document { manifest, body, .. }: &Document<'_>) -> Scale {
-        let (description, not_for) = exclusions::divide(&manifest.description);
+        let (description, not_for) = not_for::divide(&manifest.description);
         let intents =
             manifest.intents.iter().flat_map(|it| it.description.iter().chain([&it.name]));
         let cues = manifest.cues.iter().map(String::as_str).chain(quotes::quoted(&description));

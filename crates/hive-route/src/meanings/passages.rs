@@ -4,7 +4,7 @@ use hive_core::Manifest;
 use hive_core::text::{abridge, shorten};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::exclusions;
+use crate::not_for;
 
 /// Within the 2,048 tokens of the providers' smallest inputs, for English and for Chinese.
 const MAX_CHARACTERS: usize = 1200;
@@ -16,7 +16,7 @@ const MIN_SENTENCE_BYTES: usize = 11;
 /// The name with the description, and then each sentence and example alone: a request is usually
 /// about one of the things that a skill does.
 pub(super) fn of_skill(manifest: &Manifest) -> Vec<String> {
-    let (description, _not_for) = exclusions::divide(&manifest.description);
+    let (description, _not_for) = not_for::divide(&manifest.description);
     let whole = format!("{}: {description}", manifest.name.as_str().replace('-', " "));
     let sentences = description.unicode_sentences().flat_map(|it| it.split_inclusive([';', '；']));
     let sentences = sentences.map(str::trim).filter(|it| it.len() >= MIN_SENTENCE_BYTES);

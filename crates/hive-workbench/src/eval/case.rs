@@ -42,7 +42,7 @@ impl Case {
         Self::read_for(file, None)
     }
 
-    /// The same, where `should_trigger` speaks of this skill, unless the file names its own.
+    /// The same, where `should_trigger` speaks of this skill, unless a case names its own.
     pub fn read_for(file: impl AsRef<Path>, skill: Option<&str>) -> Result<Vec<Self>> {
         let file = file.as_ref();
         let invalid = |message| Error::new(ErrorKind::InvalidInput, message);

@@ -45,6 +45,8 @@ fn case(item: &Value, skill: Option<&str>, label: Option<bool>) -> Result<Case> 
         (None, Some(Value::String(word))) => match word.trim().to_lowercase().as_str() {
             "true" | "yes" | "trigger" => true,
             "false" | "no" | "skip" => false,
+            "maybe" | "unknown" | "" => return Err(invalid("the label is neither true nor false")),
+            // Some authors write a skill's name under any of these keys. A wrong one is warned of.
             _ => return Ok(Case::new(query, [word.trim()])),
         },
         (None, Some(Value::Null)) => return Ok(Case::new(query, [""; 0])),

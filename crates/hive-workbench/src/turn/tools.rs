@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hive_core::{Error, Event, Result, ToolCall, ToolReply, ToolSpec, ToolUse};
+use hive_core::{Error, ErrorKind, Event, Result, Schema, ToolCall, ToolReply, ToolSpec, ToolUse};
 use tracing::Instrument;
 
 use super::Turn;
@@ -10,7 +10,7 @@ use crate::delegation::CallSkill;
 use crate::disallowed::Disallowed;
 use crate::request::Offer;
 use crate::tool_list::ToolList;
-use crate::{media, skill_tools};
+use crate::{Request, media, skill_tools};
 
 impl Turn {
     /// The tools on offer now. They grow when the first skill becomes active.
@@ -35,9 +35,23 @@ impl Turn {
     }
 
     /// Whether the host's client runs this tool. Such a tool hides one of the same name, since the client's prompt speaks of its own.
-    pub fn is_client_tool(&self, tool: &str) -> bool {
+    pub(crate) fn is_client_tool(&self, tool: &str) -> bool {
         self.request.client_tools.iter().any(|it| it.name == tool)
             && !self.disallowed().removes(tool)
+    }
+
+    /// Whether a call goes back to the client. The model first has to mend one that a strict tool refuses.
+    pub fn is_for_client(&self, call: &ToolCall) -> bool {
+        self.is_client_tool(&call.name) && self.check_strictly(call).is_ok()
+    }
+
+    fn check_strictly(&self, call: &ToolCall) -> Result<()> {
+        let Request { client_tools, strict_tools, .. } = &*self.request;
+        let is_it = |tool: &&ToolSpec| tool.name == call.name && strict_tools.contains(&tool.name);
+        let schema =
+            client_tools.iter().find(is_it).and_then(|tool| Schema::new(&tool.parameters).ok());
+        let checked = schema.map_or(Ok(()), |schema| schema.check(&call.arguments));
+        checked.map_err(|fault| Error::new(ErrorKind::InvalidInput, fault.message()))
     }
 
     /// Runs the tool that a call names. A wrong name or wrong arguments are a reply for the model.
@@ -124,7 +138,8 @@ impl Turn {
 
     pub(crate) async fn dispatch(&self, call: &ToolCall, mut list: ToolList) -> Result<ToolReply> {
         let active = self.activation.skills();
-        if let Err(refusal) = self.disallowed().check(&call.name, &call.arguments, &active) {
+        let allowed = self.disallowed().check(&call.name, &call.arguments, &active);
+        if let Err(refusal) = allowed.and_then(|()| self.check_strictly(call)) {
             return ToolReply::from_error(refusal);
         }
         if list.get(&call.name).is_none() && self.request.offer == Offer::Everything {

@@ -1,12 +1,13 @@
 //! Where Claude Code and Codex keep their settings and their skills.
 
-use std::env;
 use std::path::PathBuf;
+use std::{env, fs};
 
+use hive_facade::skills::Skill;
 use serde_json::Value;
 
 use crate::args::Client;
-use crate::files;
+use crate::{files, project};
 
 impl Client {
     pub(super) const ALL: [Self; 2] = [Self::Claude, Self::Codex];
@@ -53,4 +54,52 @@ pub(super) fn skill_roots() -> Vec<PathBuf> {
         }
     }
     folders.into_iter().map(|folder| folder.join("skills")).filter(|root| root.is_dir()).collect()
+}
+
+/// The skills that the user has turned off in either client.
+pub(super) struct TurnedOff {
+    /// Claude Code's, for the user and for the project.
+    settings: Vec<Value>,
+    codex: Value,
+}
+
+impl TurnedOff {
+    pub(super) fn read() -> Self {
+        let project = project::folder().join(".claude");
+        let own = [
+            Client::Claude.hooks_file(),
+            project.join("settings.json"),
+            project.join("settings.local.json"),
+        ];
+        let codex = files::read_text(&Client::Codex.folder().join("config.toml"), files::MAX_BYTES);
+        Self {
+            settings: own.iter().filter_map(|file| files::read_json(file).ok()).collect(),
+            codex: toml::from_str(&codex.unwrap_or_default()).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn has(&self, skill: &Skill) -> bool {
+        let name = skill.name().as_str();
+        let rules = [
+            "Skill".to_owned(),
+            format!("Skill({name})"),
+            format!("Skill({name} *)"),
+            format!("Skill({name}:*)"),
+        ];
+        let is_off_in = |settings: &Value| {
+            let state = &settings["skillOverrides"][name];
+            let mut denied = settings["permissions"]["deny"].as_array().into_iter().flatten();
+            state == "off"
+                || state == "user-invocable-only"
+                || denied.any(|rule| rules.iter().any(|it| rule == it))
+        };
+        let is_it = |entry: &&Value| {
+            let path = entry["path"].as_str().and_then(|path| fs::canonicalize(path).ok());
+            let own = [skill.path(), skill.folder()].map(|path| path.canonicalize().ok());
+            entry["name"] == name || path.is_some() && own.contains(&path)
+        };
+        let entries = self.codex["skills"]["config"].as_array().into_iter().flatten();
+        self.settings.iter().any(is_off_in)
+            || entries.filter(is_it).any(|entry| entry["enabled"] == false)
+    }
 }

@@ -12,11 +12,12 @@ use crate::console::{self, Verdict};
 use crate::files;
 
 const TIMEOUT_SECONDS: u64 = 30;
+const KEPT_FLAGS: [&str; 4] = ["--skills", "--config", "--workspace", "--follow"];
 
 pub(in crate::commands) fn edit(common: &Common, action: &Hook, program: &Path) -> Result<Verdict> {
     let (chosen, command) = match action {
-        Hook::Install(clients) => (clients.client, Some(command_line(common, program)?)),
-        Hook::Uninstall(clients) => (clients.client, None),
+        Hook::Install(flag) => (flag.client, Some(command_line(common, program)?)),
+        Hook::Uninstall(flag) => (flag.client, None),
     };
     let mut clients = Client::ALL.to_vec();
     if chosen.is_some() || clients.iter().any(|client| client.folder().is_dir()) {
@@ -28,11 +29,17 @@ pub(in crate::commands) fn edit(common: &Common, action: &Hook, program: &Path) 
     for client in clients {
         let file = client.hooks_file();
         let before = read(&file)?;
-        let after = with_hook(before.clone(), command.as_deref()).ok_or_else(|| {
+        let after = with_hook(before.clone(), command.as_deref(), program).ok_or_else(|| {
             let message =
                 format!("in {}, `hooks` is not as {} has it", file.display(), client.name());
             Error::new(ErrorKind::InvalidInput, message).with_hint(UNTOUCHED)
         })?;
+        if command.is_some() && before.get("disableAllHooks") == Some(&true.into()) {
+            console::note(format_args!(
+                "warning: `disableAllHooks` in {} turns every hook off",
+                file.display()
+            ));
+        }
         edits.push((client, file, (after != before).then_some(after)));
     }
     let (mut results, mut lines) = (Vec::new(), Vec::new());
@@ -55,6 +62,7 @@ pub(in crate::commands) fn edit(common: &Common, action: &Hook, program: &Path) 
         }
         results.push(json!({ "client": client.name(), "file": file.to_string_lossy(), "changed": changed.is_some() }));
     }
+    lines.extend(command.iter().map(|command| format!("It runs: {command}")));
     console::print(common.json, &json!({ "command": command, "clients": results }), || lines);
     Ok(Verdict::Success)
 }
@@ -75,7 +83,9 @@ fn command_line(common: &Common, program: &Path) -> Result<String> {
         })?;
         words.extend([flag.into(), whole(path)?]);
     }
-    words.extend(common.workspace.iter().flat_map(|name| ["--workspace", name]).map(PathBuf::from));
+    for (flag, value) in [("--workspace", &common.workspace), ("--follow", &common.follow)] {
+        words.extend(value.iter().flat_map(|value| [flag, value]).map(PathBuf::from));
+    }
     let words: Option<Vec<&str>> = words.iter().map(|word| word.to_str()).collect();
     words.and_then(|words| shlex::try_join(words).ok()).ok_or_else(|| {
         Error::new(ErrorKind::InvalidInput, "a path is not text that a client's settings can hold")
@@ -93,6 +103,7 @@ fn read(file: &Path) -> Result<Map<String, Value>> {
 fn with_hook(
     mut settings: Map<String, Value>,
     command: Option<&str>,
+    program: &Path,
 ) -> Option<Map<String, Value>> {
     if command.is_none() && settings.get("hooks").is_none_or(|hooks| hooks.get(EVENT).is_none()) {
         return Some(settings);
@@ -105,7 +116,7 @@ fn with_hook(
         let was_empty = hooks.is_empty();
         // The first stays in its place, with what the user has added to it.
         hooks.retain_mut(|hook| {
-            !is_ours(hook)
+            !is_ours(hook, program)
                 || unplaced.take().map(|command| hook["command"] = command.into()).is_some()
         });
         was_empty || !hooks.is_empty()
@@ -122,13 +133,16 @@ fn with_hook(
     Some(settings)
 }
 
-/// A longer line of the user's own, which only has `hive hook` in it, is not.
-fn is_ours(hook: &Value) -> bool {
-    let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    let [program, first, flags @ ..] = &words[..] else { return false };
-    Path::new(program).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"hive"))
-        && first == "hook"
-        && !flags.iter().any(|word| word.starts_with(['|', '&']) || word.ends_with(';'))
+/// Only a line as [`command_line`] writes it. The user's own may have `hive hook` in it too.
+fn is_ours(hook: &Value, program: &Path) -> bool {
+    let line = hook["command"].as_str().unwrap_or_default();
+    let words = shlex::split(line).unwrap_or_default();
+    let [first, second, flags @ ..] = &words[..] else { return false };
+    let name = Path::new(first).file_stem();
+    (name == Some("hive".as_ref()) || name == program.file_stem())
+        && second == "hook"
+        && flags.chunks(2).all(|pair| pair.len() == 2 && KEPT_FLAGS.contains(&&*pair[0]))
+        && shlex::try_join(words.iter().map(String::as_str)).is_ok_and(|joined| joined == line)
 }
 
 fn write(file: &Path, settings: &Map<String, Value>) -> Result<()> {

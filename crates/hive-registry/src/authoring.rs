@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use hive_core::{Diagnostic, Error, ErrorKind, Parser, Result, Schema, SkillFiles};
 use hive_parse::StandardParser;
-use hive_registry::{Finder, Root};
 use serde::Serialize;
+
+use crate::{Finder, Root};
 
 /// What [`validate`] found.
 #[derive(Debug, Clone, Default, Serialize)]

@@ -5,7 +5,7 @@ const MAX_FILE_TYPES: usize = 4;
 /// A follow-up may come after a "yes".
 const MAX_EARLIER_MESSAGES: usize = 2;
 const MAX_EARLIER_BYTES: usize = 600;
-const MAX_MESSAGE_BYTES: usize = 2000;
+const MAX_MESSAGE_BYTES: usize = 500;
 
 /// Extensions, with the usual one first, and the words that a description may have in their place.
 type FileType = (&'static str, &'static str);
