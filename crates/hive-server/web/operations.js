@@ -7,7 +7,9 @@ import { badge, coalesced, el, figures, fill, quiet, table } from "./dom.js";
 export function approvals() {
   const root = el("div", { "aria-live": "polite" });
   const card = ({ id, task, skill, command, stdin, level, grants }) => {
-    const button = (name, label, approve) => el(name, { "data-key": id + label, onclick: () => send(`approvals/${id}`, { approve }) }, label);
+    // The second click of a double-click is not a decision, whichever card is under it by then.
+    const answer = (event, approve) => event.detail < 2 && send(`approvals/${id}`, { approve });
+    const button = (name, label, approve) => el(name, { "data-key": id + label, onclick: (event) => answer(event, approve) }, label);
     return el(
       "section.card",
       {},
