@@ -190,7 +190,7 @@ fn a_model_from_the_hub_or_a_folder_routes_by_meaning() {
         command.envs((!is_online).then_some(("HF_ENDPOINT", "http://127.0.0.1:1")));
         Ran::from(command.env("HF_HOME", world.path("../hub")))
     };
-    let (model, query) = ("all-MiniLM-L6-v2", "is it going to be hot or cold in Paris tomorrow");
+    let (model, query) = ("all-MiniLM-L6-v2", "predicted temperatures in my town");
     search(model, query, false).expect(1, "cannot download");
     assert_eq!(activated(search(model, query, true).expect(0, "downloading")), ["weather"]);
     assert_eq!(activated(&search(model, "who won the match", false)), [""; 0]);
