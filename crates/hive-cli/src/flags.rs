@@ -35,6 +35,7 @@ pub(crate) fn for_setting(setting: Setting<'_>) -> String {
         Setting::DebugLog => ("--verbose", ""),
         Setting::ServerHost(value) => ("--host", value),
         Setting::ServerAddress(value) => ("--listen", value),
+        Setting::ServerQuota => ("--quota", ""),
         Setting::TokenName => ("--name", ""),
         Setting::SkillNames => ("--skill", ""),
         Setting::TestedSkill => ("--skill", "NAME"),

@@ -57,6 +57,11 @@ impl Media {
         &self.kind
     }
 
+    /// Whether its format has been found.
+    pub fn is_checked(&self) -> bool {
+        self.is_image() || self.kind == "application/pdf"
+    }
+
     /// Whether it has been found to be an image.
     pub fn is_image(&self) -> bool {
         self.kind.starts_with("image/")

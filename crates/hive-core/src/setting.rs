@@ -35,6 +35,7 @@ pub enum Setting<'a> {
     DebugLog,
     ServerHost(&'a str),
     ServerAddress(&'a str),
+    ServerQuota,
     TokenName,
     /// Publishing a skill in spite of its verdict.
     ApprovedRelease,
@@ -88,6 +89,7 @@ impl fmt::Display for Setting<'_> {
             Self::DebugLog => return f.write_str("the log"),
             Self::ServerHost(value) => ("host", value),
             Self::ServerAddress(value) => ("listen", value),
+            Self::ServerQuota => ("quota", ""),
             Self::TokenName => ("name", ""),
             Self::ApprovedRelease => ("approve", ""),
             Self::SkillNames => ("names", ""),

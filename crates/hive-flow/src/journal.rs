@@ -17,9 +17,9 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::log::{Batch, Log, Recorded};
 pub use self::runs::PlanRun;
 
-/// Version 1 has the same tables, and each of its runs replays under its own rules.
-const VERSION: i64 = 2;
 const TABLES: &str = include_str!("journal/tables.sql");
+/// Version 2 has the same tables, and each run of version 1 replays under its own rules.
+const MIGRATIONS: &[&str] = &[TABLES, ""];
 
 /// One workspace's view of the journal. Every method blocks.
 #[derive(Clone)]
@@ -32,7 +32,7 @@ pub(crate) struct Journal {
 impl Journal {
     pub(crate) fn open(folder: &Path, workspace: &str) -> Result<Self> {
         let file = folder.join("journal.sqlite");
-        let connection = Arc::new(Mutex::new(sqlite::open(&file, 1..=VERSION, TABLES)?));
+        let connection = Arc::new(Mutex::new(sqlite::open(&file, MIGRATIONS)?));
         Ok(Self { connection, file: Arc::new(file), workspace: workspace.into() })
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hive_admit::{Digest, Judgement, Origin};
+use hive_admit::{Bundle, Digest, Judgement, Origin};
 use hive_core::{Error, ErrorKind, Manifest, Parser, Result, SkillName, Version};
 use hive_registry::root::INDEX_PATHS;
 use hive_registry::{Admission, document};
@@ -91,6 +91,30 @@ pub struct Release {
     pub digest: Digest,
     /// What admission makes of it, as of a skill from outside.
     pub judgement: Judgement,
+    bundle: Bundle,
+}
+
+impl Release {
+    /// Writes its files into a new folder. It blocks.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        hive_registry::content::write(&self.bundle, folder)
+    }
+
+    /// The size of its files.
+    pub fn bytes(&self) -> u64 {
+        self.bundle
+            .files()
+            .filter_map(|(_, file)| file.bytes())
+            .map(|bytes| bytes.len() as u64)
+            .sum()
+    }
+
+    /// A zip with its files in a folder of its name. It blocks.
+    pub fn zip(&self) -> Result<Vec<u8>> {
+        let name = self.manifest.name.as_str();
+        archive::zip(&self.bundle, &format!("{name}/"))
+            .map_err(|cause| Error::io("pack", Path::new(name), &cause))
+    }
 }
 
 /// Packs and judges the skills in a folder or an archive. It blocks.
@@ -98,7 +122,8 @@ pub fn releases(path: &Path, admission: &Admission, parser: &dyn Parser) -> Resu
     let release = |package: Package| {
         let archive = archive_of(&package)?;
         let judgement = admission.judge(&package.bundle, Vec::new(), Origin::Outside)?;
-        Ok(Release { manifest: package.manifest, digest: Digest::of(&archive), archive, judgement })
+        let Package { manifest, bundle, .. } = package;
+        Ok(Release { manifest, digest: Digest::of(&archive), archive, judgement, bundle })
     };
     releasable(path, parser)?.into_iter().map(release).collect()
 }

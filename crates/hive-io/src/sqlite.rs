@@ -1,6 +1,5 @@
 //! The databases in Hive's home. These calls block.
 
-use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -9,10 +8,9 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 const PATIENCE: Duration = Duration::from_mins(1);
 
-/// Opens a database, or makes it in a folder that is the user's alone. `versions` are those that
-/// have these tables. It is given the last of them, and one of any other version is refused.
-pub fn open(file: &Path, versions: RangeInclusive<i64>, tables: &str) -> Result<Connection> {
-    let version = *versions.end();
+/// Opens a database, or makes it in a folder that is the user's alone. Each of the `migrations` is
+/// the SQL that leads to the next version, from 1. A database of a later version is refused.
+pub fn open(file: &Path, migrations: &[&str]) -> Result<Connection> {
     let folder = file.parent().unwrap_or(file);
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
@@ -22,8 +20,9 @@ pub fn open(file: &Path, versions: RangeInclusive<i64>, tables: &str) -> Result<
         .map_err(|cause| Error::io("create", folder, &cause))?;
     let failed = |fault| failure(file, fault);
     let mut connection = Connection::open(file).map_err(failed)?;
-    let found = prepare(&mut connection, &versions, tables).map_err(failed)?;
-    if found != version {
+    let (found, version) =
+        (prepare(&mut connection, migrations).map_err(failed)?, migrations.len());
+    if found as usize != version {
         let message =
             format!("{} has version {found}, and this Hive reads {version}", file.display());
         return Err(Error::new(ErrorKind::Config, message).with_hint("update Hive"));
@@ -45,17 +44,14 @@ pub fn failure(file: &Path, fault: rusqlite::Error) -> Error {
 }
 
 /// The version that the file has afterwards.
-fn prepare(
-    connection: &mut Connection,
-    versions: &RangeInclusive<i64>,
-    tables: &str,
-) -> rusqlite::Result<i64> {
-    let wanted = *versions.end();
-    let version = |it: &Connection| it.pragma_query_value(None, "user_version", |row| row.get(0));
+fn prepare(connection: &mut Connection, migrations: &[&str]) -> rusqlite::Result<u32> {
+    let version = |it: &Connection| -> rusqlite::Result<u32> {
+        it.pragma_query_value(None, "user_version", |row| row.get(0))
+    };
     connection.busy_timeout(PATIENCE)?;
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     let found = version(connection)?;
-    if found == wanted || found != 0 && !versions.contains(&found) {
+    if found as usize >= migrations.len() {
         return Ok(found);
     }
     // SQLite does not wait for its turn when it changes the mode.
@@ -68,11 +64,9 @@ fn prepare(
         std::thread::sleep(Duration::from_millis(5));
     }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    if version(&transaction)? == 0 {
-        transaction.execute_batch(tables)?;
-    }
-    if version(&transaction)? < wanted {
-        transaction.pragma_update(None, "user_version", wanted)?;
+    for (next, migration) in (1_u32..).zip(migrations).skip(version(&transaction)? as usize) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", next)?;
     }
     transaction.commit()?;
     version(connection)

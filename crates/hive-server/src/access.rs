@@ -1,12 +1,13 @@
 //! Who is asking, and whether they may.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
@@ -44,6 +45,9 @@ pub(crate) async fn require(
         Some(secret) => identify(app, &secret).await?,
         None if is_public => Caller::new(app, DEFAULT_WORKSPACE, Role::Read, "anybody").await?,
         None => {
+            if let Some(page) = page_for(&request) {
+                return Ok(Redirect::to(&page).into_response());
+            }
             return Err(Failure::new(
                 StatusCode::UNAUTHORIZED,
                 "send a token, as `Authorization: Bearer TOKEN`",
@@ -60,6 +64,13 @@ pub(crate) async fn require(
     let app = Arc::clone(&caller.app);
     request.extensions_mut().insert(caller);
     crate::guards::with_body(&app, request, next).await
+}
+
+/// A browser sends no token when a person opens a report's address, but the dashboard has one.
+fn page_for(request: &Request) -> Option<String> {
+    let id = request.uri().path().strip_prefix("/tasks/")?.strip_suffix("/report")?;
+    let wants_page = request.headers().get(header::ACCEPT)?.to_str().ok()?.contains("text/html");
+    (wants_page && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| format!("/#tasks/{id}"))
 }
 
 /// Installers put a token in a URL, which arrives as a user's name or password.
@@ -92,6 +103,7 @@ async fn identify(app: Arc<App>, secret: &str) -> Answer<Caller> {
 impl Caller {
     async fn new(app: Arc<App>, workspace: &str, role: Role, actor: &str) -> Answer<Self> {
         let tenant = app.tenant(workspace).await?;
+        tenant.watcher.wake().await;
         Ok(Self { tenant, app, role, actor: actor.into(), name: String::new(), hash: None })
     }
 
@@ -102,6 +114,10 @@ impl Caller {
         self.audit("forbidden", subject).await?;
         let message = format!("this needs the role `{role}`, and the token has `{}`", self.role);
         Err(Failure::new(StatusCode::FORBIDDEN, message))
+    }
+
+    pub(crate) fn mcp_folder(&self) -> PathBuf {
+        self.tenant.folder.join("mcp").join(&self.actor)
     }
 
     /// Waits until the server stops or the token is revoked, which must end a long answer too.

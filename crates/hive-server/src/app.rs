@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::database::Database;
+use crate::disk::Disk;
 use crate::metrics::Metrics;
 use crate::tenant::Tenant;
 use crate::{Server, Token, Tokens};
@@ -23,6 +24,7 @@ const MAX_NODES: usize = 3072;
 pub(crate) struct App {
     pub(crate) settings: Server,
     pub(crate) database: Database,
+    pub(crate) disk: Disk,
     pub(crate) store: Store,
     pub(crate) metrics: Metrics,
     /// By hash, and only briefly, since another process makes and revokes them.
@@ -46,6 +48,7 @@ impl App {
             // One tenant at its limit leaves room for the others.
             slots: Arc::new(Semaphore::new(settings.max_tasks * 4)),
             settings,
+            disk: Disk::new(Arc::clone(&database.folder)),
             database,
             store,
             metrics: Metrics::new(),
@@ -96,6 +99,11 @@ impl App {
 
     pub(crate) fn tenants(&self) -> Vec<Arc<Tenant>> {
         self.tenants.iter().map(|it| it.1).collect()
+    }
+
+    /// How long tasks, uploads and idle containers are kept.
+    pub(crate) fn retention(&self) -> Duration {
+        self.settings.hive.retention().unwrap_or(Duration::from_hours(30 * 24))
     }
 
     pub(crate) fn tenant_folder(&self, name: &str) -> PathBuf {

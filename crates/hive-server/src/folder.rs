@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
@@ -47,4 +48,33 @@ pub(crate) fn list(folder: &Path, most: usize) -> Vec<(String, u64)> {
     }
     files.sort();
     files
+}
+
+pub(crate) fn remove(folder: &Path, path: &str) -> io::Result<()> {
+    Dir::open_ambient_dir(folder, ambient_authority())?.remove_file(path)
+}
+
+/// Removes a whole folder, also where a script has taken away its permissions.
+pub(crate) fn remove_all(folder: &Path) {
+    if std::fs::remove_dir_all(folder).is_err() {
+        hive_io::unlock_folders(folder);
+        std::fs::remove_dir_all(folder).ok();
+    }
+}
+
+/// Removes the folders in `parent` that were last changed before this time, unless their names are wanted.
+pub(crate) fn remove_older(parent: &Path, time: SystemTime, is_wanted: impl Fn(&str) -> bool) {
+    for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {
+        let is_old =
+            entry.metadata().and_then(|it| it.modified()).is_ok_and(|changed| changed < time);
+        if is_old && !is_wanted(&entry.file_name().to_string_lossy()) {
+            remove_all(&entry.path());
+        }
+    }
+}
+
+/// Whether a client's name for a file is fit to be one in a work folder.
+pub(crate) fn is_file_name(name: &str) -> bool {
+    let is_odd = |c: char| c.is_control() || matches!(c, '/' | '\\');
+    !matches!(name, "" | "." | "..") && name.len() <= 255 && !name.contains(is_odd)
 }

@@ -22,7 +22,7 @@ const MAX_FILE_BYTES: usize = 64 << 20;
 /// For a request's head, and for the start of its body.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 const MIN_BYTES_A_SECOND: usize = 16 << 10;
-const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
+const POLICY: &str = "default-src 'self'; img-src 'self' blob:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
 
 pub(crate) async fn outermost(
     State(app): State<Arc<App>>,
@@ -35,6 +35,9 @@ pub(crate) async fn outermost(
         Ok(()) => with_reason(next.run(request).await).await,
         Err(failure) => failure.into_response(),
     };
+    if response.status() == StatusCode::INTERNAL_SERVER_ERROR && app.disk.is_to_blame().await {
+        response = crate::disk::full().into_response();
+    }
     response.headers_mut().extend(
         [
             (header::CONTENT_SECURITY_POLICY, POLICY),
@@ -109,8 +112,9 @@ pub(crate) async fn with_body(app: &App, request: Request, next: Next) -> Answer
     if request.body().is_end_stream() {
         return Ok(next.run(request).await);
     }
-    let is_file = matches!(request.uri().path(), "/uploads" | "/registry/skills");
-    let limit = if is_file { MAX_FILE_BYTES } else { MAX_JSON_BYTES };
+    let path = request.uri().path();
+    let takes_files = matches!(path, "/uploads" | "/registry/skills") || path.starts_with("/v1/");
+    let limit = if takes_files { MAX_FILE_BYTES } else { MAX_JSON_BYTES };
     let too_large = || {
         Failure::new(
             StatusCode::PAYLOAD_TOO_LARGE,

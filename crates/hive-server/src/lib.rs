@@ -16,19 +16,26 @@
 mod access;
 mod app;
 mod approvals;
-mod chat;
+mod attachment;
 mod client;
 mod connections;
+mod containers;
+mod conversation;
 mod database;
+mod disk;
+mod download;
 mod events;
 mod failure;
 mod folder;
 mod guards;
 mod mcp;
 mod metrics;
+mod openai;
+mod quota;
 mod registry;
 mod routes;
 mod server;
+mod skill_store;
 mod tasks;
 mod tenant;
 mod tokens;
@@ -59,4 +66,13 @@ fn since_epoch() -> std::time::Duration {
 /// In RFC 3339, which sorts as time does.
 fn now() -> String {
     humantime::format_rfc3339_millis(std::time::UNIX_EPOCH + since_epoch()).to_string()
+}
+
+fn unix_time() -> u64 {
+    since_epoch().as_secs()
+}
+
+/// Later ones sort after earlier ones, so a list can go on after one that has been deleted.
+fn new_id(prefix: &str) -> hive_facade::Result<String> {
+    Ok(format!("{prefix}{:014x}{}", since_epoch().as_micros(), hive_io::random_hex::<8>()?))
 }

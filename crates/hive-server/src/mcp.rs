@@ -73,9 +73,7 @@ pub(crate) struct Handler {
 
 impl Handler {
     fn scope(&self, context: &RequestContext<RoleServer>) -> Result<(Skills, PathBuf), ErrorData> {
-        let callers = |it: &Caller| {
-            (it.tenant.mcp_skills.clone(), it.tenant.folder.join("mcp").join(&it.actor))
-        };
+        let callers = |it: &Caller| (it.tenant.mcp_skills.clone(), it.mcp_folder());
         let scope = self.own.clone().or_else(|| caller(context).map(callers));
         scope.ok_or_else(|| ErrorData::internal_error("the request has no caller", None))
     }
@@ -129,8 +127,9 @@ async fn as_task(
 ) -> Answer<ToolReply> {
     caller.require(Role::Run, subject).await?;
     let (_slot, _drained, began) = (caller.slot()?, caller.app.tasks.token(), Instant::now());
+    caller.tenant.quota.take(0).await?;
     caller.audit("mcp_call", subject).await?;
-    let reply = work.await;
+    let reply = caller.tenant.quota.watch(&caller.mcp_folder(), work).await?;
     caller.app.meter(&caller.tenant, Usage::default(), began).await?;
     Ok(reply?)
 }

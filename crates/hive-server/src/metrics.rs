@@ -12,6 +12,7 @@ pub(crate) struct Metrics {
     pub(crate) requests: Family<Labels<2>, Counter>,
     pub(crate) tasks: Family<Labels<2>, Counter>,
     pub(crate) running: Gauge,
+    pub(crate) disk_full: Gauge,
     pub(crate) task_seconds: Histogram,
     pub(crate) tokens: Family<Labels<1>, Counter>,
     registry: Registry,
@@ -23,6 +24,7 @@ impl Metrics {
             requests: Family::default(),
             tasks: Family::default(),
             running: Gauge::default(),
+            disk_full: Gauge::default(),
             task_seconds: Histogram::new(exponential_buckets(0.01, 4.0, 9)),
             tokens: Family::default(),
             registry: Registry::with_prefix("hive"),
@@ -30,6 +32,7 @@ impl Metrics {
         it.registry.register("http_requests", "Requests, by route and status", it.requests.clone());
         it.registry.register("tasks", "Ended tasks, by kind and status", it.tasks.clone());
         it.registry.register("tasks_running", "Tasks in flight", it.running.clone());
+        it.registry.register("disk_full", "1 while the disk is full", it.disk_full.clone());
         it.registry.register(
             "task_duration_seconds",
             "How long tasks took",

@@ -4,6 +4,7 @@ mod files;
 mod nodes;
 mod operations;
 mod registry;
+mod route;
 mod skills;
 mod tasks;
 mod web;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
@@ -23,7 +24,7 @@ use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::failure::Failure;
-use crate::{Role, access, chat, guards, mcp};
+use crate::{Role, access, guards, mcp, openai};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -52,7 +53,8 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
         .routes(routes!(skills::list))
         .routes(routes!(skills::show))
         .routes(routes!(skills::search))
-        .routes(routes!(skills::route))
+        .routes(routes!(skills::file))
+        .routes(routes!(route::route))
         .routes(routes!(tasks::list))
         .routes(routes!(tasks::show))
         .routes(routes!(tasks::report))
@@ -64,17 +66,19 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
         .routes(routes!(operations::usage))
         .routes(routes!(operations::metrics))
         .routes(routes!(registry::search))
-        .routes(routes!(chat::models))
+        .merge(openai::reading())
         .route_service("/mcp", mcp::service());
     let run = OpenApiRouter::new()
         .routes(routes!(tasks::create))
         .routes(routes!(tasks::cancel))
         .routes(routes!(tasks::resume))
         .routes(routes!(files::upload))
-        .routes(routes!(chat::complete));
+        .routes(routes!(tasks::delete))
+        .merge(openai::running());
     let publish = OpenApiRouter::new()
         .routes(routes!(registry::publish))
-        .routes(routes!(registry::yank, registry::unyank));
+        .routes(routes!(registry::yank, registry::unyank))
+        .merge(openai::publishing());
     let admin = OpenApiRouter::new()
         .routes(routes!(operations::answer))
         .routes(routes!(operations::audit))
@@ -91,7 +95,9 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
         (OpenApiRouter::new().routes(routes!(nodes::feed)), Some(Role::Node)),
         (index, None),
     ];
-    let mut all = OpenApiRouter::with_openapi(Api::openapi()).routes(routes!(operations::health));
+    let health =
+        OpenApiRouter::new().routes(routes!(operations::health)).layer(Extension(Arc::clone(app)));
+    let mut all = OpenApiRouter::with_openapi(Api::openapi()).merge(health);
     for (mut group, role) in groups {
         describe_access(group.get_openapi_mut(), role.unwrap_or(Role::Node));
         let access = from_fn_with_state((Arc::clone(app), role), access::require);

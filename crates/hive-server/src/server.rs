@@ -12,7 +12,7 @@ use tokio_util::task::TaskTracker;
 use crate::app::App;
 use crate::database::Database;
 use crate::tokens::{has_stored_form, hash};
-use crate::{DEFAULT_WORKSPACE, Tokens, connections, routes, tasks};
+use crate::{DEFAULT_WORKSPACE, Tokens, connections, disk, routes, tasks};
 
 /// The settings of an HTTP server. Each tenant is a [workspace](Hive::workspace) of its engine.
 #[derive(Clone)]
@@ -25,6 +25,7 @@ pub struct Server {
     pub(crate) is_registry_public: bool,
     pub(crate) rate: u32,
     pub(crate) max_tasks: usize,
+    pub(crate) quota: u64,
     drain: Duration,
     store: Option<Store>,
 }
@@ -49,6 +50,7 @@ impl Server {
             is_registry_public: false,
             rate: 1000,
             max_tasks: 512,
+            quota: 10 << 10,
             drain: Duration::from_secs(25),
             store: None,
         }
@@ -91,6 +93,11 @@ impl Server {
     /// How many tasks each workspace may have at once, and a quarter of what all may. The default is 512.
     pub fn max_tasks(self, tasks: usize) -> Self {
         Self { max_tasks: tasks.clamp(1, 1 << 20), ..self }
+    }
+
+    /// How many MB of the disk each workspace may use. The default is 10,240, and 0 is any amount.
+    pub fn quota(self, megabytes: u64) -> Self {
+        Self { quota: megabytes, ..self }
     }
 
     /// How long a stop waits for the work in flight. The default is 25 seconds.
@@ -140,6 +147,7 @@ impl Listening {
         tokio::select! {
             () = connections::accept(self.listener, routes::router(app), &open, &app.draining) => {}
             () = tasks::expire_hourly(app) => {}
+            () = disk::recover_when_possible(app) => {}
             () = stop => {}
         }
         app.draining.cancel();
@@ -152,6 +160,7 @@ impl Listening {
             .await
             .ok();
         for tenant in app.tenants() {
+            tenant.containers.close().await;
             tenant.hive.close().await;
         }
     }

@@ -1,9 +1,11 @@
+mod watcher;
+
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use governor::{DefaultDirectRateLimiter, RateLimiter};
 use hive_facade::scripts::KeptSandbox;
 use hive_facade::{Cancel, Hive, Result};
 use moka::future::Cache;
@@ -11,11 +13,14 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::watcher::Watcher;
 use crate::app::App;
 use crate::approvals::Approvals;
-use crate::chat;
+use crate::containers::Containers;
+use crate::database::Objects;
 use crate::events::EventLog;
 use crate::mcp::Skills;
+use crate::quota::Quota;
 use crate::registry::Registry;
 
 /// An MCP client that makes no call for this long has gone.
@@ -24,19 +29,17 @@ const SANDBOX_IDLE: Duration = Duration::from_mins(30);
 const MAX_FOLLOWERS: usize = 256;
 /// A third of what the server takes, so that one workspace leaves room for the others' nodes.
 const MAX_NODES: usize = 1024;
-/// How soon a change that another server has made is noticed.
-const LOOK_EVERY: Duration = Duration::from_millis(400);
-
 /// All that the server holds for one workspace. A request reaches nothing but through its own.
 pub(crate) struct Tenant {
     pub(crate) name: String,
     pub(crate) hive: Hive,
-    /// Holds `uploads`, `tasks` and `mcp`.
+    /// Holds `uploads`, `files`, `skills`, `tasks` and `mcp`.
     pub(crate) folder: PathBuf,
     pub(crate) events: Arc<EventLog>,
     pub(crate) approvals: Arc<Approvals>,
     pub(crate) registry: Arc<Registry>,
-    _watcher: AbortOnDropHandle<()>,
+    pub(crate) watcher: Arc<Watcher>,
+    _upkeep: AbortOnDropHandle<()>,
     pub(crate) mcp_skills: Skills,
     /// By caller.
     pub(crate) mcp_sandboxes: Cache<String, KeptSandbox>,
@@ -47,7 +50,9 @@ pub(crate) struct Tenant {
     pub(crate) nodes: Arc<Semaphore>,
     pub(crate) slots: Arc<Semaphore>,
     pub(crate) running: Mutex<HashMap<String, Cancel>>,
-    pub(crate) chats: chat::Memory,
+    pub(crate) objects: Objects,
+    pub(crate) quota: Quota,
+    pub(crate) containers: Arc<Containers>,
     /// The tokens of all its skills' bodies, by how many skills there are.
     pub(crate) catalog_tokens: Cache<usize, usize>,
 }
@@ -63,67 +68,63 @@ impl Tenant {
         let builder = (settings.hive.workspace(name).config(&overlay))
             .remote(format!("the registry of `{name}`"), Arc::clone(&registry) as _)
             .adjust_scripts(|it| it.approver(move |question| Arc::clone(&asked).ask(question)));
-        let hive = Box::pin(builder.build()).await?;
-        let limiter =
-            || settings.rate.try_into().ok().map(|it| RateLimiter::direct(Quota::per_second(it)));
+        let hive = Box::pin(builder.clone().build()).await?;
+        let (folder, objects) = (app.tenant_folder(name), Objects::new(&app.database, name));
+        let containers = Arc::new(Containers::new(builder));
+        let (watcher, nodes) = (Arc::new(Watcher::new()), Arc::new(Semaphore::new(MAX_NODES)));
+        let limiter = || {
+            settings
+                .rate
+                .try_into()
+                .ok()
+                .map(|it| RateLimiter::direct(governor::Quota::per_second(it)))
+        };
         let mcp_sandboxes = Cache::builder().time_to_idle(SANDBOX_IDLE).build();
-        let upkeep = futures::future::join(
-            keep_level(hive.clone(), Arc::clone(&registry)),
-            end_idle(mcp_sandboxes.clone()),
-        );
-        let watcher = AbortOnDropHandle::new(tokio::spawn(async {
-            upkeep.await;
-        }));
+        let upkeep = {
+            let (watcher, hive, registry, nodes) =
+                (Arc::clone(&watcher), hive.clone(), Arc::clone(&registry), Arc::clone(&nodes));
+            let end_idle = end_idle(mcp_sandboxes.clone(), Arc::clone(&containers));
+            async move {
+                tokio::join!(
+                    watcher.run(&hive, &registry, || nodes.available_permits() < MAX_NODES),
+                    end_idle
+                );
+            }
+        };
         Ok(Arc::new(Self {
             name: name.into(),
             mcp_skills: Skills::new(hive.clone()),
             mcp_sandboxes,
             hive,
-            folder: app.tenant_folder(name),
+            quota: Quota::new(settings.quota, folder.clone(), objects.clone()),
+            folder,
+            objects,
+            containers,
             events,
             approvals,
             registry,
-            _watcher: watcher,
+            watcher,
+            _upkeep: AbortOnDropHandle::new(tokio::spawn(upkeep)),
             rate: limiter(),
             public_rate: limiter(),
             followers: Arc::new(Semaphore::new(MAX_FOLLOWERS)),
-            nodes: Arc::new(Semaphore::new(MAX_NODES)),
+            nodes,
             slots: Arc::new(Semaphore::new(settings.max_tasks)),
             running: Mutex::default(),
-            chats: chat::Memory::new(),
             catalog_tokens: Cache::builder().time_to_live(Duration::from_mins(1)).build(),
         }))
     }
 
-    pub(crate) fn work_folder(&self, task: &str) -> PathBuf {
-        self.folder.join("tasks").join(task)
+    pub(crate) fn work_folder(&self, name: &str) -> PathBuf {
+        self.folder.join("tasks").join(name)
     }
 }
 
-/// Brings the workspace's own runs, and its nodes, what other servers have published.
-async fn keep_level(hive: Hive, registry: Arc<Registry>) {
-    let look = async {
-        loop {
-            tokio::time::sleep(LOOK_EVERY).await;
-            registry.list().await.ok();
-        }
-    };
-    // A reload also warns when the store has failed.
-    let reload = async {
-        let mut latest = registry.latest.subscribe();
-        while latest.changed().await.is_ok() {
-            if let Err(error) = hive.reload().await {
-                tracing::warn!(%error, "the skills stay as they were");
-            }
-        }
-    };
-    tokio::join!(look, reload);
-}
-
 /// The cache itself drops what has expired only when it is used.
-async fn end_idle(sandboxes: Cache<String, KeptSandbox>) {
+async fn end_idle(sandboxes: Cache<String, KeptSandbox>, containers: Arc<Containers>) {
     loop {
         tokio::time::sleep(Duration::from_mins(1)).await;
         sandboxes.run_pending_tasks().await;
+        containers.end_idle().await;
     }
 }

@@ -26,6 +26,8 @@ pub struct Request {
     pub(crate) skills: Vec<String>,
     pub(crate) only_skills: Option<Arc<HashSet<String>>>,
     pub(crate) files: Vec<PathBuf>,
+    #[serde(skip)]
+    named_files: Vec<String>,
     pub(crate) workdir: Option<PathBuf>,
     pub(crate) files_from: Option<PathBuf>,
     pub(crate) intent: Option<String>,
@@ -54,6 +56,8 @@ pub struct Request {
     #[serde(skip)]
     pub(crate) has_shell: bool,
     pub(crate) system_prompt: Option<String>,
+    #[serde(skip)]
+    pub(crate) instructions: Vec<String>,
     #[serde(deserialize_with = "stored_or_new")]
     pub(crate) history: Option<History>,
     /// The one before this in a host's own loop, whose history has no messages.
@@ -242,6 +246,12 @@ impl Request {
         Self { system_prompt: Some(text.into()), ..self }
     }
 
+    /// Adds this to the system prompt, whether that is the host's or this request's.
+    pub fn instruct(mut self, text: impl Into<String>) -> Self {
+        self.instructions.push(text.into());
+        self
+    }
+
     /// Continues a conversation, or starts one. The outcome has the history for the next turn.
     pub fn history(self, history: History) -> Self {
         Self { history: Some(history), ..self }
@@ -321,6 +331,11 @@ impl Request {
         self
     }
 
+    /// Routes it as if files of these names came with it. Nothing is read or copied.
+    pub fn file_names_only(self, names: Vec<String>) -> Self {
+        Self { named_files: names, ..self }
+    }
+
     /// With no model, lets the message name a file in this folder as an intent's input, which is
     /// then copied in. It cannot name a hidden file.
     pub fn files_from(self, folder: impl Into<PathBuf>) -> Self {
@@ -347,7 +362,7 @@ impl Request {
 
     /// The names that its files have in the work folder.
     pub fn file_names(&self) -> Vec<String> {
-        self.work_folder(Path::new("")).input_names()
+        [self.work_folder(Path::new("")).input_names(), self.named_files.clone()].concat()
     }
 
     /// The model that it asks for.

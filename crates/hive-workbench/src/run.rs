@@ -88,6 +88,9 @@ impl Run {
         for cap in &request.script_caps {
             executor = Arc::new(executor.narrowed_for_request(cap, &events)?);
         }
+        let mut system =
+            Vec::from_iter(request.system_prompt.take().or_else(|| options.system_prompt.clone()));
+        system.append(&mut request.instructions);
         Ok(Self {
             executor,
             has_shell: request.has_shell,
@@ -97,7 +100,7 @@ impl Run {
             limits,
             agent: engine.agent_for(request)?,
             settings,
-            system_prompt: request.system_prompt.take().or_else(|| options.system_prompt.clone()),
+            system_prompt: (!system.is_empty()).then(|| system.join("\n\n")),
             attachments,
             stop: Stop { cancel: request.cancel.take(), deadline: deadline(time) },
             time,

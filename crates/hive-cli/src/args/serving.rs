@@ -22,6 +22,9 @@ pub(crate) struct Serve {
     /// Tasks at once for each workspace [default: 512]
     #[arg(long, value_name = "N")]
     pub(crate) max_tasks: Option<usize>,
+    /// Disk space for each workspace, or 0 for any amount [default: 10240]
+    #[arg(long, value_name = "MB")]
+    pub(crate) quota: Option<u64>,
     /// How long a stop waits for the work in flight [default: 25]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) drain: Option<Duration>,

@@ -42,6 +42,9 @@ pub(super) async fn serve(common: &Common, args: &Serve) -> Result<Verdict> {
     if let Some(tasks) = args.max_tasks {
         server = server.max_tasks(tasks);
     }
+    if let Some(megabytes) = args.quota {
+        server = server.quota(megabytes);
+    }
     if let Some(drain) = args.drain {
         server = server.drain(drain);
     }

@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hive_core::Result;
+use hive_core::{Error, ErrorKind, Result};
+use hive_registry::hive_parse;
 use serde_json::Value;
 
 use crate::NewRun;
@@ -19,6 +20,15 @@ impl Plan {
         let (value, warnings) = hive_registry::read_document(path)?;
         let plan = hive_plan::Plan::from_value(value).map_err(|it| it.context(path.display()))?;
         Ok(Self(Arc::new(plan.with_warnings(warnings))))
+    }
+
+    /// Reads the text of such a file.
+    pub fn parse(text: &str) -> Result<Self> {
+        let (name, bytes) = (Path::new("the plan"), text.as_bytes());
+        let value = hive_parse::read_document(name, bytes)
+            .map_err(|fault| Error::new(ErrorKind::InvalidInput, fault.to_string()))?;
+        let plan = hive_plan::Plan::from_value(value)?;
+        Ok(Self(Arc::new(plan.with_warnings(hive_parse::cut_values(name, bytes)))))
     }
 
     /// Reads a plan from its JSON. An error names the node at fault.

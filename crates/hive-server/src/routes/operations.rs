@@ -1,6 +1,7 @@
 //! Watching a server: health, events, approvals, usage and the audit log.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use axum::extract::{Path, Query};
 use axum::http::{HeaderMap, StatusCode, header};
@@ -14,35 +15,46 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::DEFAULT_WORKSPACE;
 use crate::access::Caller;
+use crate::app::App;
 use crate::approvals::Question;
 use crate::database::{AuditEntry, DayOfUsage};
 use crate::failure::{Answer, Failure};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Health {
+    /// `ok` or `disk_full`.
     status: &'static str,
     version: &'static str,
 }
 
-/// Say that the server is up
-#[utoipa::path(get, path = "/health", tag = "Operations", responses((status = OK, description = "It is", body = Health)))]
-pub(super) async fn health() -> Json<Health> {
-    Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") })
+/// Say whether the server can work
+#[utoipa::path(get, path = "/health", tag = "Operations", responses(
+    (status = OK, description = "It can", body = Health),
+    (status = SERVICE_UNAVAILABLE, description = "Its disk is full", body = Health),
+))]
+pub(super) async fn health(Extension(app): Extension<Arc<App>>) -> (StatusCode, Json<Health>) {
+    let (code, status) = if app.disk.is_full().await {
+        (StatusCode::SERVICE_UNAVAILABLE, "disk_full")
+    } else {
+        (StatusCode::OK, "ok")
+    };
+    (code, Json(Health { status, version: env!("CARGO_PKG_VERSION") }))
 }
 
 /// Show the caller's workspace and how it is doing
 ///
-/// `workspace`, `role`, `models`, `skills` (a count), `running`, `standings`, `plans`, `store` (`ok` or `down`), the `corrupt` versions there and, on a node, `following`.
+/// `workspace`, `role`, `models`, `skills` (a count), `running`, `standings`, `plans`, `disk` (`ok` or `full`), `store` (`ok` or `down`), the `corrupt` versions there and, on a node, `following`.
 #[utoipa::path(get, path = "/status", tag = "Operations", responses((status = OK, description = "A snapshot", body = Object)))]
 pub(super) async fn status(
-    Extension(Caller { tenant, role, .. }): Extension<Caller>,
+    Extension(Caller { app, tenant, role, .. }): Extension<Caller>,
 ) -> Answer<Json<Value>> {
     let (hive, running) = (&tenant.hive, tenant.running.lock().len());
     let (skills, plans) = (hive.catalog().await?.skills().len(), hive.plans().health().await?);
     let listing = tenant.registry.latest.borrow().clone();
+    let disk = if app.disk.is_full().await { "full" } else { "ok" };
     Ok(Json(json!({
         "workspace": tenant.name, "role": role, "models": hive.models().collect::<Value>(), "skills": skills,
-        "running": running, "standings": hive.standings(), "plans": plans,
+        "running": running, "standings": hive.standings(), "plans": plans, "disk": disk,
         "store": if listing.is_some() { "ok" } else { "down" },
         "corrupt": listing.as_ref().map(|it| &it.corrupt), "following": hive.following(),
     })))
@@ -66,7 +78,7 @@ pub(super) async fn events(
     Query(Following { after, task }): Query<Following>,
     headers: HeaderMap,
 ) -> Answer<Response> {
-    let place = std::sync::Arc::clone(&caller.tenant.followers).try_acquire_owned();
+    let place = Arc::clone(&caller.tenant.followers).try_acquire_owned();
     let place = place.map_err(|_| {
         Failure::new(
             StatusCode::TOO_MANY_REQUESTS,
@@ -74,7 +86,7 @@ pub(super) async fn events(
         )
     })?;
     let last = headers.get("last-event-id").and_then(|it| it.to_str().ok()?.parse().ok());
-    let entries = std::sync::Arc::clone(&caller.tenant.events).follow(last.or(after));
+    let entries = Arc::clone(&caller.tenant.events).follow(last.or(after));
     let entries = entries.filter(move |(_, it)| {
         future::ready(task.is_none() || it.task.is_none() || it.task == task)
     });
@@ -170,6 +182,7 @@ pub(super) async fn metrics(Extension(caller): Extension<Caller>) -> Answer<Resp
             "the metrics are for the default workspace's tokens",
         ));
     }
+    caller.app.metrics.disk_full.set(caller.app.disk.is_full().await.into());
     let kind =
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
     Ok((kind, caller.app.metrics.render()).into_response())

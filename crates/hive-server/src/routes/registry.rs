@@ -1,23 +1,20 @@
-use std::io::Write;
-
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use hive_facade::Setting;
 use hive_facade::routing::{Bm25, Document, Matcher};
-use hive_facade::sharing::Release;
 use hive_facade::skills::Manifest;
-use hive_facade::{Error, ErrorKind, Setting};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
-use super::files::Binary;
-use crate::Role;
 use crate::access::Caller;
+use crate::download::Binary;
 use crate::failure::{Answer, Failure};
 use crate::registry::{Listed, PublishResult};
+use crate::{Role, skill_store};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -47,7 +44,7 @@ pub(super) async fn publish(
     archive: Bytes,
 ) -> Answer<(StatusCode, Json<Published>)> {
     let _slot = caller.slot()?;
-    let release = unpack(&caller, archive).await?;
+    let release = skill_store::unpack(&caller, archive).await?;
     let Manifest { name, version, .. } = &release.manifest;
     let published = Published {
         name: name.to_string(),
@@ -92,23 +89,6 @@ pub(super) async fn publish(
     )
     .await?;
     Ok((status, Json(published)))
-}
-
-async fn unpack(caller: &Caller, archive: Bytes) -> Answer<Release> {
-    let folder = caller.app.database.folder.clone();
-    let file = hive_io::blocking(move || {
-        let file = tempfile::NamedTempFile::new_in(&*folder)
-            .and_then(|mut it| it.write_all(&archive).map(|()| it));
-        file.map_err(|cause| Error::io("write in", &folder, &cause))
-    })
-    .await?;
-    let releases = caller.tenant.hive.releases(file.path()).await.map_err(|error| {
-        let message = error.to_string().replace(&*file.path().to_string_lossy(), "the archive");
-        Error::new(ErrorKind::InvalidSkill, message)
-    })?;
-    let [release] = <[Release; 1]>::try_from(releases)
-        .map_err(|_| Failure::invalid("the archive must hold one skill"))?;
-    Ok(release)
 }
 
 async fn announce(caller: &Caller, event: &str, name: &str, version: &str) -> Answer<()> {

@@ -3,20 +3,17 @@ use std::sync::Arc;
 use axum::extract::{Path, Query};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use hive_facade::routing::Confidence;
+use hive_facade::routing::{Confidence, Match};
 use hive_facade::skills::Skill;
-use hive_facade::{Request, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Page;
+use super::files::Wanted;
 use crate::access::Caller;
+use crate::download::{self, Binary};
 use crate::failure::{Answer, Failure};
-use crate::tenant::Tenant;
-
-/// A larger catalog's size is worked out from so many of its skills.
-const SAMPLE: usize = 100;
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Summary<'a> {
@@ -84,6 +81,24 @@ pub(super) async fn show(
     Ok(Json(document))
 }
 
+/// Download one of a skill's files
+#[utoipa::path(get, path = "/skills/{name}/file", operation_id = "download_skill_file", tag = "Skills", params(("name" = String, Path, example = "help"), Wanted),
+    responses((status = OK, description = "Its bytes", body = Binary, content_type = "*/*")))]
+pub(super) async fn file(
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    Query(Wanted { path }): Query<Wanted>,
+) -> Answer<Response> {
+    let hive = &caller.tenant.hive;
+    hive.catalog().await?.select(&name).ok_or_else(|| Failure::missing("skill"))?;
+    let skill = hive.skill(&name).await?;
+    // The list has no hidden file, such as a `.env`.
+    if !skill.files().contains(&path) && !["SKILL.md", "skill.json"].contains(&&*path) {
+        return Err(Failure::missing("file"));
+    }
+    download::send(skill.skill().folder().into(), path).await
+}
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Search {
@@ -91,6 +106,8 @@ pub(super) struct Search {
     q: String,
     /// How many to give, up to 100. The default is 10.
     limit: Option<u32>,
+    /// Also give, after the others, those whose name, tags or description only contain the text.
+    partial: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -113,68 +130,29 @@ pub(super) async fn search(
     Extension(caller): Extension<Caller>,
     Query(search): Query<Search>,
 ) -> Answer<Response> {
-    let matches =
-        caller.tenant.hive.search(&search.q, search.limit.unwrap_or(10).min(100) as usize).await?;
-    let found = matches.iter().map(|it| Found {
-        skill: (&it.skill).into(),
-        score: it.score,
-        activate: it.confidence == Confidence::Sure,
-    });
-    Ok(Json(Matches { matches: found.collect() }).into_response())
-}
-
-#[derive(Deserialize, ToSchema)]
-pub(super) struct Trial {
-    message: String,
-}
-
-#[derive(Serialize, ToSchema)]
-pub(super) struct Routing {
-    /// The skills whose instructions the model would get.
-    activated: Vec<String>,
-    /// Those that it would only be told of.
-    listed: Vec<String>,
-    prompt_tokens: usize,
-    /// The same with every skill's instructions. Past 100 skills it is scaled up from a sample.
-    tokens_with_all_skills: usize,
-}
-
-/// Show how a message would be routed, and what that saves
-#[utoipa::path(post, path = "/route", tag = "Skills", request_body = Trial, responses((status = OK, description = "No model is asked", body = Routing)))]
-pub(super) async fn route(
-    Extension(caller): Extension<Caller>,
-    Json(trial): Json<Trial>,
-) -> Answer<Json<Routing>> {
-    let (tenant, _slot) = (&caller.tenant, caller.slot()?);
-    let preview = tenant.hive.prompt(Request::new(trial.message)).await?;
-    let [activated, listed] = [preview.activated, preview.listed]
-        .map(|it| it.iter().map(ToString::to_string).collect::<Vec<_>>());
-    let catalog = tenant.hive.catalog().await?;
-    let size = catalog.skills().len();
-    let sample: Vec<String> = catalog
-        .skills()
-        .step_by(size.div_ceil(SAMPLE).max(1))
-        .map(|it| it.name().to_string())
-        .collect();
-    let all = Box::pin(async { body_tokens(tenant, &sample).await * size / sample.len().max(1) });
-    let others = tenant
-        .catalog_tokens
-        .get_with(size, all)
-        .await
-        .saturating_sub(body_tokens(tenant, &activated).await);
-    let prompt_tokens = preview.prompt_tokens;
-    Ok(Json(Routing {
-        activated,
-        listed,
-        prompt_tokens,
-        tokens_with_all_skills: prompt_tokens + others,
-    }))
-}
-
-async fn body_tokens(tenant: &Tenant, names: &[String]) -> usize {
-    let mut skills = Vec::new();
-    for name in names {
-        skills.extend(tenant.hive.skill(name).await.ok());
+    let (hive, limit) = (&caller.tenant.hive, search.limit.unwrap_or(10).min(100) as usize);
+    let (matches, catalog) = (hive.search(&search.q, limit).await?, hive.catalog().await?);
+    let mut found = Vec::new();
+    for Match { skill, score, confidence, .. } in &matches {
+        found.push(Found {
+            skill: skill.into(),
+            score: *score,
+            activate: *confidence == Confidence::Sure,
+        });
     }
-    hive_io::blocking(move || skills.iter().map(|it| text::count_tokens(it.body())).sum()).await
+    let part = search.q.trim().to_lowercase();
+    if search.partial == Some(true) && !part.is_empty() {
+        let has_part = |text: &str| text.to_lowercase().contains(&part);
+        let others = catalog.skills().map(Summary::from).filter(|skill| {
+            (has_part(skill.name)
+                || has_part(skill.description)
+                || skill.tags.iter().any(|tag| has_part(tag)))
+                && matches.iter().all(|it| it.skill.name().as_str() != skill.name)
+        });
+        let mut others: Vec<_> = others.collect();
+        others.sort_by_key(|skill| !has_part(skill.name));
+        found.extend(others.into_iter().map(|skill| Found { skill, score: 0.0, activate: false }));
+        found.truncate(limit);
+    }
+    Ok(Json(Matches { matches: found }).into_response())
 }

@@ -12,12 +12,6 @@ use crate::database::{Status, Task};
 use crate::failure::{Answer, Failure};
 use crate::tasks::{Job, Launched, Work};
 
-impl Caller {
-    pub(super) async fn task(&self, id: &str) -> Answer<Task> {
-        self.app.database.task(&self.tenant.name, id).await?.ok_or_else(|| Failure::missing("task"))
-    }
-}
-
 /// Start a run or a plan
 ///
 /// A task goes on if its client leaves.
@@ -29,11 +23,10 @@ pub(super) async fn create(
     Extension(caller): Extension<Caller>,
     Json(work): Json<Work>,
 ) -> Answer<Response> {
-    let task = match &work.plan {
-        Some(plan) => caller.new_task("plan", plan["name"].as_str().unwrap_or("A plan"))?,
-        None => caller.new_task("run", work.intent.as_ref().unwrap_or(&work.message))?,
-    };
-    let (job, in_background) = (work.job(&caller.tenant, &task.id).await?, work.background);
+    let kind = if work.plan.is_some() { "plan" } else { "run" };
+    let mut task = caller.new_task(kind, work.intent.as_ref().unwrap_or(&work.message))?;
+    let (job, in_background) =
+        (work.job(&caller.app, &caller.tenant, &mut task).await?, work.background);
     answer(caller.start(task, job, Some(work), Events::default()).await?, in_background).await
 }
 
@@ -48,20 +41,38 @@ async fn answer(launched: Launched, in_background: bool) -> Answer<Response> {
 #[derive(Serialize, ToSchema)]
 pub(super) struct TaskList {
     tasks: Vec<Task>,
+    total: u32,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Filter {
+    /// Only those with this in their title or id.
+    q: Option<String>,
 }
 
 /// List the tasks, the newest first
-#[utoipa::path(get, path = "/tasks", operation_id = "list_tasks", tag = "Tasks", params(Page), responses((status = OK, description = "One page", body = TaskList)))]
+#[utoipa::path(get, path = "/tasks", operation_id = "list_tasks", tag = "Tasks", params(Page, Filter), responses((status = OK, description = "One page", body = TaskList)))]
 pub(super) async fn list(
     Extension(caller): Extension<Caller>,
     Query(page): Query<Page>,
+    Query(filter): Query<Filter>,
 ) -> Answer<Json<TaskList>> {
-    let tasks = caller.app.database.tasks(
-        caller.tenant.name.clone(),
-        page.limit(),
-        page.offset.unwrap_or(0),
-    );
-    Ok(Json(TaskList { tasks: tasks.await? }))
+    let (workspace, part) = (caller.tenant.name.clone(), filter.q.unwrap_or_default());
+    let (tasks, total) =
+        caller.app.database.tasks(workspace, part, page.limit(), page.offset.unwrap_or(0)).await?;
+    Ok(Json(TaskList { tasks, total }))
+}
+
+/// Delete a task that has ended
+///
+/// Its work folder goes with the last task of its conversation.
+#[utoipa::path(delete, path = "/tasks/{id}", operation_id = "delete_task", tag = "Tasks", params(("id" = String, Path)), responses((status = NO_CONTENT, description = "It is gone")))]
+pub(super) async fn delete(
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Answer<StatusCode> {
+    caller.remove_task(&caller.task(&id).await?).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Show one task
@@ -80,13 +91,7 @@ pub(super) async fn cancel(
     Path(id): Path<String>,
 ) -> Answer<(StatusCode, Json<Task>)> {
     let task = caller.task(&id).await?;
-    caller.audit("cancel", &id).await?;
-    caller.app.database.abandon(id.clone()).await?;
-    let is_running = caller.tenant.running.lock().get(&id).inspect(|it| it.cancel()).is_some();
-    if !is_running {
-        // An earlier cancel may not have reached the cluster.
-        crate::tasks::cancel_on_cluster(&caller.tenant, &id).await?;
-    }
+    caller.cancel_task(&task).await?;
     Ok((StatusCode::ACCEPTED, Json(task)))
 }
 

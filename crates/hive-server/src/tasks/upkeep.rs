@@ -9,16 +9,15 @@ use serde_json::json;
 
 use super::{Claim, Job, Work, launch};
 use crate::app::App;
-use crate::database::{Status, Task};
+use crate::database::{Objects, Status, Task};
 use crate::failure::{Answer, Failure};
+use crate::folder;
 
 /// A task that keeps ending with its server may be what ends it.
 const MAX_STARTS: u32 = 5;
-const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
-
 pub(crate) async fn recover(app: &Arc<App>) -> Result<()> {
     for (mut task, work, starts) in app.database.unfinished().await? {
-        match take_up(app, &task, work.filter(|_| starts <= MAX_STARTS)).await {
+        match take_up(app, &mut task, work.filter(|_| starts <= MAX_STARTS)).await {
             Ok(Some((claim, job))) => {
                 // It was accepted, so it runs even if the limit is now lower.
                 let slot = app.slot(&claim.tenant).ok();
@@ -36,13 +35,14 @@ pub(crate) async fn recover(app: &Arc<App>) -> Result<()> {
                 task.error = Some(json!(error));
             }
         }
-        app.database.conclude(&task).await?;
+        app.database.conclude(&task, Arc::default()).await?;
     }
     Ok(())
 }
 
-/// A plan has its journal. A run has none, so it starts again only if it can have had no effect.
-async fn take_up(app: &App, task: &Task, work: Option<Work>) -> Answer<Option<(Claim, Job)>> {
+/// A plan has its journal. A run has none, so it starts again only if it can have had no effect,
+/// not even on the files of a turn before it.
+async fn take_up(app: &App, task: &mut Task, work: Option<Work>) -> Answer<Option<(Claim, Job)>> {
     let (Some(work), tenant) = (work, app.tenant(&task.workspace).await?) else { return Ok(None) };
     let plans = tenant.hive.plans();
     let report = match plans.report(&task.id).await {
@@ -59,9 +59,9 @@ async fn take_up(app: &App, task: &Task, work: Option<Work>) -> Answer<Option<(C
             }
             _ => Job::Resume(Vec::new()),
         }
-    } else if work.plan.is_some() || !tenant.hive.can_have_effects() {
-        tokio::fs::remove_dir_all(tenant.work_folder(&task.id)).await.ok();
-        work.job(&tenant, &task.id).await?
+    } else if work.plan.is_some() || task.previous.is_none() && !tenant.hive.can_have_effects() {
+        remove_folders(app, vec![(tenant.name.clone(), task.id.clone())]).await;
+        work.job(app, &tenant, task).await?
     } else {
         return Ok(None);
     };
@@ -90,27 +90,38 @@ pub(super) fn guard_effects(app: &App, task: &Task, listener: Events) -> Events 
 pub(crate) async fn expire_hourly(app: &App) {
     loop {
         app.settings.hive.apply_retention().await;
-        let kept_for = app.settings.hive.retention().unwrap_or(KEPT_FOR);
-        let before = SystemTime::UNIX_EPOCH + crate::since_epoch().saturating_sub(kept_for);
-        let expired =
-            app.database.expire(humantime::format_rfc3339_millis(before).to_string()).await;
-        let expired = expired
-            .inspect_err(|error| tracing::warn!(%error, "old tasks are kept"))
-            .unwrap_or_default();
-        let tasks: Vec<_> = expired
-            .iter()
-            .map(|(tenant, id)| app.tenant_folder(tenant).join("tasks").join(id))
-            .collect();
-        let tenants = app.tenant_folder("");
-        hive_io::blocking(move || {
-            let entries = |folder| std::fs::read_dir(folder).into_iter().flatten().flatten();
-            let uploads = entries(tenants).flat_map(|it| entries(it.path().join("uploads")));
-            let old = uploads.filter(|it| {
-                it.metadata().and_then(|it| it.modified()).is_ok_and(|it| it < before)
-            });
-            old.map(|it| it.path()).chain(tasks).for_each(|it| drop(std::fs::remove_dir_all(it)));
-        })
-        .await;
+        if let Err(error) = expire(app).await {
+            tracing::warn!(%error, "old tasks and files are kept");
+        }
         tokio::time::sleep(Duration::from_hours(1)).await;
+    }
+}
+
+async fn expire(app: &App) -> Result<()> {
+    let before = SystemTime::UNIX_EPOCH + crate::since_epoch().saturating_sub(app.retention());
+    let unused = app.database.expire(humantime::format_rfc3339_millis(before).to_string()).await?;
+    remove_folders(app, unused).await;
+    let tenants = app.tenant_folder("");
+    let tenants: Vec<_> = hive_io::blocking(move || {
+        std::fs::read_dir(tenants).into_iter().flatten().flatten().collect()
+    })
+    .await;
+    for tenant in tenants {
+        let (folder, objects) =
+            (tenant.path(), Objects::new(&app.database, &tenant.file_name().to_string_lossy()));
+        crate::openai::expire_files(&folder, &objects).await?;
+        crate::containers::expire(&folder, &objects).await?;
+        crate::skill_store::remove_unused(&folder, &objects).await?;
+        hive_io::blocking(move || folder::remove_older(&folder.join("uploads"), before, |_| false))
+            .await;
+    }
+    Ok(())
+}
+
+/// Takes each work folder's workspace and name.
+pub(crate) async fn remove_folders(app: &App, folders: Vec<(String, String)>) {
+    for (workspace, name) in folders {
+        let path = app.tenant_folder(&workspace).join("tasks").join(name);
+        hive_io::blocking(move || folder::remove_all(&path)).await;
     }
 }

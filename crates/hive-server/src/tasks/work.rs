@@ -1,16 +1,19 @@
-//! What a task does.
+//! What `/tasks` is asked to do.
 
-use std::path::{Path, PathBuf};
-
-use futures::TryStreamExt;
+use axum::http::StatusCode;
+use hive_facade::Request;
 use hive_facade::models::{Effort, ModelSettings};
-use hive_facade::plans::{Plan, PlanReport, PlanRequest, PlanStatus};
-use hive_facade::{Cancel, Ending, Error, ErrorKind, Event, Events, Outcome, Request, Result};
+use hive_facade::plans::{Plan, PlanRequest};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use super::{Job, Run};
+use crate::app::App;
+use crate::attachment::{Attachment, Inputs};
+use crate::conversation::{Conversation, Item};
 use crate::database::{Status, Task};
+use crate::failure::{Answer, Failure};
 use crate::tenant::Tenant;
 
 /// A `message` or an `intent` for a run, or else a `plan`.
@@ -35,63 +38,74 @@ pub(crate) struct Work {
     /// A JSON Schema for the answer.
     #[schema(value_type = Option<Object>)]
     output_schema: Option<Value>,
-    /// What `hive flow run` takes.
-    #[schema(value_type = Option<Object>)]
+    /// The id of an ended run, whose conversation, work folder and active skills this one goes on with.
+    previous: Option<String>,
+    /// Have the model's text come as `text` events, while it is written.
+    stream: bool,
+    /// What `hive flow run` takes, as an object or as its text.
     pub(crate) plan: Option<Value>,
-    /// The ids of uploads, to copy into the work folder.
+    /// The ids from `/uploads` or `/v1/files` of the files to copy into the work folder.
     files: Vec<String>,
     /// Answer at once, with 202.
     pub(crate) background: bool,
 }
 
-pub(crate) enum Job {
-    Run {
-        request: Box<Request>,
-        is_streamed: bool,
-    },
-    Plan(PlanRequest),
-    /// Goes on with a plan, whose effectful nodes of these names may run again.
-    Resume(Vec<String>),
-    /// A plan that ended while no server was there.
-    Ended(Box<PlanReport>),
-}
-
 impl Work {
-    /// Refuses what could not run.
-    pub(crate) async fn job(&self, tenant: &Tenant, id: &str) -> Result<Job> {
-        let (uploads, ids) = (tenant.folder.join("uploads"), self.files.clone());
-        let files = hive_io::blocking(move || {
-            ids.iter().map(|id| upload(&uploads, id)).collect::<Result<Vec<_>>>()
-        })
-        .await?;
+    /// Refuses what could not run, and gives the task its title and its place in a conversation.
+    pub(crate) async fn job(&self, app: &App, tenant: &Tenant, task: &mut Task) -> Answer<Job> {
+        let files = self.files.iter().cloned().map(Attachment::Stored).collect();
+        let inputs = Inputs::stage(tenant, files).await?;
         let is_run =
             !self.message.trim().is_empty() || self.intent.is_some() || !self.skills.is_empty();
         let is_for_run = !self.params.is_empty()
             || self.model.is_some()
             || self.output_schema.is_some()
+            || self.previous.is_some()
+            || self.stream
             || self.settings() != ModelSettings::default();
         match self.plan.clone() {
-            Some(plan) if !is_run && !is_for_run => {
-                let plan = hive_io::blocking(|| Plan::from_value(plan)).await?;
-                if !tenant.hive.plans().are_on_cluster() {
-                    tenant.hive.plans().check(&plan).await?;
-                }
-                let mut request = PlanRequest::new(plan).id(id).workdir(tenant.work_folder(id));
-                for file in files {
-                    request = request.file(file);
-                }
-                Ok(Job::Plan(request))
-            }
-            None if is_run => {
-                self.settings().check()?;
-                let request = Box::new(self.request(files).workdir(tenant.work_folder(id)));
-                Ok(Job::Run { request, is_streamed: false })
-            }
-            _ => Err(Error::new(
-                ErrorKind::InvalidInput,
+            Some(plan) if !is_run && !is_for_run => plan_job(plan, inputs, tenant, task).await,
+            None if is_run => self.run_job(inputs, app, tenant, task).await,
+            _ => Err(hive_facade::Error::new(
+                hive_facade::ErrorKind::InvalidInput,
                 "a task takes a `message` or an `intent`, or else only a `plan`",
-            )),
+            )
+            .into()),
         }
+    }
+
+    async fn run_job(
+        &self,
+        inputs: Inputs,
+        app: &App,
+        tenant: &Tenant,
+        task: &mut Task,
+    ) -> Answer<Job> {
+        self.settings().check()?;
+        let mut previous = None;
+        if let Some(id) = &self.previous {
+            let found =
+                app.database.task(&tenant.name, id).await?.filter(|found| found.kind == "run");
+            let found =
+                previous.insert(found.ok_or_else(|| Failure::missing("run").param("previous"))?);
+            if found.status == Status::Running {
+                return Err(Failure::new(
+                    StatusCode::CONFLICT,
+                    "the previous task is still running",
+                )
+                .param("previous"));
+            }
+        }
+        let message = vec![Item::User(self.message.clone(), Vec::new())];
+        let conversation =
+            Conversation::after(&tenant.objects, previous.as_ref(), String::new(), message).await?;
+        conversation.place(task);
+        let (request, recorder) = conversation.into_request(None)?;
+        let mut run = Run::new(tenant.hive.clone(), self.add_to(request), inputs);
+        // An answer that must be corrected to fit a schema cannot be shown as it comes.
+        run.is_streamed = self.stream && self.output_schema.is_none();
+        run.record = Some(Box::new(|task, outcome| recorder.save(task, outcome, 0)));
+        Ok(Job::Run(run.into()))
     }
 
     fn settings(&self) -> ModelSettings {
@@ -102,16 +116,13 @@ impl Work {
         settings
     }
 
-    fn request(&self, files: Vec<PathBuf>) -> Request {
-        let mut request = Request::new(&self.message).settings(self.settings());
+    fn add_to(&self, request: Request) -> Request {
+        let mut request = request.settings(self.settings());
         for skill in &self.skills {
             request = request.skill(skill);
         }
         for (name, value) in &self.params {
             request = request.param(name, value.clone());
-        }
-        for file in files {
-            request = request.file(file);
         }
         if let Some(intent) = &self.intent {
             request = request.intent(intent);
@@ -126,101 +137,19 @@ impl Work {
     }
 }
 
-fn upload(uploads: &Path, id: &str) -> Result<PathBuf> {
-    let is_id = id.len() == 16 && id.bytes().all(|it| it.is_ascii_hexdigit());
-    let file = is_id.then(|| std::fs::read_dir(uploads.join(id)).ok()?.next()?.ok()).flatten();
-    file.map(|it| it.path()).ok_or_else(|| {
-        Error::unknown("upload", id, []).with_hint("send the file to /uploads first")
-    })
-}
-
-impl Job {
-    /// Fills in the task's status and result.
-    pub(super) async fn perform(
-        self,
-        tenant: &Tenant,
-        task: &mut Task,
-        cancel: &Cancel,
-        events: Events,
-    ) -> Result<Option<Outcome>> {
-        let folder = tenant.work_folder(&task.id);
-        let listener = events.clone();
-        let plans = tenant.hive.plans().on_event(move |it| listener.emit(it));
-        let plan = match self {
-            Self::Run { request, is_streamed } => {
-                let outcome = run(tenant, request.cancel_with(cancel), is_streamed, events).await?;
-                task.status = match outcome.ending() {
-                    Ending::Answered | Ending::NeedsTools => Status::Succeeded,
-                    Ending::Cancelled => Status::Cancelled,
-                    _ => Status::Failed,
-                };
-                task.result = Some(with_relative_files(json!(outcome), folder).await);
-                return Ok(Some(outcome));
-            }
-            Self::Plan(request) => cancel.run_until_cancelled(plans.run(request)).await,
-            Self::Ended(report) => Some(Ok(*report)),
-            Self::Resume(nodes) => {
-                let approved: Vec<&str> = nodes.iter().map(String::as_str).collect();
-                cancel.run_until_cancelled(plans.resume(&task.id, &approved)).await
-            }
-        };
-        let report = plan.transpose()?;
-        if report.is_none() {
-            cancel_on_cluster(tenant, &task.id).await?;
-        }
-        task.status = match report.as_ref().map(|it| it.run.status) {
-            None | Some(PlanStatus::Interrupted) => Status::Cancelled,
-            Some(PlanStatus::Succeeded) => Status::Succeeded,
-            Some(PlanStatus::Escalated) => Status::Escalated,
-            Some(_) => Status::Failed,
-        };
-        if let Some(report) = report {
-            task.result = Some(with_relative_files(json!(report), folder).await);
-        }
-        Ok(None)
+async fn plan_job(plan: Value, inputs: Inputs, tenant: &Tenant, task: &mut Task) -> Answer<Job> {
+    let read = || match plan {
+        Value::String(text) => Plan::parse(&text),
+        plan => Plan::from_value(plan),
+    };
+    let plan = hive_io::blocking(read).await?;
+    if !tenant.hive.plans().are_on_cluster() {
+        tenant.hive.plans().check(&plan).await?;
     }
-}
-
-pub(crate) async fn cancel_on_cluster(tenant: &Tenant, id: &str) -> Result<()> {
-    let plans = tenant.hive.plans();
-    if !plans.are_on_cluster() {
-        return Ok(());
+    task.title = super::title(plan.as_value()["name"].as_str().unwrap_or("A plan"));
+    let mut request = PlanRequest::new(plan).id(&task.id).workdir(tenant.work_folder(&task.id));
+    for path in &inputs.paths {
+        request = request.file(path);
     }
-    match plans.cancel(id).await {
-        // It is no plan, or was cancelled before it had a journal.
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        cancelled => {
-            cancelled.map(drop).map_err(|it| it.with_hint("the plan goes on; cancel it again"))
-        }
-    }
-}
-
-async fn run(
-    tenant: &Tenant,
-    request: Request,
-    is_streamed: bool,
-    events: Events,
-) -> Result<Outcome> {
-    if !is_streamed {
-        return tenant.hive.run(request.on_event(move |it| events.emit(it))).await;
-    }
-    let mut stream = tenant.hive.stream(request);
-    while let Some(event) = stream.try_next().await? {
-        events.emit(event.clone());
-        if let Event::Finished(outcome) = event {
-            return Ok(*outcome);
-        }
-    }
-    Err(Error::new(ErrorKind::Io, "the run ended with no outcome"))
-}
-
-async fn with_relative_files(mut result: Value, folder: PathBuf) -> Value {
-    if result["files"] != json!([]) {
-        let folder = tokio::fs::canonicalize(&folder).await.unwrap_or(folder);
-        for file in result["files"].as_array_mut().into_iter().flatten() {
-            let inside = file.as_str().and_then(|it| Path::new(it).strip_prefix(&folder).ok());
-            *file = inside.map(Path::to_string_lossy).into();
-        }
-    }
-    result
+    Ok(Job::Plan(request, inputs))
 }

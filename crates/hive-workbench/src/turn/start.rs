@@ -69,7 +69,7 @@ impl Turn {
     /// The messages so far, with nothing yet said of any skill.
     async fn add_messages(&mut self, can_activate: bool) {
         let request = &self.request;
-        let earlier =
+        let mut earlier =
             request.history.as_ref().map(|history| history.messages.clone()).unwrap_or_default();
         let attachments = media::attach(&request.files, self.events()).await;
         // A script that calls `hive chat` for each turn passes the same files each time.
@@ -77,6 +77,14 @@ impl Turn {
             attachments.into_iter().partition(|message| earlier.contains(message));
         messages.push(Message::User(request.message.clone()));
         messages.extend_from_slice(&request.continued);
+        for message in earlier.iter_mut().chain(&mut messages) {
+            // The reply of a client's tool has not been through Hive yet.
+            if let Message::Tool(_, reply) = message
+                && reply.media.iter().any(|media| !media.is_checked())
+            {
+                *reply = media::check_reply(reply.clone()).await;
+            }
+        }
         let own = self.run().system_prompt.as_deref();
         let standing = match own {
             Some(own) if request.offer == Offer::Nothing => own.to_owned(),
