@@ -1,12 +1,18 @@
 //! The gateway's chat completions, by what the model behind it is sent.
 
+use std::io::{BufRead, BufReader, Read};
+
 use serde_json::{Value, json};
 use wiremock::{MockServer, Request, ResponseTemplate};
 
-use crate::providers::{bodies, serve};
+use crate::obedient;
+use crate::providers::{bodies, serve, tool_call};
+use crate::responses::png;
 use crate::serving::{ADMIN, Served};
 use crate::vendors::server::event_stream;
-use crate::world::{World, assert_has};
+use crate::world::{World, assert_has, column, eventually};
+
+const CHAT: &str = "POST /v1/chat/completions";
 
 /// Activates `pottery` when it is told to, with a word first, and otherwise answers.
 fn model(request: &Request) -> ResponseTemplate {
@@ -33,7 +39,7 @@ async fn gateway(world: &World) -> (Served, MockServer) {
 /// Adds the user's message and the answer to the request's messages, as a client does.
 fn say(served: &Served, request: &mut Value, text: &str) {
     request["messages"].as_array_mut().unwrap().push(json!({ "role": "user", "content": text }));
-    let answer = served.expect(200, ADMIN, "POST /v1/chat/completions", request);
+    let answer = served.expect(200, ADMIN, CHAT, request);
     let content: String = match answer.as_str() {
         Some(stream) => stream
             .lines()
@@ -94,7 +100,7 @@ async fn a_requests_settings_reach_the_model() {
         assert_eq!(json!(settings), json!([77, 0.5, "low"]));
     }
     let too_hot = json!({ "messages": [{ "role": "user", "content": "hello" }], "temperature": 9 });
-    served.expect(400, ADMIN, "POST /v1/chat/completions", &too_hot);
+    served.expect(400, ADMIN, CHAT, &too_hot);
 }
 
 #[tokio::test]
@@ -149,7 +155,103 @@ async fn warnings_reach_the_caller() {
     let chat = json!({ "messages": [{ "role": "user", "content": "hello" }] });
     let task = served.expect(200, ADMIN, "POST /tasks", &json!({ "message": "hello" }));
     let stored = served.get(ADMIN, &format!("/tasks/{}", task["id"].as_str().unwrap()));
-    for answer in [served.expect(200, ADMIN, "POST /v1/chat/completions", &chat), task, stored] {
+    for answer in [served.expect(200, ADMIN, CHAT, &chat), task, stored] {
         assert_has(answer["warnings"][0].as_str().unwrap(), "no-such-program");
     }
+}
+
+#[tokio::test]
+async fn a_chat_takes_files_names_those_it_makes_and_outlasts_its_server() {
+    let (world, model) = (World::new(), obedient::model().await);
+    world.script("a.sh", "cat in.txt >> '总计 1.txt'; cat '总计 1.txt'");
+    let served = world.serve_with(&model, &[]);
+    let order = "/demo\ncall: run_script {\"skill\": \"demo\", \"script\": \"a.sh\"}";
+    let turn = |text: &str, data: &str| {
+        let file =
+            json!({ "type": "file", "file": { "filename": "C:\\in.txt", "file_data": data } });
+        json!({ "role": "user", "content": [{ "type": "text", "text": text }, file] })
+    };
+    let image = json!({ "role": "user", "content": [{ "type": "image_url", "image_url": { "url": png() } }] });
+    let mut messages = vec![image, turn(order, "data:text/plain;base64,b25l")];
+    let first = served.expect(200, ADMIN, CHAT, &json!({ "messages": messages }));
+    assert_eq!(column(&first["files"], "path"), ["总计 1.txt"]);
+    let mut download = String::new();
+    served
+        .open(ADMIN, &format!("GET {}", first["files"][0]["url"].as_str().unwrap()), "", b"")
+        .read_to_string(&mut download)
+        .unwrap();
+    for part in
+        ["content-type: text/plain", "filename*=UTF-8''%E6%80%BB%E8%AE%A1%201.txt", "\r\n\r\none"]
+    {
+        assert_has(&download, part);
+    }
+
+    drop(served);
+    let served = world.serve_with(&model, &[]);
+    messages
+        .extend([first["choices"][0]["message"].clone(), turn(&order["/demo\n".len()..], "dHdv")]);
+    let second =
+        served.expect(200, ADMIN, CHAT, &json!({ "messages": messages }))["choices"][0]["message"]
+            .clone();
+    assert_has(second["content"].as_str().unwrap(), "onetwo");
+    messages.extend([second, json!({ "role": "user", "content": "look:" })]);
+    for user in [None, Some("another")] {
+        let third = served.expect(200, ADMIN, CHAT, &json!({ "messages": messages, "user": user }));
+        assert_eq!(third["choices"][0]["message"]["content"], "1 images");
+    }
+}
+
+#[tokio::test]
+async fn no_field_is_silently_ignored() {
+    let (world, model) = (World::new(), obedient::model().await);
+    let served = world.serve_with(&model, &[]);
+    let with = |mut fields: Value| {
+        fields["messages"] = json!([{ "role": "user", "content": "call: f {}" }]);
+        fields["tools"] = json!([{ "type": "function", "function": { "name": "f" } }]);
+        fields
+    };
+    let forced = json!({ "type": "function", "function": { "name": "f" } });
+    let fields = json!({ "top_p": 0.5, "seed": 7, "stop": ["END"], "frequency_penalty": 1.0, "presence_penalty": -1.0, "tool_choice": forced });
+    served.expect(200, ADMIN, CHAT, &with(fields.clone()));
+    let sent = bodies(&model).await.pop().unwrap();
+    for (name, value) in fields.as_object().unwrap() {
+        assert_eq!(sent[name], *value, "{name}");
+    }
+    for (name, value) in [
+        ("logprobs", json!(true)),
+        ("logit_bias", json!({ "1": 5 })),
+        ("modalities", json!(["audio"])),
+        ("n", json!(2)),
+    ] {
+        assert_eq!(
+            served.expect(400, ADMIN, CHAT, &with(json!({ name: value })))["error"]["param"],
+            name
+        );
+    }
+    let answer = served.expect(
+        200,
+        ADMIN,
+        CHAT,
+        &with(json!({ "top_k": 5, "logprobs": false, "store": true })),
+    );
+    assert_eq!(answer["warnings"], json!(["the field `top_k` is not known, and has no effect"]));
+}
+
+#[tokio::test]
+async fn a_stream_starts_with_a_tool_call_and_stays_alive_through_it() {
+    let world = World::new();
+    world.script("a.sh", "sleep 600");
+    let call = tool_call("run_script", &json!({ "skill": "demo", "script": "a.sh" }));
+    let model = serve(move |_: &Request| {
+        event_stream(&[json!({ "choices": [{ "delta": call }] })], "data: [DONE]\n\n")
+    })
+    .await;
+    let served = world.serve_with(&model, &[]);
+    let request =
+        json!({ "messages": [{ "role": "user", "content": "/demo go" }], "stream": true });
+    let stream = served.open(ADMIN, CHAT, "", request.to_string().as_bytes());
+    let lines = BufReader::new(stream).lines().map(Result::unwrap);
+    let before: Vec<_> = lines.take_while(|line| !line.starts_with(':')).collect();
+    assert_eq!(before.iter().filter(|line| line.starts_with("data: ")).count(), 1, "{before:?}");
+    eventually(|| served.get(ADMIN, "/tasks")["tasks"][0]["status"] == "cancelled");
 }

@@ -49,6 +49,7 @@ mod models;
 #[cfg(target_os = "linux")]
 mod nodes;
 #[cfg(target_os = "linux")]
+mod obedient;
 mod outside_clients;
 #[cfg(target_os = "linux")]
 mod overload;
@@ -75,6 +76,7 @@ mod remote_roots;
 mod remote_search;
 mod requests;
 #[cfg(target_os = "linux")]
+mod responses;
 mod routing;
 mod sandbox;
 mod scripts;
@@ -83,6 +85,7 @@ mod secrets;
 #[cfg(target_os = "linux")]
 mod served_registry;
 #[cfg(target_os = "linux")]
+mod server_upkeep;
 mod serving;
 mod signing;
 #[cfg(target_os = "linux")]

@@ -5,9 +5,9 @@ use std::process::Command;
 use serde_json::{Value, json};
 use wiremock::{MockServer, Request, ResponseTemplate};
 
-use crate::providers;
 use crate::serving::{ADMIN, Served};
 use crate::world::{Ran, World};
+use crate::{obedient, providers};
 
 /// The Python of the environment that has this program.
 fn python(program: &str, world: &World, script: &str, server: &Served) -> Command {
@@ -75,6 +75,39 @@ async fn the_openai_client_gains_skills_and_keeps_its_tools() {
         .expect(0, "all well");
     let calls = model.received_requests().await.unwrap().len();
     assert_eq!(server.get(ADMIN, "/usage")["days"][0]["prompt_tokens"], 10 * calls);
+}
+
+#[tokio::test]
+#[ignore = "needs the Python package openai"]
+async fn code_for_hosted_skills_runs_across_a_restart() {
+    let (world, model) = (World::new(), obedient::model().await);
+    for _ in 0..2 {
+        let server = world.serve_with(&model, &[]);
+        Ran::from(&mut python("schemathesis", &world, "hosted_skills.py", &server))
+            .expect(0, "all well");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the Python packages openai-agents and pydantic-ai"]
+async fn python_frameworks_work_with_a_new_base_url() {
+    let (world, model) = (with_skills(), obedient::model().await);
+    let server = world.serve_with(&model, &[]);
+    Ran::from(&mut python("schemathesis", &world, "frameworks.py", &server)).expect(0, "all well");
+}
+
+#[tokio::test]
+#[ignore = "needs the npm packages openai and ai, and a Node that is new enough for them"]
+async fn javascript_clients_work_with_a_new_base_url() {
+    let (world, model) = (World::new(), obedient::model().await);
+    let (server, tools) = (world.serve_with(&model, &[]), std::env::var("HIVE_TOOLS").unwrap());
+    world
+        .write("client.mjs", include_str!("clients/javascript.mjs"))
+        .link("node_modules", &format!("{tools}/npm/node_modules"));
+    let mut command = Command::new(format!("{tools}/web/bin/node"));
+    command.arg("client.mjs").current_dir(world.path("")).env_clear();
+    command.env("OPENAI_BASE_URL", format!("{}/v1", server.url())).env("OPENAI_API_KEY", ADMIN);
+    Ran::from(&mut command).expect(0, "all well");
 }
 
 #[tokio::test]

@@ -37,9 +37,9 @@ usage: cargo xtask TASK
                 fuzz the parsers, for so long each
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
-                meaning, tokens, conversation, scale, program, engine, confinement, python, serving,
-                which needs wrk, nodes, which needs weed, and scan, which needs skill-scanner and
-                whole public skills in $HIVE_FOLDERS";
+                triggers, meaning, tokens, conversation, scale, program, commands, engine, confinement,
+                python, soak, serving, which needs wrk, nodes, which needs weed, and scan, which
+                needs skill-scanner and whole public skills in $HIVE_FOLDERS";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();

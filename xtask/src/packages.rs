@@ -88,7 +88,10 @@ fn node(built: &Path) -> Result<()> {
         duct::cmd(words.next().unwrap_or_default(), words).dir(workspace().join("crates/hive-node"))
     };
     run("npm install --silent --ignore-scripts --no-package-lock").run()?;
-    run("npx biome ci . ../hive-wasm/example/page.js").run()?;
+    run(
+        "npx biome ci . ../hive-wasm/example/page.js ../../tests/end_to_end/clients/javascript.mjs",
+    )
+    .run()?;
     run("node build.mjs").env("HIVE_NODE_LIBRARY", library(built, "node")).run()?;
     // The machine's own Node is the oldest that the package is for, and the AI SDK needs a newer one.
     run("node --test tests/hive.test.mjs").run()?;

@@ -43,10 +43,12 @@ pub fn main(args: &[OsString]) -> u8 {
         Err(usage) => return refuse(&usage, args),
     };
     hive_facade::Setting::name_with(flags::for_setting);
-    if cli.common.verbose || cli.common.log_json {
+    let is_verbose = cli.common.verbose || cli.common.log_json;
+    // A service has no other way to tell its operator of trouble.
+    if is_verbose || matches!(cli.command, Command::Serve(_) | Command::Worker(_)) {
+        let level = if is_verbose { LevelFilter::DEBUG } else { LevelFilter::WARN };
         // Hive's own logs alone: those of the HTTP crates can hold a prompt.
-        let own = tracing_subscriber::registry()
-            .with(Targets::new().with_target("hive", LevelFilter::DEBUG));
+        let own = tracing_subscriber::registry().with(Targets::new().with_target("hive", level));
         let logs = tracing_subscriber::fmt::layer()
             .with_writer(std::io::stderr)
             // Temporal's crates turn colours on for the whole build.

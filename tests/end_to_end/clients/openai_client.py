@@ -38,8 +38,8 @@ for complete in (plain, streamed):
     assert client.get(file, cast_to=bytes) == b"42\n"
 
 try:
-    plain(messages=[{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}])
-    sys.exit("an image was taken")
+    plain(messages=[{"role": "user", "content": "Hello"}], logprobs=True)
+    sys.exit("an unsupported field was taken")
 except openai.BadRequestError as error:
-    assert "must be text" in error.message
+    assert (error.code, error.param) == ("unsupported_parameter", "logprobs")
 print("all well")

@@ -10,7 +10,7 @@ pub(super) fn check(_: &str, seen: &mut Seen) -> Checked {
     let body = seen.body.clone();
     only_fields(
         &body,
-        "model max_tokens system messages tools stream temperature thinking output_config",
+        "model max_tokens system messages tools tool_choice stream temperature top_p stop_sequences thinking output_config",
     )?;
     require(
         body["max_tokens"].as_u64().is_some_and(|it| it <= 128_000),

@@ -29,7 +29,12 @@ pub(super) fn check(vendor: &str, seen: &mut Seen) -> Checked {
         "deepseek" => ("stream_options max_tokens reasoning_effort thinking", "reasoning_content"),
         _ => ("stream_options max_tokens reasoning cache_control", "reasoning_details"),
     };
-    only_fields(&body, &format!("model messages tools stream temperature {own_fields}"))?;
+    let random = if dialect == "mistral" { "random_seed" } else { "seed" };
+    let sampling = format!("temperature top_p frequency_penalty presence_penalty stop {random}");
+    only_fields(
+        &body,
+        &format!("model messages tools tool_choice stream {sampling} {own_fields}"),
+    )?;
     let needs_responses =
         ["gpt-5.6", "gpt-6", "prod"].iter().any(|it| text(&body["model"]).starts_with(it));
     require(

@@ -17,7 +17,7 @@ pub(super) fn check_signature(signature: &Value, seen: &mut Seen) -> Checked {
 
 pub(super) fn check(_: &str, seen: &mut Seen) -> Checked {
     let body = seen.body.clone();
-    only_fields(&body, "systemInstruction contents tools generationConfig")?;
+    only_fields(&body, "systemInstruction contents tools toolConfig generationConfig")?;
     let tools = items(&body["tools"][0]["functionDeclarations"]);
     rules::check_tools(tools.iter().map(|tool| (&tool["name"], &tool["parametersJsonSchema"])))?;
     seen.prefix = vec![body["systemInstruction"].clone(), body["tools"].clone()];

@@ -10,7 +10,7 @@ pub(super) fn check(_: &str, seen: &mut Seen) -> Checked {
     let body = seen.body.clone();
     only_fields(
         &body,
-        "model instructions input tools stream store include prompt_cache_key max_output_tokens temperature reasoning",
+        "model instructions input tools tool_choice top_p stream store include prompt_cache_key max_output_tokens temperature reasoning",
     )?;
     require(!seen.path.contains("/deployments/"), "Resource not found")?;
     require(

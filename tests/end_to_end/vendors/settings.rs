@@ -1,10 +1,11 @@
 //! A model's settings, and the choice between OpenAI's APIs.
 
 use hive_facade::Request;
-use hive_facade::models::{Api, Effort};
+use hive_facade::models::{Api, Effort, ModelSettings};
+use hive_facade::tools::{ToolChoice, ToolSpec};
 use serde_json::{Value, json};
 
-use super::server::{MODELS, Vendor};
+use super::server::{MODELS, Step, Vendor};
 use crate::world::World;
 
 #[tokio::test]
@@ -29,6 +30,41 @@ async fn each_vendor_gets_the_settings_under_its_own_names() {
         let spec = vendor.spec().max_tokens(77).temperature(0.5).context_tokens(9000);
         let hive = world.builder().model("default", spec).build().await.unwrap();
         hive.run(Request::new("hi").max_tokens(5000).reasoning_effort(Effort::Low)).await.unwrap();
+        for (pointer, value) in expected.as_object().unwrap() {
+            assert_eq!(vendor.last().body.pointer(pointer), Some(value), "{model:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn each_vendor_gets_the_sampling_and_the_forced_tool_or_there_is_a_warning() {
+    #[rustfmt::skip]
+    let cases = [
+        (MODELS[0], 2, json!({ "/top_p": 0.5, "/tool_choice": { "type": "function", "name": "f" } })),
+        (MODELS[1], 0, json!({ "/random_seed": 7, "/stop": ["END"], "/tool_choice/function/name": "f" })),
+        (("anthropic:claude-haiku-4-5", ""), 1, json!({ "/stop_sequences": ["END"], "/tool_choice": { "type": "tool", "name": "f" } })),
+        (MODELS[3], 0, json!({ "/generationConfig/topP": 0.5, "/generationConfig/seed": 7, "/toolConfig/functionCallingConfig": { "mode": "ANY", "allowedFunctionNames": ["f"] } })),
+        (MODELS[13], 1, json!({ "/inferenceConfig/topP": 0.5, "/toolConfig/toolChoice/tool/name": "f" })),
+        (MODELS[9], 0, json!({ "/options/top_p": 0.5, "/options/stop": ["END"] })),
+    ];
+    let (world, mut settings) = (World::new(), ModelSettings::default());
+    (settings.top_p, settings.seed) = (Some(0.5), Some(7));
+    let tool = ToolSpec::new("f", "Does it.", json!({ "type": "object", "properties": {} }));
+    let request = Request::new("hi")
+        .settings(settings)
+        .stop_at("END")
+        .client_tool(tool)
+        .tool_choice(ToolChoice::Named("f".into()));
+    for (model, lacking, expected) in cases {
+        let vendor = Vendor::start(model).await;
+        vendor.script([Step::say("No need."), Step::call("f", json!({}))]);
+        let hive = world.builder().model("default", vendor.spec()).build().await.unwrap();
+        let outcome = hive.run(request.clone()).await.unwrap();
+        assert_eq!(
+            (outcome.pending_calls().len(), outcome.warnings().len(), vendor.refusals()),
+            (1, lacking, vec![]),
+            "{model:?}"
+        );
         for (pointer, value) in expected.as_object().unwrap() {
             assert_eq!(vendor.last().body.pointer(pointer), Some(value), "{model:?}");
         }

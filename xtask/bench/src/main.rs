@@ -13,6 +13,7 @@ mod savings;
 mod scale;
 mod scan;
 mod serving;
+mod soak;
 mod table;
 
 use std::path::PathBuf;
@@ -23,7 +24,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::data::{Data, Skills};
 use crate::table::Row;
 
-const PARTS: [&str; 14] = [
+const PARTS: [&str; 15] = [
     "words",
     "triggers",
     "meaning",
@@ -37,6 +38,7 @@ const PARTS: [&str; 14] = [
     "python",
     "scan",
     "serving",
+    "soak",
     "nodes",
 ];
 
@@ -68,6 +70,7 @@ fn main() -> Result<()> {
             "scale" => scale::measure(&data)?,
             "scan" => scan::measure(&hive)?,
             "serving" => serving::measure(&hive, &data)?,
+            "soak" => soak::measure(&hive)?,
             "nodes" => nodes::measure(&hive)?,
             "program" => program::measure(&hive, &data)?,
             "python" => {
