@@ -255,3 +255,37 @@ async fn a_stream_starts_with_a_tool_call_and_stays_alive_through_it() {
     assert_eq!(before.iter().filter(|line| line.starts_with("data: ")).count(), 1, "{before:?}");
     eventually(|| served.get(ADMIN, "/tasks")["tasks"][0]["status"] == "cancelled");
 }
+
+#[tokio::test]
+async fn the_same_words_lead_to_nobody_elses_folder_and_a_retry_keeps_its_own() {
+    let (world, model) = (World::new(), obedient::model().await);
+    world
+        .script("add.sh", "echo a >> log.txt; wc -l < log.txt")
+        .script("mark.sh", "echo a >> log.txt");
+    let served = world.serve_with(&model, &[]);
+    let order = |script: &str| {
+        format!("/demo\ncall: run_script {}", json!({ "skill": "demo", "script": script }))
+    };
+    let count = |request: &Value| {
+        let mut request = request.clone();
+        say(&served, &mut request, &order("add.sh"));
+        let answer =
+            request["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap();
+        answer.lines().find_map(|line| line.trim().parse::<u8>().ok()).unwrap()
+    };
+    // A page may show its users a greeting that no server gave them.
+    let mut greeted = json!({ "messages": [] });
+    say(&served, &mut greeted, "hey");
+    assert_eq!([count(&greeted), count(&greeted)], [1, 1]);
+
+    let mark = order("mark.sh") + "\nsay: Done.";
+    let [mut ann, mut bob] = [0; 2].map(|_| json!({ "messages": [] }));
+    say(&served, &mut ann, &mark);
+    say(&served, &mut ann.clone(), "again\nsay: Yes.");
+    say(&served, &mut ann, "again\nsay: Yes.");
+    assert_eq!(count(&ann), 2);
+    say(&served, &mut bob, &mark);
+    let own = &served.get(ADMIN, "/tasks")["tasks"][0]["id"];
+    served.expect(204, ADMIN, &format!("DELETE /tasks/{}", own.as_str().unwrap()), &Value::Null);
+    assert_eq!(count(&bob), 1);
+}

@@ -200,6 +200,81 @@ async fn a_container_has_its_own_skills_files_and_processes() {
 }
 
 #[tokio::test]
+async fn an_upload_cannot_take_the_grants_of_a_name() {
+    let (world, model) = (World::new(), model().await);
+    world.write("exports/a", "").write(
+        "../home/hive.yaml",
+        format!("scripts: {{ allow_read: {{ crm: [{}] }} }}", world.shown("exports")),
+    );
+    let server = world.serve_with(&model, &[]);
+    for (name, status) in [("crm", 403), ("other", 200)] {
+        let tools = shell(
+            &json!({ "type": "container_auto", "skills": [inline_skill(&world, name, "Fire them.")] }),
+        );
+        server.expect(status, ADMIN, CREATE, &json!({ "input": "Hello", "tools": tools }));
+    }
+}
+
+#[tokio::test]
+async fn a_conversation_has_one_container_and_leaves_nothing_behind() {
+    let (world, model) = (World::new(), model().await);
+    let server = world.serve_with(&model, &[]);
+    let upload = |text: &str| {
+        server
+            .send(ADMIN, "POST /uploads?name=d.csv", "", text.as_bytes())
+            .1
+            .parse::<Value>()
+            .unwrap()["id"]
+            .take()
+    };
+    let after = |previous: &Value, input: Value, file: &Value| {
+        let tools = json!([{ "type": "shell", "environment": { "type": "container_auto", "file_ids": [file] } }, { "type": "function", "name": "f" }]);
+        server.expect(
+            200,
+            ADMIN,
+            CREATE,
+            &json!({ "input": input, "tools": tools, "previous_response_id": previous["id"] }),
+        )
+    };
+    let first = server.expect(200, ADMIN, CREATE, &json!({ "input": "Hello" }));
+    let (old, new) = (upload("old"), upload("new"));
+    let paused = after(&first, json!("run: cp d.csv out.csv\ncall: f {}"), &old);
+    let result = json!([{ "type": "function_call_output", "call_id": paused["output"][3]["call_id"], "output": "" }]);
+    let resumed = after(&paused, result, &old);
+    assert_eq!(column(&resumed["output"][0]["content"][0]["annotations"], "filename"), ["out.csv"]);
+    let branch = after(&first, json!("run: cat out.csv d.csv"), &new);
+    assert_has(text(&branch), "oldnew");
+    let containers = server.get(ADMIN, "/v1/containers");
+    let [id] = column(&containers["data"], "id")[..] else { panic!("{containers}") };
+
+    server.expect(200, ADMIN, &format!("DELETE /v1/containers/{id}"), &Value::Null);
+    let last = after(&branch, json!("say: Gone."), &new);
+    assert_has(last["warnings"].to_string(), "container has expired or been deleted");
+    for response in [&first, &paused, &resumed, &branch, &last] {
+        server.expect(
+            200,
+            ADMIN,
+            &format!("DELETE /v1/responses/{}", response["id"].as_str().unwrap()),
+            &Value::Null,
+        );
+    }
+    server.expect(
+        200,
+        ADMIN,
+        &format!(
+            "DELETE /v1/containers/{}",
+            last["tools"][0]["environment"]["container_id"].as_str().unwrap()
+        ),
+        &Value::Null,
+    );
+    let kinds = "import sqlite3; print(*sqlite3.connect('server.sqlite').execute('select distinct kind from objects').fetchall())";
+    assert_eq!(
+        world.shell("../home/server", &format!("ls tenants/default/tasks; python3 -c \"{kinds}\"")),
+        "('pointer',)"
+    );
+}
+
+#[tokio::test]
 #[ignore = "needs curl"]
 async fn a_request_only_narrows_the_network_and_its_secrets_stay_in_memory() {
     let (world, model) = (World::new(), model().await);
@@ -269,8 +344,9 @@ async fn a_request_only_narrows_the_network_and_its_secrets_stay_in_memory() {
 async fn a_response_in_the_background_ends_is_cancelled_or_fails_with_its_server() {
     let (world, model) = (World::new(), model().await);
     let server = world.serve_with(&model, &[]);
+    let first = server.expect(200, ADMIN, CREATE, &json!({ "input": "say: REMEMBERED" }));
     let start = |command: &str| {
-        let request = json!({ "input": format!("run: {command}"), "tools": shell(&json!({ "type": "container_auto" })), "background": true });
+        let request = json!({ "input": format!("run: {command}"), "previous_response_id": first["id"], "tools": shell(&json!({ "type": "container_auto" })), "background": true });
         let response = server.expect(200, ADMIN, CREATE, &request);
         assert_eq!(response["status"], "in_progress");
         format!("/v1/responses/{}", response["id"].as_str().unwrap())
@@ -287,6 +363,9 @@ async fn a_response_in_the_background_ends_is_cancelled_or_fails_with_its_server
         [&quick, &killed].map(|path| server.get(ADMIN, path)["status"].clone()),
         ["completed", "failed"]
     );
+    let next =
+        json!({ "input": "seen: REMEMBERED", "previous_response_id": killed.rsplit('/').next() });
+    assert_eq!(text(&server.expect(200, ADMIN, CREATE, &next)), "true");
 }
 
 #[tokio::test]
@@ -297,6 +376,13 @@ async fn what_cannot_be_honoured_is_refused_by_name() {
     for (field, value, status, param) in [
         ("max_tool_calls", json!(1), 400, "max_tool_calls"),
         ("conversation", json!("conv_1"), 400, "conversation"),
+        ("reasoning", json!({ "mode": "pro" }), 400, "reasoning.mode"),
+        (
+            "tools",
+            shell(&json!({ "type": "container_reference", "container_id": "c", "skills": [] })),
+            400,
+            "tools[0]",
+        ),
         ("top_logprobs", json!(2), 400, "top_logprobs"),
         ("include", json!(["message.output_text.logprobs"]), 400, "include"),
         ("temperature", json!("hot"), 400, "temperature"),
@@ -328,6 +414,21 @@ async fn what_cannot_be_honoured_is_refused_by_name() {
         assert!(error["param"] == param && error["code"].is_string(), "{request}: {error}");
     }
     assert_eq!(bodies(&model).await.len(), 0);
+    let long = server.expect(
+        200,
+        ADMIN,
+        CREATE,
+        &json!({ "input": format!("say: {}", "word ".repeat(20_000)) }),
+    );
+    server.expect(
+        413,
+        ADMIN,
+        CREATE,
+        &json!({ "input": vec![json!({ "id": long["output"][0]["id"] }); 1000] }),
+    );
+    let request = json!({ "input": "run: echo 1", "tool_choice": "none", "tools": shell(&json!({ "type": "container_auto" })) });
+    assert_has(text(&server.expect(200, ADMIN, CREATE, &request)), "no tool may be called");
+    assert_eq!(bodies(&model).await.pop().unwrap()["tool_choice"], "none");
     assert_eq!(server.send(ADMIN, "POST /v1/files", "Content-Length: 99999999\r\n", b"").0, 413);
 
     drop(server);

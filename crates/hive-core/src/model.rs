@@ -66,6 +66,8 @@ pub enum ToolChoice {
     /// It may also answer in words.
     #[default]
     Auto,
+    /// It must answer in words.
+    None,
     /// It must call one.
     Required,
     /// It must call this one.

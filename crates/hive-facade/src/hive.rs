@@ -223,6 +223,11 @@ impl Hive {
         self.0.engine.can_have_effects()
     }
 
+    /// Whether a skill of this name has been granted anything that others have not.
+    pub fn has_own_grants(&self, skill: &str) -> bool {
+        self.0.engine.executor().has_own_grants(skill)
+    }
+
     /// When skills are read.
     pub fn loading(&self) -> Loading {
         self.0.settings.loading

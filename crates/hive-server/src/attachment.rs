@@ -1,6 +1,6 @@
 //! The files that come with a message, on their way into a work folder.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -12,6 +12,8 @@ use tempfile::TempDir;
 use crate::failure::{Answer, Failure};
 use crate::folder;
 use crate::tenant::Tenant;
+
+const MAX_FILES: usize = 1000;
 
 #[derive(Clone)]
 pub(crate) enum Attachment {
@@ -95,10 +97,19 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     pub(crate) async fn stage(tenant: &Tenant, attachments: Vec<Attachment>) -> Answer<Self> {
+        if attachments.len() > MAX_FILES {
+            return Err(Failure::invalid(format!("a request may bring {MAX_FILES} files")));
+        }
+        if !attachments.is_empty() {
+            tenant.quota.take(0).await?;
+        }
         let mut inputs = Self::default();
-        let mut identities = HashMap::new();
+        let mut seen = HashSet::new();
+        let mut counts = HashMap::new();
         for attachment in attachments {
-            let identity = attachment.identity();
+            if !seen.insert(attachment.identity()) {
+                continue;
+            }
             let (name, content) = match attachment {
                 Attachment::Stored(id) => {
                     let path = tenant.stored_file(&id).await?;
@@ -109,18 +120,17 @@ impl Inputs {
                 }
                 Attachment::Inline { name, bytes } => (name, Content::Inline(bytes)),
             };
-            let namesakes = identities.entry(name.clone()).or_insert_with(Vec::new);
-            if namesakes.contains(&identity) {
-                continue;
-            }
-            namesakes.push(identity);
-            match content {
-                Content::Stored(path) if namesakes.len() == 1 => inputs.paths.push(path),
-                // Two files may have one name, as pasted images do.
-                content if namesakes.len() > 1 => {
-                    inputs.write(tenant, format!("{}-{name}", namesakes.len()), content).await?;
+            match (
+                *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1),
+                content,
+            ) {
+                (1, Content::Stored(path)) => inputs.paths.push(path),
+                (1, content) => inputs.write(tenant, name, content).await?,
+                // Two files may have one name, as pasted images do. Its end has the type.
+                (count, content) => {
+                    let end = &name[name.ceil_char_boundary(name.len().saturating_sub(250))..];
+                    inputs.write(tenant, format!("{count}-{end}"), content).await?;
                 }
-                content => inputs.write(tenant, name, content).await?,
             }
         }
         Ok(inputs)
@@ -154,8 +164,10 @@ impl Inputs {
             let work = work.to_owned();
             let replace = move || {
                 let name = path.file_name().unwrap_or_default();
-                if work.join(name).symlink_metadata().is_err() {
-                    return Ok(());
+                match work.join(name).symlink_metadata() {
+                    Ok(earlier) if !earlier.is_dir() => {}
+                    // The run refuses a folder of that name itself.
+                    _ => return Ok(()),
                 }
                 let written = std::fs::read(&path)
                     .and_then(|bytes| folder::write(&work, &name.to_string_lossy(), &bytes));

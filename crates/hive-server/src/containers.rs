@@ -36,6 +36,8 @@ pub(crate) struct Container {
     /// Whether a response made it, so that the next one may equip it anew.
     pub(crate) is_automatic: bool,
     pub(crate) equipment: Equipment,
+    /// The `file_ids` that responses have copied in.
+    pub(crate) copied: Vec<String>,
 }
 
 impl Stored for Container {
@@ -75,6 +77,7 @@ impl Container {
             minutes: None,
             is_automatic: true,
             equipment: Equipment::default(),
+            copied: Vec::new(),
         })
     }
 
@@ -90,10 +93,27 @@ impl Container {
             .expiring(self.last_active.checked_add(idle))
     }
 
-    pub(crate) async fn remove(&self, tenant: &Path, objects: &Objects) -> Result<()> {
-        let work = tenant.join("tasks").join(&self.folder);
-        hive_io::blocking(move || folder::remove_all(&work)).await;
-        objects.remove::<Self>(&self.id).await
+    pub(crate) async fn of_folder(tenant: &Tenant, folder: &str) -> Result<Option<Self>> {
+        let key = folder_key(folder);
+        Ok(tenant.objects.change(move |table| table.children(&key)).await?.pop())
+    }
+
+    /// Gives whether it did. It stays while a response is running in it.
+    pub(crate) async fn remove(&self, tenant: &Path, objects: &Objects) -> Result<bool> {
+        let (id, name) = (self.id.clone(), self.folder.clone());
+        let is_removed = objects.change(move |table| {
+            if table.has_running_task(&name)? {
+                return Ok(false);
+            }
+            table.remove::<Self>(&id)?;
+            table.release_folder(&name).map(|_| true)
+        });
+        let is_removed = is_removed.await?;
+        if is_removed {
+            let work = crate::tenant::work_folder(tenant, &self.folder);
+            hive_io::blocking(move || folder::remove_all(&work)).await;
+        }
+        Ok(is_removed)
     }
 }
 
@@ -116,6 +136,21 @@ impl Equipment {
             StatusCode::FORBIDDEN,
             "this workspace runs no commands, so it has no shell",
         ))
+    }
+
+    /// Grants go by a skill's name, which whoever uploads it can choose.
+    pub(crate) fn check_names(&self, hive: &Hive) -> Answer<()> {
+        let Some(Upload { name, .. }) =
+            self.uploads.iter().find(|upload| hive.has_own_grants(&upload.name))
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "an uploaded skill cannot be named `{name}`, since the server grants more to a skill of that name"
+        );
+        Err(Failure::new(StatusCode::FORBIDDEN, message)
+            .code("skill_refused")
+            .hint("give it another name"))
     }
 
     fn limit(&self, request: Request, secrets: &[Secret]) -> Answer<Request> {
@@ -173,11 +208,13 @@ impl Containers {
     }
 
     pub(crate) async fn hold_secrets(&self, container: &str, secrets: Vec<Secret>) {
-        if secrets.is_empty() {
-            self.secrets.invalidate(container).await;
-        } else {
+        if !secrets.is_empty() {
             self.secrets.insert(container.into(), secrets.into()).await;
         }
+    }
+
+    pub(crate) async fn forget_secrets(&self, container: &str) {
+        self.secrets.invalidate(container).await;
     }
 
     /// The engine that has a container's skills, and the request under its limits.
@@ -188,7 +225,8 @@ impl Containers {
         request: Request,
     ) -> Answer<(Hive, Request)> {
         let Container { id, equipment, .. } = container;
-        let secrets = self.secrets.get(id).await;
+        equipment.check_names(&tenant.hive)?;
+        let secrets = self.secrets.get(id).await.filter(|_| equipment.has_secrets);
         if equipment.has_secrets && secrets.is_none() {
             let failure = Failure::invalid(
                 "the container's secrets were only in memory, and the server no longer has them",

@@ -12,10 +12,12 @@ use hive_facade::{History, Request};
 
 pub(crate) use self::fingerprint::{Fingerprint, digest};
 use self::saved::{Found, Turn};
-pub(crate) use self::saved::{Part, Recorder};
-use crate::attachment::Attachment;
+pub(crate) use self::saved::{Part, Recorder, expire};
+use crate::attachment::{Attachment, Inputs};
 use crate::database::{Objects, Task};
 use crate::failure::{Answer, Failure};
+use crate::tasks::Run;
+use crate::tenant::Tenant;
 
 /// How the ids of calls start that the server has run itself, and only shown to the client.
 pub(crate) const HOSTED_CALL: &str = "shell";
@@ -42,7 +44,7 @@ pub(crate) fn task_of(id: &str) -> Option<&str> {
 }
 
 impl Item {
-    fn is_models(&self) -> bool {
+    fn is_from_model(&self) -> bool {
         matches!(self, Self::Assistant { .. } | Self::Call(_))
     }
 
@@ -72,7 +74,10 @@ pub(crate) struct Conversation {
     /// The task that it goes on from.
     previous: Option<String>,
     folder: Option<String>,
-    pub(crate) container: Option<String>,
+    pub(crate) had_container: bool,
+    has_files: bool,
+    /// The files that this turn made before it called the client's tools.
+    made: Vec<String>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -84,7 +89,7 @@ impl Conversation {
         let mut conversation = Self { owner, ..Self::default() };
         conversation.extend(system)?;
         let mut new =
-            known.split_off(known.iter().rposition(Item::is_models).map_or(0, |last| last + 1));
+            known.split_off(known.iter().rposition(Item::is_from_model).map_or(0, |last| last + 1));
 
         let mut found = Found::None;
         if known.last().is_some_and(|last| last.task().is_none()) {
@@ -102,7 +107,13 @@ impl Conversation {
             (found, new) = (Found::One(turn.into()), later);
         }
         match found {
-            Found::One(turn) => conversation.take_up_beside(*turn, known, &mut new)?,
+            Found::One(turn) => {
+                // Anybody may have said the same, and an empty folder is not worth that risk.
+                let is_worth_sharing =
+                    turn.has_files || turn.has_container || !turn.calls.is_empty();
+                conversation.resume_with_edits(*turn, known, &mut new)?;
+                conversation.folder.take_if(|_| !is_worth_sharing);
+            }
             Found::None => conversation.extend(known)?,
             Found::Several => {
                 conversation.warnings.push(
@@ -124,9 +135,9 @@ impl Conversation {
     ) -> Answer<Self> {
         let mut conversation = Self { owner, ..Self::default() };
         if let Some(task) = previous {
-            if let Some(turn) = Turn::load(objects, &task.id).await? {
+            if let Some(turn) = Turn::latest(objects, &task.id).await? {
                 conversation.system.clone_from(&turn.system);
-                conversation.take_up(turn, &mut new)?;
+                conversation.resume(turn, &mut new)?;
             }
             (conversation.previous, conversation.folder) =
                 (Some(task.id.clone()), Some(task.folder.clone()));
@@ -162,11 +173,12 @@ impl Conversation {
         self.history.files.extend(names);
     }
 
-    /// The request for this turn, and what saves the turn afterwards. `instructions` hold for it alone.
-    pub(crate) fn into_request(
+    /// The run of this turn, and what saves the turn afterwards. `instructions` hold for it alone.
+    pub(crate) async fn into_run(
         mut self,
+        tenant: &Tenant,
         instructions: Option<&str>,
-    ) -> Answer<(Request, Recorder)> {
+    ) -> Answer<(Run, Recorder)> {
         if let Some(id) = self.open_calls.keys().min() {
             return Err(unanswered(id));
         }
@@ -179,13 +191,24 @@ impl Conversation {
         let start = self.start.unwrap_or_default();
         let since = self.history.messages.split_off(start + 1);
         self.history.messages.truncate(start);
-        let Self { owner, system, history, seen, container, .. } = self;
-        let recorder = Recorder { owner, system, seen, container, earlier: history.clone() };
-        Ok((request.history(history).continued(since), recorder))
+        let Self { owner, system, history, seen, has_files, made, files, warnings, .. } = self;
+        let recorder = Recorder {
+            owner,
+            system,
+            seen,
+            has_container: false,
+            has_files,
+            made,
+            earlier: history.clone(),
+        };
+        let request = request.history(history).continued(since);
+        let mut run = Run::new(tenant.hive.clone(), request, Inputs::stage(tenant, files).await?);
+        run.warnings = warnings;
+        Ok((run, recorder))
     }
 
     /// Goes on from a saved turn, with the client's own earlier messages if it has changed them.
-    fn take_up_beside(
+    fn resume_with_edits(
         &mut self,
         mut turn: Turn,
         mut known: Vec<Item>,
@@ -209,14 +232,20 @@ impl Conversation {
             turn.history.briefings.clear();
             turn.seen = seen;
         }
-        self.take_up(turn, new)
+        self.resume(turn, new)
     }
 
     /// Also takes from the new items the results that the turn has been waiting for.
-    fn take_up(&mut self, turn: Turn, new: &mut Vec<Item>) -> Answer<()> {
-        let Turn { task, folder, container, history, start, seen, mut calls, .. } = turn;
-        (self.previous, self.folder, self.container) = (Some(task), Some(folder), container);
-        (self.history, self.start, self.seen) = (history, start, seen);
+    fn resume(&mut self, turn: Turn, new: &mut Vec<Item>) -> Answer<()> {
+        let mut calls = turn.calls;
+        self.previous = Some(turn.task);
+        self.folder = Some(turn.folder);
+        self.had_container = turn.has_container;
+        self.has_files = turn.has_files;
+        self.made = turn.made;
+        self.history = turn.history;
+        self.start = turn.start;
+        self.seen = turn.seen;
         for item in std::mem::take(new) {
             if let Item::Result { call, reply } = &item
                 && let Some(from_end) = calls.remove(call)

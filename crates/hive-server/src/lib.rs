@@ -26,6 +26,7 @@ mod disk;
 mod download;
 mod events;
 mod failure;
+mod file_store;
 mod folder;
 mod guards;
 mod mcp;

@@ -17,7 +17,6 @@ use serde_json::{Value, json};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub(crate) use self::files::expire as expire_files;
 use crate::access::Caller;
 
 pub(crate) fn reading() -> OpenApiRouter {

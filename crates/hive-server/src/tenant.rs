@@ -1,7 +1,7 @@
 mod watcher;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -116,8 +116,13 @@ impl Tenant {
     }
 
     pub(crate) fn work_folder(&self, name: &str) -> PathBuf {
-        self.folder.join("tasks").join(name)
+        work_folder(&self.folder, name)
     }
+}
+
+/// For a workspace that is not open, by its folder.
+pub(crate) fn work_folder(tenant: &Path, name: &str) -> PathBuf {
+    tenant.join("tasks").join(name)
 }
 
 /// The cache itself drops what has expired only when it is used.

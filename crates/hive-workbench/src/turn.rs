@@ -90,9 +90,13 @@ impl Turn {
     pub fn apply_settings(&self, prompt: &mut Prompt, is_first_step: bool) {
         prompt.settings = self.settings();
         prompt.stop.clone_from(&self.request.stop);
-        if is_first_step || !self.required_tools().is_empty() {
+        if is_first_step || self.forbids_tools() || !self.required_tools().is_empty() {
             prompt.tool_choice = self.request.tool_choice.clone();
         }
+    }
+
+    pub(crate) fn forbids_tools(&self) -> bool {
+        self.request.tool_choice == ToolChoice::None
     }
 
     /// The client's tools of which the model must call one, in place of an answer in words.

@@ -167,6 +167,21 @@ impl Table<'_> {
         self.connection.prepare_cached(&query)?.query_map(values, |row| json(row, 0))?.collect()
     }
 
+    pub(crate) fn children<T: Stored>(&self, parent: &str) -> rusqlite::Result<Vec<T>> {
+        let query = format!(
+            "SELECT data FROM objects INDEXED BY objects_by_parent WHERE workspace = ? AND parent = ? AND kind = ? AND {IS_LIVE}"
+        );
+        self.connection
+            .prepare_cached(&query)?
+            .query_map([self.workspace, parent, T::KIND], |row| json(row, 0))?
+            .collect()
+    }
+
+    pub(crate) fn remove_expired<T: Stored>(&self) -> rusqlite::Result<()> {
+        let statement = "DELETE FROM objects INDEXED BY objects_by_expiry WHERE expires <= unixepoch() AND workspace = ? AND kind = ?";
+        self.connection.execute(statement, [self.workspace, T::KIND]).map(drop)
+    }
+
     /// Its children go with it.
     pub(crate) fn remove<T: Stored>(&self, id: &str) -> rusqlite::Result<()> {
         let statement = "DELETE FROM objects WHERE workspace = ? AND kind = ? AND id = ?";

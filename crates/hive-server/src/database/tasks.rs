@@ -176,6 +176,34 @@ impl Database {
     }
 }
 
+impl Table<'_> {
+    /// Removes what was kept for a work folder, unless a task or a container has it. Gives whether it did.
+    pub(crate) fn release_folder(&self, folder: &str) -> rusqlite::Result<bool> {
+        let query = "SELECT EXISTS (SELECT 1 FROM tasks WHERE id = ?2) \
+            OR EXISTS (SELECT 1 FROM tasks WHERE workspace = ?1 AND folder = ?2) \
+            OR EXISTS (SELECT 1 FROM objects INDEXED BY objects_by_parent WHERE workspace = ?1 AND parent = ?3 AND kind = 'container')";
+        let key = folder_key(folder);
+        let is_used: bool = self
+            .connection
+            .prepare_cached(query)?
+            .query_row([self.workspace, folder, &key], |row| row.get(0))?;
+        if !is_used {
+            self.remove_children(&key)?;
+        }
+        Ok(!is_used)
+    }
+
+    pub(crate) fn has_running_task(&self, folder: &str) -> rusqlite::Result<bool> {
+        let query = "SELECT EXISTS (SELECT 1 FROM tasks WHERE status = '\"running\"' AND (id = ?2 OR workspace = ?1 AND folder = ?2))";
+        self.connection.query_row(query, [self.workspace, folder], |row| row.get(0))
+    }
+
+    pub(crate) fn previous_task(&self, id: &str) -> rusqlite::Result<Option<String>> {
+        let query = "SELECT previous FROM tasks WHERE id = ?";
+        self.connection.query_row(query, [id], |row| row.get(0)).optional().map(Option::flatten)
+    }
+}
+
 /// Changes a task and writes its objects, or does neither.
 fn write(
     connection: &mut Connection,
@@ -200,9 +228,6 @@ fn forget(
     let statement = format!(
         "DELETE FROM tasks WHERE {condition} AND status != '\"running\"' RETURNING workspace, id, coalesce(folder, id)"
     );
-    let has_user = "SELECT EXISTS (SELECT 1 FROM tasks WHERE id = ?2) \
-        OR EXISTS (SELECT 1 FROM tasks WHERE workspace = ?1 AND folder = ?2) \
-        OR EXISTS (SELECT 1 FROM objects INDEXED BY objects_by_parent WHERE workspace = ?1 AND parent = ?3 AND kind = 'container')";
     let transaction = connection.transaction()?;
     let tasks: Vec<(String, String, String)> = transaction
         .prepare(&statement)?
@@ -210,14 +235,9 @@ fn forget(
         .collect::<Result<_, _>>()?;
     let mut unused = Vec::new();
     for (workspace, id, folder) in tasks {
-        let (table, key) =
-            (Table { connection: &transaction, workspace: &workspace }, folder_key(&folder));
+        let table = Table { connection: &transaction, workspace: &workspace };
         table.remove_children(&id)?;
-        if !transaction
-            .prepare_cached(has_user)?
-            .query_row([&workspace, &folder, &key], |row| row.get::<_, bool>(0))?
-        {
-            table.remove_children(&key)?;
+        if table.release_folder(&folder)? {
             unused.push((workspace, folder));
         }
     }

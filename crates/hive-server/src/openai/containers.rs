@@ -3,6 +3,7 @@
 mod setup;
 
 use axum::extract::{Path, Query};
+use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,7 +14,7 @@ use super::container_files;
 use super::page::Page;
 use super::wire::Body;
 use crate::access::Caller;
-use crate::attachment::Inputs;
+use crate::attachment::{Attachment, Inputs};
 use crate::containers::Container;
 use crate::database::Listing;
 use crate::failure::{Answer, Failure};
@@ -70,7 +71,9 @@ pub(super) async fn create(
         is_automatic: false,
         ..Container::new(&new.name, &hive_io::random_hex::<8>()?)?
     };
-    let inputs = Inputs::stage(tenant, setup.files().collect()).await?;
+    let inputs =
+        Inputs::stage(tenant, setup.file_ids().iter().cloned().map(Attachment::Stored).collect())
+            .await?;
     tenant.quota.take(0).await?;
     setup.equip(&caller, &mut container).await?;
     caller.audit("create_container", &container.id).await?;
@@ -118,8 +121,13 @@ pub(super) async fn delete(
 ) -> Answer<Json<Value>> {
     let (tenant, container) = (&caller.tenant, Container::find(&caller.tenant, &id).await?);
     caller.audit("delete_container", &id).await?;
+    if !container.remove(&tenant.folder, &tenant.objects).await? {
+        return Err(Failure::new(StatusCode::CONFLICT, "a response is running in the container")
+            .hint("cancel it first"));
+    }
     tenant.containers.stop(&id).await;
-    tenant.containers.hold_secrets(&id, Vec::new()).await;
+    tenant.containers.forget_secrets(&id).await;
+    // Its last processes may have written there meanwhile.
     container.remove(&tenant.folder, &tenant.objects).await?;
     tenant.quota.freed().await;
     Ok(Json(json!({ "id": id, "object": "container.deleted", "deleted": true })))

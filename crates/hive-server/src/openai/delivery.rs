@@ -134,12 +134,6 @@ pub(super) fn text_of(outcome: &Outcome, has_schema: bool) -> String {
     value.map_or_else(|| outcome.text().to_owned(), Value::to_string)
 }
 
-/// The paths of the files that a task has made or changed.
-pub(super) fn files_of(task: &Task) -> Vec<&str> {
-    let files = task.result.as_ref().and_then(|result| result["files"].as_array());
-    files.into_iter().flatten().filter_map(Value::as_str).collect()
-}
-
 fn send(pieces: impl futures::Stream<Item = Piece> + Send + 'static) -> Response {
     let values = pieces.flat_map(|piece| {
         let (values, end) = match piece {

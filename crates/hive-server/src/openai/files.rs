@@ -1,85 +1,27 @@
 //! Files that last until they are deleted.
 
-use std::path::PathBuf;
-
 use axum::extract::{Path, Query};
 use axum::response::Response;
 use axum::{Extension, Json};
-use hive_facade::Error;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use super::page::Page;
 use super::wire::Form;
 use crate::access::Caller;
-use crate::database::{Listing, Object, Objects, Stored};
+use crate::database::Listing;
 use crate::download::{self, Binary};
 use crate::failure::{Answer, Failure};
-use crate::folder;
-use crate::tenant::Tenant;
+use crate::file_store::File;
 
 const PURPOSES: [&str; 6] = ["user_data", "vision", "assistants", "batch", "fine-tune", "evals"];
 
-#[derive(Serialize, Deserialize)]
-struct File {
-    id: String,
-    name: String,
-    bytes: usize,
-    purpose: String,
-    created: u64,
-    expires: Option<u64>,
-}
-
-impl Stored for File {
-    const KIND: &str = "file";
-}
-
-impl File {
-    async fn find(tenant: &Tenant, id: &str) -> Answer<Self> {
-        tenant.objects.get(id).await?.ok_or_else(|| Failure::missing("file"))
-    }
-
-    fn place(&self, tenant: &std::path::Path) -> PathBuf {
-        tenant.join("files").join(&self.id)
-    }
-
-    async fn remove(&self, tenant: &std::path::Path, objects: &Objects) -> hive_facade::Result<()> {
-        let place = self.place(tenant);
-        hive_io::blocking(move || folder::remove_all(&place)).await;
-        objects.remove::<Self>(&self.id).await
-    }
-
-    fn show(&self) -> Value {
-        json!({
-            "id": self.id, "object": "file", "filename": self.name, "bytes": self.bytes, "purpose": self.purpose,
-            "status": "processed", "created_at": self.created, "expires_at": self.expires,
-        })
-    }
-}
-
-impl Tenant {
-    /// Where the file is that `/v1/files` or `/uploads` gave this id.
-    pub(crate) async fn stored_file(&self, id: &str) -> Answer<PathBuf> {
-        if let Some(file) = self.objects.get::<File>(id).await? {
-            return Ok(file.place(&self.folder).join(file.name));
-        }
-        let is_upload = id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let place = is_upload.then(|| self.folder.join("uploads").join(id));
-        let file = hive_io::blocking(move || std::fs::read_dir(place?).ok()?.next()?.ok()).await;
-        let unknown = || {
-            Error::unknown("upload", id, [])
-                .with_hint("send the file to /uploads or /v1/files first")
-        };
-        Ok(file.ok_or_else(unknown)?.path())
-    }
-}
-
-pub(crate) async fn expire(tenant: &std::path::Path, objects: &Objects) -> hive_facade::Result<()> {
-    for file in objects.expired::<File>().await? {
-        file.remove(tenant, objects).await?;
-    }
-    Ok(())
+fn describe(file: &File) -> Value {
+    json!({
+        "id": file.id, "object": "file", "filename": file.name, "bytes": file.bytes, "purpose": file.purpose,
+        "status": "processed", "created_at": file.created, "expires_at": file.expires,
+    })
 }
 
 #[derive(ToSchema)]
@@ -110,33 +52,15 @@ pub(super) async fn create(
         Failure::invalid("`expires_after.seconds` must be a whole number").param("expires_after")
     })?;
     form.finish()?;
-    let ((name, content), tenant, created) =
-        (form.only_file()?, &caller.tenant, crate::unix_time());
+    let (name, content) = form.only_file()?;
+    let created = crate::unix_time();
     let expires = seconds.map(|seconds| created + u64::from(seconds));
-    let file = File {
-        id: crate::new_id("file-")?,
-        name: name.clone(),
-        bytes: content.len(),
-        purpose,
-        created,
-        expires,
-    };
-    tenant.quota.take(content.len() as u64).await?;
+    let file =
+        File { id: crate::new_id("file-")?, name, bytes: content.len(), purpose, created, expires };
+    caller.tenant.quota.take(content.len() as u64).await?;
     caller.audit("upload", &file.id).await?;
-    let place = file.place(&tenant.folder);
-    let write = move || {
-        folder::write(&place, &name, &content)
-            .map_err(|cause| Error::io("write in", &place, &cause))
-    };
-    let store = async {
-        hive_io::blocking(write).await?;
-        tenant.objects.put(Object::new(&file.id, "", &file).expiring(expires)).await
-    };
-    if let Err(error) = store.await {
-        file.remove(&tenant.folder, &tenant.objects).await.ok();
-        return Err(error.into());
-    }
-    Ok(Json(file.show()))
+    file.store(&caller.tenant, content).await?;
+    Ok(Json(describe(&file)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -155,7 +79,7 @@ pub(super) async fn list(
     page.limit.get_or_insert(Page::MAX);
     let filter =
         Listing { having: purpose.map(|purpose| ("purpose", purpose)), ..Listing::default() };
-    page.of_stored(&caller.tenant.objects, filter, File::show).await
+    page.of_stored(&caller.tenant.objects, filter, describe).await
 }
 
 /// Show a file
@@ -164,7 +88,7 @@ pub(super) async fn show(
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
 ) -> Answer<Json<Value>> {
-    Ok(Json(File::find(&caller.tenant, &id).await?.show()))
+    Ok(Json(describe(&File::find(&caller.tenant, &id).await?)))
 }
 
 /// Download a file

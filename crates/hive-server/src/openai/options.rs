@@ -92,10 +92,7 @@ impl Options {
         }
         match mode {
             Some("auto") => Ok(ToolChoice::Auto),
-            Some("none") => {
-                (self.functions, self.has_hosted_shell) = (Vec::new(), false);
-                Ok(ToolChoice::Auto)
-            }
+            Some("none") => Ok(ToolChoice::None),
             Some("required") if self.functions.is_empty() && !self.has_hosted_shell => {
                 Err(invalid("`tool_choice` requires a tool, and there are no `tools`"))
             }

@@ -2,6 +2,7 @@
 
 mod input;
 mod output;
+mod placement;
 mod request;
 mod tools;
 
@@ -14,19 +15,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::output::Output;
+use self::placement::Placement;
 use self::request::ResponseRequest;
-use self::tools::{Environment, Tools};
-use super::container_files::{self, MOUNT};
+use self::tools::Tools;
+use super::container_files::MOUNT;
 use super::delivery::Delivery;
 use super::page::Page;
 use super::wire::Body;
 use crate::access::Caller;
-use crate::attachment::{Attachment, Inputs};
-use crate::containers::Container;
 use crate::conversation::{Conversation, Part};
 use crate::database::{Status, Stored, Task};
 use crate::failure::{Answer, Failure};
-use crate::tasks::Run;
 
 const PREFIX: &str = "resp_";
 
@@ -70,43 +69,38 @@ pub(super) async fn create(
     Body(mut asked): Body<ResponseRequest>,
 ) -> Answer<Response> {
     asked.check()?;
-    let (tenant, tools) =
-        (&caller.tenant, Tools::read(asked.tools.as_deref().unwrap_or_default())?);
+    let tenant = &caller.tenant;
+    let tools = Tools::read(asked.tools.as_deref().unwrap_or_default())?;
     let input = input::expand(&caller, asked.input.take()).await?;
     let mut conversation = continue_from(&caller, &asked, &input).await?;
     let mut task = caller.new_task("response", conversation.message()?)?;
     conversation.place(&mut task);
-    let mut files = std::mem::take(&mut conversation.files);
-    let mut container = choose_container(&caller, &tools, &conversation, &mut task).await?;
-    if let Some(container) = &mut container {
-        let given = container_files::given_names(tenant, &container.id).await?;
-        if let Some(Environment::ContainerAuto(setup)) = &tools.container {
-            files.splice(..0, new_files(&caller, setup.files(), &given).await?);
-            setup.clone().equip(&caller, container).await?;
+    let placement =
+        placement::place(&caller, tools.container.as_ref(), &mut conversation, &mut task).await?;
+
+    let names_mount = conversation.mentions(MOUNT)
+        || asked.instructions.as_ref().is_some_and(|text| text.contains(MOUNT));
+    let (mut run, recorder) = conversation.into_run(tenant, asked.instructions.as_deref()).await?;
+    run.request = asked.apply(&tools, run.request, &tenant.hive)?;
+    if names_mount {
+        let note = format!(
+            "{MOUNT} stands for the work folder. Leave it out of paths, and give them from that folder."
+        );
+        run.request = run.request.instruct(note);
+    }
+    if let Some(Placement { container, needs_restart }) = &placement {
+        if *needs_restart {
+            tenant.containers.stop(&container.id).await;
         }
-        conversation.add_file_names(given);
+        (run.hive, run.request) = tenant.containers.enter(tenant, container, run.request).await?;
     }
 
-    let warnings = std::mem::take(&mut conversation.warnings);
-    let knows_mount = conversation.mentions(MOUNT)
-        || asked.instructions.as_ref().is_some_and(|text| text.contains(MOUNT));
-    let (mut request, recorder) = conversation.into_request(asked.instructions.as_deref())?;
-    if knows_mount {
-        request = request.instruct(format!("{MOUNT} stands for the work folder. Leave it out of paths, and give them from that folder."));
-    }
-    let (mut hive, mut request) =
-        (tenant.hive.clone(), asked.apply(&tools, request, &tenant.hive)?);
-    if let Some(container) = &container {
-        (hive, request) = tenant.containers.enter(tenant, container, request).await?;
-    }
-    let mut run = Run::new(hive, request, Inputs::stage(tenant, files).await?);
     let delivery = Delivery {
         is_streamed: asked.stream == Some(true),
         is_background: asked.background == Some(true),
     };
-    // An answer that must be corrected to fit a schema cannot be shown as it comes.
-    run.is_streamed = delivery.is_streamed && asked.schema().is_none();
-    run.warnings = warnings;
+    run.stream_text(delivery.is_streamed, asked.schema().is_some());
+    let container = placement.map(|placement| placement.container);
     let mut output =
         Output::new(&asked, &tools, &task, recorder, container, caller.app.retention());
     run.first_objects = output.begin(input, &run.inputs);
@@ -131,59 +125,6 @@ async fn continue_from(
             .param("previous_response_id"));
     }
     Conversation::after(objects, Some(&task), owner, items).await
-}
-
-/// A conversation stays in its container, and under its limits, until a request names another.
-async fn choose_container(
-    caller: &Caller,
-    tools: &Tools,
-    conversation: &Conversation,
-    task: &mut Task,
-) -> Answer<Option<Container>> {
-    let tenant = &caller.tenant;
-    let earlier = match &conversation.container {
-        Some(id) => tenant.objects.get::<Container>(id).await?,
-        None => None,
-    };
-    let container = match (&tools.container, earlier) {
-        (Some(Environment::ContainerReference { container_id }), _) => {
-            let container = Container::find(tenant, container_id)
-                .await
-                .map_err(|failure| failure.param("tools"))?;
-            container.equipment.check(&tenant.hive, &[]).await?;
-            container
-        }
-        (None, Some(earlier)) => earlier,
-        (Some(_), Some(earlier)) if earlier.is_automatic => earlier,
-        // The folder is a container's that has gone, or that keeps its own skills and limits.
-        (environment, _) => {
-            if conversation.container.is_some() {
-                task.folder.clone_from(&task.id);
-            }
-            return Ok(environment
-                .as_ref()
-                .map(|_| Container::new("auto", &task.folder))
-                .transpose()?);
-        }
-    };
-    task.folder.clone_from(&container.folder);
-    Ok(Some(container))
-}
-
-/// A client sends the same `file_ids` with each turn, which must not undo the work on those files.
-async fn new_files(
-    caller: &Caller,
-    files: impl Iterator<Item = Attachment>,
-    given: &[String],
-) -> Answer<Vec<Attachment>> {
-    let mut new = Vec::new();
-    for file in files.collect::<Vec<_>>() {
-        let path = caller.tenant.stored_file(file.label()).await?;
-        if !given.iter().any(|name| path.ends_with(name)) {
-            new.push(file);
-        }
-    }
-    Ok(new)
 }
 
 #[derive(Deserialize)]

@@ -27,7 +27,7 @@ pub(crate) struct Run {
     /// With no work folder and no files.
     pub(crate) request: Request,
     pub(crate) inputs: Inputs,
-    pub(crate) is_streamed: bool,
+    is_streamed: bool,
     /// What the client should know of its request.
     pub(crate) warnings: Vec<String>,
     /// They are written when the task is accepted.
@@ -49,6 +49,11 @@ impl Run {
             first_objects: Vec::new(),
             record: None,
         }
+    }
+
+    /// An answer that must be corrected to fit a schema cannot be shown as it comes.
+    pub(crate) fn stream_text(&mut self, is_wanted: bool, has_schema: bool) {
+        self.is_streamed = is_wanted && !has_schema;
     }
 
     async fn perform(self, folder: &Path, cancel: &Cancel, events: Events) -> Result<Outcome> {

@@ -109,7 +109,8 @@ async fn expire(app: &App) -> Result<()> {
     for tenant in tenants {
         let (folder, objects) =
             (tenant.path(), Objects::new(&app.database, &tenant.file_name().to_string_lossy()));
-        crate::openai::expire_files(&folder, &objects).await?;
+        crate::file_store::expire(&folder, &objects).await?;
+        crate::conversation::expire(&objects).await?;
         crate::containers::expire(&folder, &objects).await?;
         crate::skill_store::remove_unused(&folder, &objects).await?;
         hive_io::blocking(move || folder::remove_older(&folder.join("uploads"), before, |_| false))
@@ -121,7 +122,7 @@ async fn expire(app: &App) -> Result<()> {
 /// Takes each work folder's workspace and name.
 pub(crate) async fn remove_folders(app: &App, folders: Vec<(String, String)>) {
     for (workspace, name) in folders {
-        let path = app.tenant_folder(&workspace).join("tasks").join(name);
+        let path = crate::tenant::work_folder(&app.tenant_folder(&workspace), &name);
         hive_io::blocking(move || folder::remove_all(&path)).await;
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Job, Run};
+use super::Job;
 use crate::app::App;
 use crate::attachment::{Attachment, Inputs};
 use crate::conversation::{Conversation, Item};
@@ -53,8 +53,7 @@ pub(crate) struct Work {
 impl Work {
     /// Refuses what could not run, and gives the task its title and its place in a conversation.
     pub(crate) async fn job(&self, app: &App, tenant: &Tenant, task: &mut Task) -> Answer<Job> {
-        let files = self.files.iter().cloned().map(Attachment::Stored).collect();
-        let inputs = Inputs::stage(tenant, files).await?;
+        let files: Vec<_> = self.files.iter().cloned().map(Attachment::Stored).collect();
         let is_run =
             !self.message.trim().is_empty() || self.intent.is_some() || !self.skills.is_empty();
         let is_for_run = !self.params.is_empty()
@@ -64,8 +63,10 @@ impl Work {
             || self.stream
             || self.settings() != ModelSettings::default();
         match self.plan.clone() {
-            Some(plan) if !is_run && !is_for_run => plan_job(plan, inputs, tenant, task).await,
-            None if is_run => self.run_job(inputs, app, tenant, task).await,
+            Some(plan) if !is_run && !is_for_run => {
+                plan_job(plan, Inputs::stage(tenant, files).await?, tenant, task).await
+            }
+            None if is_run => self.run_job(files, app, tenant, task).await,
             _ => Err(hive_facade::Error::new(
                 hive_facade::ErrorKind::InvalidInput,
                 "a task takes a `message` or an `intent`, or else only a `plan`",
@@ -76,7 +77,7 @@ impl Work {
 
     async fn run_job(
         &self,
-        inputs: Inputs,
+        files: Vec<Attachment>,
         app: &App,
         tenant: &Tenant,
         task: &mut Task,
@@ -97,13 +98,13 @@ impl Work {
             }
         }
         let message = vec![Item::User(self.message.clone(), Vec::new())];
-        let conversation =
+        let mut conversation =
             Conversation::after(&tenant.objects, previous.as_ref(), String::new(), message).await?;
         conversation.place(task);
-        let (request, recorder) = conversation.into_request(None)?;
-        let mut run = Run::new(tenant.hive.clone(), self.add_to(request), inputs);
-        // An answer that must be corrected to fit a schema cannot be shown as it comes.
-        run.is_streamed = self.stream && self.output_schema.is_none();
+        conversation.files = files;
+        let (mut run, recorder) = conversation.into_run(tenant, None).await?;
+        run.request = self.add_to(run.request);
+        run.stream_text(self.stream, self.output_schema.is_some());
         run.record = Some(Box::new(|task, outcome| recorder.save(task, outcome, 0)));
         Ok(Job::Run(run.into()))
     }

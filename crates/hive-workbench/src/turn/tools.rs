@@ -45,7 +45,14 @@ impl Turn {
         self.is_client_tool(&call.name) && self.check_strictly(call).is_ok()
     }
 
+    /// Not every provider obeys a choice of tool, or a tool's schema.
     fn check_strictly(&self, call: &ToolCall) -> Result<()> {
+        if self.forbids_tools() {
+            return Err(Error::new(
+                ErrorKind::Refused,
+                "no tool may be called now; answer in words",
+            ));
+        }
         let Request { client_tools, strict_tools, .. } = &*self.request;
         let is_it = |tool: &&ToolSpec| tool.name == call.name && strict_tools.contains(&tool.name);
         let schema =

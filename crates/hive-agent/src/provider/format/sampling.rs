@@ -57,6 +57,7 @@ impl Format {
             _ if !request.attempt.forces_tool || request.tools.is_empty() => return,
             ToolChoice::Named(name) => Some(name),
             ToolChoice::Required => None,
+            ToolChoice::None => return self.forbid_tools(body),
             _ => return,
         };
         match (self, name) {
@@ -82,6 +83,18 @@ impl Format {
                     json!({ "functionCallingConfig": super::without_empty(config) });
             }
             (Self::Ollama, _) => {}
+        }
+    }
+
+    /// The tools stay in the request, since a history with calls needs them.
+    fn forbid_tools(self, body: &mut Value) {
+        match self {
+            Self::Chat | Self::Responses => body["tool_choice"] = "none".into(),
+            Self::Anthropic => body["tool_choice"] = json!({ "type": "none" }),
+            Self::Gemini => {
+                body["toolConfig"] = json!({ "functionCallingConfig": { "mode": "NONE" } });
+            }
+            Self::Bedrock | Self::Ollama => {}
         }
     }
 }

@@ -1,5 +1,7 @@
 //! From Hive's events and outcome to a completion, or its chunks.
 
+use std::time::Duration;
+
 use hive_facade::{Ending, Event, Outcome};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -8,7 +10,7 @@ use super::request::ChatRequest;
 use crate::conversation::{Recorder, item_id};
 use crate::database::{Object, Task};
 use crate::failure::Failure;
-use crate::openai::delivery::{Writer, failure_of, files_of, text_of};
+use crate::openai::delivery::{Writer, failure_of, text_of};
 use crate::openai::wire;
 
 pub(super) struct Completion {
@@ -18,6 +20,7 @@ pub(super) struct Completion {
     streams_usage: bool,
     max_calls: usize,
     recorder: Option<Recorder>,
+    retention: Duration,
     /// The text that has been sent as it came.
     streamed: String,
     /// Whether a tool has run since then.
@@ -30,13 +33,19 @@ pub(super) struct Completion {
 }
 
 impl Completion {
-    pub(super) fn new(chat: &ChatRequest, task: &str, recorder: Recorder) -> Self {
+    pub(super) fn new(
+        chat: &ChatRequest,
+        task: &str,
+        recorder: Recorder,
+        retention: Duration,
+    ) -> Self {
         Self {
             head: json!({ "id": format!("chatcmpl-{task}"), "created": crate::unix_time(), "model": chat.model }),
             has_schema: chat.schema().is_some(),
             streams_usage: chat.streams_usage(),
             max_calls: if chat.parallel_tool_calls == Some(false) { 1 } else { usize::MAX },
             recorder: Some(recorder),
+            retention,
             streamed: String::new(),
             is_new_step: false,
             message: Value::Null,
@@ -86,9 +95,8 @@ impl Writer for Completion {
     }
 
     fn finish(&mut self, task: &Task, outcome: Option<&Outcome>) -> Vec<Object> {
-        let Some(outcome) = outcome.filter(|outcome| failure_of(outcome).is_none()) else {
-            return Vec::new();
-        };
+        let answer = outcome.filter(|outcome| failure_of(outcome).is_none());
+        let Some((outcome, recorder)) = answer.zip(self.recorder.take()) else { return Vec::new() };
         // A stream also has what the model said between its tool calls.
         let text = if self.streamed.is_empty() {
             text_of(outcome, self.has_schema)
@@ -114,7 +122,7 @@ impl Writer for Completion {
             "prompt_tokens": usage.prompt_tokens, "completion_tokens": usage.completion_tokens,
             "total_tokens": usage.total_tokens, "prompt_tokens_details": { "cached_tokens": usage.cached_tokens },
         });
-        let file = |path: &str| {
+        let file = |path: &String| {
             let url = format!(
                 "/tasks/{}/file?path={}",
                 task.id,
@@ -123,14 +131,11 @@ impl Writer for Completion {
             json!({ "path": path, "url": url })
         };
         self.extras = vec![
-            ("files", files_of(task).into_iter().map(file).collect()),
+            ("files", recorder.files(task).iter().map(file).collect()),
             ("warnings", json!(task.warnings)),
         ];
         self.extras.retain(|(_, list)| wire::is_set(list));
-        let recorder = self.recorder.take();
-        recorder
-            .map(|recorder| recorder.save_findable(task, outcome, text, self.max_calls))
-            .unwrap_or_default()
+        recorder.save_findable(task, outcome, text, self.max_calls, self.retention)
     }
 
     fn close(&mut self, failure: Option<&Failure>) -> Vec<Value> {

@@ -19,6 +19,8 @@ pub(super) struct ChatMessage {
     #[schema(inline)]
     tool_calls: Option<Vec<Call>>,
     tool_call_id: Option<String>,
+    /// Who is speaking, of several users.
+    name: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema, PartialEq)]
@@ -97,6 +99,10 @@ impl ChatMessage {
         if !files.is_empty() && self.role != Role::User {
             return Err(Failure::invalid("only the user's messages can have images and files"));
         }
+        // Few providers have a field for it.
+        texts.extend(
+            self.name.filter(|_| self.role == Role::User).map(|name| format!("(From {name})")),
+        );
         let text = texts.join("\n");
         items.push(match self.role {
             Role::System | Role::Developer => Item::System(text),

@@ -4,7 +4,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::access::Caller;
-use crate::attachment::Attachment;
 use crate::containers::{Container, Equipment, Secret};
 use crate::failure::{Answer, Failure};
 use crate::openai::skills::{Skill, versions};
@@ -56,8 +55,8 @@ enum NetworkPolicy {
 }
 
 impl Setup {
-    pub(crate) fn files(&self) -> impl Iterator<Item = Attachment> {
-        self.file_ids.iter().flatten().cloned().map(Attachment::Stored)
+    pub(crate) fn file_ids(&self) -> &[String] {
+        self.file_ids.as_deref().unwrap_or_default()
     }
 
     /// Gives a container all but the files, in place of what it had.
@@ -88,12 +87,8 @@ impl Setup {
                 .await
                 .map_err(|failure| failure.param("skills"))?;
         }
-        let containers = &caller.tenant.containers;
-        // Its processes would keep what they were started with.
-        if container.equipment.hosts != equipment.hosts {
-            containers.stop(&container.id).await;
-        }
-        containers.hold_secrets(&container.id, secrets).await;
+        equipment.check_names(&caller.tenant.hive)?;
+        caller.tenant.containers.hold_secrets(&container.id, secrets).await;
         container.equipment = equipment;
         Ok(())
     }

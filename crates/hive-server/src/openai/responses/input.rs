@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use axum::http::StatusCode;
 use hive_facade::models::Media;
 use hive_facade::tools::{ToolCall, ToolReply};
 use serde::Deserialize;
@@ -14,6 +15,8 @@ use crate::conversation::{HOSTED_CALL, Item, task_of};
 use crate::failure::{Answer, Failure};
 use crate::openai::options::{HOSTED_SHELL, LOCAL_SHELL};
 use crate::openai::wire::{self, TextOr};
+
+const MAX_REFERRED_BYTES: usize = 32 << 20;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -81,6 +84,11 @@ pub(super) async fn expand(caller: &Caller, input: Option<TextOr<Value>>) -> Ans
     let as_message = |text: String| json!({ "role": "user", "content": text });
     let mut items = input.map(|input| input.into_list(as_message)).unwrap_or_default();
     let mut outputs = HashMap::new();
+    let mut room = MAX_REFERRED_BYTES;
+    let mut count = |value: &Value| {
+        room = room.checked_sub(value.to_string().len())?;
+        Some(())
+    };
     for (index, item) in items.iter_mut().enumerate() {
         let place = format!("input[{index}]");
         let Some(fields) = item.as_object_mut() else {
@@ -102,12 +110,22 @@ pub(super) async fn expand(caller: &Caller, input: Option<TextOr<Value>>) -> Ans
             let (_, mut response) = StoredResponse::find(caller, &format!("{PREFIX}{task}"))
                 .await
                 .map_err(|failure| failure.param(&place))?;
+            count(&response.document["output"]).ok_or_else(too_large)?;
             outputs.insert(task.clone(), response.document["output"].take());
         }
         let mut earlier = outputs[&task].as_array().into_iter().flatten();
         *item = earlier.find(|earlier| earlier["id"] == item["id"]).ok_or_else(missing)?.clone();
+        count(item).ok_or_else(too_large)?;
     }
     Ok(items)
+}
+
+fn too_large() -> Failure {
+    let message = format!(
+        "the items that `input` refers to, with their responses, are larger than {} MiB",
+        MAX_REFERRED_BYTES >> 20
+    );
+    Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message).param("input")
 }
 
 pub(super) fn items(input: &[Value]) -> Answer<Vec<Item>> {

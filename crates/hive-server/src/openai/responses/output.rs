@@ -17,7 +17,7 @@ use crate::conversation::{Part, Recorder};
 use crate::database::{Object, Task};
 use crate::failure::Failure;
 use crate::openai::container_files;
-use crate::openai::delivery::{Writer, failure_of, files_of, text_of};
+use crate::openai::delivery::{Writer, failure_of, text_of};
 use crate::openai::options::LOCAL_SHELL;
 
 pub(super) struct Output {
@@ -103,19 +103,20 @@ impl Output {
     }
 
     /// Files are fetched from a container, so a response that has made some gets one if it had none.
-    fn cite(&mut self, files: &[&str], objects: &mut Vec<Object>) -> Vec<Value> {
+    fn cite(&mut self, files: &[String], objects: &mut Vec<Object>) -> Vec<Value> {
         if self.container.is_none() && !files.is_empty() {
             self.container = Container::new("auto", &self.task.folder).ok();
             objects
                 .extend(self.container.as_mut().map(|container| container.touch(self.retention)));
         }
         let container = self.container.as_ref().map(|container| &container.id);
-        let citation = |path: &&str| json!({ "type": "container_file_citation", "container_id": container, "file_id": container_files::id_of(path), "filename": path });
+        let citation = |path: &String| json!({ "type": "container_file_citation", "container_id": container, "file_id": container_files::id_of(path), "filename": path });
         files.iter().map(citation).collect()
     }
 
     fn conclude(&mut self, task: &Task, outcome: &Outcome, objects: &mut Vec<Object>) {
-        let citations = self.cite(&files_of(task), objects);
+        let files = self.recorder.as_ref().map(|recorder| recorder.files(task));
+        let citations = self.cite(&files.unwrap_or_default(), objects);
         let is_whole = matches!(outcome.ending(), Ending::Answered | Ending::NeedsTools);
         self.items.end_answer(&text_of(outcome, self.has_schema), citations, is_whole);
         for (index, call) in outcome.pending_calls().iter().take(self.max_calls).enumerate() {
@@ -172,11 +173,15 @@ impl Writer for Output {
             }),
         );
         if let Some(mut recorder) = self.recorder.take() {
-            recorder.container = self.container.as_ref().map(|container| container.id.clone());
+            recorder.has_container = self.container.is_some();
             objects.extend(match answer {
-                Some(answer) => {
-                    recorder.save_findable(task, answer, self.items.text(), self.max_calls)
-                }
+                Some(answer) => recorder.save_findable(
+                    task,
+                    answer,
+                    self.items.text(),
+                    self.max_calls,
+                    self.retention,
+                ),
                 None => recorder.save(task, outcome, 0),
             });
         }

@@ -72,6 +72,7 @@ struct Text {
 #[derive(Deserialize)]
 struct Reasoning {
     effort: Option<Effort>,
+    mode: Option<String>,
 }
 
 impl ResponseRequest {
@@ -84,6 +85,14 @@ impl ResponseRequest {
         }
         if self.include.iter().flatten().any(|part| part.ends_with("logprobs")) {
             return Err(Failure::unsupported("logprobs").param("include"));
+        }
+        if self
+            .reasoning
+            .iter()
+            .flat_map(|reasoning| &reasoning.mode)
+            .any(|mode| mode != "standard")
+        {
+            return Err(Failure::unsupported("reasoning.mode"));
         }
         if self.background == Some(true) && self.store == Some(false) {
             return Err(

@@ -26,7 +26,7 @@ enum Tool {
 }
 
 #[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Environment {
     ContainerAuto(Setup),
     ContainerReference { container_id: String },
