@@ -1,68 +1,88 @@
-// Signs in, and shows the page that the address names.
+// The dashboard's frame: the menu, the notices, and the page that the address names.
 
-import { api, follow, signIn } from "./api.js";
-import { coalesced, el, fill, quiet } from "./dom.js";
-import { approvals, health } from "./operations.js";
-import { skills, trial } from "./skills.js";
-import { remember, tasks } from "./tasks.js";
+import { account, signOut } from "./core/account.js";
+import { action, problem } from "./core/actions.js";
+import { address } from "./core/address.js";
+import { connection, signIn } from "./core/connection.js";
+import { mount, refocus } from "./core/draw.js";
+import { html, keyed, nothing, render } from "./core/lit.js";
+import { dropUnshown } from "./core/load.js";
+import { approvalsPage } from "./pages/approvals.js";
+import { healthPage } from "./pages/health.js";
+import { signInPage, tokenIn } from "./pages/sign-in.js";
+import { skillsPage } from "./pages/skills.js";
+import { tasksPage } from "./pages/tasks.js";
+import { forgetCards, waitingApprovals } from "./parts/approvals.js";
+import { badge, failure, quiet, sentence } from "./parts/widgets.js";
+import { conversationLink } from "./try/conversation.js";
+import { tryPage } from "./try/page.js";
 
-/** @typedef {{ root: Element, show: (id: string) => Promise<void>, hear?: (event: any) => void }} Page */
+const PAGES = [
+  { name: "try", label: "Try", view: tryPage },
+  { name: "skills", label: "Skills", view: skillsPage },
+  { name: "tasks", label: "Tasks", view: tasksPage },
+  { name: "approvals", label: "Approvals", view: approvalsPage },
+  { name: "health", label: "Health", view: healthPage },
+];
 
-/** @type {Record<string, () => Page>} */
-const PAGES = { skills, try: trial, tasks, approvals, health };
-const [main, problem, waiting, who] = ["main", "#problem", "#waiting", "#who"].map((it) => document.querySelector(it));
-let current = { name: "", page: null };
+function frame() {
+  const page = PAGES.find(({ name }) => name === address().page) ?? PAGES[0];
+  const signedOut = () => (account.token ? quiet("Signing in…") : signInPage());
+  const content = account.identity ? keyed(page, page.view()) : signedOut();
+  document.title = account.identity ? `${page.label} · Hive` : "Hive";
+  return html`<header>
+      <b class="brand"><img src="web/icon.svg" alt="" width="26" height="26" />Hive</b>
+      ${menu(page.name)}
+    </header>
+    <main tabindex="-1" data-region>${content}</main>
+    <div class="toasts">${notices()}</div>`;
+}
 
-const countWaiting = coalesced(async () => {
-  const count = (await api("approvals")).approvals.length;
-  fill(waiting, count).hidden = count === 0;
+/** @param {string} current */
+function menu(current) {
+  if (!account.identity) return nothing;
+  const waiting = waitingApprovals().length;
+  const links = PAGES.map(
+    ({ name, label }) =>
+      html`<a href=${name === "try" ? conversationLink() : `#${name}`}
+        aria-current=${name === current ? "page" : nothing}
+        >${label}${name === "approvals" && waiting ? badge("count", `${waiting}`) : nothing}</a>`,
+  );
+  return html`<nav aria-label="Pages">${links}<a href="docs">API</a></nav>
+    <span class="who quiet">${account.identity.workspace} · ${account.identity.role}</span>
+    <button class="plain" @click=${signOut}>Sign out</button>`;
+}
+
+function notices() {
+  const away = html`<p class="notice" role="alert">
+    ${sentence(connection.fault)} The page will catch up when it is back.
+  </p>`;
+  const dismiss = html`<button @click=${action(() => {})}>Dismiss</button>`;
+  return html`${account.token && connection.fault ? away : nothing}
+  ${problem.error ? html`<div>${failure(problem.error)}${dismiss}</div>` : nothing}`;
+}
+
+/** A link with a token signs in, and leaves the address as it was before. @param {string} before */
+function navigate(before) {
+  const token = tokenIn(location.hash);
+  if (token) {
+    history.replaceState(null, "", before || "#try");
+    signIn(token);
+  }
+  problem.error = null;
+  forgetCards();
+  refocus();
+}
+
+addEventListener("hashchange", ({ oldURL }) => navigate(new URL(oldURL).hash));
+// A key that is held down would press one button after another.
+addEventListener("keydown", (event) => {
+  const isOnButton = event.target instanceof HTMLButtonElement;
+  if (event.repeat && event.key === "Enter" && isOnButton) event.preventDefault();
 });
-
-async function navigate() {
-  const [typed, ...rest] = location.hash.slice(1).split("/");
-  const name = Object.hasOwn(PAGES, typed) ? typed : "skills";
-  problem.hidden = true;
-  if (name !== current.name) {
-    current = { name, page: PAGES[name]() };
-    fill(main, current.page.root).querySelector("input, textarea")?.focus();
-    for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
-  }
-  await current.page.show(decodeURIComponent(rest.join("/")));
-}
-
-function askForToken() {
-  const input = el("input", { type: "password", "aria-label": "Token", autocomplete: "off" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    signIn(input.value);
-    start(true);
-  };
-  const help = quiet("Open the link that hive serve printed, or paste a token from hive token create.");
-  fill(main, el("form.card", { onsubmit }, el("h1", {}, "Sign in"), help, input, el("button.main", {}, "Sign in")));
-  input.focus();
-}
-
-/** @param {boolean} wasTyped */
-async function start(wasTyped) {
-  try {
-    const { workspace, role } = await api("status");
-    fill(who, `${workspace} · ${role}`);
-  } catch (error) {
-    if (error.status !== 401 || wasTyped) throw error;
-    return askForToken();
-  }
-  addEventListener("hashchange", navigate);
-  follow((event) => {
-    remember(event);
-    if (event.event === "gap" || event.event.startsWith("approval")) countWaiting();
-    current.page?.hear?.(event);
-  });
-  await navigate();
-}
-
-addEventListener("unhandledrejection", ({ reason }) => (fill(problem, reason.message).hidden = false));
-if (location.hash.startsWith("#token=")) {
-  signIn(decodeURIComponent(location.hash.slice(7)));
-  history.replaceState(null, "", "#skills");
-}
-start(false);
+if (account.token) signIn(account.token);
+navigate("");
+mount(() => {
+  render(frame(), document.body);
+  dropUnshown();
+});

@@ -4,27 +4,80 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::get;
 
-const HTML: &str = "text/html; charset=utf-8";
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 12] = [
-    ("/", HTML, include_str!("../../web/index.html")),
-    ("/docs", HTML, include_str!("../../web/docs.html")),
-    ("/web/style.css", "text/css; charset=utf-8", include_str!("../../web/style.css")),
-    ("/web/icon.svg", "image/svg+xml", include_str!("../../web/icon.svg")),
-    ("/web/api.js", SCRIPT, include_str!("../../web/api.js")),
-    ("/web/app.js", SCRIPT, include_str!("../../web/app.js")),
-    ("/web/docs.js", SCRIPT, include_str!("../../web/docs.js")),
-    ("/web/dom.js", SCRIPT, include_str!("../../web/dom.js")),
-    ("/web/operations.js", SCRIPT, include_str!("../../web/operations.js")),
-    ("/web/plan.js", SCRIPT, include_str!("../../web/plan.js")),
-    ("/web/skills.js", SCRIPT, include_str!("../../web/skills.js")),
-    ("/web/tasks.js", SCRIPT, include_str!("../../web/tasks.js")),
+/// Pairs each name in the folder `web` with that file's text.
+macro_rules! embed {
+    ($($name:literal,)*) => {
+        &[$(($name, include_str!(concat!("../../web/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "index.html",
+    "docs.html",
+    "app.js",
+    "core/account.js",
+    "core/actions.js",
+    "core/activity.js",
+    "core/address.js",
+    "core/api.js",
+    "core/connection.js",
+    "core/draw.js",
+    "core/lit.js",
+    "core/load.js",
+    "docs.js",
+    "icon.svg",
+    "pages/approvals.js",
+    "pages/health.js",
+    "pages/sign-in.js",
+    "pages/skills.js",
+    "pages/source.js",
+    "pages/tasks.js",
+    "parts/approvals.js",
+    "parts/browser.js",
+    "parts/files.js",
+    "parts/graph.js",
+    "parts/parts.css",
+    "parts/report.js",
+    "parts/task.js",
+    "parts/widgets.js",
+    "style.css",
+    "try/composer.js",
+    "try/conversation.js",
+    "try/draft.js",
+    "try/intent-form.js",
+    "try/page.js",
+    "try/routing.js",
+    "try/try.css",
+    "try/turn.js",
+    "vendor/lit-html-3.3.3/LICENSE",
+    "vendor/lit-html-3.3.3/directive-helpers.js",
+    "vendor/lit-html-3.3.3/directive.js",
+    "vendor/lit-html-3.3.3/directives/keyed.js",
+    "vendor/lit-html-3.3.3/directives/live.js",
+    "vendor/lit-html-3.3.3/directives/repeat.js",
+    "vendor/lit-html-3.3.3/lit-html.js",
 ];
 
 pub(super) fn router() -> Router {
     let mut router = Router::new();
-    for (path, kind, content) in FILES {
-        router = router.route(path, get(async move || ([(header::CONTENT_TYPE, kind)], content)));
+    for &(name, content) in FILES {
+        let path = match name {
+            "index.html" => "/".to_owned(),
+            "docs.html" => "/docs".to_owned(),
+            _ => format!("/web/{name}"),
+        };
+        let kind = content_type(name);
+        router = router.route(&path, get(async move || ([(header::CONTENT_TYPE, kind)], content)));
     }
     router
+}
+
+fn content_type(name: &str) -> &'static str {
+    match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/plain; charset=utf-8",
+    }
 }
