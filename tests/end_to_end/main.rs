@@ -16,6 +16,7 @@ mod config;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod conversations;
+mod dashboard;
 mod delegation;
 #[cfg(target_os = "linux")]
 mod dependencies;

@@ -126,22 +126,3 @@ async fn schemathesis_finds_no_server_error() {
     command.args("--checks not_a_server_error,response_schema_conformance --exclude-path /events --exclude-path /registry/feed --max-examples 25 --seed 1".split(' '));
     Ran::from(command.current_dir(world.path(""))).expect(0, "Tested");
 }
-
-#[test]
-#[ignore = "needs chromium and playwright"]
-fn chromium_drives_the_dashboard() {
-    let world = with_skills();
-    world
-        .skill("careful", "Asks first.\nx-hive: { scripts: { approval: true } }")
-        .write("skills/careful/go.sh", "echo 1");
-    world.write(
-        "skills/careful/skill.json",
-        r#"{"triggers": [{"intent": "go", "script": "go.sh"}]}"#,
-    );
-    let bundled = concat!(env!("CARGO_MANIFEST_DIR"), "/../skills");
-    let server = world.serve(&["--skills", bundled]);
-    let shots = std::env::var("HIVE_SCREENSHOTS").unwrap_or_else(|_| world.shown("../shots"));
-    let plan = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/plans/repair.json");
-    Ran::from(python("playwright", &world, "dashboard.py", &server).args([plan, &shots]))
-        .expect(0, "all well");
-}
