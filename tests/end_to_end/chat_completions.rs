@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use wiremock::{MockServer, Request, ResponseTemplate};
 
 use crate::obedient;
-use crate::providers::{bodies, serve, tool_call};
+use crate::providers::{bodies, chat, serve, tool_call};
 use crate::responses::png;
 use crate::serving::{ADMIN, Served};
 use crate::vendors::server::event_stream;
@@ -152,10 +152,10 @@ async fn warnings_reach_the_caller() {
     world.write("hive.yaml", "mcp:\n  absent: { command: no-such-program }\n");
     world.hive(&["trust"]).expect(0, "");
     let (served, _provider) = gateway(&world).await;
-    let chat = json!({ "messages": [{ "role": "user", "content": "hello" }] });
+    let hello = json!({ "messages": [{ "role": "user", "content": "hello" }] });
     let task = served.expect(200, ADMIN, "POST /tasks", &json!({ "message": "hello" }));
     let stored = served.get(ADMIN, &format!("/tasks/{}", task["id"].as_str().unwrap()));
-    for answer in [served.expect(200, ADMIN, CHAT, &chat), task, stored] {
+    for answer in [served.expect(200, ADMIN, CHAT, &hello), task, stored] {
         assert_has(answer["warnings"][0].as_str().unwrap(), "no-such-program");
     }
 }
@@ -288,4 +288,48 @@ async fn the_same_words_lead_to_nobody_elses_folder_and_a_retry_keeps_its_own() 
     let own = &served.get(ADMIN, "/tasks")["tasks"][0]["id"];
     served.expect(204, ADMIN, &format!("DELETE /tasks/{}", own.as_str().unwrap()), &Value::Null);
     assert_eq!(count(&bob), 1);
+
+    let system = |text: &str| json!({ "role": "system", "content": text });
+    for _ in 0..2 {
+        let mut named = json!({ "messages": [system("It is noon.")], "user": "cy" });
+        say(&served, &mut named, &mark);
+        named["messages"][0] = system("It is night.");
+        assert_eq!(count(&named), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_ignores_words_is_held_by_its_provider() {
+    let world = World::new();
+    let model = chat(|body| {
+        match (
+            &body["response_format"]["json_schema"]["schema"],
+            body["tools"].as_array().map(Vec::len),
+        ) {
+            (Value::Object(_), _) => json!({ "content": r#"{"city": "Oslo"}"# }),
+            (_, Some(1)) if body["tool_choice"] == "required" => tool_call("f", &json!({})),
+            _ => json!({ "content": "It is Oslo." }),
+        }
+    })
+    .await;
+    let served = world.serve_with(&model, &[]);
+    let ask = |mut request: Value| {
+        request["messages"] = json!([{ "role": "user", "content": "Norway's capital?" }]);
+        served.expect(200, ADMIN, CHAT, &request)["choices"][0]["message"].take()
+    };
+    let format = json!({ "type": "json_schema", "json_schema": { "schema": { "type": "object", "required": ["city"] } } });
+    assert_eq!(ask(json!({ "response_format": format }))["content"], r#"{"city":"Oslo"}"#);
+    let tool = json!({ "type": "function", "function": { "name": "f" } });
+    assert_eq!(
+        ask(json!({ "tools": [tool], "tool_choice": tool }))["tool_calls"][0]["function"]["name"],
+        "f"
+    );
+    let tools = json!([{ "type": "shell", "environment": { "type": "container_auto" } }]);
+    let response = served.expect(
+        200,
+        ADMIN,
+        "POST /v1/responses",
+        &json!({ "input": "Hello", "tools": tools, "tool_choice": "required" }),
+    );
+    assert_has(response["warnings"].to_string(), "called no tool");
 }

@@ -267,6 +267,21 @@ async fn an_office_suite_and_a_browser_need_no_grant() {
 }
 
 #[tokio::test]
+async fn a_path_that_two_skills_have_runs_if_it_is_a_copy_and_is_explained_if_not() {
+    let world = World::new();
+    for name in ["a", "b"] {
+        world.skill(name, "Does it.").write(&format!("skills/{name}/scripts/same.sh"), "echo same");
+        world.write(&format!("skills/{name}/scripts/own.sh"), format!("echo {name}"));
+    }
+    let bench = open(&world.builder().build().await.unwrap(), &["a", "b"]).await;
+    assert_eq!(prints(&bench, "sh scripts/same.sh").await, "same");
+    assert_has(
+        fails(&bench, "sh scripts/own.sh").await.to_string(),
+        &world.shown("skills/b/scripts/own.sh"),
+    );
+}
+
+#[tokio::test]
 async fn a_forgotten_file_and_a_missing_browser_have_their_hints() {
     let world = World::new();
     world.script("a.py", "import sys; open(sys.argv[1])").write("form.pdf", "");

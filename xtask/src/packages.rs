@@ -92,6 +92,10 @@ fn node(built: &Path) -> Result<()> {
         "npx biome ci . ../hive-wasm/example/page.js ../../tests/end_to_end/clients/javascript.mjs",
     )
     .run()?;
+    let dashboard = "../hive-server/web";
+    run(&format!("npx biome ci --error-on-warnings --config-path={dashboard} {dashboard}"))
+        .run()?;
+    run(&format!("npx tsc -p {dashboard}")).run()?;
     run("node build.mjs").env("HIVE_NODE_LIBRARY", library(built, "node")).run()?;
     // The machine's own Node is the oldest that the package is for, and the AI SDK needs a newer one.
     run("node --test tests/hive.test.mjs").run()?;

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use hive_core::{
-    Ending, Message, Mode, Outcome, Prompt, Reply, Schema, ToolCall, ToolReply, ToolSpec, ToolUse,
+    Ending, Message, Mode, Outcome, Prompt, Reply, Schema, ToolCall, ToolChoice, ToolReply,
+    ToolSpec, ToolUse,
 };
 use hive_route::Transcript;
 use serde_json::Value;
@@ -75,6 +76,24 @@ impl Conversation {
     pub(crate) fn prompt(&mut self, tools: Vec<ToolSpec>) -> Prompt {
         self.transcript.fit(&tools, self.rules.context_tokens);
         self.transcript.prompt(tools)
+    }
+
+    /// After a correction, leaves the model no choice. Doing so at once would keep it from the skills.
+    pub(crate) fn insist(&self, prompt: &mut Prompt, schema: Option<&Value>) {
+        let required = &self.rules.required_tools;
+        if self.corrections == 0 {
+            return;
+        }
+        if required.is_empty() {
+            prompt.answer_schema = schema.cloned();
+            prompt.tool_choice = ToolChoice::None;
+        } else if self.corrections == MAX_CORRECTIONS
+            && prompt.tools.iter().any(|tool| required.contains(&tool.name))
+        {
+            // Some local servers take only this form. It comes last, since it costs the prompt's cache.
+            prompt.tools.retain(|tool| required.contains(&tool.name));
+            prompt.tool_choice = ToolChoice::Required;
+        }
     }
 
     pub(crate) fn cost(&mut self, tools: &[ToolSpec]) -> u64 {

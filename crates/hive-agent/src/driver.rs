@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use hive_core::{
     Ending, Error, ErrorKind, Event, Manifest, Mode, Outcome, Prompt, Result, Schema, ToolCall,
-    async_trait,
+    ToolChoice, async_trait,
 };
 use hive_io::blocking;
 use hive_workbench::{Agent, Turn};
@@ -98,6 +98,8 @@ impl ModelLoop {
             match conversation.next() {
                 Next::AskModel => {
                     let prompt = next_prompt(turn, conversation).await;
+                    let is_forced =
+                        matches!(prompt.tool_choice, ToolChoice::Required | ToolChoice::Named(_));
                     let mut reserved = 0;
                     if let Some(most) = turn.limits().max_run_tokens {
                         let tools = prompt.tools.clone();
@@ -109,7 +111,17 @@ impl ModelLoop {
                     let reply = model.ask(prompt, turn.events(), turn.is_streamed()).await;
                     self.budget.settle(reserved, reply.as_ref().ok());
                     match reply {
-                        Ok(reply) => conversation.model_replied(reply),
+                        Ok(reply) => {
+                            if is_forced
+                                && reply.tool_calls.is_empty()
+                                && turn.required_tools().is_empty()
+                            {
+                                turn.events().warn(
+                                    "the model called no tool, though `tool_choice` requires one",
+                                );
+                            }
+                            conversation.model_replied(reply);
+                        }
                         Err(error) if error.kind() == ErrorKind::ContextOverflow => {
                             let tools = turn.tools();
                             if !off_workers(conversation, move |copy| copy.shrink(&tools)).await {
@@ -143,6 +155,7 @@ async fn next_prompt(turn: &Turn, conversation: &mut Conversation) -> Prompt {
         off_workers(conversation, move |copy| copy.prompt(tools)).await
     };
     turn.apply_settings(&mut prompt, conversation.is_at_first_step());
+    conversation.insist(&mut prompt, turn.output_schema());
     prompt
 }
 

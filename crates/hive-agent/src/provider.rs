@@ -128,7 +128,9 @@ impl Provider {
         if next.format == Format::Chat && self.may_choose_api() && failure.asks_for_responses() {
             self.needs_responses.store(true, Ordering::Relaxed);
             next.format = Format::Responses;
-        } else if next.forces_tool && failure.refuses_tool_choice() {
+        } else if next.forces_tool
+            && failure.refuses_tool_choice(request.prompt.answer_schema.is_some())
+        {
             next.forces_tool = false;
         } else if request.has_reasoning() && failure.refuses_reasoning() {
             next.replays_reasoning = false;

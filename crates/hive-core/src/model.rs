@@ -57,6 +57,9 @@ pub struct Prompt {
     /// Whether the answer must be a call.
     #[serde(skip)]
     pub tool_choice: ToolChoice,
+    /// A JSON Schema for the provider to hold the answer to, once asking in words has failed.
+    #[serde(skip)]
+    pub answer_schema: Option<Value>,
 }
 
 /// Whether a model must call a tool.

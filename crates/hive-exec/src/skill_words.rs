@@ -59,8 +59,11 @@ impl SkillWords<'_> {
             let is_plain = inside.components().all(|part| matches!(part, Component::Normal(_)));
             Some(folder.join(inside)).filter(|path| is_plain && path.exists())
         });
-        // With two, either would be a guess.
-        found.next().filter(|_| found.next().is_none())
+        // With two, either would be a guess, unless one is a copy of the other.
+        let first = found.next()?;
+        let is_copy =
+            |other: PathBuf| crate::work_folder::have_same_bytes(&first, &other).unwrap_or(false);
+        found.all(is_copy).then_some(first)
     }
 }
 

@@ -160,6 +160,11 @@ impl OpenFolder {
     /// The folder that a file tool's path is in, and the path from there. Scripts also print paths
     /// in their home and in their own `/tmp`.
     pub(crate) fn place_of<'a>(&self, path: &'a str) -> (PathBuf, &'a str) {
+        // OpenAI's name for the work folder.
+        let path = path
+            .strip_prefix("/mnt/data/")
+            .filter(|_| !self.path.starts_with("/mnt/data"))
+            .unwrap_or(path);
         let tmp = self.scratch.sandbox.tmp();
         // A granted folder of the host's may be mounted there too.
         let is_own = |rest: &&str| {
@@ -244,7 +249,7 @@ pub(crate) fn copy_in(input: &Path, folder: &Path) -> Result<()> {
     hive_io::copy_file(input, &target).map_err(failed)
 }
 
-fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
+pub(crate) fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
     if a.canonicalize()? == b.canonicalize()? {
         return Ok(true);
     }

@@ -20,7 +20,7 @@ const FORMAT: &[u8] = b"bm25 2\n";
 
 /// The score that activates the only skill there is, and its rise with each tenfold of skills.
 const SURE_ALONE: f32 = 1.14;
-const SURE_STEP: f32 = 0.17;
+const SURE_STEP: f32 = 0.19;
 const LIKELY: f32 = 0.25;
 /// The least share of the best score for each grade.
 const SHARES: Grades = Grades { sure: 0.85, likely: 0.25 };

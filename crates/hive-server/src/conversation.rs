@@ -10,7 +10,8 @@ use hive_facade::models::{Message, Reply};
 use hive_facade::tools::{ToolCall, ToolReply};
 use hive_facade::{History, Request};
 
-pub(crate) use self::fingerprint::{Fingerprint, digest};
+pub(crate) use self::fingerprint::Owner;
+use self::fingerprint::{Fingerprint, digest};
 use self::saved::{Found, Turn};
 pub(crate) use self::saved::{Part, Recorder, expire};
 use crate::attachment::{Attachment, Inputs};
@@ -59,8 +60,7 @@ impl Item {
 /// A conversation up to the turn that is about to run.
 #[derive(Default)]
 pub(crate) struct Conversation {
-    /// A digest of who is talking.
-    owner: String,
+    owner: Owner,
     system: Vec<String>,
     /// Its messages include those of this turn so far.
     history: History,
@@ -83,7 +83,7 @@ pub(crate) struct Conversation {
 
 impl Conversation {
     /// For a client that sends the whole conversation each time.
-    pub(crate) async fn find(objects: &Objects, owner: String, items: Vec<Item>) -> Answer<Self> {
+    pub(crate) async fn find(objects: &Objects, owner: Owner, items: Vec<Item>) -> Answer<Self> {
         let (system, mut known): (Vec<_>, Vec<_>) =
             items.into_iter().partition(|item| matches!(item, Item::System(_)));
         let mut conversation = Self { owner, ..Self::default() };
@@ -94,7 +94,7 @@ impl Conversation {
         let mut found = Found::None;
         if known.last().is_some_and(|last| last.task().is_none()) {
             let key = Fingerprint::of(&known).key(&conversation.owner, &conversation.system);
-            found = Turn::by_key(objects, &key).await?;
+            found = Turn::by_key(objects, &key, &conversation.owner).await?;
         }
         // An id of the server's also finds a conversation that the client has since edited.
         if !matches!(found, Found::One(_))
@@ -130,7 +130,7 @@ impl Conversation {
     pub(crate) async fn after(
         objects: &Objects,
         previous: Option<&Task>,
-        owner: String,
+        owner: Owner,
         mut new: Vec<Item>,
     ) -> Answer<Self> {
         let mut conversation = Self { owner, ..Self::default() };

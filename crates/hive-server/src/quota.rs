@@ -102,7 +102,11 @@ impl Quota {
     }
 
     fn exceeded(&self) -> Failure {
-        let message = format!("the workspace may keep {} MB on the server's disk", self.megabytes);
+        let message = format!(
+            "the workspace may keep {} MB on the server's disk, and has {} MB there",
+            self.megabytes,
+            self.estimate.load(Ordering::Relaxed) >> 20
+        );
         let hint = format!(
             "delete tasks, files or containers, or start the server with a larger {}",
             Setting::ServerQuota

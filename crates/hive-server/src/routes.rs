@@ -110,6 +110,7 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
     router
         .route("/openapi.json", get(async move || Json(document)))
         .merge(web::router())
+        .fallback(async || Failure::missing("route").hint("/docs lists those that Hive has"))
         .layer(DefaultBodyLimit::disable())
         .layer(from_fn_with_state(Arc::clone(app), guards::outermost))
 }

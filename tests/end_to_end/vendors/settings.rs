@@ -66,7 +66,7 @@ async fn each_vendor_gets_the_sampling_and_the_forced_tool_or_there_is_a_warning
             "{model:?}"
         );
         for (pointer, value) in expected.as_object().unwrap() {
-            assert_eq!(vendor.last().body.pointer(pointer), Some(value), "{model:?}");
+            assert_eq!(vendor.seen()[0].body.pointer(pointer), Some(value), "{model:?}");
         }
     }
 }

@@ -231,9 +231,10 @@ impl Failure {
         self.is_rejection() && self.mentions(REASONING)
     }
 
-    pub(super) fn refuses_tool_choice(&self) -> bool {
-        self.is_rejection()
-            && self.mentions(&["tool_choice", "toolchoice", "tool choice", "function calling mode"])
+    /// Providers refuse a schema in too many ways to list.
+    pub(super) fn refuses_tool_choice(&self, has_schema: bool) -> bool {
+        let words = ["tool_choice", "toolchoice", "tool choice", "function calling mode"];
+        self.is_rejection() && (has_schema || self.mentions(&words))
     }
 
     pub(super) fn refuses_media(&self) -> bool {

@@ -24,7 +24,7 @@ pub(super) struct Attempt {
     /// Whether `sight` is what it is because the provider refused more.
     pub(super) is_media_refused: bool,
     pub(super) replays_reasoning: bool,
-    /// Whether a prompt's choice of tool is sent. Many models that reason refuse a forced one.
+    /// Whether a prompt's choice of tool, and its schema, are sent. Many models that reason refuse a forced one.
     pub(super) forces_tool: bool,
     pub(super) is_streamed: bool,
 }

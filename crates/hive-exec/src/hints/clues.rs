@@ -10,7 +10,7 @@ use crate::{Job, environment};
 
 pub(super) const DENIED: &[&str] =
     &["ermission denied", "not permitted", "EACCES", "Read-only file system", "EROFS"];
-const ABSENT: &[&str] = &["No such file or directory", "ENOENT"];
+const ABSENT: &[&str] = &["No such file", "ENOENT"];
 const OFFLINE: &[&str] = &[
     "name resolution",
     "not resolve",
@@ -117,6 +117,18 @@ impl Clues<'_> {
         let mut never_attached = None;
         for name in names.filter(|_| !self.output.succeeded()) {
             let path = work.path.join(name);
+            let inside = path.strip_prefix(&work.path).unwrap_or(&path);
+            let places = self.job.checked.skills.iter().map(|(_, folder)| folder.join(inside));
+            let places: Vec<_> =
+                places.filter(|place| inside.is_relative() && place.is_file()).collect();
+            if places.len() > 1 && !path.exists() {
+                let places: Vec<_> = places.iter().map(|place| place.to_string_lossy()).collect();
+                return Some(format!(
+                    "several skills have {}, so give its whole path: {}",
+                    inside.display(),
+                    places.join(" or ")
+                ));
+            }
             let mut within = path.ancestors().take_while(|above| above.starts_with(&work.path));
             if within.any(Path::is_symlink)
                 && let Ok(real) = path.canonicalize()

@@ -38,12 +38,29 @@ impl Fingerprint {
         self.digest = digest(&json!([self.digest, std::mem::take(&mut self.spoken), entry]));
     }
 
-    /// The same messages are another conversation for another owner, or under another system prompt.
-    pub(super) fn key(&self, owner: &str, system: &[String]) -> String {
-        digest(&json!([owner, system, self]))
+    /// The same messages are another conversation for another owner. The system prompt often has the
+    /// time in it, so it counts only where nothing else tells users apart.
+    pub(super) fn key(&self, owner: &Owner, system: &[String]) -> String {
+        digest(&json!([owner.digest, (!owner.is_named).then_some(system), self]))
     }
 }
 
-pub(crate) fn digest(value: &Value) -> String {
+/// Who is talking.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Owner {
+    digest: String,
+    /// Whether it is one person, and not whoever has the token.
+    pub(super) is_named: bool,
+}
+
+impl Owner {
+    /// `names` are the request's fields that identify its user.
+    pub(crate) fn new(api: &str, token: &str, names: [&Option<String>; 2]) -> Self {
+        let is_named = names.into_iter().flatten().any(|name| !name.is_empty());
+        Self { digest: digest(&json!([api, token, names])), is_named }
+    }
+}
+
+pub(super) fn digest(value: &Value) -> String {
     hex::encode(&Sha256::digest(value.to_string())[..16])
 }

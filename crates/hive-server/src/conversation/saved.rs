@@ -9,7 +9,7 @@ use hive_facade::{Error, ErrorKind, History, Outcome, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Fingerprint, Item, digest, item_id};
+use super::{Fingerprint, Item, Owner, digest, item_id};
 use crate::database::{Listing, Object, Objects, Stored, Task, folder_key};
 
 /// Enough to tell whether a key that many share has cost anybody anything.
@@ -21,7 +21,7 @@ const ONE_AT_A_TIME: &str =
 #[derive(Serialize, Deserialize)]
 pub(super) struct Turn {
     pub(super) task: String,
-    pub(super) owner: String,
+    pub(super) owner: Owner,
     pub(super) folder: String,
     pub(super) has_container: bool,
     /// Whether its work folder may have anything in it.
@@ -66,6 +66,7 @@ impl Part {
 #[derive(Serialize, Deserialize)]
 struct Pointer {
     task: String,
+    created: String,
     is_private: bool,
 }
 
@@ -105,10 +106,17 @@ impl Turn {
         Ok(None)
     }
 
-    pub(super) async fn by_key(objects: &Objects, key: &str) -> Result<Found> {
-        let listing =
-            Listing { prefix: key.into(), limit: Some(MAX_POINTERS), ..Listing::default() };
-        Ok(match &objects.list::<Pointer>(listing).await?[..] {
+    pub(super) async fn by_key(objects: &Objects, key: &str, owner: &Owner) -> Result<Found> {
+        let limit = (!owner.is_named).then_some(MAX_POINTERS);
+        let mut pointers = objects
+            .list::<Pointer>(Listing { prefix: key.into(), limit, ..Listing::default() })
+            .await?;
+        if owner.is_named {
+            // One who has said all this twice is most likely going on with the second time.
+            pointers.sort_by(|a, b| b.created.cmp(&a.created));
+            pointers.truncate(1);
+        }
+        Ok(match &pointers[..] {
             [Pointer { task, .. }] => {
                 Self::load(objects, task).await?.map_or(Found::None, |turn| Found::One(turn.into()))
             }
@@ -120,12 +128,12 @@ impl Turn {
 }
 
 pub(crate) async fn expire(objects: &Objects) -> Result<()> {
-    objects.change(super::super::database::objects::Table::remove_expired::<Pointer>).await
+    objects.remove_expired::<Pointer>().await
 }
 
 /// Saves a turn once it has run.
 pub(crate) struct Recorder {
-    pub(super) owner: String,
+    pub(super) owner: Owner,
     pub(super) system: Vec<String>,
     pub(super) seen: Fingerprint,
     pub(crate) has_container: bool,
@@ -165,8 +173,12 @@ impl Recorder {
         let expiry = crate::since_epoch().saturating_add(retention.saturating_mul(3)).as_secs();
         let mut objects = self.save(task, Some(outcome), calls);
         objects.push(
-            Object::new(&id, "", &Pointer { task: task.id.clone(), is_private })
-                .expiring(Some(expiry)),
+            Object::new(
+                &id,
+                "",
+                &Pointer { task: task.id.clone(), created: task.created.clone(), is_private },
+            )
+            .expiring(Some(expiry)),
         );
         objects
     }

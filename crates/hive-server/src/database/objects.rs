@@ -119,6 +119,14 @@ impl Objects {
         .await
     }
 
+    pub(crate) async fn remove_expired<T: Stored>(&self) -> Result<()> {
+        let statement = "DELETE FROM objects INDEXED BY objects_by_expiry WHERE expires <= unixepoch() AND workspace = ? AND kind = ?";
+        self.change(|Table { connection, workspace }| {
+            connection.execute(statement, [workspace, T::KIND]).map(drop)
+        })
+        .await
+    }
+
     pub(crate) async fn bytes(&self) -> Result<u64> {
         let query = "SELECT coalesce(sum(octet_length(data)), 0) FROM objects WHERE workspace = ?";
         let sum = self.change(|Table { connection, workspace }| {
@@ -175,11 +183,6 @@ impl Table<'_> {
             .prepare_cached(&query)?
             .query_map([self.workspace, parent, T::KIND], |row| json(row, 0))?
             .collect()
-    }
-
-    pub(crate) fn remove_expired<T: Stored>(&self) -> rusqlite::Result<()> {
-        let statement = "DELETE FROM objects INDEXED BY objects_by_expiry WHERE expires <= unixepoch() AND workspace = ? AND kind = ?";
-        self.connection.execute(statement, [self.workspace, T::KIND]).map(drop)
     }
 
     /// Its children go with it.

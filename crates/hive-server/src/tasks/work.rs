@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::Job;
 use crate::app::App;
 use crate::attachment::{Attachment, Inputs};
-use crate::conversation::{Conversation, Item};
+use crate::conversation::{Conversation, Item, Owner};
 use crate::database::{Status, Task};
 use crate::failure::{Answer, Failure};
 use crate::tenant::Tenant;
@@ -99,7 +99,8 @@ impl Work {
         }
         let message = vec![Item::User(self.message.clone(), Vec::new())];
         let mut conversation =
-            Conversation::after(&tenant.objects, previous.as_ref(), String::new(), message).await?;
+            Conversation::after(&tenant.objects, previous.as_ref(), Owner::default(), message)
+                .await?;
         conversation.place(task);
         conversation.files = files;
         let (mut run, recorder) = conversation.into_run(tenant, None).await?;

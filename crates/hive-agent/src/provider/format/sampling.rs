@@ -53,6 +53,11 @@ impl Format {
 
     /// Ollama has no such setting. There, as after a refusal, the loop tells the model in words.
     pub(super) fn add_tool_choice(self, request: &Outgoing, body: &mut Value) {
+        if let Some(schema) =
+            request.prompt.answer_schema.as_ref().filter(|_| request.attempt.forces_tool)
+        {
+            self.add_schema(schema, body);
+        }
         let name = match &request.prompt.tool_choice {
             _ if !request.attempt.forces_tool || request.tools.is_empty() => return,
             ToolChoice::Named(name) => Some(name),
@@ -83,6 +88,17 @@ impl Format {
                     json!({ "functionCallingConfig": super::without_empty(config) });
             }
             (Self::Ollama, _) => {}
+        }
+    }
+
+    /// Small local models need it. The other APIs take only a part of JSON Schema, and their models obey words.
+    fn add_schema(self, schema: &Value, body: &mut Value) {
+        match self {
+            Self::Chat => {
+                body["response_format"] = json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } });
+            }
+            Self::Ollama => body["format"] = schema.clone(),
+            Self::Responses | Self::Anthropic | Self::Bedrock | Self::Gemini => {}
         }
     }
 

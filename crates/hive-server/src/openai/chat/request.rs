@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::message::ChatMessage;
 use crate::attachment::Attachment;
-use crate::conversation::{Item, digest};
+use crate::conversation::{Item, Owner};
 use crate::failure::{Answer, Failure};
 use crate::openai::options::{Function, Options, Verbosity};
 use crate::openai::wire::{self, TextOr};
@@ -127,9 +127,8 @@ impl ChatRequest {
         Ok(warnings)
     }
 
-    /// Whose conversation it is.
-    pub(super) fn owner(&self, token: &str) -> String {
-        digest(&json!(["chat", token, self.user, self.safety_identifier]))
+    pub(super) fn owner(&self, token: &str) -> Owner {
+        Owner::new("chat", token, [&self.user, &self.safety_identifier])
     }
 
     pub(super) fn take_items(&mut self) -> Answer<Vec<Item>> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::tools::Tools;
-use crate::conversation::digest;
+use crate::conversation::Owner;
 use crate::failure::{Answer, Failure};
 use crate::openai::options::{Options, Verbosity};
 use crate::openai::wire::{self, TextOr};
@@ -110,9 +110,8 @@ impl ResponseRequest {
         }
     }
 
-    /// Whose conversation it is.
-    pub(super) fn owner(&self, token: &str) -> String {
-        digest(&json!(["response", token, self.user, self.safety_identifier]))
+    pub(super) fn owner(&self, token: &str) -> Owner {
+        Owner::new("response", token, [&self.user, &self.safety_identifier])
     }
 
     pub(super) fn schema(&self) -> Option<Value> {
