@@ -237,6 +237,9 @@ mod tests {
 
     use super::*;
 
+    /// Text, a command that runs, one that is refused, and another tool.
+    const STEPS: &[&[u8]] = &[&[0], &[1, 2, 3], &[1, 3], &[4]];
+
     fn event(choice: u8) -> Event {
         let call = |name| ToolCall::new("c", name, json!({ "command": "ls" }));
         match choice {
@@ -254,7 +257,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn the_events_build_the_items(steps in prop::collection::vec(prop::sample::select(&[&[0_u8][..], &[1, 2, 3], &[1, 3], &[4]][..]), 0..8), has_failed: bool) {
+        fn the_events_build_the_items(steps in prop::collection::vec(prop::sample::select(STEPS), 0..8), has_failed: bool) {
             let mut items = Items::new("0123456789abcdef", Some(json!({})));
             for choice in steps.concat() {
                 items.hear(&event(choice));
