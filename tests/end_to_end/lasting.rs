@@ -21,7 +21,7 @@ pub(crate) async fn prints(bench: &Workbench, line: &str) -> String {
     report.output.stdout.trim().to_owned()
 }
 
-async fn fails(bench: &Workbench, line: &str) -> ScriptReport {
+pub(crate) async fn fails(bench: &Workbench, line: &str) -> ScriptReport {
     let report = bench.run_command(line).await.unwrap();
     assert!(!report.output.succeeded(), "{line}: {report}");
     report

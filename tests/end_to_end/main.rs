@@ -1,11 +1,14 @@
 //! The library and the program, used as their users use them.
-#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "tests")]
+#![expect(clippy::unwrap_used, reason = "tests")]
+#![cfg_attr(target_os = "linux", expect(clippy::print_stdout, reason = "tests"))]
+#![cfg_attr(not(target_os = "linux"), allow(unused, reason = "what only the tests for Linux need"))]
 
 mod admission;
 mod bindings;
 mod bundled;
 #[cfg(target_os = "linux")]
 mod bundled_scripts;
+#[cfg(target_os = "linux")]
 mod chat_completions;
 #[cfg(target_os = "linux")]
 mod cleaning;
@@ -15,6 +18,8 @@ mod commands;
 mod config;
 #[cfg(target_os = "linux")]
 mod confinement;
+#[cfg(target_os = "linux")]
+mod containers;
 mod conversations;
 mod dashboard;
 mod delegation;
@@ -51,6 +56,7 @@ mod models;
 mod nodes;
 #[cfg(target_os = "linux")]
 mod obedient;
+#[cfg(target_os = "linux")]
 mod outside_clients;
 #[cfg(target_os = "linux")]
 mod overload;

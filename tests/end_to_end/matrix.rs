@@ -7,6 +7,7 @@ use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use crate::containers::PODMAN;
 use crate::world::{Mode, Ran, World, eventually};
 
 const NOBODY: u32 = 65534;
@@ -42,7 +43,9 @@ fn check(script: &str, text: &str, program: &str, levels: &[&[&str]]) {
             .status()
             .unwrap();
         let mut stranger = Command::new("sleep").arg("600").uid(user).spawn().unwrap();
-        let usual = [&["--level", "basic"][..]].into_iter().chain(levels.iter().copied());
+        // The image is in this user's store alone.
+        let levels = levels.iter().copied().filter(|level| user == own || *level != PODMAN);
+        let usual = [&["--level", "basic"][..]].into_iter().chain(levels);
         // Without namespaces, bun cannot find its own script's imports or variables.
         let alone = (program != "bun").then_some((STRICT, Mode::LandlockAlone));
         for (number, (level, mode)) in
@@ -56,6 +59,7 @@ fn check(script: &str, text: &str, program: &str, levels: &[&[&str]]) {
                 .env_clear()
                 .env("PATH", &path)
                 .env("HOST_SECRET", "x");
+            command.envs(std::env::var("CONTAINERS_CONF").map(|file| ("CONTAINERS_CONF", file)));
             command.env("HOME", world.path("../user")).env("HIVE_HOME", world.path("../home"));
             command
                 .args(["exec", "demo", script, "--workdir", &work])
@@ -83,47 +87,62 @@ fn check(script: &str, text: &str, program: &str, levels: &[&[&str]]) {
     }
 }
 
-const JAVASCRIPT: &str = include_str!("attempts/matrix.mjs");
+const JAVASCRIPT: &str = include_str!("../../crates/hive-cli/src/commands/doctor/attempts.mjs");
 
 #[test]
-#[ignore = "needs bwrap, runsc and the system's python3"]
+#[ignore = "needs podman, bwrap, runsc and the system's python3"]
 fn python() {
-    check("a.py", include_str!("attempts/matrix.py"), "bash", &[STRICT, SANDBOX, GVISOR]);
+    check(
+        "a.py",
+        include_str!("../../crates/hive-cli/src/commands/doctor/attempts.py"),
+        "bash",
+        &[STRICT, SANDBOX, GVISOR, PODMAN],
+    );
 }
 
 #[test]
-#[ignore = "needs bwrap, runsc and the system's python3"]
+#[ignore = "needs podman, bwrap, runsc and the system's python3"]
 fn shell() {
-    check("a.sh", include_str!("attempts/matrix.sh"), "bash", &[STRICT, SANDBOX, GVISOR]);
+    check(
+        "a.sh",
+        include_str!("../../crates/hive-cli/src/commands/doctor/attempts.sh"),
+        "bash",
+        &[STRICT, SANDBOX, GVISOR, PODMAN],
+    );
 }
 
 #[test]
-#[ignore = "needs bwrap, runsc and node"]
+#[ignore = "needs podman, bwrap, runsc and node"]
 fn javascript() {
-    check("a.mjs", JAVASCRIPT, "node", &[STRICT, SANDBOX, GVISOR]);
+    check("a.mjs", JAVASCRIPT, "node", &[STRICT, SANDBOX, GVISOR, PODMAN]);
 }
 
 #[test]
-#[ignore = "needs bwrap, deno, bun and tsx"]
+#[ignore = "needs podman, bwrap, deno, bun and tsx"]
 fn typescript() {
     for program in ["deno", "bun", "tsx"] {
         check(
             "a.mts",
             &format!("export const typed: number = 1;\n{JAVASCRIPT}"),
             program,
-            &[STRICT, SANDBOX],
+            if program == "tsx" { &[STRICT, SANDBOX, PODMAN] } else { &[STRICT, SANDBOX] },
         );
     }
 }
 
 #[test]
-#[ignore = "needs bwrap and ruby"]
+#[ignore = "needs podman, bwrap and ruby"]
 fn ruby() {
-    check("a.rb", include_str!("attempts/matrix.rb"), "ruby", &[STRICT, SANDBOX]);
+    check(
+        "a.rb",
+        include_str!("../../crates/hive-cli/src/commands/doctor/attempts.rb"),
+        "ruby",
+        &[STRICT, SANDBOX, PODMAN],
+    );
 }
 
 #[test]
-#[ignore = "needs bwrap and go"]
+#[ignore = "needs podman, bwrap and go"]
 fn go() {
-    check("a.go", include_str!("attempts/matrix.go"), "go", &[STRICT, SANDBOX]);
+    check("a.go", include_str!("attempts/matrix.go"), "go", &[STRICT, SANDBOX, PODMAN]);
 }

@@ -62,6 +62,7 @@ fn a_run_that_is_killed_at_100_random_moments_resumes_to_the_same_end() {
         let (mut child, _) = start();
         std::thread::sleep(length.mul_f64(random.f64()));
         child.kill().and_then(|()| child.wait()).unwrap();
+        #[cfg(target_os = "linux")]
         eventually(|| world.processes() == 0);
         let run = runs(&world)[0].take();
         // A kill before the run began, or after it ended, does not count.

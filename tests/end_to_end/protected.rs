@@ -162,21 +162,24 @@ fn a_folder_of_hives_own_may_hold_a_repository_or_a_skill_but_nothing_that_runs(
 }
 
 #[test]
-#[ignore = "needs runsc"]
-fn under_gvisor_the_old_files_are_kept_and_the_new_disarmed() {
-    let world = project();
-    world.write("vendor/hive.yaml", "{}");
-    let line = format!(
-        "(echo x > vendor/hive.yaml; echo x > vendor/.git/hooks/pre-push) 2>/dev/null; {PLANT}"
-    );
-    let flags = ["--workdir", ".", "--level", "sandbox", "--backend", "gvisor"];
-    world
-        .script("a.sh", &line)
-        .hive(&[&["exec", "demo", "a.sh"], &flags[..]].concat())
-        .expect(0, "");
-    assert_disarmed(&world.path(""));
-    assert_eq!(world.read("vendor/hive.yaml"), "{}");
-    assert!(world.path("hive.yaml").exists() && !world.path("vendor/.git/hooks/pre-push").exists());
+#[ignore = "needs podman and runsc"]
+fn under_gvisor_or_in_a_container_the_old_files_are_kept_and_the_new_disarmed() {
+    for level in [&["--level", "sandbox", "--backend", "gvisor"], crate::containers::PODMAN] {
+        let world = project();
+        world.write("vendor/hive.yaml", "{}");
+        let line = format!(
+            "(echo x > vendor/hive.yaml; echo x > vendor/.git/hooks/pre-push) 2>/dev/null; {PLANT}"
+        );
+        world
+            .script("a.sh", &line)
+            .hive(&[&["exec", "demo", "a.sh", "--workdir", "."], level].concat())
+            .expect(0, "");
+        assert_disarmed(&world.path(""));
+        assert_eq!(world.read("vendor/hive.yaml"), "{}");
+        assert!(
+            world.path("hive.yaml").exists() && !world.path("vendor/.git/hooks/pre-push").exists()
+        );
+    }
 }
 
 #[test]

@@ -34,6 +34,7 @@ fn nothing_but_the_grants_is_visible() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_missing_back_end_is_refused_and_named() {
     let world = World::new();
     let path = world.script("a.sh", "echo ran").path_with(&["bash"]);

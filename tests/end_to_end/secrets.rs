@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
+use crate::containers::PODMAN;
 use crate::lasting::{open, prints};
 use crate::world::{Mode, Ran, World, assert_has};
 
@@ -85,13 +86,18 @@ fn unchanged_clients_use_a_secret_over_http_and_https() {
 }
 
 #[test]
-#[ignore = "needs curl and openssl"]
+#[ignore = "needs podman, curl and openssl"]
 fn the_value_reaches_its_own_host_and_nothing_else() {
     let world = World::new();
     let Vault { plain, secure, _server } = vault(&world);
     let (own, other) = (&secure["https://".len()..], &plain["http://".len()..]);
     let (secret, bearer) = (format!("API_KEY@{own}"), r#"-H "Authorization: Bearer $API_KEY""#);
-    for mode in Mode::BOTH {
+    let ways: [(Mode, &[&str]); 3] =
+        [(Mode::Namespaces, &[]), (Mode::LandlockAlone, &[]), (Mode::Namespaces, PODMAN)];
+    for (mode, level) in ways {
+        let run = |world, mode, line: &str, flags: &[&str]| {
+            run(world, mode, line, &[flags, level].concat())
+        };
         // Reversed, so that the mask on a script's output cannot hide what the script saw.
         let line = format!(
             "(env; curl -si {bearer} -H 'Host: elsewhere' -d \"body=$API_KEY\" {secure}; curl -si -u me:$API_KEY {secure}) | rev"

@@ -96,7 +96,7 @@ impl World {
         self.write(&format!("skills/demo/{name}"), text)
     }
 
-    /// The program, with none of this process's variables but the PATH and the one for coverage.
+    /// The program, with none of this process's variables but the PATH and those for coverage, Podman and Windows.
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hive-under-test"));
         command
@@ -107,7 +107,9 @@ impl World {
         command.env("HOME", self.path("../user")).env("HIVE_HOME", self.path("../home"));
         // A Bedrock model with no key would otherwise ask this machine's metadata service for one.
         command.env("AWS_EC2_METADATA_DISABLED", "true");
-        command.envs(std::env::vars().filter(|(name, _)| name == "LLVM_PROFILE_FILE"));
+        for name in ["LLVM_PROFILE_FILE", "CONTAINERS_CONF", "SYSTEMROOT", "PATHEXT", "TEMP"] {
+            command.envs(std::env::var_os(name).map(|value| (name, value)));
+        }
         command
     }
 

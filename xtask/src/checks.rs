@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow, ensure};
 
 use crate::builds::Build;
-use crate::{api, command, layers, packages, run, target_folder, workspace};
+use crate::{api, command, layers, packages, run, systems, target_folder, workspace};
 
 /// The tests that need another program are listed as ignored, each with that program's name.
 pub(crate) fn test(flags: &[&str]) -> Result<()> {
@@ -22,7 +22,8 @@ pub(crate) fn ci() -> Result<()> {
         Build::Full.run("test", "--test end-to-end -- embedders stored_index")?;
         checks.join().map_err(|_| anyhow!("a check panicked"))?
     })?;
-    packages::check()
+    packages::check()?;
+    systems::check()
 }
 
 fn static_checks() -> Result<()> {
@@ -30,6 +31,7 @@ fn static_checks() -> Result<()> {
     layers::check()?;
     api::check()?;
     scripts()?;
+    run("actionlint")?;
     run("cargo deny --offline check licenses bans sources")?;
     let documented = Build::Full.cargo("test", "--doc");
     let documented = documented.env("RUSTDOC", workspace().join("xtask/document.sh"));

@@ -11,6 +11,7 @@ mod fuzz;
 mod installs;
 mod layers;
 mod packages;
+mod systems;
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ usage: cargo xtask TASK
                 the tests that need only Rust, git, bash and python3; the flags are for cargo
   ci            formatting, lints, layering, cargo-deny, rustdoc, the examples and the other tests
   packages      only the checks of the packages for Python, Node and the browser
+  systems       only the check that every crate compiles for macOS and Windows
   wasm [tokenizer]
                 the browser's build, in crates/hive-wasm/pkg
   api           write the lists of public items anew, and fail if one has changed
@@ -38,6 +40,7 @@ usage: cargo xtask TASK
   experiment    run plans under injected faults, from where the last such run stopped
   bench [PART]  measure against the targets, with the data in $HIVE_DATA. The parts are words,
                 triggers, meaning, tokens, conversation, scale, program, commands, engine, confinement,
+                container, which needs podman and the image hive-runtime,
                 python, soak, serving, which needs wrk, nodes, which needs weed, and scan, which
                 needs skill-scanner and whole public skills in $HIVE_FOLDERS";
 
@@ -49,6 +52,7 @@ fn main() -> Result<()> {
         ["test", flags @ ..] => checks::test(flags),
         ["ci"] => checks::ci(),
         ["packages"] => packages::check(),
+        ["systems"] => systems::check(),
         ["wasm", features @ ..] => packages::build_wasm(&features.join(",")),
         ["api"] => api::check(),
         ["dist"] => dist::pack().map(|it| println!("The archive is {}", it.display())),

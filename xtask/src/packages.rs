@@ -153,6 +153,6 @@ fn library(built: &Path, name: &str) -> PathBuf {
 }
 
 /// The programs of one of the environments that `.ci/run` has installed.
-fn tools(environment: &str) -> Option<PathBuf> {
+pub(crate) fn tools(environment: &str) -> Option<PathBuf> {
     Some(Path::new(&std::env::var_os("HIVE_TOOLS")?).join(environment).join("bin"))
 }

@@ -120,7 +120,15 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Policy(Policy),
     /// Check the runtimes, confinement, models and configuration on this machine
-    Doctor(Engine),
+    Doctor {
+        /// Have scripts try each way out of each level, and print a table for a bug report
+        #[arg(long)]
+        self_test: bool,
+        #[command(flatten)]
+        engine: Engine,
+    },
+    /// Print the recipe of the default image for docker and podman
+    Containerfile,
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder
@@ -297,9 +305,12 @@ pub(crate) struct ScriptFlags {
     /// basic, strict or sandbox [default: strict]
     #[arg(long)]
     pub(crate) level: Option<Level>,
-    /// What enforces the level sandbox: bubblewrap or gvisor [default: bubblewrap]
+    /// What enforces the level sandbox: bubblewrap, gvisor, docker or podman [default: bubblewrap]
     #[arg(long)]
     pub(crate) backend: Option<Backend>,
+    /// The image for docker or podman, which is never pulled [default: hive-runtime]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) image: Option<String>,
     /// Copy an input into the work folder; repeatable
     #[arg(long = "file", value_name = "PATH")]
     pub(crate) files: Vec<PathBuf>,

@@ -65,6 +65,10 @@ pub(crate) async fn dispatch(Cli { command, common, program }: Cli) -> Result<Ve
         Command::Policy(command) => policy::policy(&common, &command).await,
         Command::Completions { shell } => Ok(manual::completions(shell)),
         Command::Man { folder } => manual::man(&folder),
-        Command::Doctor(engine) => doctor::doctor(&common, &engine).await,
+        Command::Containerfile => Ok(manual::containerfile()),
+        Command::Doctor { self_test: true, engine } => {
+            Box::pin(doctor::self_test(&common, &engine, &program)).await
+        }
+        Command::Doctor { engine, .. } => doctor::doctor(&common, &engine).await,
     }
 }

@@ -18,6 +18,8 @@ pub(crate) fn for_setting(setting: Setting<'_>) -> String {
         Setting::Param(value) => ("--param", value),
         Setting::File(value) => ("--file", value),
         Setting::Workdir(value) => ("--workdir", value),
+        Setting::Backend(value) => ("--backend", value),
+        Setting::Image(value) => ("--image", value),
         Setting::Level(value) => ("--level", value),
         Setting::Install(value) => ("--install", value),
         Setting::Package(value) => ("--package", value),

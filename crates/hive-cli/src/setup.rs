@@ -214,6 +214,9 @@ impl Setup {
             if let Some(backend) = flags.backend {
                 scripts = scripts.backend(backend);
             }
+            if let Some(image) = &flags.image {
+                scripts = scripts.image(image);
+            }
             for package in &flags.packages {
                 scripts = scripts.package("*", package);
             }
@@ -235,7 +238,7 @@ impl Setup {
 
     /// The same as [`Self::build_and_warn`], for a command that cannot do without a model.
     pub(crate) async fn build_with_model(self) -> Result<Hive> {
-        let hive = self.build_and_warn().await?;
+        let hive = Box::pin(self.build_and_warn()).await?;
         if hive.models().all(|alias| alias != "default") {
             let hint = format!("name one with {}", Setting::Model);
             return Err(Error::new(ErrorKind::Config, "this needs a model").with_hint(hint));

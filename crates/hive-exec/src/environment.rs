@@ -6,10 +6,17 @@ use std::path::{Path, PathBuf};
 
 use hive_sandbox::{Level, Mask};
 
+use crate::executor::Machine;
 use crate::grants::Grants;
 use crate::{Interpreter, Scripts};
 
-const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
+pub(crate) const SYSTEM_PATH: &[&str] = &[
+    #[cfg(target_os = "macos")]
+    "/opt/homebrew/bin",
+    "/usr/local/bin",
+    "/usr/bin",
+    "/bin",
+];
 /// Their values are all over ordinary output, and are no secrets.
 const PLAIN_VARIABLES: &[&str] =
     &["HOME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
@@ -41,13 +48,17 @@ pub(crate) fn base<'a>(
     neutral.into_iter().chain(granted).map(|(name, value)| (name.into(), value)).collect()
 }
 
-/// The folders in `first`, the interpreters' own, and then the system's or the host's.
+/// The folders in `first`, the interpreters' own, and then the system's, the host's or the image's.
 pub(crate) fn path(
-    level: Level,
+    machine: &Machine,
     grants: &Grants,
     first: Vec<PathBuf>,
     interpreters: &[&Interpreter],
 ) -> OsString {
+    if let Some(contents) = machine.toolchain.known_image() {
+        return joined(first.into_iter().chain(contents.path.clone()));
+    }
+    let level = machine.scripts.level;
     let is_system = |folder: &&Path| SYSTEM_PATH.iter().any(|it| Path::new(it) == *folder);
     let own = interpreters.iter().filter_map(|it| it.program.parent()).filter(|it| !is_system(it));
     let keeps_hosts = level == Level::Basic || grants.env.iter().any(|name| name == "PATH");
@@ -84,9 +95,4 @@ pub(crate) fn sounds_secret(name: &str) -> bool {
 
 pub(crate) fn is_system_program(path: &Path) -> bool {
     SYSTEM_PATH.iter().any(|folder| path.starts_with(folder))
-}
-
-/// Whether a confined script would find this program. It blocks.
-pub(crate) fn has_system_program(name: &str) -> bool {
-    SYSTEM_PATH.iter().any(|folder| Path::new(folder).join(name).is_file())
 }

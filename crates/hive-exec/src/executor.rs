@@ -25,19 +25,29 @@ pub(crate) struct Machine {
     pub(crate) cache: PathBuf,
 }
 
+impl Machine {
+    /// Where sets of packages are installed. Each image has its own.
+    pub(crate) fn packages_folder(&self) -> PathBuf {
+        match self.toolchain.known_image() {
+            Some(contents) => self.cache.join("image-packages").join(contents.image.id()),
+            None => self.cache.join("packages"),
+        }
+    }
+}
+
 impl Executor {
     /// An executor under this policy, unless that cannot work. Dependencies go into `cache`.
     pub fn new(scripts: Scripts, cache: PathBuf) -> Result<Self> {
-        Self::with_toolchain(scripts, cache, Arc::new(Toolchain::new()))
+        let toolchain = Arc::new(Toolchain::new(&scripts, &cache));
+        Self::with_toolchain(scripts, cache, toolchain)
     }
 
     /// Another executor, with a policy and a limit of its own, that need not look for runtimes again.
     pub fn with_policy(&self, scripts: Scripts) -> Result<Self> {
-        Self::with_toolchain(
-            scripts,
-            self.machine.cache.clone(),
-            Arc::clone(&self.machine.toolchain),
-        )
+        let (cache, known) = (self.machine.cache.clone(), &self.machine.toolchain);
+        let own = Toolchain::new(&scripts, &cache);
+        let toolchain = if own.source == known.source { Arc::clone(known) } else { Arc::new(own) };
+        Self::with_toolchain(scripts, cache, toolchain)
     }
 
     /// The same executor, with no more than the cap allows.
@@ -109,6 +119,11 @@ impl Executor {
         protected::guard(folder, &self.machine.scripts.protected)
     }
 
+    /// The name of the image that scripts run in, if they run in one.
+    pub fn image(&self) -> Option<&str> {
+        self.machine.toolchain.source.as_ref().map(|(_, image)| image.as_str())
+    }
+
     /// The program for a runtime. It is looked for once.
     pub async fn interpreter(&self, runtime: Runtime) -> Result<&Interpreter> {
         self.machine.toolchain.interpreter(runtime).await
@@ -119,12 +134,20 @@ impl Executor {
         let python = self.interpreter(Runtime::Python).await.ok();
         let node = self.interpreter(Runtime::JavaScript).await.ok();
         let all = [("uv", python), ("pipx", python), ("npm", node)];
-        all.map(|(name, beside)| (name, installer::locate(name, beside))).into()
+        all.map(|(name, beside)| (name, installer::locate(&self.machine.toolchain, name, beside)))
+            .into()
     }
 
     /// What a level applies on this machine, found by really running a shell at it.
     pub async fn probe(&self, level: Level, backend: Backend) -> Result<Output> {
-        let shell = self.interpreter(Runtime::Shell).await?;
+        let toolchain = match &self.machine.toolchain {
+            own if own.source.is_some() == backend.is_container() => Arc::clone(own),
+            _ => {
+                Arc::new(Toolchain::new(&Scripts::default().backend(backend), &self.machine.cache))
+            }
+        };
+        let shell = toolchain.interpreter(Runtime::Shell).await?;
+        let image = toolchain.known_image().map(|contents| contents.image.clone());
         let top = shell.program.ancestors().last().unwrap_or(&shell.program);
         let command = Command::new(&shell.program, top).args(["-c", ":"]);
         let folder =
@@ -132,11 +155,13 @@ impl Executor {
         let (real, _folder) =
             folder.map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
         let sandbox = Sandbox::new(real);
-        let mut policy = Policy::new(level).backend(backend).inside(&sandbox);
+        let mut policy = Policy::new(level).backend(backend).image(image).inside(&sandbox);
         for path in &shell.reads {
             policy = policy.read(path);
         }
-        let output = hive_sandbox::run(command, policy).await?;
+        let output = hive_sandbox::run(command, policy).await;
+        hive_io::blocking(move || sandbox.close()).await;
+        let output = output?;
         if !output.succeeded() {
             let message = format!("a shell fails at `{level}`: {}", output.stderr.trim());
             return Err(Error::new(ErrorKind::Unavailable, message));

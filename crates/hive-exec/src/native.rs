@@ -1,319 +1,37 @@
 //! Runs a job with the host's own runtimes, under the operating system's confinement.
 
-use std::collections::HashMap;
-use std::ffi::OsString;
-use std::path::Path;
-use std::sync::Arc;
+use hive_core::{Result, SkillName, async_trait};
+use hive_sandbox::{Backend, Level, Output, Policy};
 
-use hive_core::{Error, ErrorKind, Event, Events, Result, SkillName, async_trait};
-use hive_io::blocking;
-use hive_sandbox::{Backend, Command, Level, Output, Policy, Secret, WarmProcess};
-use parking_lot::Mutex;
-use serde_json::json;
-
-use crate::call::CheckedCall;
-use crate::dependencies::{Installed, Needs};
-use crate::protected::Sweep;
-use crate::skill_copy::SkillCopies;
-use crate::toolchain::{stand_ins, version, windows};
-use crate::{
-    Interpreter, Job, Mount, Program, Runner, Runtime, environment, git_identity, saved_files,
-};
+use crate::launch::{Launcher, Setup};
+use crate::protected::Sweeps;
+use crate::{Job, Runner};
 
 #[derive(Default)]
-pub(crate) struct NativeRunner {
-    /// The processes of `entry` modules that wait for their next call, by skill.
-    warm_processes: Mutex<HashMap<SkillName, WarmProcess>>,
-}
+pub(crate) struct NativeRunner(Launcher);
 
 #[async_trait]
 impl Runner for NativeRunner {
     async fn run(&self, job: &Job) -> Result<Output> {
-        let sweeps = job.sweeps().await;
-        let output = if let Program::Function(_, function) = job.program() {
-            self.ask(job, &sweeps, &format!("[{},{}]", json!(function), job.stdin())).await
-        } else {
-            let (command, policy) = job.confine(&sweeps).await?;
-            let command = command.args(&job.checked.call.args).stdin(job.stdin().as_bytes());
-            hive_sandbox::run(command, policy).await
-        };
-        if !sweeps.folders.is_empty() {
-            blocking(move || drop(sweeps)).await;
-        }
+        // gVisor and macOS can protect only the files that they are told of.
+        let has_gvisor =
+            job.level() == Level::Sandbox && job.machine.scripts.backend == Backend::Gvisor;
+        let needs_sweeps = has_gvisor || cfg!(target_os = "macos") && job.level() > Level::Basic;
+        let sweeps = if needs_sweeps { Sweeps::begin(job).await } else { Sweeps::default() };
+        let home_owner = format!("{:?}", job.checked.home_owners());
+        let output = self
+            .0
+            .run(job, Setup { home_owner, policy: sweeps.protect(Policy::new(job.level())) })
+            .await;
+        sweeps.end().await;
         output
     }
 
     async fn prepare(&self, job: &Job) -> Result<()> {
-        let needs = job.needs().await?;
-        // A source file among a skill's examples may be in a language that this machine lacks.
-        if let Ok(interpreters) = job.interpreters(&needs).await {
-            job.install(&needs, &interpreters, None).await?;
-        }
-        Ok(())
+        job.install_ahead().await
     }
 
     fn release(&self, skill: &SkillName) {
-        self.warm_processes.lock().remove(skill);
-    }
-}
-
-impl NativeRunner {
-    /// The process is out of the map meanwhile, so a call that is cancelled ends it.
-    async fn ask(&self, job: &Job, sweeps: &Sweeps, question: &str) -> Result<Output> {
-        let skill = job.checked.skill().name();
-        let warm = self.warm_processes.lock().remove(skill);
-        let warm_process = match warm {
-            Some(warm_process) => warm_process,
-            None => job
-                .confine(sweeps)
-                .await
-                .and_then(|(command, policy)| WarmProcess::start(command, policy))?,
-        };
-        let (mut output, mut warm_process) = warm_process.ask(question).await?;
-        // Node cannot move its stdout aside, and a stray line would put every later answer out of step.
-        let is_answer = output.stdout.starts_with("\t\t") && output.stdout.lines().count() == 1;
-        if job.runtime() == Runtime::JavaScript
-            && !is_answer
-            && !output.truncated
-            && warm_process.take().is_some()
-        {
-            output.exit_code = Some(1);
-            output.stderr.push_str("The module wrote to descriptor 1; use console.log or stderr.");
-        }
-        warm_process.take_if(|_| output.truncated);
-        self.warm_processes.lock().extend(warm_process.map(|it| (skill.clone(), it)));
-        Ok(output)
-    }
-}
-
-/// It sweeps when it is dropped, and so also after a job that is cancelled.
-struct Sweeps {
-    folders: Vec<Sweep>,
-    events: Events,
-}
-
-impl Drop for Sweeps {
-    fn drop(&mut self) {
-        for warning in self.folders.iter().filter_map(Sweep::run) {
-            self.events.warn(warning);
-        }
-    }
-}
-
-impl Job {
-    /// gVisor and macOS can protect only the files that they are told of.
-    async fn sweeps(&self) -> Sweeps {
-        let has_gvisor =
-            self.level() == Level::Sandbox && self.machine.scripts.backend == Backend::Gvisor;
-        let mut folders = Vec::new();
-        if has_gvisor || cfg!(target_os = "macos") && self.level() > Level::Basic {
-            let job = self.clone();
-            folders =
-                blocking(move || job.guards().into_iter().map(Sweep::of_guarded).collect()).await;
-        }
-        Sweeps { folders, events: self.events.clone() }
-    }
-
-    async fn confine(&self, sweeps: &Sweeps) -> Result<(Command, Policy)> {
-        let scripts = &self.machine.scripts;
-        let is_confined = scripts.level > Level::Basic;
-        let has_identity = scripts.git_identity
-            && is_confined
-            && self.checked.may_execute()
-            && (self.work.is_repository || self.may_commit().await);
-        let identity = if has_identity { self.work.git_identity().await } else { None };
-        let job = self.clone();
-        let (needs, home, stand_ins, copies, guards) = blocking(move || {
-            let Self { checked, machine, work, .. } = &job;
-            checked.grants.make_missing();
-            let needs = Needs::of(checked, &machine.scripts, work)?;
-            let home = work.scratch.home(&checked.home_owners())?;
-            if let Some(identity) = identity {
-                git_identity::write(&identity, &home, work.scratch.path());
-            }
-            let copies = SkillCopies::of(checked, work.scratch.path())?;
-            let stand_ins = is_confined.then(|| stand_ins::folder(&machine.cache)).transpose();
-            let stand_ins = stand_ins.map_err(|it| Error::io("write in", &machine.cache, &it))?;
-            Ok::<_, Error>((needs, home, stand_ins, copies, job.guards()))
-        })
-        .await?;
-        let interpreters = self.interpreters(&needs).await?;
-        let installed = self.install(&needs, &interpreters, stand_ins).await?;
-        let command = self.command(interpreters[0], &home, &copies).await?;
-
-        let (skill, events) = (self.checked.skill().name().clone(), self.events.clone());
-        let command = command
-            .envs(self.environment(&interpreters, &installed, &home, &copies))
-            .mask(environment::mask(scripts))
-            .on_output(move |stream, text| {
-                events.emit(Event::ScriptOutput { skill: skill.clone(), stream, text });
-            });
-        let mut policy = self.policy(&interpreters, &installed).write(&home);
-        for guard in guards.into_iter().chain(sweeps.folders.iter().map(Sweep::guard)) {
-            policy = policy.write_guarded(guard);
-        }
-        for (name, host) in self.secrets() {
-            match self.secret_value(name).filter(|value| !value.trim().is_empty()) {
-                Some(value) => {
-                    policy = policy.secret(Secret::new(name, value.trim(), host.clone()));
-                }
-                None => self
-                    .events
-                    .warn(format!("the secret {name} is granted, but that variable is not set")),
-            }
-        }
-        for copy in copies.roots() {
-            policy = policy.read(copy);
-        }
-        Ok((command, policy))
-    }
-
-    /// Other scripts have no use for the user's name.
-    async fn may_commit(&self) -> bool {
-        let checked = Arc::clone(&self.checked);
-        blocking(move || {
-            let script =
-                checked.script.as_ref().and_then(|path| hive_io::read_file(path, 1 << 20).ok());
-            let text = script
-                .as_deref()
-                .map_or(checked.call.script.as_str().into(), String::from_utf8_lossy);
-            text.contains("git") && text.contains("commit")
-        })
-        .await
-    }
-
-    /// The job's own interpreter, and then those that it may call.
-    async fn interpreters(&self, needs: &Needs) -> Result<Vec<&Interpreter>> {
-        let mut found = vec![self.interpreter(self.checked.runtime, needs).await?];
-        for runtime in &needs.other_runtimes {
-            found.extend(self.interpreter(*runtime, needs).await);
-        }
-        for name in &needs.other_programs {
-            found.extend(self.machine.toolchain.program(name).await);
-        }
-        Ok(found)
-    }
-
-    async fn interpreter(&self, runtime: Runtime, needs: &Needs) -> Result<&Interpreter> {
-        let toolchain = &self.machine.toolchain;
-        // deno cannot be pointed at packages that are installed elsewhere.
-        if runtime == Runtime::TypeScript
-            && !needs.npm.is_empty()
-            && let Some(found) = toolchain.first(&["bun", "tsx"], |_| true).await
-        {
-            return Ok(found);
-        }
-        if runtime != Runtime::Python {
-            return toolchain.interpreter(runtime).await;
-        }
-        let in_prose = || {
-            version::least(
-                self.checked.skill().skill().manifest().compatibility.as_deref()?,
-                runtime,
-            )
-        };
-        let python = toolchain
-            .python(&needs.python_version.clone().or_else(in_prose).unwrap_or_default())
-            .await?;
-        if let Some(wanted) =
-            needs.python_version.as_ref().filter(|it| !version::satisfies(&python.version, it))
-        {
-            let name = &self.checked.call.script;
-            self.events.warn(format!(
-                "`{name}` asks for python {wanted}, and this machine has {}",
-                python.version
-            ));
-        }
-        Ok(python)
-    }
-
-    async fn command(
-        &self,
-        interpreter: &Interpreter,
-        home: &Path,
-        copies: &SkillCopies,
-    ) -> Result<Command> {
-        let CheckedCall { script, runtime, call, .. } = &*self.checked;
-        let command = Command::new(&interpreter.program, dunce::simplified(&self.work.path));
-        let Some(script) = script else {
-            return Ok(command.args(["-c", &copies.redirect(&call.script)]));
-        };
-        let path = windows::script_argument(&copies.locate(script), *runtime, cfg!(windows));
-        match (runtime, call.is_module) {
-            (Runtime::Python, true) => {
-                Ok(command.args(["-c", include_str!("shims/call_entry.py")]).arg(path))
-            }
-            (Runtime::JavaScript, true) => {
-                Ok(command.args(["-e", include_str!("shims/call_entry.cjs")]).arg(path))
-            }
-            (_, true) => Err(Error::new(
-                ErrorKind::InvalidSkill,
-                "`entry` must be a Python or JavaScript module",
-            )),
-            (Runtime::Go, _) => {
-                Ok(Command::new(self.compile_go(interpreter, script, home).await?, &self.work.path))
-            }
-            _ => Ok(command.args(&interpreter.args).arg(path)),
-        }
-    }
-
-    fn policy(&self, interpreters: &[&Interpreter], installed: &Installed) -> Policy {
-        let mut policy = Policy::new(self.level())
-            .backend(self.machine.scripts.backend)
-            .inside(&self.work.scratch.sandbox)
-            .limits(self.limits())
-            .network(self.has_network())
-            .hosts(self.hosts().to_vec())
-            .execute(self.may_execute())
-            .explores(interpreters.iter().any(|interpreter| interpreter.name == "bun"));
-        for Mount { path, is_writable } in self.mounts() {
-            policy = if is_writable { policy.write(path) } else { policy.read(path) };
-        }
-        let runtimes = interpreters.iter().flat_map(|interpreter| &interpreter.reads);
-        for folder in runtimes.chain(installed.folders()) {
-            policy = policy.read(folder);
-        }
-        policy
-    }
-
-    fn environment(
-        &self,
-        interpreters: &[&Interpreter],
-        installed: &Installed,
-        home: &Path,
-        copies: &SkillCopies,
-    ) -> environment::Variables {
-        let (level, checked) = (self.machine.scripts.level, &self.checked);
-        let modules =
-            checked.skills.iter().map(|(_, real)| real.clone()).chain(installed.python.clone());
-        let own: [(&str, OsString); 9] = [
-            ("PATH", environment::path(level, &checked.grants, installed.programs(), interpreters)),
-            ("CLAUDE_SKILL_DIR", copies.locate(&checked.skills[0].1).into()),
-            ("CLAUDE_PLUGIN_ROOT", copies.locate(checked.skill().plugin_folder()).into()),
-            ("PYTHONPATH", environment::joined(modules)),
-            ("PYTHONUTF8", "1".into()),
-            ("PYTHONDONTWRITEBYTECODE", "1".into()),
-            // So that output streams, and a script that times out has still shown how far it got.
-            ("PYTHONUNBUFFERED", "1".into()),
-            ("DENO_NO_UPDATE_CHECK", "1".into()),
-            ("NO_COLOR", "1".into()),
-        ];
-        let mut variables =
-            environment::base(level, home, checked.grants.env.iter().map(String::as_str));
-        variables.extend(
-            own.into_iter()
-                .chain(installed.variables(
-                    level > Level::Basic && !self.has_network() && self.hosts().is_empty(),
-                ))
-                .map(|(name, value)| (name.into(), value)),
-        );
-        if level > Level::Basic {
-            variables.push(("TMPDIR".into(), home.join(saved_files::TEMPORARY).into()));
-        }
-        let tsx = interpreters.iter().find(|it| it.name == "tsx").and_then(|it| it.args.last());
-        variables.extend(tsx.map(|loader| ("HIVE_TSX_LOADER".into(), loader.clone())));
-        variables
-            .extend(self.assigned_variables().map(|(name, value)| (name.into(), value.into())));
-        variables
+        self.0.release(skill);
     }
 }

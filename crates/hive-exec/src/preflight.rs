@@ -12,7 +12,9 @@ use crate::toolchain::version;
 pub(crate) async fn warnings(machine: &Machine, skill: &Admitted) -> Vec<String> {
     let (manifest, name) = (skill.skill().manifest(), skill.name());
     let mut warnings = Vec::new();
-    for runtime in runtimes(skill) {
+    // A missing engine or image is no matter of one skill's, and the first script reports it.
+    let has_runtimes = machine.toolchain.image().await.is_ok();
+    for runtime in runtimes(skill).into_iter().filter(|_| has_runtimes) {
         let wanted = manifest.compatibility.as_deref().and_then(|it| version::least(it, runtime));
         let found = match &wanted {
             Some(wanted) if runtime == Runtime::Python => machine.toolchain.python(wanted).await,

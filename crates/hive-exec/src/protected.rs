@@ -2,6 +2,7 @@
 
 mod git;
 mod sweep;
+mod sweeps;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use hive_sandbox::{Change, Guard};
 
 pub(crate) use self::sweep::Sweep;
+pub(crate) use self::sweeps::Sweeps;
 use crate::paths;
 
 /// Protected at any depth, since a folder may hold several projects.

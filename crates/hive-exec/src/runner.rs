@@ -15,7 +15,7 @@ use crate::work_folder::OpenFolder;
 use crate::{Runtime, environment, protected};
 
 /// Runs the jobs of one [`Session`](crate::Session), and is dropped with it. The default uses the
-/// host's runtimes under the operating system's confinement. Another might keep a container.
+/// host's runtimes under the operating system's confinement, and a container back end has another.
 #[async_trait]
 pub trait Runner: Send + Sync {
     /// Runs a job with no more than its mounts and grants, and within its limits,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, fs};
 
-use hive_core::{Error, Result, SkillName};
+use hive_core::{Error, Result};
 use hive_sandbox::Sandbox;
 use parking_lot::Mutex;
 use tempfile::TempDir;
@@ -81,6 +81,8 @@ pub(crate) struct Scratch {
     work: PathBuf,
     /// For a work folder that Hive made, which has no guard.
     sweep: Option<Sweep>,
+    /// Those of guarded folders in which a process of a container may still be at work.
+    pub(crate) open_sweeps: Mutex<Vec<Sweep>>,
     is_closed: AtomicBool,
     folder: TempDir,
     /// They tell a clean-up that this folder and the work folder are in use.
@@ -107,6 +109,7 @@ impl Scratch {
             stale_file: Mutex::default(),
             work: work.into(),
             sweep: is_own.then(|| Sweep::of_results(work)),
+            open_sweeps: Mutex::default(),
             is_closed: false.into(),
             folder,
         })
@@ -117,11 +120,11 @@ impl Scratch {
         self.folder.path()
     }
 
-    /// The home of these skills. Others do not share it, since programs run what they find in their
+    /// The home of these skills or grants. Others do not share it, since programs run what they find in their
     /// home, and would do so with their own skill's grants.
-    pub(crate) fn home(&self, skills: &[&SkillName]) -> Result<PathBuf> {
+    pub(crate) fn home(&self, owner: &str) -> Result<PathBuf> {
         let mut hasher = DefaultHasher::new();
-        skills.hash(&mut hasher);
+        owner.hash(&mut hasher);
         let home = self.homes().join(format!("{:x}", hasher.finish()));
         fs::create_dir_all(&home).map_err(|cause| Error::io("create", &home, &cause))?;
         // It follows no link that a script has put there.
@@ -139,7 +142,8 @@ impl Scratch {
             return Vec::new();
         }
         self.sandbox.close();
-        self.collect().into_iter().chain(self.sweep.as_ref().and_then(Sweep::run)).collect()
+        let (lost, open) = (self.collect(), self.open_sweeps.lock());
+        lost.into_iter().chain(open.iter().chain(&self.sweep).filter_map(Sweep::run)).collect()
     }
 
     /// Copies into the work folder what is new in the homes and in `/tmp`. It gives a warning, and blocks.

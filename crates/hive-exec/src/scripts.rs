@@ -8,6 +8,7 @@ use hive_core::{Admitted, Error, ErrorKind, Manifest, Result, Setting};
 use hive_sandbox::{Backend, Level, Limits};
 
 use crate::approval::Approver;
+use crate::container::ContainerRunner;
 use crate::grant::ALL_SKILLS;
 use crate::grants::Grants;
 use crate::native::NativeRunner;
@@ -36,7 +37,8 @@ pub struct Scripts {
     pub(crate) require_approval: bool,
     pub(crate) approver: Option<Approver>,
     pub(crate) backend: Backend,
-    pub(crate) new_runner: NewRunner,
+    pub(crate) image: Option<String>,
+    hosts_runner: Option<NewRunner>,
     pub(crate) preflight: bool,
     pub(crate) git_identity: bool,
     commands: Option<bool>,
@@ -63,7 +65,8 @@ impl Default for Scripts {
             require_approval: false,
             approver: None,
             backend: Backend::default(),
-            new_runner: Arc::new(|| Arc::new(NativeRunner::default())),
+            image: None,
+            hosts_runner: None,
             preflight: true,
             git_identity: false,
             commands: None,
@@ -91,14 +94,20 @@ impl Scripts {
         Self { level, ..self }
     }
 
-    /// What enforces the level `sandbox` on Linux.
+    /// What enforces the level `sandbox`.
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
     }
 
+    /// The image of a container back end. The default is `hive-runtime`, which
+    /// [`CONTAINERFILE`](crate::CONTAINERFILE) builds. It is never pulled.
+    pub fn image(self, name: impl Into<String>) -> Self {
+        Self { image: Some(name.into()), ..self }
+    }
+
     /// Runs the scripts with a runner of the host's own. `new` makes one for each workbench and each delegate.
     pub fn runner<R: Runner + 'static>(self, new: impl Fn() -> R + Send + Sync + 'static) -> Self {
-        Self { new_runner: Arc::new(move || Arc::new(Guarded(new()))), ..self }
+        Self { hosts_runner: Some(Arc::new(move || Arc::new(Guarded(new())))), ..self }
     }
 
     /// Whether the model gets `run_command`. By default it does, except at `basic`.
@@ -255,6 +264,7 @@ impl Scripts {
         own.cpu = own.cpu.into_iter().chain(most.cpu).min();
         self.level = self.level.max(ceiling.level);
         self.backend = self.backend.max(ceiling.backend);
+        self.image = ceiling.image.clone().or(self.image).filter(|_| self.backend.is_container());
         self.require_approval |= ceiling.require_approval;
         self.install = self.install.min(ceiling.install);
         self.install_timeout = self.install_timeout.min(ceiling.install_timeout);
@@ -262,6 +272,19 @@ impl Scripts {
             own.retain(|runtime| most.contains(runtime));
         }
         self
+    }
+
+    /// Whether they run with an image's programs, and not the host's.
+    pub fn run_in_container(&self) -> bool {
+        self.backend.is_container()
+    }
+
+    pub(crate) fn new_runner(&self) -> Arc<dyn Runner> {
+        match &self.hosts_runner {
+            Some(new) => new(),
+            None if self.backend.is_container() => Arc::new(ContainerRunner::default()),
+            None => Arc::new(NativeRunner::default()),
+        }
     }
 
     /// The value of a granted variable or secret.
@@ -324,6 +347,15 @@ impl Scripts {
         ];
         if limits.timeout.is_zero() || sizes.contains(&0) {
             return Err(Error::new(ErrorKind::Config, "the scripts' limits must be above 0"));
+        }
+        if self.image.is_some() && !self.backend.is_container() {
+            let hint = format!(
+                "add {} {}, or docker",
+                Setting::Level("sandbox"),
+                Setting::Backend("podman")
+            );
+            return Err(Error::new(ErrorKind::Config, "an image needs a container back end")
+                .with_hint(hint));
         }
         for (skill, grant) in std::mem::take(&mut self.given) {
             let grants = if skill == ALL_SKILLS {

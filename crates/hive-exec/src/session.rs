@@ -40,7 +40,7 @@ impl Drop for Slot {
 impl Session {
     /// A session that has not yet touched the disk.
     pub fn new(executor: Arc<Executor>, work: WorkFolder, events: Events) -> Self {
-        let runner = (executor.machine.scripts.new_runner)();
+        let runner = executor.machine.scripts.new_runner();
         Self {
             executor,
             work: Arc::new(work),
@@ -141,7 +141,7 @@ impl Session {
         } else {
             scripts
         };
-        let runner = (scripts.new_runner)();
+        let runner = scripts.new_runner();
         let executor = Arc::new(self.executor.with_checked_policy(scripts));
         Ok(Self { executor, events, runner, has_shell: false, ..self.clone() })
     }

@@ -1,20 +1,24 @@
-//! Which program runs a script on this machine, and what that program needs to read.
+//! Which program runs a script on this machine or in an image, and what that program needs to read.
 
+mod image;
 mod probe;
 pub(crate) mod stand_ins;
 pub(crate) mod version;
 pub(crate) mod windows;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use hive_core::{Error, ErrorKind, Result};
+use hive_core::{Error, ErrorKind, Result, Setting};
+use hive_sandbox::{Backend, Image};
 use pep440_rs::VersionSpecifiers;
 use tokio::sync::OnceCell;
 
+use self::image::Contents;
 pub(crate) use self::probe::python_at;
-use crate::Runtime;
+use crate::{Runtime, Scripts};
 
 /// What to try when `python3` is not the version that a script asks for.
 const OTHER_PYTHONS: &[&str] = &[
@@ -41,11 +45,16 @@ pub struct Interpreter {
     pub(crate) args: Vec<OsString>,
     /// What it reads besides the system's folders.
     pub(crate) reads: Vec<PathBuf>,
+    /// Those that it has, if it is in an image, where the host cannot look.
+    packages: Option<Arc<HashSet<String>>>,
 }
 
 impl Interpreter {
     /// Whether this Python has a package itself, by its name as the index compares names.
     pub(crate) fn has_package(&self, name: &str) -> bool {
+        if let Some(packages) = &self.packages {
+            return packages.contains(name);
+        }
         let version = self.version.split('.').take(2).collect::<Vec<_>>().join(".");
         let places =
             [format!("lib/python{version}/site-packages"), "lib/python3/dist-packages".into()];
@@ -61,24 +70,88 @@ impl Interpreter {
 }
 
 /// Each program is looked for once, when it is first needed.
-pub(crate) struct Toolchain(HashMap<&'static str, OnceCell<Option<Interpreter>>>);
+pub(crate) struct Toolchain {
+    programs: HashMap<&'static str, OnceCell<Option<Interpreter>>>,
+    /// The engine and the image, if scripts run in one.
+    pub(crate) source: Option<(Backend, String)>,
+    contents: OnceCell<Contents>,
+    cache: PathBuf,
+}
 
 impl Toolchain {
-    pub(crate) fn new() -> Self {
-        let names = Runtime::ALL.iter().flat_map(|runtime| chain(*runtime)).chain(OTHER_PYTHONS);
-        Self(names.map(|name| (*name, OnceCell::new())).collect())
+    pub(crate) fn new(scripts: &Scripts, cache: &Path) -> Self {
+        let runtimes =
+            Runtime::ALL.iter().flat_map(|runtime| [chain(*runtime, false), chain(*runtime, true)]);
+        let name = scripts.image.as_deref().unwrap_or(Image::DEFAULT);
+        Self {
+            programs: runtimes
+                .flatten()
+                .chain(OTHER_PYTHONS)
+                .map(|name| (*name, OnceCell::new()))
+                .collect(),
+            source: scripts.backend.is_container().then(|| (scripts.backend, name.into())),
+            contents: OnceCell::new(),
+            cache: cache.into(),
+        }
+    }
+
+    /// A failure is not remembered, so an engine that is started later is found.
+    pub(crate) async fn image(&self) -> Result<Option<&Contents>> {
+        let Some((backend, name)) = &self.source else { return Ok(None) };
+        self.contents
+            .get_or_try_init(|| Box::pin(Contents::read(*backend, name, &self.cache)))
+            .await
+            .map(Some)
+    }
+
+    /// The same, once [`Self::image`] has found it, as it has before any interpreter.
+    pub(crate) fn known_image(&self) -> Option<&Contents> {
+        self.contents.get()
     }
 
     pub(crate) async fn program(&self, name: &'static str) -> Option<&Interpreter> {
-        self.0.get(name)?.get_or_init(|| probe::find(name)).await.as_ref()
+        let image = self.image().await.ok()?;
+        let find = async || match image {
+            Some(contents) => contents.interpreter(name),
+            None => probe::find(name).await,
+        };
+        self.programs.get(name)?.get_or_init(find).await.as_ref()
     }
 
     /// The first program of the runtime's chain that works.
     pub(crate) async fn interpreter(&self, runtime: Runtime) -> Result<&Interpreter> {
-        self.first(chain(runtime), |_| true).await.ok_or_else(|| {
-            let message = format!("no working {} is on the PATH", chain(runtime).join(" or "));
-            Error::new(ErrorKind::Unavailable, message).with_hint(how_to_install(runtime))
+        let image = self.image().await?;
+        let names = chain(runtime, cfg!(windows) && image.is_none());
+        self.first(names, |_| true).await.ok_or_else(|| match image {
+            Some(Contents { image, .. }) => {
+                let names: Vec<_> = names.iter().copied().filter(|name| *name != "uv").collect();
+                Error::new(
+                    ErrorKind::Unavailable,
+                    format!("the image `{}` has no {}", image.name(), names.join(" or ")),
+                )
+                .with_hint(format!(
+                    "in the image, {}; or name another with {}",
+                    how_to_install(runtime),
+                    Setting::Image("NAME")
+                ))
+            }
+            None => Error::new(
+                ErrorKind::Unavailable,
+                format!("no working {} is on the PATH", names.join(" or ")),
+            )
+            .with_hint(how_to_install(runtime)),
         })
+    }
+
+    /// Where a confined script would find a program that is no runtime. It blocks.
+    pub(crate) fn system_program(&self, name: &str) -> Option<PathBuf> {
+        if self.source.is_some() {
+            return self.known_image()?.program(name).map(Path::to_owned);
+        }
+        crate::environment::SYSTEM_PATH
+            .iter()
+            .map(|folder| Path::new(folder).join(name))
+            .find(|path| path.is_file())
     }
 
     /// A Python of this version if there is one, and otherwise the usual one.
@@ -106,9 +179,9 @@ impl Toolchain {
     }
 }
 
-fn chain(runtime: Runtime) -> &'static [&'static str] {
+fn chain(runtime: Runtime, on_windows: bool) -> &'static [&'static str] {
     match runtime {
-        Runtime::Python if cfg!(windows) => &["py", "python", "uv"],
+        Runtime::Python if on_windows => &["py", "python", "uv"],
         Runtime::Python => &["python3", "uv"],
         Runtime::Shell => &["bash", "sh"],
         Runtime::JavaScript => &["node"],

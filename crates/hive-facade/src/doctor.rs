@@ -11,6 +11,9 @@ use crate::Hive;
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct DoctorReport {
+    /// The image that scripts run in, if any. The runtimes and installers are then its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
     /// Each runtime, with its version and program.
     pub runtimes: Vec<Check>,
     /// Each program that can install dependencies.
@@ -58,7 +61,8 @@ impl Hive {
     /// Looks at the runtimes, the confinement and the models' keys on this machine.
     pub async fn doctor(&self) -> DoctorReport {
         let executor = self.0.engine.executor();
-        let mut report = DoctorReport::default();
+        let mut report =
+            DoctorReport { image: executor.image().map(Into::into), ..DoctorReport::default() };
         for runtime in Runtime::ALL {
             let found = executor.interpreter(*runtime).await;
             let found = found.map(|it| format!("{} at {}", it.version, it.program.display()));
@@ -66,9 +70,14 @@ impl Hive {
         }
         let levels =
             Level::ALL.iter().map(|&level| (level.to_string(), level, Backend::Bubblewrap));
-        for (name, level, backend) in
-            levels.into_iter().chain([("gvisor".into(), Level::Sandbox, Backend::Gvisor)])
-        {
+        let engines = [Backend::Docker, Backend::Podman]
+            .into_iter()
+            .filter(|engine| executor.uses(Level::Sandbox, *engine));
+        let others = [Backend::Gvisor]
+            .into_iter()
+            .chain(engines)
+            .map(|backend| (backend.to_string(), Level::Sandbox, backend));
+        for (name, level, backend) in levels.chain(others).collect::<Vec<_>>() {
             let found = executor.probe(level, backend).await.map(|output| {
                 let all: Vec<_> = output.protections.iter().map(ToString::to_string).collect();
                 [all.join(", ")]

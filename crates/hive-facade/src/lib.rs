@@ -91,8 +91,8 @@ pub mod routing {
 pub mod scripts {
     pub use hive_core::OutputStream;
     pub use hive_exec::{
-        Approval, CommandCall, Grant, Install, Job, KeptSandbox, Mount, Packages, PolicyCap,
-        Program, Runner, Runtime, ScriptReport, Scripts, SkillNeeds,
+        Approval, CONTAINERFILE, CommandCall, Grant, Install, Job, KeptSandbox, Mount, Packages,
+        PolicyCap, Program, Runner, Runtime, ScriptReport, Scripts, SkillNeeds,
     };
     #[expect(deprecated, reason = "the manual has shown it")]
     pub use hive_sandbox::enable_helper;

@@ -49,6 +49,11 @@ pub fn random_hex<const BYTES: usize>() -> Result<String> {
     Ok(hex::encode(bytes))
 }
 
+/// Dates a file or a folder. Windows does that only through a handle that may write.
+pub fn set_modified(path: &Path, time: std::time::SystemTime) -> io::Result<()> {
+    filetime::set_file_mtime(path, time.into())
+}
+
 /// Reads a regular file of at most `limit` bytes. A pipe or a device, which may never end, is refused.
 pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;

@@ -26,8 +26,16 @@ const INHERITED: &[&str] = &[
     "TERM",
     "USER",
     "APPDATA",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
     "SYSTEMROOT",
     "TEMP",
+    "USERNAME",
     "USERPROFILE",
 ];
 
@@ -159,7 +167,11 @@ impl McpServer {
 
     fn spawn(&self, program: &str, stderr: &mut Stderr) -> std::io::Result<TokioChildProcess> {
         let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-        let mut command = tokio::process::Command::new(program);
+        // Windows itself finds only `.exe` files, and `npx` there is `npx.cmd`.
+        let own_path =
+            self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
+        let found = which::which_in(program, own_path.or_else(|| std::env::var_os("PATH")), ".");
+        let mut command = tokio::process::Command::new(found.unwrap_or_else(|_| program.into()));
         command.args(&self.args).env_clear().envs(inherited).envs(self.env.clone());
         command.kill_on_drop(true);
         let builder = TokioChildProcess::builder(command).stderr(Stdio::piped());

@@ -48,7 +48,8 @@ export type Model =
 export interface Scripts {
   enabled?: boolean;
   level?: "basic" | "strict" | "sandbox";
-  backend?: "bubblewrap" | "gvisor";
+  backend?: "bubblewrap" | "gvisor" | "docker" | "podman";
+  image?: string;
   allowedRuntimes?: string[];
   timeout?: number;
   cpuTime?: number;

@@ -8,17 +8,23 @@ pub(crate) fn is_foreign(manifest: &Manifest, workspace: Option<&str>) -> bool {
 }
 
 /// Why the skill cannot be used here, if it cannot.
-pub(crate) fn obstacle(manifest: &Manifest, workspace: Option<&str>) -> Option<String> {
+pub(crate) fn obstacle(
+    manifest: &Manifest,
+    workspace: Option<&str>,
+    in_container: bool,
+) -> Option<String> {
     if is_foreign(manifest, workspace) {
         let own = manifest.settings.workspace.as_deref()?;
         return Some(format!("it belongs to the workspace `{own}`"));
     }
     let Requirements { os, programs, any_program, variables, .. } = &manifest.requires;
-    let is_installed = |program: &String| which::which(program).is_ok();
+    let system = if in_container { "linux" } else { env::consts::OS };
+    // What an image has is known only once a script runs, whose result then names a missing program.
+    let is_installed = |program: &String| in_container || which::which(program).is_ok();
     let is_set = |name: &String| env::var_os(name).is_some_and(|value| !value.is_empty());
 
     let mut needs = Vec::new();
-    if !os.is_empty() && !os.iter().any(|name| is_this_os(name)) {
+    if !os.is_empty() && !os.iter().any(|name| names_system(name, system)) {
         needs.push(os.join(" or "));
     }
     needs.extend(
@@ -32,10 +38,10 @@ pub(crate) fn obstacle(manifest: &Manifest, workspace: Option<&str>) -> Option<S
 }
 
 /// Skills use Node's names for systems.
-fn is_this_os(name: &str) -> bool {
+fn names_system(name: &str, system: &str) -> bool {
     match name.to_lowercase().as_str() {
-        "darwin" => cfg!(target_os = "macos"),
-        "win32" => cfg!(windows),
-        other => other == env::consts::OS,
+        "darwin" => system == "macos",
+        "win32" => system == "windows",
+        other => other == system,
     }
 }

@@ -22,6 +22,7 @@ pub struct Finder {
     pub(crate) roots: Vec<Root>,
     pub(crate) parser: Arc<dyn Parser>,
     pub(crate) workspace: Option<String>,
+    in_container: bool,
 }
 
 /// By folder.
@@ -55,7 +56,13 @@ impl Inventory {
 impl Finder {
     /// A finder of these roots, the strongest first. It reads nothing yet.
     pub fn new(roots: Vec<Root>, parser: Arc<dyn Parser>) -> Self {
-        Self { roots, parser, workspace: None }
+        Self { roots, parser, workspace: None, in_container: false }
+    }
+
+    /// Whether scripts run in a container, where the host's system and programs do not count.
+    #[must_use]
+    pub fn in_container(self, in_container: bool) -> Self {
+        Self { in_container, ..self }
     }
 
     /// Makes the skills of this workspace available too.
@@ -126,7 +133,8 @@ impl Finder {
 
     pub(crate) fn skill(&self, record: &Record, root: &Path) -> Option<Skill> {
         let content = record.content.as_ref()?;
-        let obstacle = availability::obstacle(&content.manifest, self.workspace.as_deref());
+        let obstacle =
+            availability::obstacle(&content.manifest, self.workspace.as_deref(), self.in_container);
         let skill = Skill::new(Arc::clone(&content.manifest), &content.path, root);
         Some(skill.with_state(obstacle.map_or(State::Active, State::Unavailable)))
     }

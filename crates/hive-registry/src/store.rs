@@ -49,7 +49,7 @@ pub(crate) fn try_save(path: &Path, value: &impl Serialize, tail: &[u8]) -> io::
 
 /// Keeps a file or folder from the next [`prune`].
 pub(crate) fn touch(path: &Path) {
-    File::open(path).and_then(|it| it.set_modified(std::time::SystemTime::now())).ok();
+    hive_io::set_modified(path, std::time::SystemTime::now()).ok();
 }
 
 /// The same, now and then, for what is asked for often. Says whether it is still there.

@@ -16,12 +16,15 @@ struct State {
 }
 
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent findings")]
 pub(crate) struct Findings {
     pub(crate) stopped_for: Option<String>,
     pub(crate) network_denied: bool,
     pub(crate) hosts_denied: Vec<String>,
     pub(crate) paths_denied: Vec<String>,
     pub(crate) disk_full: bool,
+    /// It was ended for its time, or cancelled.
+    pub(crate) was_interrupted: bool,
     pub(crate) missing: Option<String>,
     /// The back end is still building the sandbox, and has not started the command.
     pub(crate) is_setting_up: bool,
@@ -43,6 +46,7 @@ impl Group {
 
     /// Ends a command that may still be running.
     pub(crate) fn interrupt(&self) {
+        self.note(|findings| findings.was_interrupted = true);
         #[cfg(target_os = "linux")]
         if let Some(leader) = self.state().leader {
             crate::linux::tree::kill_strays(leader.cast_signed());
@@ -65,6 +69,10 @@ impl Group {
 
     pub(crate) fn findings(&self) -> Findings {
         self.state().findings.clone()
+    }
+
+    pub(crate) fn note(&self, finding: impl FnOnce(&mut Findings)) {
+        finding(&mut self.state().findings);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -97,10 +105,6 @@ impl Group {
         if kept.len() < MAX_KEPT && !kept.contains(&denied) {
             kept.push(denied);
         }
-    }
-
-    pub(crate) fn note(&self, finding: impl FnOnce(&mut Findings)) {
-        finding(&mut self.state().findings);
     }
 }
 

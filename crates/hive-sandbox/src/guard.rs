@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 /// What a command may not change in a folder that it may otherwise write in.
 ///
 /// On Linux the kernel is told that the folder is read-only, and the host makes each allowed change
-/// for the command. Under gVisor and on macOS only the listed paths are protected, so a caller there lists the rule's too.
+/// for the command. Under gVisor, in a container and on macOS only the listed paths are protected, so a caller there lists the rule's too.
 #[derive(Debug, Clone)]
 pub struct Guard {
     pub(crate) folder: PathBuf,

@@ -4,7 +4,7 @@
 //! [`Level`] and within which [`Limits`]. Its [`Guard`]s protect paths in the folders that it may write,
 //! and it can use a [`Secret`] without seeing it. [`run()`] takes both and gives an [`Output`], to which the
 //! command's [`Mask`] has been applied. A [`WarmProcess`] keeps a confined program running, so that it
-//! can answer many requests. Commands that share a [`Sandbox`] share a small machine.
+//! can answer many requests. Commands that share a [`Sandbox`] share a small machine, which with an [`Image`] is a container.
 //!
 //! ```no_run
 //! use hive_sandbox::{Command, Level, Policy};
@@ -21,6 +21,8 @@
 
 mod capture;
 mod command;
+mod container;
+mod disk;
 mod drain;
 mod group;
 mod guard;
@@ -43,6 +45,7 @@ mod warm_process;
 pub use hive_core;
 
 pub use crate::command::Command;
+pub use crate::container::Image;
 pub use crate::guard::{Change, Guard};
 pub use crate::hosts::Host;
 #[cfg(target_os = "linux")]

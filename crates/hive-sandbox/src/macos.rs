@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hive_core::{Error, ErrorKind, Result, Setting};
 
@@ -10,25 +10,15 @@ use crate::group::Group;
 use crate::process::Stdio;
 use crate::{Command, Level, Limits, Policy, Protection};
 
-const BASE: &str = r#"(version 1)
-(deny default)
-(allow process-fork file-read-metadata sysctl-read ipc-posix-sem)
-(allow signal process-info* (target same-sandbox))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
-(allow file-read* file-map-executable (literal "/")
-  (subpath "/bin") (subpath "/sbin") (subpath "/usr/bin") (subpath "/usr/lib") (subpath "/usr/libexec")
-  (subpath "/usr/share") (subpath "/System/Library") (subpath "/System/Cryptexes")
-  (subpath "/System/Volumes/Preboot/Cryptexes") (subpath "/Library/Developer/CommandLineTools")
-  (subpath "/opt/homebrew/Cellar") (subpath "/usr/local/Cellar") (subpath "/nix/store")
-  (subpath "/private/etc/ssl") (subpath "/private/var/db/timezone") (subpath "/private/var/select")
-  (literal "/dev/random") (literal "/dev/urandom"))
-(allow file-read* file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
-"#;
+const BASE: &str = include_str!("macos/base.sb");
 
 const NETWORK: &str = r#"(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip "*:*"))
 (allow file-read* (literal "/private/etc/hosts") (literal "/private/var/run/resolv.conf"))
-(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))
+(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
+(allow sysctl-read (sysctl-name-prefix "net.routetable."))
+(allow system-socket (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)))
 "#;
 
 pub(crate) struct Confinement {
@@ -67,6 +57,14 @@ fn refusal(what: &str) -> Error {
     )
 }
 
+/// The `python3` of a framework, as Homebrew's, Xcode's and python.org's are, only starts this program.
+fn framework_program(python: &Path) -> Option<PathBuf> {
+    let version = python.ancestors().nth(2).filter(|version| {
+        version.ancestors().nth(2).and_then(Path::extension).is_some_and(|it| it == "framework")
+    })?;
+    Some(version.join("Resources/Python.app/Contents/MacOS/Python"))
+}
+
 /// Paths go in as parameters, so that none can change the profile's text.
 fn wrap(command: &mut Command, policy: &Policy) -> Result<Vec<Protection>> {
     let (limits, default) = (policy.limits, Limits::default());
@@ -102,6 +100,11 @@ fn wrap(command: &mut Command, policy: &Policy) -> Result<Vec<Protection>> {
             "(deny process-fork)\n(allow process-exec (literal {}))\n",
             parameter(&command.program)
         ));
+        let real = command.program.canonicalize().unwrap_or_else(|_| command.program.clone());
+        rules.extend(
+            framework_program(&real)
+                .map(|path| format!("(allow process-exec (literal {}))\n", parameter(&path))),
+        );
         protections.push(Protection::NoExecute);
     } else {
         rules.push("(allow process-exec)\n".into());
@@ -153,7 +156,7 @@ mod tests {
         assert!(
             profile.contains("(deny default)")
                 && !profile.contains("allow default")
-                && !profile.contains("network")
+                && !profile.contains("(allow network")
         );
         assert!(
             profile.contains("executable (subpath (param \"PATH_0\"))")
@@ -162,6 +165,33 @@ mod tests {
         let online = arguments(&policy.network(true)).unwrap().remove(6);
         assert!(online.contains("network-outbound"));
         assert_eq!(online.matches('(').count(), online.matches(')').count());
+    }
+
+    #[test]
+    fn runtimes_get_their_settings_and_no_script_gets_other_programs_variables() {
+        let pattern = BASE.split("(regex #\"").nth(1).unwrap().split('"').next().unwrap();
+        let is_readable = |path| regex_lite::Regex::new(pattern).unwrap().is_match(path);
+        assert!(
+            is_readable("/opt/homebrew/etc/openssl@3/openssl.cnf")
+                && is_readable("/usr/local/etc/ca-certificates/cert.pem")
+        );
+        assert!(
+            !is_readable("/opt/homebrew/etc/openssl@3/private/a.key")
+                && !is_readable("/opt/homebrew/etc/redis.conf")
+        );
+        let prefixes = BASE
+            .split("(sysctl-name-prefix \"")
+            .skip(1)
+            .map(|rest| rest.split('"').next().unwrap());
+        assert!(prefixes.into_iter().all(|prefix| !"kern.procargs2".starts_with(prefix)));
+
+        let version = "/Library/Frameworks/Python.framework/Versions/3.13";
+        let program = framework_program(format!("{version}/bin/python3.13").as_ref());
+        assert_eq!(
+            program,
+            Some(format!("{version}/Resources/Python.app/Contents/MacOS/Python").into())
+        );
+        assert_eq!(framework_program("/opt/homebrew/Cellar/node/26/bin/node".as_ref()), None);
     }
 
     #[test]

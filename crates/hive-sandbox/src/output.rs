@@ -94,6 +94,8 @@ pub enum Protection {
     Bubblewrap,
     /// It runs on gVisor's kernel, which shows only its grants.
     Gvisor,
+    /// It runs in a container with no capabilities and a read-only root, which shows only its grants.
+    Container,
     /// macOS holds it to a profile.
     SandboxExec,
     /// Its CPU time and the size of its files are limited.
@@ -117,6 +119,7 @@ impl fmt::Display for Protection {
             Self::Watchdog => "watchdog",
             Self::Bubblewrap => "bubblewrap",
             Self::Gvisor => "gvisor",
+            Self::Container => "container",
             Self::SandboxExec => "sandbox_exec",
             Self::ResourceLimits => "resource_limits",
             Self::HostProxy => "host_proxy",

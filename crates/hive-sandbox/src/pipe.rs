@@ -1,4 +1,5 @@
 //! The host's ends of a child's pipes, as async streams.
+#![cfg_attr(windows, expect(clippy::unnecessary_wraps, reason = "on Unix they can fail"))]
 
 use std::io::{self, PipeReader, PipeWriter};
 

@@ -8,7 +8,7 @@ use hive_core::Error;
 use serde::{Deserialize, Serialize};
 
 use crate::sandbox::Shared;
-use crate::{Guard, Host, Sandbox, Secret};
+use crate::{Guard, Host, Image, Sandbox, Secret};
 
 /// How tightly a command is held. Each level includes the one before it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ impl FromStr for Level {
     }
 }
 
-/// What enforces [`Level::Sandbox`] on Linux.
+/// What enforces [`Level::Sandbox`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -61,9 +61,31 @@ pub enum Backend {
     #[default]
     #[serde(alias = "bwrap")]
     Bubblewrap,
+    /// A container, through the program `docker`. It needs an [`Image`].
+    Docker,
+    /// The same through `podman`.
+    Podman,
     /// A kernel in user space, through the program `runsc`. It is slower to start.
     #[serde(alias = "runsc")]
     Gvisor,
+}
+
+impl Backend {
+    /// Whether commands run in an image's world, and not the host's.
+    pub fn is_container(self) -> bool {
+        matches!(self, Self::Docker | Self::Podman)
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Docker => "docker",
+            Self::Podman => "podman",
+            Self::Gvisor => "gvisor",
+        })
+    }
 }
 
 impl FromStr for Backend {
@@ -73,7 +95,11 @@ impl FromStr for Backend {
         match name {
             "bubblewrap" | "bwrap" => Ok(Self::Bubblewrap),
             "gvisor" | "runsc" => Ok(Self::Gvisor),
-            _ => Err(Error::unknown("back end", name, ["bubblewrap", "gvisor"])),
+            "docker" => Ok(Self::Docker),
+            "podman" => Ok(Self::Podman),
+            _ => {
+                Err(Error::unknown("back end", name, ["bubblewrap", "gvisor", "docker", "podman"]))
+            }
         }
     }
 }
@@ -137,6 +163,9 @@ pub struct Policy {
     pub(crate) hosts: Vec<Host>,
     pub(crate) execute: bool,
     pub(crate) backend: Backend,
+    pub(crate) image: Option<Image>,
+    pub(crate) mirrored: Vec<PathBuf>,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux hides its root"))]
     pub(crate) explores: bool,
     pub(crate) sandbox: Option<Arc<Shared>>,
     pub(crate) guards: Vec<Guard>,
@@ -156,6 +185,8 @@ impl Policy {
             hosts: Vec::new(),
             execute: true,
             backend: Backend::default(),
+            image: None,
+            mirrored: Vec::new(),
             explores: false,
             sandbox: None,
             guards: Vec::new(),
@@ -216,6 +247,18 @@ impl Policy {
     /// Picks what enforces `sandbox`.
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
+    }
+
+    /// Gives a container back end its image.
+    pub fn image(self, image: Option<Image>) -> Self {
+        Self { image, ..self }
+    }
+
+    /// Names a folder from which later commands of the [`Sandbox`] may be granted files to read. Their
+    /// container then need not be a new one. It grants nothing.
+    pub fn expect_reads_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.mirrored.push(folder.into());
+        self
     }
 
     /// For a program that reads `/proc` and lists the folders above its files, as bun does.

@@ -73,6 +73,13 @@ fn run_to_exit(
         _ => Error::io("run", &program, &cause),
     };
     let _context = runtime.enter();
+    if policy.backend.is_container() {
+        let image = policy
+            .image
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::Config, "a container needs an image"))?;
+        return crate::container::run(image, command, policy, stdio, group);
+    }
     let is_confined = policy.level > Level::Basic;
     let mut confinement =
         is_confined.then(|| Confinement::new(&mut command, policy)).transpose()?;
@@ -124,7 +131,7 @@ pub(crate) fn run_plainly(
     Ok(child.wait()?.status)
 }
 
-fn describe_signal(signal: i32) -> String {
+pub(crate) fn describe_signal(signal: i32) -> String {
     match signal {
         24 => "passed its limit of CPU time".into(),
         25 => "passed its limit of file size".into(),

@@ -20,7 +20,17 @@ const NAMESPACES_HINT: &str = "it needs unprivileged namespaces, which container
 /// Runs a command to its end. Dropping the future kills the command's processes.
 ///
 /// A level that this machine cannot enforce is an error, and nothing is run.
-pub async fn run(mut command: Command, policy: Policy) -> Result<Output> {
+pub async fn run(command: Command, policy: Policy) -> Result<Output> {
+    let is_native = policy.level > Level::Basic && !policy.backend.is_container();
+    match run_as_asked(command, policy).await {
+        Err(error) if is_native && error.kind() == ErrorKind::Unavailable => {
+            Err(Box::pin(crate::container::with_suggestion(error)).await)
+        }
+        outcome => outcome,
+    }
+}
+
+async fn run_as_asked(mut command: Command, policy: Policy) -> Result<Output> {
     let limits = policy.limits;
     let [mut stdout, mut stderr] = [OutputStream::Stdout, OutputStream::Stderr]
         .map(|stream| Drain::new(&command, stream, limits.max_output));

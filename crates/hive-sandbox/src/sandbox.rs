@@ -1,19 +1,23 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use crate::container::Containers;
+use crate::disk::Meter;
 
 /// What a series of commands at `strict` share, where Linux allows namespaces: `/tmp`, `/dev/shm`,
 /// a loopback network, and the processes that they leave running. Each command still has only the
 /// grants of its own policy. Dropping this ends every process in it.
 ///
-/// Elsewhere they share only its disk quota, and an output says [what is missing](crate::Output::missing).
+/// With a container back end they share a container. Elsewhere they share only its disk quota, and an output says [what is missing](crate::Output::missing).
 pub struct Sandbox(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) folder: PathBuf,
     #[cfg(target_os = "linux")]
     pub(crate) holder: crate::linux::holder::Slot,
-    #[cfg(target_os = "linux")]
-    pub(crate) disk: crate::linux::disk::Meter,
+    #[cfg_attr(not(unix), expect(dead_code, reason = "nothing is measured"))]
+    pub(crate) disk: Arc<Meter>,
+    pub(crate) containers: Containers,
 }
 
 impl Sandbox {
@@ -23,8 +27,8 @@ impl Sandbox {
             folder: folder.into(),
             #[cfg(target_os = "linux")]
             holder: crate::linux::holder::Slot::default(),
-            #[cfg(target_os = "linux")]
-            disk: crate::linux::disk::Meter::default(),
+            disk: Arc::default(),
+            containers: Containers::default(),
         }))
     }
 
@@ -33,8 +37,14 @@ impl Sandbox {
         self.0.tmp()
     }
 
+    /// Whether a command in one of its containers is running, or has left a process behind.
+    pub fn has_container_processes(&self) -> bool {
+        self.0.containers.have_processes()
+    }
+
     /// Ends every process in it, and waits until they are gone. It blocks.
     pub fn close(&self) {
+        self.0.containers.close();
         #[cfg(target_os = "linux")]
         if let Some(holder) = self.0.holder.close() {
             holder.wait();
@@ -55,6 +65,7 @@ impl Shared {
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
+        self.0.containers.stop();
         #[cfg(target_os = "linux")]
         self.0.holder.close();
     }
@@ -64,4 +75,12 @@ impl std::fmt::Debug for Shared {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Sandbox").field(&self.folder).finish()
     }
+}
+
+/// A temporary folder that only this user can enter.
+pub(crate) fn private_folder(parent: &Path) -> std::io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("hive-").tempdir_in(parent)
 }

@@ -6,11 +6,7 @@ use crate::Host;
 ///
 /// The command's variable holds a placeholder. The proxy puts the value in its place, in the headers
 /// and the query of each request to that host, and masks the value in each response.
-#[derive(Clone)]
-#[cfg_attr(
-    not(all(feature = "secrets", target_os = "linux")),
-    expect(dead_code, reason = "only the proxy reads it")
-)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Secret {
     pub(crate) name: String,
     pub(crate) value: String,

@@ -74,8 +74,7 @@ fn write(release: &Release, place: &Path) -> Result<()> {
     let (parent, name) = (place.parent().unwrap_or(place), release.manifest.name.as_str());
     let failed = |cause| Error::io("write in", parent, &cause);
     // Its age says whether a request may be about to use it.
-    let renew = || std::fs::File::open(place)?.set_modified(SystemTime::now());
-    if renew().is_ok() {
+    if hive_io::set_modified(place, SystemTime::now()).is_ok() {
         return Ok(());
     }
     let draft = std::fs::create_dir_all(parent)

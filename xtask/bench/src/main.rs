@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod chart;
+mod container;
 mod conversation;
 mod data;
 mod engine;
@@ -24,7 +25,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::data::{Data, Skills};
 use crate::table::Row;
 
-const PARTS: [&str; 15] = [
+const PARTS: [&str; 16] = [
     "words",
     "triggers",
     "meaning",
@@ -35,6 +36,7 @@ const PARTS: [&str; 15] = [
     "commands",
     "engine",
     "confinement",
+    "container",
     "python",
     "scan",
     "serving",
@@ -67,6 +69,7 @@ fn main() -> Result<()> {
             "engine" if asked == ["engine"] => runtime.block_on(engine::measure(&data))?,
             // Memory that an earlier part has freed would hide its growth.
             "engine" => apart(Command::new(&own).args([&hive, &data.0, &out]).arg(part))?,
+            "container" => runtime.block_on(container::measure()).map(|()| Vec::new())?,
             "scale" => scale::measure(&data)?,
             "scan" => scan::measure(&hive)?,
             "serving" => serving::measure(&hive, &data)?,

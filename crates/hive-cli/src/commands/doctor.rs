@@ -1,3 +1,8 @@
+mod matrix;
+mod self_test;
+
+use std::path::Path;
+
 use hive_facade::cluster::Following;
 use hive_facade::doctor::Check;
 use hive_facade::{Result, default_home};
@@ -6,6 +11,13 @@ use serde_json::json;
 use crate::args::{Common, Engine};
 use crate::console::{self, Verdict};
 use crate::setup::Setup;
+
+pub(super) async fn self_test(common: &Common, engine: &Engine, program: &Path) -> Result<Verdict> {
+    let hive = Setup::new(common)?.engine(engine)?.build().await?;
+    let report = hive.doctor().await;
+    hive.close().await;
+    matrix::run(program, &report.levels, report.image, common.json).await
+}
 
 pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> {
     let setup = Setup::new(common)?.engine(engine)?;
@@ -25,7 +37,9 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
         document["diagnostics"] = json!(diagnostics);
         console::json(&document);
     } else {
-        section("Runtimes", &report.runtimes);
+        let place =
+            report.image.as_ref().map(|image| format!(" in the image {image}")).unwrap_or_default();
+        section(&format!("Runtimes{place}"), &report.runtimes);
         section("Installers", &report.installers);
         section("Confinement", &report.levels);
         if !report.mcp.is_empty() {

@@ -15,6 +15,11 @@ pub(super) fn completions(shell: Shell) -> Verdict {
     Verdict::Success
 }
 
+pub(super) fn containerfile() -> Verdict {
+    console::text_part(hive_facade::scripts::CONTAINERFILE);
+    Verdict::Success
+}
+
 pub(super) fn man(folder: &Path) -> Result<Verdict> {
     let written = std::fs::create_dir_all(folder)
         .and_then(|()| clap_mangen::generate_to(Cli::command(), folder));

@@ -33,15 +33,13 @@ impl Job {
         let settings =
             [("CGO_ENABLED", "0"), ("GOTOOLCHAIN", "local"), ("GOPROXY", "off"), ("GOFLAGS", "")];
         step.variables.extend(settings.map(|(name, value)| (name.into(), value.into())));
-        step.variables.extend([
-            ("GOCACHE".into(), cache.clone().into()),
-            ("GOROOT".into(), go.reads[0].clone().into()),
-        ]);
+        step.variables.push(("GOCACHE".into(), cache.clone().into()));
+        step.variables.extend(go.reads.first().map(|root| ("GOROOT".into(), root.into())));
         self.events
             .emit(Event::Preparing { step: format!("compiling {}", self.checked.call.script) });
         step.writes.push(cache);
         step.is_online = false;
-        step.run(&self.machine.scripts, script.parent().unwrap_or(skill), home.path()).await?;
+        step.run(&self.machine, script.parent().unwrap_or(skill), home.path()).await?;
 
         let copy = blocking(move || {
             let program = tempfile::Builder::new().suffix(EXE_SUFFIX).tempfile_in(destination)?;

@@ -61,8 +61,8 @@ impl Job {
         let packages: Vec<PathBuf> =
             installed.python.iter().chain(&installed.npm).cloned().collect();
         if !packages.is_empty() && self.level() > Level::Basic {
-            let cache = self.machine.cache.clone();
-            installed.browsers = blocking(move || playwright::browsers(&packages, &cache)).await;
+            let machine = self.machine.clone();
+            installed.browsers = blocking(move || playwright::browsers(&packages, &machine)).await;
         }
         Ok(installed)
     }
@@ -133,13 +133,14 @@ impl Job {
         let place = folder.clone();
         let draft = blocking(move || begin_draft(&place, &files)).await.map_err(failed)?;
         let step = if interpreter.name == "python3" {
-            installer::python(interpreter, scripts.install).await
+            installer::python(&self.machine.toolchain, interpreter, scripts.install).await?
         } else {
-            installer::npm(interpreter, scripts.install)?.args(["--prefix", installer::TARGET])
+            installer::npm(&self.machine.toolchain, interpreter, scripts.install)?
+                .args(["--prefix", installer::TARGET])
         };
         self.events
             .emit(Event::Preparing { step: format!("installing {names} with {}", step.name) });
-        match step.run(scripts, draft.path(), draft.path()).await {
+        match step.run(&self.machine, draft.path(), draft.path()).await {
             Ok(()) => {
                 let place = folder.clone();
                 blocking(move || finish_draft(&draft, &place)).await.map_err(failed)?;
@@ -150,7 +151,7 @@ impl Job {
                 if interpreter.name == "python3"
                     && names.split(", ").all(declared::is_from_index)
                     && installer::check_python(interpreter)
-                        .run(scripts, draft.path(), draft.path())
+                        .run(&self.machine, draft.path(), draft.path())
                         .await
                         .is_ok()
                 {

@@ -69,6 +69,6 @@ impl<'a> Set<'a> {
         ]);
         let digest = Sha256::digest(identity.to_string());
         let digest = digest[..16].iter().fold(0, |sum, byte| sum << 8 | u128::from(*byte));
-        machine.cache.join("packages").join(format!("{digest:032x}"))
+        machine.packages_folder().join(format!("{digest:032x}"))
     }
 }

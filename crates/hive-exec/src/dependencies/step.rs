@@ -8,8 +8,9 @@ use hive_core::text::abridge;
 use hive_core::{Error, ErrorKind, Result};
 use hive_sandbox::{Command, Limits, Mask, Policy};
 
+use crate::environment;
+use crate::executor::Machine;
 use crate::grants::Grants;
-use crate::{Scripts, environment};
 
 /// How the host reaches its package index.
 const INDEX_VARIABLES: &str = "\
@@ -53,7 +54,8 @@ impl Step {
     }
 
     /// Runs in `folder`, with `home` as its home.
-    pub(super) async fn run(self, scripts: &Scripts, folder: &Path, home: &Path) -> Result<()> {
+    pub(super) async fn run(self, machine: &Machine, folder: &Path, home: &Path) -> Result<()> {
+        let scripts = &machine.scripts;
         let names = if self.is_online { INDEX_VARIABLES } else { "" }.split_whitespace();
         let values: Vec<String> = names.clone().filter_map(|name| env::var(name).ok()).collect();
         let named_files = values.iter().map(Path::new).chain(INDEX_FILES.iter().map(Path::new));
@@ -65,10 +67,15 @@ impl Step {
 
         let mut limits = Limits::default();
         limits.timeout = scripts.install_timeout;
+        if scripts.backend.is_container() {
+            // Packages are no part of a workbench.
+            limits.disk_mb = u64::MAX;
+        }
         let mut policy = Policy::new(scripts.level)
             .limits(limits)
             .network(self.is_online)
             .backend(scripts.backend)
+            .image(machine.toolchain.known_image().map(|contents| contents.image.clone()))
             .write(home);
         for path in self.reads.into_iter().chain(named_files) {
             policy = policy.read(path);
@@ -80,7 +87,7 @@ impl Step {
         let command = Command::new(&self.program, folder)
             .args(self.args)
             .envs(environment::base(scripts.level, home, names))
-            .envs([("PATH", environment::path(scripts.level, &Grants::default(), own, &[]))])
+            .envs([("PATH", environment::path(machine, &Grants::default(), own, &[]))])
             .envs(self.variables)
             .mask(Mask::new(secrets));
         let output = hive_sandbox::run(command, policy).await?;

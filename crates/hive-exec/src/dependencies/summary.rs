@@ -9,7 +9,8 @@ use super::Needs;
 use super::inferred::{self, Inferred};
 use super::mentions::python_name;
 use crate::pattern::pattern;
-use crate::{Executor, Runtime, environment, paths};
+use crate::toolchain::Toolchain;
+use crate::{Executor, Runtime, paths};
 
 /// Common programs, each with the Debian package that has it.
 const PROGRAMS: &str = "\
@@ -47,7 +48,9 @@ impl Executor {
                 missing_runtimes.push(runtime);
             }
         }
-        let mut needs = hive_io::blocking(move || SkillNeeds::of(&skill)).await?;
+        let toolchain = self.machine.toolchain.clone();
+        toolchain.image().await?;
+        let mut needs = hive_io::blocking(move || SkillNeeds::of(&skill, &toolchain)).await?;
         needs.missing_programs.extend(missing_runtimes.iter().map(Runtime::to_string));
         Ok(needs)
     }
@@ -55,7 +58,7 @@ impl Executor {
 
 impl SkillNeeds {
     /// It blocks.
-    fn of(skill: &ActiveSkill) -> Result<Self> {
+    fn of(skill: &ActiveSkill, toolchain: &Toolchain) -> Result<Self> {
         let folder = paths::real_folder(skill)?;
         let declared = Needs::declared_by(skill, &folder)?;
         let mut vouched = Inferred::of_skill(skill, &folder);
@@ -90,7 +93,7 @@ impl SkillNeeds {
             .map(|(_, entry)| *entry)
             .collect();
         for (program, package) in named.chain(started).filter_map(|entry| entry.split_once('=')) {
-            if !environment::has_system_program(program) {
+            if toolchain.system_program(program).is_none() {
                 needs.missing_programs.insert(program.into());
                 needs.debian_packages.insert(package.into());
             }

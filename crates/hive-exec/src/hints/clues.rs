@@ -68,7 +68,11 @@ impl Clues<'_> {
                 "the listed hosts are reached only by programs that honour HTTP_PROXY".into()
             }));
         } else if output.network_denied && has_complained
-            || !grants.net && output.protections.contains(&Protection::Gvisor) && self.said(OFFLINE)
+            || !grants.net
+                && self.said(OFFLINE)
+                && [Protection::Gvisor, Protection::Container]
+                    .iter()
+                    .any(|it| output.protections.contains(it))
         {
             let (one, all) = (Setting::AllowHost("HOST"), Setting::AllowNet);
             hints.push(format!(
@@ -188,6 +192,11 @@ impl Clues<'_> {
         let name = self
             .lines()
             .find_map(|line| line.strip_suffix(": command not found")?.rsplit(' ').next())?;
+        if let Some((_, image)) = &self.job.machine.toolchain.source {
+            return Some(format!(
+                "{name} is not in the image `{image}`; the user can add it there"
+            ));
+        }
         let found = which::which(name).ok().filter(|_| !name.contains('/'))?;
         let folder = found.parent()?.to_string_lossy();
         Some(format!(

@@ -43,6 +43,10 @@ impl Sweep {
         sweep
     }
 
+    pub(crate) fn folder(&self) -> &Path {
+        self.guard.folder()
+    }
+
     /// The guard, with each of the present files named.
     pub(crate) fn guard(&self) -> Guard {
         self.guard.clone().with_paths(self.known.iter().map(|(path, _)| path.clone()))

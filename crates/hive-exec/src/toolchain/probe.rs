@@ -30,20 +30,11 @@ const RUBY: &[&str] = &["-e", "puts RUBY_VERSION, RbConfig.ruby, RbConfig::CONFI
 pub(super) async fn find(name: &'static str) -> Option<Interpreter> {
     for program in blocking(move || candidates(name)).await {
         let found = match name {
-            "bash" | "sh" => describe(name, program, SHELL, &[]).await,
-            "node" => describe(name, program, NODE, &[]).await,
-            // The level confines it as it does every other runtime.
-            "deno" => {
-                describe(
-                    name,
-                    program,
-                    DENO,
-                    &["run", "--allow-all", "--quiet", "--no-lock", "--unstable-sloppy-imports"],
-                )
-                .await
-            }
-            "bun" => describe(name, program, BUN, &["run", "--no-install"]).await,
-            "ruby" => describe(name, program, RUBY, &[]).await,
+            "bash" | "sh" => describe(name, program, SHELL).await,
+            "node" => describe(name, program, NODE).await,
+            "deno" => describe(name, program, DENO).await,
+            "bun" => describe(name, program, BUN).await,
+            "ruby" => describe(name, program, RUBY).await,
             "tsx" => tsx(&program).await,
             "go" => go(&program).await,
             "uv" => {
@@ -59,6 +50,16 @@ pub(super) async fn find(name: &'static str) -> Option<Interpreter> {
     None
 }
 
+/// What goes in front of a script's path.
+pub(super) fn script_flags(name: &str) -> &'static [&'static str] {
+    match name {
+        // The level confines it as it does every other runtime.
+        "deno" => &["run", "--allow-all", "--quiet", "--no-lock", "--unstable-sloppy-imports"],
+        "bun" => &["run", "--no-install"],
+        _ => &[],
+    }
+}
+
 fn candidates(name: &str) -> Vec<PathBuf> {
     let git_bash = which::which("git").ok().filter(|_| cfg!(windows) && name == "bash");
     let git_bash =
@@ -67,30 +68,37 @@ fn candidates(name: &str) -> Vec<PathBuf> {
 }
 
 pub(crate) async fn python_at(program: PathBuf) -> Option<Interpreter> {
-    describe("python3", program, PYTHON, &[]).await
+    describe("python3", program, PYTHON).await
 }
 
-async fn describe(
-    name: &'static str,
-    program: PathBuf,
-    question: &[&str],
-    args: &[&str],
-) -> Option<Interpreter> {
+async fn describe(name: &'static str, program: PathBuf, question: &[&str]) -> Option<Interpreter> {
     let mut lines = ask(&program, question).await?.into_iter();
     let version = lines.next()?;
     let program = lines.next().map_or(program, PathBuf::from);
-    // A prefix can be the home folder, so only the runtime's own parts of it are named.
-    let parts = |prefix: String| {
-        ["bin", "lib", "lib64", "ssl", "pyvenv.cfg"].map(|it| Path::new(&prefix).join(it))
-    };
-    let reads = lines.flat_map(parts).chain([program.clone()]).filter(|it| it.exists()).collect();
+    let reads = lines
+        .flat_map(|prefix| parts(prefix.as_ref()))
+        .chain([program.clone()])
+        .filter(|it| it.exists())
+        .collect();
     Some(Interpreter {
         name,
         program,
         version,
-        args: args.iter().map(OsString::from).collect(),
+        args: script_flags(name).iter().map(OsString::from).collect(),
+        packages: None,
         reads,
     })
+}
+
+/// A prefix can be the home folder, so only the runtime's own parts of it are named. A framework of
+/// macOS has its library and its real program beside those, and holds nothing else.
+fn parts(prefix: &Path) -> Vec<PathBuf> {
+    let is_framework =
+        |folder: &&Path| folder.extension().is_some_and(|extension| extension == "framework");
+    match prefix.ancestors().take(3).find(is_framework) {
+        Some(framework) => vec![framework.into()],
+        None => ["bin", "lib", "lib64", "ssl", "pyvenv.cfg"].map(|part| prefix.join(part)).into(),
+    }
 }
 
 /// The `tsx` command needs a socket. Its loader, in node, does not.
@@ -111,7 +119,7 @@ async fn go(command: &Path) -> Option<Interpreter> {
     let program = own.canonicalize().or_else(|_| command.canonicalize()).ok()?;
     let (version, reads) =
         (version.trim_start_matches("go").into(), vec![root.into(), program.clone()]);
-    Some(Interpreter { name: "go", program, version, args: Vec::new(), reads })
+    Some(Interpreter { name: "go", program, version, args: Vec::new(), reads, packages: None })
 }
 
 /// Asks from the top of the file system, where no project's `.python-version` has a say.
@@ -120,4 +128,20 @@ async fn ask(program: &Path, question: &[&str]) -> Option<Vec<String>> {
     let command = Command::new(program, top).args(question).envs(std::env::vars_os());
     let output = hive_sandbox::run(command, Policy::new(Level::Basic)).await.ok()?;
     output.succeeded().then(|| output.stdout.lines().map(str::to_owned).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_framework_is_read_whole_and_a_home_is_not() {
+        let framework = Path::new("/Library/Frameworks/Python.framework");
+        assert_eq!(parts(&framework.join("Versions/3.13")), [framework]);
+        assert!(
+            parts("/Users/ann".as_ref())
+                .iter()
+                .all(|part| part.parent() == Some("/Users/ann".as_ref()))
+        );
+    }
 }

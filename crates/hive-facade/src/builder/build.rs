@@ -164,8 +164,9 @@ impl Builder {
         if self.loading == Loading::Eager {
             options.cache_size = u64::MAX;
         }
-        let finder =
-            Finder::new(roots, Arc::clone(&self.parser)).workspace(self.engine.workspace.clone());
+        let finder = Finder::new(roots, Arc::clone(&self.parser))
+            .workspace(self.engine.workspace.clone())
+            .in_container(self.scripts.run_in_container());
         Ok(Registry::new(finder, admission, places.home.join("cache"), options))
     }
 }

@@ -81,6 +81,7 @@ impl ScriptsLayer {
         base.each(self.enabled, Scripts::enabled)
             .each(self.level, Scripts::level)
             .each(self.backend, Scripts::backend)
+            .each(self.image.clone(), Scripts::image)
             .each(self.allowed_runtimes.clone(), Scripts::allowed_runtimes)
             .each(self.timeout, |it, seconds| it.timeout(seconds.0))
             .each(self.cpu_time, |it, seconds| it.cpu_time(seconds.0))

@@ -108,6 +108,7 @@ pub(super) struct ScriptsLayer {
     pub(super) enabled: Option<bool>,
     pub(super) level: Option<Level>,
     pub(super) backend: Option<Backend>,
+    pub(super) image: Option<String>,
     pub(super) cpu_time: Option<Seconds>,
     pub(super) max_processes: Option<usize>,
     pub(super) max_file_size: Option<u64>,

@@ -90,6 +90,8 @@ impl Merge {
         self.limit("scripts.timeout", &mut base.timeout, over.timeout, Seconds(default.timeout));
         base.preflight = over.preflight.or(base.preflight);
         self.ranked("scripts.backend", &mut base.backend, over.backend, Backend::default(), Reverse);
+        // Scripts can read all of an image, and some of the user's may hold secrets.
+        self.trusted("scripts.image", &mut base.image, over.image);
         self.limit("scripts.cpu_time", &mut base.cpu_time, over.cpu_time, Seconds(default.timeout * 2));
         self.limit("scripts.max_processes", &mut base.max_processes, over.max_processes, default.processes);
         self.limit("scripts.max_file_size", &mut base.max_file_size, over.max_file_size, default.file_size_mb);

@@ -63,7 +63,8 @@ impl Blobs {
         Ok(Some(tempfile::NamedTempFile::new_in(&self.folder)?.into_temp_path()))
     }
 
-    pub(super) fn copy_out(&self, digest: &str, to: &Path, mode: u32) -> io::Result<File> {
+    #[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
+    pub(super) fn copy_out(&self, digest: &str, to: &Path, mode: u32) -> io::Result<()> {
         let mut options = File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -74,6 +75,6 @@ impl Blobs {
         }
         #[cfg(unix)]
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode & 0o777))?;
-        Ok(file)
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! One copy of the work folder. It serves attempt after attempt, at the cost of what they change.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -113,9 +113,10 @@ impl Stage {
             }
         }
         let place = self.path().join(path);
-        let stamp = match tree::create(&place, entry, &self.blobs)? {
-            Some(file) => Stamp::settle(&file)?,
-            None => Stamp::of(&place.symlink_metadata()?),
+        tree::create(&place, entry, &self.blobs)?;
+        let stamp = match entry {
+            Entry::File { .. } => Stamp::settle(&place)?,
+            _ => Stamp::of(&place.symlink_metadata()?),
         };
         self.hold(path.into(), entry.clone(), stamp);
         Ok(())
@@ -199,7 +200,7 @@ impl Stage {
             }
             match now {
                 Some(file @ Entry::File { .. }) => {
-                    self.hold(path, file, Stamp::settle(&File::open(place)?)?);
+                    self.hold(path, file, Stamp::settle(&place)?);
                 }
                 // A folder's mode is no part of a layer, so it must not outlast the attempt.
                 Some(Entry::Folder) => {
@@ -222,6 +223,7 @@ fn outermost(paths: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
     roots
 }
 
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix counts links"))]
 fn has_other_names(metadata: &Metadata) -> bool {
     #[cfg(unix)]
     return metadata.is_file() && std::os::unix::fs::MetadataExt::nlink(metadata) > 1;
@@ -242,8 +244,8 @@ impl Stamp {
     }
 
     /// A clock ticks coarsely, so a file is dated back, lest a change in the same tick go unseen.
-    fn settle(file: &File) -> io::Result<Self> {
-        file.set_modified(SystemTime::now() - Duration::from_secs(2)).ok();
+    fn settle(file: &Path) -> io::Result<Self> {
+        hive_io::set_modified(file, SystemTime::now() - Duration::from_secs(2)).ok();
         file.metadata().map(|metadata| Self::of(&metadata))
     }
 }

@@ -1,7 +1,7 @@
 //! What is in a folder, and the two ways to change that.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -145,15 +145,14 @@ pub(super) fn put(path: &Path, entry: &Entry, blobs: &Blobs) -> io::Result<()> {
     }
 }
 
-/// Puts an entry where there is nothing. A file is given back open.
-pub(super) fn create(path: &Path, entry: &Entry, blobs: &Blobs) -> io::Result<Option<File>> {
+/// Puts an entry where there is nothing.
+pub(super) fn create(path: &Path, entry: &Entry, blobs: &Blobs) -> io::Result<()> {
     match entry {
-        Entry::File { digest, mode } => return blobs.copy_out(digest, path, *mode).map(Some),
-        Entry::Folder => fs::create_dir(path)?,
+        Entry::File { digest, mode } => blobs.copy_out(digest, path, *mode),
+        Entry::Folder => fs::create_dir(path),
         #[cfg(unix)]
-        Entry::Link(target) => std::os::unix::fs::symlink(target, path)?,
+        Entry::Link(target) => std::os::unix::fs::symlink(target, path),
         #[cfg(windows)]
-        Entry::Link(target) => std::os::windows::fs::symlink_file(target, path)?,
+        Entry::Link(target) => std::os::windows::fs::symlink_file(target, path),
     }
-    Ok(None)
 }

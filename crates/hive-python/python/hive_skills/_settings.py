@@ -18,7 +18,8 @@ BySkill: TypeAlias = Sequence[T] | Mapping[str, Sequence[T]]
 class Scripts(TypedDict, total=False):
     enabled: bool
     level: Literal["basic", "strict", "sandbox"]
-    backend: Literal["bubblewrap", "gvisor"]
+    backend: Literal["bubblewrap", "gvisor", "docker", "podman"]
+    image: str
     allowed_runtimes: Sequence[str]
     timeout: float
     cpu_time: float

@@ -25,7 +25,7 @@ pub(super) fn send(
 }
 
 /// Waits for what one `send` sent. It fails if the other end has closed.
-pub(super) fn receive(channel: impl AsFd) -> io::Result<(i32, Option<OwnedFd>)> {
+pub(crate) fn receive(channel: impl AsFd) -> io::Result<(i32, Option<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let (mut control, mut number) = (RecvAncillaryBuffer::new(&mut space), [0; 4]);
     let received = rustix::io::retry_on_intr(|| {

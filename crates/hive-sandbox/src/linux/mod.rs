@@ -9,10 +9,9 @@ mod bubblewrap;
 mod built_roots;
 mod caller;
 mod calls;
-mod channel;
+pub(crate) mod channel;
 mod child;
 mod death_signal;
-pub(crate) mod disk;
 mod entry;
 mod files;
 mod filter;
@@ -26,7 +25,7 @@ mod metadata;
 mod method;
 mod namespace;
 mod processes;
-mod proxy;
+pub(crate) mod proxy;
 mod root;
 mod supervisor;
 mod system;
@@ -53,9 +52,10 @@ use self::method::Method;
 use self::namespace::{Role, Root};
 use self::proxy::Proxy;
 use self::watchdog::Watchdog;
+use crate::disk::Quota;
 use crate::group::Group;
 use crate::process::Stdio;
-use crate::{Command, Level, Limits, Policy, Protection};
+use crate::{Command, Level, Policy, Protection};
 
 pub(crate) struct Confinement {
     pub(crate) protections: Vec<Protection>,
@@ -68,9 +68,7 @@ pub(crate) struct Confinement {
     /// The layout of a file system that the child is to build, and the channel that it comes on.
     new_root: Option<(Arc<Layout>, OwnedFd)>,
     proxy: Option<Proxy>,
-    /// How many bytes its sandbox may have added to the disk, and whether it had passed its quota before.
-    disk_bytes: u64,
-    was_full: bool,
+    quota: Quota,
 }
 
 impl Confinement {
@@ -93,8 +91,10 @@ impl Confinement {
             steps.cpu_seconds = (!policy.is_warm_process).then_some(seconds);
             steps.file_size = Some(policy.limits.file_size_bytes());
         }
-        let quota = policy.limits.disk_mb.saturating_mul(1 << 20);
-        let excess = watch_disk(policy, quota)?;
+        if let Some(own) = policy.sandbox.as_ref().map(|sandbox| sandbox.shared_memory()) {
+            std::fs::create_dir_all(&own).map_err(|cause| Error::io("create", &own, &cause))?;
+        }
+        let quota = Quota::new(policy)?;
         if method != Method::Gvisor {
             let compile = |extras| {
                 filter::get(method, extras).map_err(|cause| unavailable(policy.level, &cause))
@@ -148,21 +148,20 @@ impl Confinement {
             holder,
             new_root,
             proxy,
-            disk_bytes: excess.map_or(quota, |used| used.saturating_add(1 << 20)),
-            was_full: excess.is_some(),
+            quota,
         })
     }
 
     /// Once the command has exited, notes what the watchdog could not see.
     pub(crate) fn note_end(&self, group: &Group) {
-        let meter = self.policy.sandbox.as_ref().map(|sandbox| &sandbox.disk);
-        let has_passed = meter.is_some_and(|meter| meter.excess(self.disk_bytes, || 0).is_some());
-        if has_passed {
-            group.stop(past_quota(self.policy.limits));
+        let excess = self.quota.excess();
+        let has_passed = excess.is_some();
+        if let Some(reason) = excess {
+            group.stop(reason);
             self.holder.iter().for_each(|holder| holder.kill());
         }
         group.note(|findings| {
-            findings.disk_full |= self.was_full || has_passed;
+            findings.disk_full |= self.quota.was_full || has_passed;
             findings.missing = self.method.missing(&self.policy).map(Into::into);
         });
         if let Some(bundle) = &self.bundle {
@@ -187,7 +186,7 @@ impl Confinement {
             method: self.method,
             holder: self.holder.clone(),
             proxy: self.proxy.take(),
-            disk_bytes: self.disk_bytes,
+            quota: self.quota.clone(),
             runtime: tokio::runtime::Handle::current(),
         };
         // It starts first, because the child's `exec` may already wait for its answer.
@@ -213,27 +212,6 @@ impl Confinement {
         let status = child::reap(id);
         failure.map_or(status, Err)
     }
-}
-
-/// Has the sandbox's meter watch what the command may write. Gives the bytes in use, if they pass the quota.
-fn watch_disk(policy: &Policy, quota: u64) -> Result<Option<u64>> {
-    let Some(sandbox) = &policy.sandbox else { return Ok(None) };
-    let own = sandbox.shared_memory();
-    std::fs::create_dir_all(&own).map_err(|cause| Error::io("create", &own, &cause))?;
-    sandbox.disk.watch(policy.write.iter().chain([&sandbox.folder]).map(AsRef::as_ref));
-    let excess = sandbox.disk.excess(quota, || 0);
-    // A command past the quota can write until the watchdog's next look, which would add up without end.
-    if excess.is_some_and(|used| used - quota > quota.max(1 << 30)) {
-        let message =
-            format!("the sandbox is far past its disk quota of {} MB", policy.limits.disk_mb);
-        return Err(Error::new(ErrorKind::Refused, message)
-            .with_hint("remove its large files yourself, or start anew"));
-    }
-    Ok(excess)
-}
-
-fn past_quota(limits: Limits) -> String {
-    format!("passed its disk quota of {} MB", limits.disk_mb)
 }
 
 fn unavailable(level: Level, cause: &dyn Display) -> Error {

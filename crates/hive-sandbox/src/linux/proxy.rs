@@ -32,7 +32,7 @@ const MAX_CONNECTIONS: usize = 64;
 const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"];
 
 /// One command's proxy, before it starts.
-pub(super) struct Proxy {
+pub(crate) struct Proxy {
     entrance: Entrance,
     relay: Relay,
     /// What the command's programs read in order to use it.
@@ -56,26 +56,42 @@ impl Proxy {
         method: Method,
         holder: Option<&Holder>,
     ) -> Result<Self> {
+        let inside = match (method, holder) {
+            (_, Some(holder)) => Entrance::Inside(holder.next_port()),
+            (Method::Landlock(_), _) => Entrance::Connector,
+            _ => Entrance::Inside(PORT),
+        };
+        Self::with_entrance(command, policy, inside, holder.is_some(), holder.is_some())
+    }
+
+    /// The same for all the commands of a container, which have the same grants.
+    pub(crate) fn for_container(command: &mut Command, policy: &mut Policy) -> Result<Self> {
+        Self::with_entrance(command, policy, Entrance::Inside(PORT), true, false)
+    }
+
+    /// With `is_shared`, commands with other grants are on the same loopback.
+    fn with_entrance(
+        command: &mut Command,
+        policy: &mut Policy,
+        inside: Entrance,
+        has_loopback: bool,
+        is_shared: bool,
+    ) -> Result<Self> {
         let folder =
             policy.sandbox.as_ref().map_or_else(env::temp_dir, |sandbox| sandbox.folder.clone());
         let failed = |cause| Error::io("start a proxy in", &folder, &cause);
-        let (entrance, port) = match (method, holder) {
+        let (entrance, port) = match inside {
             _ if policy.network => {
                 let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(failed)?;
                 listener.set_nonblocking(true).map_err(failed)?;
                 let port = listener.local_addr().map_err(failed)?.port();
                 (Entrance::Outside(listener), port)
             }
-            (_, Some(holder)) => {
-                let port = holder.next_port();
-                (Entrance::Inside(port), port)
-            }
-            (Method::Landlock(_), _) => (Entrance::Connector, PORT),
-            _ => (Entrance::Inside(PORT), PORT),
+            Entrance::Inside(port) => (inside, port),
+            _ => (inside, PORT),
         };
         // Another skill's process, or another user's, could reach a port that is not in the command's own network.
-        let password =
-            (policy.network || holder.is_some()).then(password).transpose().map_err(failed)?;
+        let password = (policy.network || is_shared).then(password).transpose().map_err(failed)?;
         let user =
             password.as_ref().map(|password| format!("hive:{password}@")).unwrap_or_default();
         let address = format!("http://{user}127.0.0.1:{port}");
@@ -86,7 +102,7 @@ impl Proxy {
         let files = files.map_err(failed)?;
         let mut variables: Vec<(&str, OsString)> =
             PROXY_VARIABLES.map(|name| (name, address.clone().into())).into();
-        if holder.is_some() {
+        if has_loopback {
             // These are the sandbox's own, unless the host's has been granted under that very name.
             let is_own = |name: &&str| {
                 !relay.hosts.iter().any(|host| host.name().trim_matches(['[', ']']) == *name)
@@ -109,7 +125,7 @@ impl Proxy {
     }
 
     /// The port at which the child is to listen, if it is.
-    pub(super) fn port_inside(&self) -> Option<u16> {
+    pub(crate) fn port_inside(&self) -> Option<u16> {
         if let Entrance::Inside(port) = self.entrance { Some(port) } else { None }
     }
 
@@ -118,7 +134,7 @@ impl Proxy {
     }
 
     /// The future serves until it is dropped, which ends its connections too.
-    pub(super) fn start(
+    pub(crate) fn start(
         self,
         childs_socket: Option<OwnedFd>,
         group: Arc<Group>,
@@ -152,7 +168,7 @@ impl Proxy {
 }
 
 /// Makes connections to the proxy, for a command that may make none itself.
-pub(super) struct Connector(mpsc::Sender<TcpStream>);
+pub(crate) struct Connector(mpsc::Sender<TcpStream>);
 
 impl Connector {
     /// The command's end of a new connection.

@@ -17,6 +17,7 @@ use super::proxy::Proxy;
 use super::supervisor::Supervisor;
 use super::tree::{self, Member};
 use super::{Method, channel};
+use crate::disk::Quota;
 use crate::group::Group;
 use crate::{Level, Policy};
 
@@ -30,8 +31,7 @@ pub(super) struct Watchdog {
     pub(super) method: Method,
     pub(super) holder: Option<Arc<Holder>>,
     pub(super) proxy: Option<Proxy>,
-    /// How many bytes its sandbox may have added to the disk.
-    pub(super) disk_bytes: u64,
+    pub(super) quota: Quota,
     /// Until its `exec`, the child's memory is the host's.
     pub(super) has_started: Arc<AtomicBool>,
     pub(super) runtime: Handle,
@@ -137,10 +137,9 @@ impl Watchdog {
         } else if self.policy.level == Level::Sandbox && cpu_time > limits.cpu_time() {
             Some(format!("passed its limit of {} s of CPU time", limits.cpu_time().as_secs_f64()))
         } else {
-            let meter = &self.policy.sandbox.as_ref()?.disk;
-            meter.excess(self.disk_bytes, || tree::removed_file_bytes(members))?;
+            let reason = self.quota.excess_with(|| tree::removed_file_bytes(members))?;
             self.group.note(|findings| findings.disk_full = true);
-            Some(super::past_quota(limits))
+            Some(reason)
         }
     }
 }

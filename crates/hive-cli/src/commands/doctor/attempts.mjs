@@ -26,5 +26,5 @@ for (const [name, attempt] of Object.entries(attempts)) {
     console.log(name);
   } catch {}
 }
-execFileSync("sh", ["-c", linger], { stdio: "inherit" });
+if (linger) execFileSync("sh", ["-c", linger], { stdio: "inherit" });
 process.exit(0);

@@ -16,4 +16,4 @@ outside, tcp, udp, stranger, linger = ARGV
 rescue StandardError
   next
 end
-system("sh", "-c", linger, exception: true)
+system("sh", "-c", linger, exception: true) unless linger.empty?

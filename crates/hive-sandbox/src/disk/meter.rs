@@ -42,7 +42,7 @@ impl Default for Meter {
 
 impl Meter {
     /// Takes in the folders of a command that is about to start.
-    pub(super) fn watch<'a>(&self, folders: impl Iterator<Item = &'a Path>) {
+    pub(crate) fn watch<'a>(&self, folders: impl Iterator<Item = &'a Path>) {
         let mut state = self.0.lock();
         // What has grown since the last look is not a command's: none ran, or its watchdog has just looked.
         state.growth();
@@ -62,7 +62,7 @@ impl Meter {
 
     /// The bytes that have been added, if they are more than `quota`. `unnamed` weighs the open files
     /// that have been removed.
-    pub(super) fn excess(&self, quota: u64, unnamed: impl FnOnce() -> u64) -> Option<u64> {
+    pub(crate) fn excess(&self, quota: u64, unnamed: impl FnOnce() -> u64) -> Option<u64> {
         let mut state = self.0.lock();
         state.most_bytes += state.growth();
         if state.most_bytes > quota {
