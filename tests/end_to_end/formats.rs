@@ -1,4 +1,4 @@
-//! What version 1 of each stored format looked like. The samples never change; a new version gets
+//! What each version of each stored format looked like. The samples never change; a new version gets
 //! a folder of its own.
 
 use hive_facade::admission::Digest;
@@ -11,14 +11,21 @@ use crate::world::{Ran, World, assert_has, column};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/1");
 
-/// The databases are kept as their dumps.
+/// Version 2 has only the formats that changed.
+const LATER_SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/2");
+
 fn restored() -> World {
+    restore(SAMPLES)
+}
+
+/// The databases are kept as their dumps.
+fn restore(samples: &str) -> World {
     let world = World::new();
     let restore = "import sqlite3, sys\nfor it in ['flows/journal', 'server/server']:\n    \
         sqlite3.connect(it + '.sqlite').executescript(open(it + '.sql').read().replace('{work}', sys.argv[1]))";
     world
         .write("../restore.py", restore)
-        .shell(".", &format!("cp -r {SAMPLES}/. . && rm hive.yaml && mv home .."));
+        .shell(".", &format!("cp -r {samples}/. . && rm -f hive.yaml && mv home .."));
     world.shell("../home", &format!("python3 ../restore.py {}", world.shown("../work")));
     world
 }
@@ -107,16 +114,17 @@ fn an_audit_log_is_continued_in_its_format() {
 
 #[test]
 fn a_plan_and_its_journal_open_and_resume() {
-    let world = restored();
-    assert_eq!(Plan::read(world.path("plan.json")).unwrap().as_value()["name"], "Sample");
-    let runs = world.json(&["flow", "list"]);
-    assert_eq!(column(&runs["runs"], "status"), ["escalated"]);
-    world.write("../work/in.txt", "one two three\n").write("../work/late.json", r#"{"a": 5}"#);
-    let report = world.json(&["flow", "resume", crate::plans::id(&runs["runs"][0])]);
-    assert_eq!(
-        (&report["outputs"]["count"]["words"], &report["outputs"]["read"]),
-        (&json!(3), &json!(5))
-    );
+    assert_eq!(Plan::read(format!("{SAMPLES}/plan.json")).unwrap().as_value()["name"], "Sample");
+    for world in [SAMPLES, LATER_SAMPLES].map(restore) {
+        let runs = world.json(&["flow", "list"]);
+        assert_eq!(column(&runs["runs"], "status"), ["escalated"]);
+        world.write("../work/in.txt", "one two three\n").write("../work/late.json", r#"{"a": 5}"#);
+        let report = world.json(&["flow", "resume", crate::plans::id(&runs["runs"][0])]);
+        assert_eq!(
+            (&report["outputs"]["count"]["words"], &report["outputs"]["read"]),
+            (&json!(3), &json!(5))
+        );
+    }
 }
 
 #[test]
@@ -146,6 +154,35 @@ fn a_conversation_opens() {
     let history: History = serde_json::from_str(&restored().read("conversation.json")).unwrap();
     assert_eq!((history.messages.len(), history.messages[3].text()), (4, "Fired."));
     assert_eq!(history.skills[0].name, "pots");
+}
+
+#[test]
+fn a_conversation_with_an_image_and_briefings_is_written_back_whole() {
+    let stored: Value = restore(LATER_SAMPLES).read("conversation.json").parse().unwrap();
+    let history: History = serde_json::from_value(stored.clone()).unwrap();
+    assert_eq!(serde_json::to_value(history).unwrap(), stored);
+}
+
+#[tokio::test]
+async fn a_response_goes_on_in_its_container_with_its_files_and_skills() {
+    let (world, model) = (restore(LATER_SAMPLES), crate::obedient::model().await);
+    // The sample's container would have expired by now.
+    let renew = "import sqlite3; sqlite3.connect('server.sqlite').executescript('UPDATE objects SET expires = NULL')";
+    world.shell("../home/server", &format!("python3 -c \"{renew}\""));
+    let server = world.serve_with(&model, &[]);
+    assert_eq!(column(&server.get(ADMIN, "/v1/files")["data"], "filename"), ["glaze.txt"]);
+    assert_eq!(column(&server.get(ADMIN, "/v1/skills")["data"], "name"), ["kiln"]);
+    let container = server.get(ADMIN, "/v1/containers")["data"][0]["id"].take();
+    let earlier = format!("resp_{}", column(&server.get(ADMIN, "/tasks")["tasks"], "id")[0]);
+    let environment = json!({ "type": "container_reference", "container_id": container });
+    let request = json!({
+        "input": "run: cat glaze.txt n.txt\nseen: Save a number.",
+        "previous_response_id": earlier,
+        "tools": [{ "type": "shell", "environment": environment }],
+    });
+    let output = server.expect(200, ADMIN, "POST /v1/responses", &request)["output"].take();
+    assert_eq!(output[1]["output"][0]["stdout"], "celadon\n42\n");
+    assert_eq!(output[2]["content"][0]["text"], "true");
 }
 
 #[cfg(feature = "cluster")]
