@@ -6,8 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use hive_facade::Hive;
 use hive_facade::scripts::{Backend, Grant, Level, Scripts};
+use hive_facade::{Hive, Request};
 
 use crate::lasting::{fails, open, prints};
 use crate::world::{Ran, World, assert_has, column, eventually};
@@ -180,6 +180,77 @@ async fn grants_hold_for_the_skill_that_has_them() {
         .hive(&[&["exec", "closed", "a.py"], PODMAN].concat())
         .expect(1, "began")
         .expect(1, "PermissionError");
+}
+
+#[tokio::test]
+#[ignore = "needs podman"]
+async fn the_quota_holds_over_two_containers_and_a_skill_that_may_start_nothing_has_its_own_home() {
+    let world = World::new();
+    world.script("a.sh", "").skill("closed", "Closed.");
+    world
+        .write("skills/closed/skill.json", r#"{"permissions": {}}"#)
+        .write("skills/closed/a.sh", "echo x > ~/.bash_env");
+    let hive = hive(&world, |scripts| scripts.disk_mb(8)).await;
+    let bench = open(&hive, &["closed", "demo"]).await;
+    assert!(bench.run_script("closed", "a.sh", [""; 0]).await.unwrap().output.succeeded());
+    let demo = async |line: &str| {
+        bench.run_command(format!(": {}; {line}", world.shown("skills/demo/a.sh"))).await.unwrap()
+    };
+    assert_eq!(demo("test -e ~/.bash_env").await.output.exit_code, Some(1));
+    let flood = demo("for i in $(seq 400); do head -c 1M /dev/zero > $i; sleep 0.02; done").await;
+    assert_has(flood.to_string(), "disk quota of 8 MB");
+    assert!(demo("rm [0-9]*").await.output.succeeded());
+    assert!(!demo("false").await.to_string().contains("quota"));
+    bench.close().await;
+}
+
+#[tokio::test]
+#[ignore = "needs podman"]
+async fn a_protected_file_is_the_users_to_replace_and_no_scripts() {
+    let world = World::new();
+    world
+        .script("a.sh", "")
+        .write("work/real.json", "{}")
+        .write("work/sub/hive.yaml", "{}")
+        .link("work/.mcp.json", "real.json");
+    world.shell("work", "git init -q");
+    let hive = hive(&world, |scripts| scripts).await;
+    let bench = hive.workbench(Request::new("/demo").workdir(world.path("work"))).await.unwrap();
+    for line in ["mv .git gone", "mv sub gone"] {
+        fails(&bench, line).await;
+    }
+    prints(&bench, "rm .mcp.json; echo forged > .mcp.json; flock lock sleep 600 & until [ -e lock ]; do sleep 0.01; done").await;
+    assert!(!world.path("work/.mcp.json").exists() && world.path("work/_.mcp.json").exists());
+
+    world.shell("work", "git config alias.st status");
+    eventually(|| containers(&world) == 0);
+    assert_eq!(prints(&bench, "git config alias.st").await, "status");
+    bench.close().await;
+    assert_has(world.read("work/.git/config"), "st = status");
+}
+
+#[test]
+#[ignore = "needs podman, and root to mount"]
+fn a_read_grant_is_read_only_in_its_other_file_systems() {
+    let world = World::new();
+    let inner = world.shown("data/a b");
+    world
+        .write("data/a b/keep", "")
+        .shell(".", "mount -t tmpfs none 'data/a b'; echo read > 'data/a b/f'");
+    let ran = exec(
+        &world,
+        &format!("cat '{inner}/f'; echo x > '{inner}/f'"),
+        &["--allow-read", &world.shown("data")],
+    );
+    world.shell(".", "umount -l 'data/a b'");
+    assert_eq!(ran.expect(1, "Read-only file system").stdout, "read\n");
+}
+
+#[test]
+fn an_untrusted_project_cannot_choose_a_container() {
+    let world = World::new();
+    world.write("hive.yaml", "scripts: {level: sandbox, backend: podman}");
+    world.hive(&["list"]).expect(0, "scripts.backend");
 }
 
 #[test]

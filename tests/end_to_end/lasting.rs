@@ -114,7 +114,8 @@ async fn commands_run_as_a_skill_writes_them() {
     let world = World::new();
     world
         .script("scripts/show.py", "import sys; print(open(sys.argv[1]).read())")
-        .script("assets/a.json", "sample");
+        .script("assets/a.json", "sample")
+        .script("echo.sh", "echo \"$1\"");
     let hive = world.builder().build().await.unwrap();
     let bench = open(&hive, &["demo"]).await;
     for line in [
@@ -129,6 +130,11 @@ async fn commands_run_as_a_skill_writes_them() {
     }
     let report = bench.run_script("demo", "scripts/show.py", ["assets/a.json"]).await.unwrap();
     assert_eq!(report.output.stdout, "sample\n");
+    let sentence = "see .claude/skills/demo";
+    assert_eq!(
+        bench.run_script("demo", "echo.sh", [sentence]).await.unwrap().output.stdout.trim(),
+        sentence
+    );
     fails(&bench, "touch scripts/show.py").await;
     assert_eq!(bench.close().await.len(), 0);
 }

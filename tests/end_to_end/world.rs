@@ -50,7 +50,11 @@ impl World {
         let guard = tempfile::tempdir().unwrap();
         let root = guard.path().canonicalize().unwrap().join("project");
         fs::create_dir_all(root.join("skills")).unwrap();
-        Self { root, _guard: guard }
+        let world = Self { root, _guard: guard };
+        if cfg!(windows) {
+            world.write("../home/hive.yaml", "scripts: {level: basic}");
+        }
+        world
     }
 
     /// A path from the project's folder. The user's home is `../user`, and Hive's is `../home`.

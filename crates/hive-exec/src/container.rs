@@ -29,8 +29,8 @@ impl Runner for ContainerRunner {
         for folder in sources {
             policy = policy.expect_reads_in(folder);
         }
-        // Jobs with another home get another container, so those with the same grants share both.
-        let home_owner = format!("{:?}", job.checked.grants);
+        // Jobs with another home get another container, so those with the same rights share both.
+        let home_owner = format!("{:?} {}", job.checked.grants, job.may_execute());
         let sweeps = Sweeps::begin(job).await;
         let output = self.0.run(job, Setup { home_owner, policy: sweeps.protect(policy) }).await;
         sweeps.end().await;

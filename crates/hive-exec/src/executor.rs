@@ -121,7 +121,7 @@ impl Executor {
 
     /// The name of the image that scripts run in, if they run in one.
     pub fn image(&self) -> Option<&str> {
-        self.machine.toolchain.source.as_ref().map(|(_, image)| image.as_str())
+        self.machine.toolchain.image_name()
     }
 
     /// The program for a runtime. It is looked for once.
@@ -141,7 +141,7 @@ impl Executor {
     /// What a level applies on this machine, found by really running a shell at it.
     pub async fn probe(&self, level: Level, backend: Backend) -> Result<Output> {
         let toolchain = match &self.machine.toolchain {
-            own if own.source.is_some() == backend.is_container() => Arc::clone(own),
+            own if own.is_image() == backend.is_container() => Arc::clone(own),
             _ => {
                 Arc::new(Toolchain::new(&Scripts::default().backend(backend), &self.machine.cache))
             }

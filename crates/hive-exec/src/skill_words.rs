@@ -69,6 +69,13 @@ impl SkillWords<'_> {
 
 /// Each agent installs skills somewhere else, and a SKILL.md names its author's place.
 fn after_name<'a>(path: &'a Path, name: &str) -> Option<&'a Path> {
+    // A sentence may end in such a path.
+    if path.is_relative()
+        && !path.starts_with("~")
+        && path.iter().next()?.to_string_lossy().contains(char::is_whitespace)
+    {
+        return None;
+    }
     let is_installed = |above: &&Path| {
         let leads_to_scripts =
             path.starts_with(above.join("scripts")) && !above.to_string_lossy().contains('$');

@@ -95,6 +95,15 @@ impl Toolchain {
         }
     }
 
+    /// The name of the image that scripts run in, if they run in one.
+    pub(crate) fn image_name(&self) -> Option<&str> {
+        self.source.as_ref().map(|(_, name)| name.as_str())
+    }
+
+    pub(crate) fn is_image(&self) -> bool {
+        self.source.is_some()
+    }
+
     /// A failure is not remembered, so an engine that is started later is found.
     pub(crate) async fn image(&self) -> Result<Option<&Contents>> {
         let Some((backend, name)) = &self.source else { return Ok(None) };
@@ -145,7 +154,7 @@ impl Toolchain {
 
     /// Where a confined script would find a program that is no runtime. It blocks.
     pub(crate) fn system_program(&self, name: &str) -> Option<PathBuf> {
-        if self.source.is_some() {
+        if self.is_image() {
             return self.known_image()?.program(name).map(Path::to_owned);
         }
         crate::environment::SYSTEM_PATH

@@ -4,6 +4,7 @@
 //! since processes of one user can read each other's variables and files. The image needs only a
 //! POSIX shell and its usual tools, because Hive's own program may be for another system.
 
+mod client;
 mod flags;
 mod image;
 mod instance;
@@ -11,75 +12,16 @@ mod job;
 mod layout;
 mod paths;
 mod proxy;
-
-use std::sync::Arc;
+mod set;
 
 use hive_core::{Error, Result};
-use parking_lot::Mutex;
 
 pub use self::image::Image;
 pub(crate) use self::image::with_suggestion;
-use self::instance::Container;
+pub(crate) use self::set::Containers;
 use crate::group::Group;
 use crate::process::{Exit, Stdio};
-use crate::sandbox::Shared;
 use crate::{Command, Policy, Sandbox};
-
-/// Past this many, the one that was used longest ago ends.
-const MAX_CONTAINERS: usize = 8;
-
-/// The containers of one sandbox, the latest last.
-#[derive(Default)]
-pub(crate) struct Containers(Mutex<Vec<Arc<Container>>>);
-
-impl Containers {
-    fn find_or_start(
-        &self,
-        image: &Image,
-        policy: &Policy,
-        sandbox: &Shared,
-    ) -> Result<Arc<Container>> {
-        let mut all = self.0.lock();
-        all.retain(|container| container.is_current());
-        let mut fitting = None;
-        for (position, container) in all.iter().enumerate().rev() {
-            if container.make_room_for(policy)? {
-                fitting = Some(position);
-                break;
-            }
-        }
-        let container = match fitting {
-            Some(position) => all.remove(position),
-            None => Container::start(image, policy, sandbox)?,
-        };
-        if all.len() == MAX_CONTAINERS {
-            all.remove(0);
-        }
-        all.push(Arc::clone(&container));
-        Ok(container)
-    }
-
-    pub(crate) fn have_processes(&self) -> bool {
-        self.0.lock().iter().any(|container| container.is_busy())
-    }
-
-    /// It blocks until they are gone.
-    pub(crate) fn close(&self) {
-        let all = std::mem::take(&mut *self.0.lock());
-        for container in &all {
-            container.stop(None);
-        }
-        for container in &all {
-            container.wait();
-        }
-    }
-
-    pub(crate) fn stop(&self) {
-        for container in self.0.lock().drain(..) {
-            container.stop(None);
-        }
-    }
-}
 
 /// Runs a command to its end. It blocks.
 pub(crate) fn run(

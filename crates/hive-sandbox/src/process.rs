@@ -99,10 +99,7 @@ fn run_to_exit(
     let is_wrapped =
         protections.iter().any(|it| [Protection::Bubblewrap, Protection::Gvisor].contains(it));
     let code = match status.code() {
-        // Both back ends pass a signal on as a shell does. These are those of a limit or a crash.
-        Some(code @ (134 | 137 | 139 | 152 | 153 | 159)) if is_wrapped => {
-            Err(describe_signal(code - 128))
-        }
+        Some(code) if is_wrapped => from_shell(code),
         Some(code) => Ok(code),
         None => Err(describe_signal(signal_of(status))),
     };
@@ -131,7 +128,15 @@ pub(crate) fn run_plainly(
     Ok(child.wait()?.status)
 }
 
-pub(crate) fn describe_signal(signal: i32) -> String {
+/// An exit status as a shell gives it, in which the signals of a limit or a crash have 128 added.
+pub(crate) fn from_shell(code: i32) -> Result<i32, String> {
+    match code {
+        134 | 137 | 139 | 152 | 153 | 159 => Err(describe_signal(code - 128)),
+        code => Ok(code),
+    }
+}
+
+fn describe_signal(signal: i32) -> String {
     match signal {
         24 => "passed its limit of CPU time".into(),
         25 => "passed its limit of file size".into(),

@@ -8,7 +8,8 @@ use crate::disk::Meter;
 /// a loopback network, and the processes that they leave running. Each command still has only the
 /// grants of its own policy. Dropping this ends every process in it.
 ///
-/// With a container back end they share a container. Elsewhere they share only its disk quota, and an output says [what is missing](crate::Output::missing).
+/// With a container back end, commands that may write the same paths share a container, and with it all
+/// that any of them may read. Elsewhere they share only its disk quota, and an output says [what is missing](crate::Output::missing).
 pub struct Sandbox(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
@@ -17,7 +18,7 @@ pub(crate) struct Shared {
     pub(crate) holder: crate::linux::holder::Slot,
     #[cfg_attr(not(unix), expect(dead_code, reason = "nothing is measured"))]
     pub(crate) disk: Arc<Meter>,
-    pub(crate) containers: Containers,
+    pub(crate) containers: Arc<Containers>,
 }
 
 impl Sandbox {
@@ -28,7 +29,7 @@ impl Sandbox {
             #[cfg(target_os = "linux")]
             holder: crate::linux::holder::Slot::default(),
             disk: Arc::default(),
-            containers: Containers::default(),
+            containers: Arc::default(),
         }))
     }
 

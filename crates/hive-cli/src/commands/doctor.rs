@@ -16,7 +16,7 @@ pub(super) async fn self_test(common: &Common, engine: &Engine, program: &Path) 
     let hive = Setup::new(common)?.engine(engine)?.build().await?;
     let report = hive.doctor().await;
     hive.close().await;
-    matrix::run(program, &report.levels, report.image, common.json).await
+    matrix::run(program, &report, common.json).await
 }
 
 pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> {

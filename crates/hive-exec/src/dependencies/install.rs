@@ -130,8 +130,8 @@ impl Job {
         if folder.is_dir() {
             return Ok(Some(folder));
         }
-        let place = folder.clone();
-        let draft = blocking(move || begin_draft(&place, &files)).await.map_err(failed)?;
+        let cache = self.machine.cache.clone();
+        let draft = blocking(move || begin_draft(&cache, &files)).await.map_err(failed)?;
         let step = if interpreter.name == "python3" {
             installer::python(&self.machine.toolchain, interpreter, scripts.install).await?
         } else {
@@ -194,10 +194,9 @@ async fn lock(folder: &Path, patience: Duration) -> io::Result<File> {
     Ok(file)
 }
 
-/// A temporary folder beside `folder`, for the installer to work in.
-fn begin_draft(folder: &Path, files: &[(String, String)]) -> io::Result<TempDir> {
-    let parent = folder.parent().unwrap_or(folder);
-    let draft = tempfile::Builder::new().prefix(".draft-").tempdir_in(parent.canonicalize()?)?;
+/// A temporary folder for the installer to work in. It is not among the packages, all of which a container can read.
+fn begin_draft(cache: &Path, files: &[(String, String)]) -> io::Result<TempDir> {
+    let draft = tempfile::Builder::new().prefix(".draft-").tempdir_in(cache.canonicalize()?)?;
     fs::create_dir(draft.path().join(installer::TARGET))?;
     files.iter().try_for_each(|(name, text)| fs::write(draft.path().join(name), text))?;
     Ok(draft)

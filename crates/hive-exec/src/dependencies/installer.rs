@@ -19,7 +19,7 @@ pub(crate) fn locate(
     name: &str,
     beside: Option<&Interpreter>,
 ) -> Result<PathBuf> {
-    if let Some((_, image)) = &toolchain.source {
+    if let Some(image) = toolchain.image_name() {
         let missing = || {
             Error::new(ErrorKind::Unavailable, format!("the image `{image}` has no {name}"))
                 .with_hint("install it there")
@@ -52,7 +52,7 @@ pub(super) async fn python(
     python: &Interpreter,
     install: Install,
 ) -> Result<Step> {
-    let (program, is_in_image) = (python.program.clone(), toolchain.source.is_some());
+    let (program, is_in_image) = (python.program.clone(), toolchain.is_image());
     let mut step = if let Ok(uv) = locate(toolchain, "uv", Some(python)) {
         let args = [
             "pip",
@@ -104,7 +104,7 @@ async fn pipx_python(toolchain: &Toolchain, beside: &Interpreter) -> Option<Inte
 /// npm, set to install what `package.json` in its folder names.
 pub(super) fn npm(toolchain: &Toolchain, node: &Interpreter, install: Install) -> Result<Step> {
     let found = locate(toolchain, "npm", Some(node))?;
-    let step = if toolchain.source.is_some() {
+    let step = if toolchain.is_image() {
         Step::new("npm", &found, [])
     } else {
         // On Windows the command is a batch file beside the package.

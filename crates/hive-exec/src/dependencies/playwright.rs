@@ -29,7 +29,7 @@ pub(super) fn browsers(packages: &[PathBuf], machine: &Machine) -> Option<PathBu
         .peekable();
     lists.peek()?;
     let browser = SYSTEM_BROWSERS.iter().find_map(|name| machine.toolchain.system_program(name))?;
-    let is_in_image = machine.toolchain.source.is_some();
+    let is_in_image = machine.toolchain.is_image();
     let folder = if is_in_image { machine.packages_folder() } else { machine.cache.clone() }
         .join("browsers");
     for list in lists {

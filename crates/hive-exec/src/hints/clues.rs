@@ -192,7 +192,7 @@ impl Clues<'_> {
         let name = self
             .lines()
             .find_map(|line| line.strip_suffix(": command not found")?.rsplit(' ').next())?;
-        if let Some((_, image)) = &self.job.machine.toolchain.source {
+        if let Some(image) = self.job.machine.toolchain.image_name() {
             return Some(format!(
                 "{name} is not in the image `{image}`; the user can add it there"
             ));

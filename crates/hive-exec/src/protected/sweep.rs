@@ -1,7 +1,7 @@
 //! Disarms the protected files that appear where nothing refuses them: in a folder of Hive's own, where
 //! a script may unpack or clone a whole project, and under a back end that guards only existing files.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
@@ -21,24 +21,36 @@ const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
 /// A folder, and the protected files that were in it before the scripts ran.
 pub(crate) struct Sweep {
     guard: Guard,
-    known: HashSet<(PathBuf, u64)>,
-    /// Nothing keeps a script from changing the known files there.
-    is_hives: bool,
+    known: HashMap<PathBuf, Fingerprint>,
+    keeping: Keeping,
+}
+
+/// What keeps a script from the known files.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keeping {
+    /// Nothing, in a folder that Hive made.
+    Nothing,
+    /// The back end guards each, which the user may yet edit.
+    Files,
+    /// It also holds the folders above them in place, so only the user can replace one.
+    FilesAndFolders,
+}
+
+#[derive(PartialEq)]
+struct Fingerprint {
+    hash: u64,
+    is_link: bool,
 }
 
 impl Sweep {
     /// For a folder that Hive made. It blocks.
     pub(crate) fn of_results(folder: &Path) -> Self {
-        Self::new(Guard::new(folder.into(), Vec::new(), super::is_protected), true)
+        Self::new(Guard::new(folder.into(), Vec::new(), super::is_protected), Keeping::Nothing)
     }
 
-    /// For a folder in which the back end keeps the present files, which the user may yet edit. It blocks.
-    pub(crate) fn of_guarded(guard: Guard) -> Self {
-        Self::new(guard, false)
-    }
-
-    fn new(guard: Guard, is_hives: bool) -> Self {
-        let mut sweep = Self { guard, known: HashSet::new(), is_hives };
+    /// It blocks.
+    pub(crate) fn new(guard: Guard, keeping: Keeping) -> Self {
+        let mut sweep = Self { guard, known: HashMap::new(), keeping };
         sweep.known = sweep.find().into_iter().collect();
         sweep
     }
@@ -49,19 +61,25 @@ impl Sweep {
 
     /// The guard, with each of the present files named.
     pub(crate) fn guard(&self) -> Guard {
-        self.guard.clone().with_paths(self.known.iter().map(|(path, _)| path.clone()))
+        self.guard.clone().with_paths(self.known.keys().cloned())
     }
 
     /// Renames the new ones, and gives a warning if there were any. It blocks.
     pub(crate) fn run(&self) -> Option<String> {
         let folder = self.guard.folder();
-        if self.is_hives {
+        if self.keeping == Keeping::Nothing {
             // A script could hide a file in a folder that it has closed or made read-only.
             hive_io::unlock_folders(folder);
         }
         let mut renamed = Vec::new();
-        for (path, _) in self.find().into_iter().filter(|file| !self.known.contains(file)) {
-            if git::is_setting(&path) && git::is_harmless(&path) {
+        for (path, found) in self.find() {
+            // No back end can guard a link itself.
+            let is_users = |known: &Fingerprint| {
+                *known == found || self.keeping == Keeping::FilesAndFolders && !known.is_link
+            };
+            if self.known.get(&path).is_some_and(is_users)
+                || git::is_setting(&path) && git::is_harmless(&path)
+            {
                 continue;
             }
             let inside = path.strip_prefix(folder).unwrap_or(&path);
@@ -79,7 +97,7 @@ impl Sweep {
     }
 
     /// Each protected path, with its fingerprint.
-    fn find(&self) -> Vec<(PathBuf, u64)> {
+    fn find(&self) -> Vec<(PathBuf, Fingerprint)> {
         let (mut found, top) = (Vec::new(), self.guard.folder());
         let mut walk = WalkDir::new(top).follow_root_links(false).min_depth(1).into_iter();
         while let Some(entry) = walk.next() {
@@ -104,23 +122,26 @@ impl Sweep {
     }
 
     /// A script can forge a file's time of change, but not that of its last change of status.
-    fn fingerprint(&self, path: &Path) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        let depth = if self.is_hives { usize::MAX } else { 0 };
+    fn fingerprint(&self, path: &Path) -> Fingerprint {
+        let (mut hasher, is_open) = (DefaultHasher::new(), self.keeping == Keeping::Nothing);
+        let depth = if is_open { usize::MAX } else { 0 };
         for entry in
             WalkDir::new(path).follow_root_links(false).max_depth(depth).into_iter().flatten()
         {
             let Ok(found) = entry.path().symlink_metadata() else { continue };
+            // A new file may get the number of the one that was removed for it.
+            (found.file_type(), found.created().ok(), entry.path().read_link().ok())
+                .hash(&mut hasher);
             #[cfg(unix)]
             {
                 use std::os::unix::fs::MetadataExt;
-                (found.ino(), self.is_hives.then(|| (found.ctime(), found.ctime_nsec())))
+                (found.ino(), is_open.then(|| (found.ctime(), found.ctime_nsec())))
                     .hash(&mut hasher);
             }
             #[cfg(not(unix))]
-            found.modified().ok().hash(&mut hasher);
+            is_open.then(|| found.modified().ok()).hash(&mut hasher);
         }
-        hasher.finish()
+        Fingerprint { hash: hasher.finish(), is_link: path.is_symlink() }
     }
 }
 

@@ -6,7 +6,7 @@ use hive_core::Events;
 use hive_io::blocking;
 use hive_sandbox::Policy;
 
-use super::Sweep;
+use super::sweep::{Keeping, Sweep};
 use crate::Job;
 use crate::scratch::Scratch;
 
@@ -31,7 +31,12 @@ impl Sweeps {
                 }
                 open.retain(|sweep| guards.iter().all(|guard| guard.folder() != sweep.folder()));
             }
-            let folders = guards.into_iter().map(Sweep::of_guarded).collect();
+            let keeping = if job.machine.scripts.run_in_container() {
+                Keeping::FilesAndFolders
+            } else {
+                Keeping::Files
+            };
+            let folders = guards.into_iter().map(|guard| Sweep::new(guard, keeping)).collect();
             Self { folders, scratch: Some(scratch), events: job.events.clone() }
         })
         .await

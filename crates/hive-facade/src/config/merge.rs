@@ -89,7 +89,12 @@ impl Merge {
         self.ranked("scripts.require_approval", &mut base.require_approval, over.require_approval, false, Reverse);
         self.limit("scripts.timeout", &mut base.timeout, over.timeout, Seconds(default.timeout));
         base.preflight = over.preflight.or(base.preflight);
-        self.ranked("scripts.backend", &mut base.backend, over.backend, Backend::default(), Reverse);
+        // A container is tighter than the other back ends in some ways, and looser in others.
+        if [base.backend, over.backend].into_iter().flatten().any(Backend::is_container) {
+            self.trusted("scripts.backend", &mut base.backend, over.backend);
+        } else {
+            self.ranked("scripts.backend", &mut base.backend, over.backend, Backend::default(), Reverse);
+        }
         // Scripts can read all of an image, and some of the user's may hold secrets.
         self.trusted("scripts.image", &mut base.image, over.image);
         self.limit("scripts.cpu_time", &mut base.cpu_time, over.cpu_time, Seconds(default.timeout * 2));

@@ -32,7 +32,8 @@ pub(super) struct Facts {
 pub(super) struct Engine {
     pub(super) backend: Backend,
     pub(super) program: PathBuf,
-    /// Its containers' root is the user.
+    pub(super) is_docker_desktop: bool,
+    /// The user's files are root's in its containers.
     pub(super) is_rootless: bool,
     /// Its containers' users are strangers to the host, unless it is told otherwise.
     pub(super) remaps_users: bool,
@@ -121,10 +122,18 @@ impl Engine {
                 .any(|entry| entry.contains(word))
         };
         let (host, options) = (&info["host"], &info["SecurityOptions"]);
+        let is_docker_desktop = info["OperatingSystem"] == "Docker Desktop";
+        // On Linux it maps users as a rootless engine does, but not under WSL.
+        let is_wsl =
+            info["KernelVersion"].as_str().is_some_and(|kernel| kernel.contains("microsoft"));
+        let maps_user = cfg!(target_os = "linux") && is_docker_desktop && !is_wsl;
         Self {
+            is_docker_desktop,
             backend: if host.is_object() { Backend::Podman } else { backend },
             program,
-            is_rootless: host["security"]["rootless"] == true || has(options, "name=rootless"),
+            is_rootless: maps_user
+                || host["security"]["rootless"] == true
+                || has(options, "name=rootless"),
             remaps_users: has(options, "name=userns"),
             limits_memory: has(&host["cgroupControllers"], "memory") || info["MemoryLimit"] == true,
             limits_processes: has(&host["cgroupControllers"], "pids") || info["PidsLimit"] == true,

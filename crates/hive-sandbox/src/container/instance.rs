@@ -1,20 +1,19 @@
 //! One running container, and the pipe that it lives by.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdin, Stdio};
-use std::sync::Arc;
+use std::process::ChildStdin;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use hive_core::text::{one_line, shorten};
 use hive_core::{Error, ErrorKind, Result};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::Image;
+use super::client::{call, not_started, spawn};
 use super::flags::{self, CONTROL};
 use super::layout::{Layout, Mount};
 use super::proxy::{Prepared, Proxy};
@@ -25,7 +24,6 @@ use crate::{Host, Policy, Secret};
 /// An engine in a virtual machine may first have to wake that.
 const START_PATIENCE: Duration = Duration::from_mins(1);
 const PATIENCE: Duration = Duration::from_secs(10);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 pub(super) struct Container {
     pub(super) image: Image,
@@ -35,7 +33,8 @@ pub(super) struct Container {
     /// Where its Perl is, if it has one that Hive's helper can use.
     perl: Option<String>,
     pub(super) proxy: Option<Proxy>,
-    pub(super) quota: Quota,
+    /// That of its latest command.
+    quota: Mutex<Quota>,
     /// The keeper's stdin. The container ends when this is closed, as it is when the host dies.
     lifeline: Mutex<Option<ChildStdin>>,
     /// The keeper's lines. They end when the engine has removed the container.
@@ -72,14 +71,14 @@ impl Shape {
 }
 
 impl Container {
-    pub(super) fn start(image: &Image, policy: &Policy, sandbox: &Shared) -> Result<Arc<Self>> {
+    pub(super) fn start(image: &Image, policy: &Policy, sandbox: &Shared) -> Result<Self> {
         let failed = |cause| Error::io("write in", &sandbox.folder, &cause);
         let folder = fs::create_dir_all(&sandbox.folder)
             .and_then(|()| TempDir::with_prefix_in("", &sandbox.folder));
         let folder = folder.map_err(failed)?;
         let quota = Quota::new(policy)?;
         let (shape, mut policy) = (Shape::of(policy), policy.clone());
-        let proxy = policy.uses_proxy().then(|| Prepared::new(&mut policy)).transpose()?;
+        let proxy = policy.uses_proxy().then(|| Prepared::new(image, &mut policy)).transpose()?;
         let layout = Layout::new(&policy, sandbox, folder.path())?;
         let own = write_own_files(image, folder.path()).map_err(failed)?;
         let mounts: Vec<&Mount> = layout.mounts().into_iter().chain(&own).collect();
@@ -105,7 +104,7 @@ impl Container {
             shape,
             perl: has_helper.then(|| perl.into()),
             proxy: None,
-            quota,
+            quota: Mutex::new(quota),
             lifeline: Mutex::new(lifeline),
             answers: Mutex::new(answers),
             reason: Mutex::default(),
@@ -114,8 +113,6 @@ impl Container {
             folder,
         };
         container.proxy = proxy.map(|proxy| proxy.start(&container)).transpose()?;
-        let container = Arc::new(container);
-        container.watch_disk().map_err(|cause| crate::run::cannot_start(&cause))?;
         Ok(container)
     }
 
@@ -147,11 +144,12 @@ impl Container {
     }
 
     pub(super) fn is_current(&self) -> bool {
-        self.look().is_ok() && self.layout.is_current()
+        self.check_limits().is_ok() && self.layout.is_current()
     }
 
-    pub(super) fn make_room_for(&self, policy: &Policy) -> Result<bool> {
-        Ok(self.shape == Shape::of(policy) && self.layout.make_room_for(policy)?)
+    /// Copies in the paths of this policy that it lacks, or gives false if it cannot serve the policy.
+    pub(super) fn take_in(&self, policy: &Policy) -> Result<bool> {
+        Ok(self.shape == Shape::of(policy) && self.layout.take_in(policy)?)
     }
 
     /// Whether a command is running, or had left a process behind at the last look.
@@ -159,8 +157,8 @@ impl Container {
         self.commands.load(Ordering::Relaxed) > 0 || self.has_processes.load(Ordering::Relaxed)
     }
 
-    /// Has the keeper look at the processes now. It fails with why the container has ended.
-    pub(super) fn look(&self) -> Result<(), String> {
+    /// Has the keeper check the processes now. If the container has ended or must end, it fails with why.
+    pub(super) fn check_limits(&self) -> Result<(), String> {
         let answers = self.answers.lock();
         if let Some(lifeline) = &mut *self.lifeline.lock() {
             lifeline.write_all(b"\n").ok();
@@ -203,24 +201,14 @@ impl Container {
         }
     }
 
-    fn watch_disk(self: &Arc<Self>) -> io::Result<()> {
-        let weak = Arc::downgrade(self);
-        let look = move || {
-            let container =
-                weak.upgrade().filter(|container| container.lifeline.lock().is_some())?;
-            if !container.is_busy() {
-                container.quota.skip_growth();
-            } else if let Some(reason) = container.quota.excess() {
-                container.stop(Some(reason));
-            }
-            Some(())
-        };
-        let watch = move || {
-            while look().is_some() {
-                std::thread::sleep(LOOK_EVERY);
-            }
-        };
-        std::thread::Builder::new().name("hive-watchdog".into()).spawn(watch).map(drop)
+    pub(super) fn quota(&self) -> Quota {
+        self.quota.lock().clone()
+    }
+
+    pub(super) fn renew_quota(&self, policy: &Policy) -> Result<Quota> {
+        let quota = Quota::new(policy)?;
+        self.quota.lock().clone_from(&quota);
+        Ok(quota)
     }
 }
 
@@ -240,61 +228,4 @@ fn write_own_files(image: &Image, folder: &Path) -> io::Result<[Mount; 2]> {
         target: target.into(),
         is_writable: false,
     }))
-}
-
-/// Starts the engine's client, and gives its stdin and its lines.
-fn spawn(
-    image: &Image,
-    flags: &[String],
-    log: &Path,
-) -> io::Result<(Option<ChildStdin>, Receiver<String>)> {
-    let mut client = std::process::Command::new(&image.0.engine.program);
-    client.args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(fs::File::create(log)?);
-    // A Ctrl-C is for the host, which may want to go on with its container.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut client, 0);
-    let mut client = client.spawn()?;
-    let (lifeline, (sender, answers)) = (client.stdin.take(), channel());
-    let read = move || {
-        for line in client
-            .stdout
-            .take()
-            .into_iter()
-            .flat_map(|out| BufReader::new(out).lines().map_while(Result::ok))
-        {
-            sender.send(line).ok();
-        }
-        client.wait().ok();
-    };
-    std::thread::Builder::new().name("hive-container".into()).spawn(read)?;
-    Ok((lifeline, answers))
-}
-
-fn call(image: &Image, flags: &[String]) -> Result<(), String> {
-    let client =
-        duct::cmd(&image.0.engine.program, flags).stdin_null().stdout_null().stderr_capture();
-    let output = client.unchecked().run().map_err(|cause| cause.to_string())?;
-    if output.status.success() {
-        Ok(())
-    } else {
-        Err(one_line(String::from_utf8_lossy(&output.stderr).trim()))
-    }
-}
-
-fn not_started(image: &Image, log: &Path) -> Error {
-    let said = one_line(&shorten(fs::read_to_string(log).unwrap_or_default().trim(), 1000));
-    let (backend, name) = (image.0.engine.backend, image.name());
-    let hint = if said.contains("executable file") {
-        "the image needs `sh` and the usual tools, as every Debian, Ubuntu or Alpine has them"
-            .to_owned()
-    } else {
-        format!(
-            "check that `{backend} run --rm {name} true` works, and that the engine shares your folders and the temporary one"
-        )
-    };
-    Error::new(
-        ErrorKind::Unavailable,
-        format!("{backend} cannot start a container of `{name}`: {said}"),
-    )
-    .with_hint(hint)
 }

@@ -10,7 +10,7 @@ use super::flags::CONTROL;
 use super::instance::Container;
 use super::paths;
 use crate::group::Group;
-use crate::process::{Exit, Stdio, describe_signal, run_plainly};
+use crate::process::{Exit, Stdio, from_shell, run_plainly};
 use crate::{Command, Policy, Protection};
 
 /// Kills the processes that have the variable in `$1`, and their groups. An engine cannot end a command itself.
@@ -27,6 +27,7 @@ pub(super) fn run(
     stdio: Stdio,
     group: &Group,
 ) -> Result<Exit> {
+    let quota = container.renew_quota(policy)?;
     if let Some(proxy) = &container.proxy {
         proxy.point(&mut command);
     }
@@ -62,24 +63,21 @@ pub(super) fn run(
     {
         container.stop(None);
     }
-    let excess = container.quota.excess();
+    let excess = quota.excess();
     if excess.is_some() {
         container.stop(excess.clone());
     }
-    let ended = container.look().err();
+    let ended = container.check_limits().err();
     container.commands.fetch_sub(1, Ordering::Relaxed);
 
     if let Some(proxy) = &container.proxy {
         proxy.report_denials(group);
     }
-    group.note(|findings| findings.disk_full = container.quota.was_full || excess.is_some());
+    group.note(|findings| findings.disk_full = quota.was_full || excess.is_some());
     let code = match (ended, status.map_err(|cause| Error::io("run", program, &cause))?.code()) {
         (Some(reason), _) => Err(reason),
-        // A shell passes a signal on so. These are those of a limit or a crash.
-        (None, Some(code @ (134 | 137 | 139 | 152 | 153 | 159))) => {
-            Err(describe_signal(code - 128))
-        }
-        (None, code) => code.ok_or_else(|| "was cut off from its container".to_owned()),
+        (None, Some(code)) => from_shell(code),
+        (None, None) => Err("was cut off from its container".to_owned()),
     };
     Ok(Exit { code, protections: protections(policy) })
 }

@@ -34,6 +34,10 @@ pub(super) struct Layout {
     /// The policy's own paths, each with what tells it from a later file of that name.
     granted: Vec<(Mount, Option<u64>)>,
     protected: Vec<PathBuf>,
+    /// The folders above the protected paths, since a mount point cannot be renamed.
+    pinned: Vec<Mount>,
+    /// Other file systems in the read-only paths, which an engine would leave writable.
+    inner: Vec<Mount>,
     mirrors: Vec<Mount>,
     tmp: Mount,
     /// The state in which each path was last copied.
@@ -46,7 +50,7 @@ impl Layout {
         let protected = protected(policy);
         let mut granted = Vec::new();
         for (path, is_writable) in
-            policy.grants().into_iter().chain(protected.iter().map(|path| (&**path, false)))
+            grants(policy).into_iter().chain(protected.iter().map(|path| (&**path, false)))
         {
             let source = path.canonicalize().map_err(|cause| Error::io("grant", path, &cause))?;
             if sandbox.folder.starts_with(&source)
@@ -61,21 +65,23 @@ impl Layout {
             }
             granted.push((Mount { source, target: path.into(), is_writable }, identity(path)));
         }
-        let may_mirror = |path: &&PathBuf| {
+        let may_mirror = |path: &&Path| {
             path.components().count() > 2
                 && !SYSTEM.iter().any(|own| path.starts_with(own))
                 && !granted.iter().any(|(mount, _)| path.starts_with(&mount.target))
         };
-        let mirrored = outermost(
-            policy.mirrored.iter().filter(may_mirror).map(|path| (path, false)).collect(),
-        );
-        let mirror = |(number, (path, _)): (usize, (&PathBuf, bool))| Mount {
+        let mirrored =
+            policy.mirrored.iter().map(|path| dunce::simplified(path)).filter(may_mirror);
+        let mirrored = outermost(mirrored.map(|path| (path, false)).collect());
+        let mirror = |(number, (path, _)): (usize, (&Path, bool))| Mount {
             source: folder.join(format!("mirror-{number}")),
-            target: path.clone(),
+            target: path.into(),
             is_writable: false,
         };
         let layout = Self {
             mirrors: mirrored.into_iter().enumerate().map(mirror).collect(),
+            pinned: pinned(&protected, policy),
+            inner: inner_mounts(&granted),
             granted,
             protected,
             tmp: Mount { source: sandbox.tmp(), target: "/tmp".into(), is_writable: true },
@@ -88,7 +94,12 @@ impl Layout {
     /// The outermost first.
     pub(super) fn mounts(&self) -> Vec<&Mount> {
         let granted = self.granted.iter().map(|(mount, _)| mount);
-        let mut mounts: Vec<_> = granted.chain(&self.mirrors).chain([&self.tmp]).collect();
+        let mut mounts: Vec<_> = granted
+            .chain(&self.pinned)
+            .chain(&self.inner)
+            .chain(&self.mirrors)
+            .chain([&self.tmp])
+            .collect();
         mounts.sort_by_key(|mount| &mount.target);
         mounts.dedup_by_key(|mount| &mount.target);
         mounts
@@ -99,11 +110,22 @@ impl Layout {
         self.granted.iter().all(|(mount, known)| identity(&mount.target) == *known)
     }
 
-    /// Whether it has this policy's paths, once those that are new have been copied in.
-    pub(super) fn make_room_for(&self, policy: &Policy) -> Result<bool> {
+    /// Why the container must end, if the host has replaced a protected file and so undone its mount.
+    pub(super) fn lost_protection(&self) -> Option<String> {
+        let mut protected =
+            self.granted.iter().filter(|(mount, _)| self.protected.contains(&mount.target));
+        let (mount, _) = protected.find(|(mount, known)| identity(&mount.target) != *known)?;
+        Some(format!(
+            "was ended, since the protected file {} was replaced on the host",
+            mount.target.display()
+        ))
+    }
+
+    /// Copies in the paths of this policy that it lacks, or gives false if it cannot hold them.
+    pub(super) fn take_in(&self, policy: &Policy) -> Result<bool> {
         let granted = || self.granted.iter().map(|(mount, _)| mount);
         let (writes, reads): (Vec<_>, Vec<_>) =
-            policy.grants().into_iter().partition(|(_, is_writable)| *is_writable);
+            grants(policy).into_iter().partition(|(_, is_writable)| *is_writable);
         let own_writes = granted().filter(|mount| mount.is_writable).map(|mount| &*mount.target);
         if !own_writes.eq(writes.into_iter().map(|(path, _)| path))
             || self.protected != protected(policy)
@@ -166,14 +188,14 @@ impl Layout {
     /// An engine cannot make them in a mirror, and in `/tmp` it would make them root's.
     fn make_mount_points(&self) -> io::Result<()> {
         let mounts = self.mounts();
-        let is_own = |mount: &&&Mount| self.mirrors.contains(mount) || self.tmp == ***mount;
-        for own in mounts.iter().filter(is_own) {
+        let is_own = |mount: &Mount| self.mirrors.contains(mount) || self.tmp == *mount;
+        for own in self.mirrors.iter().chain([&self.tmp]) {
             fs::create_dir_all(&own.source)?;
         }
         for (position, mount) in mounts.iter().enumerate() {
             let outer =
                 mounts[..position].iter().rfind(|outer| mount.target.starts_with(&outer.target));
-            let Some(outer) = outer.filter(is_own) else { continue };
+            let Some(outer) = outer.filter(|outer| is_own(outer)) else { continue };
             let inside = mount.target.strip_prefix(&outer.target).map_err(io::Error::other)?;
             // Through a handle, since a script may have left links in `/tmp`.
             let folder = Dir::open_ambient_dir(&outer.source, ambient_authority())?;
@@ -188,11 +210,65 @@ impl Layout {
     }
 }
 
+/// On Windows a path has two spellings, and an engine refuses two mounts in one place.
+fn grants(policy: &Policy) -> Vec<(&Path, bool)> {
+    let grants = policy.grants().into_iter();
+    outermost(grants.map(|(path, is_writable)| (dunce::simplified(path), is_writable)).collect())
+}
+
 /// Only what is there can be mounted over, and a link would bring in what it leads to.
 fn protected(policy: &Policy) -> Vec<PathBuf> {
-    let is_real = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| real == **path);
-    let paths = policy.protected().filter(is_real).map(|path| (path.clone(), false));
-    outermost(paths.collect()).into_iter().map(|(path, _)| path).collect()
+    let is_real = |path: &&Path| dunce::canonicalize(path).is_ok_and(|real| real == **path);
+    let paths = policy.protected().map(|path| dunce::simplified(path)).filter(is_real);
+    let paths = outermost(paths.map(|path| (path, false)).collect());
+    paths.into_iter().map(|(path, _)| path.into()).collect()
+}
+
+fn pinned(protected: &[PathBuf], policy: &Policy) -> Vec<Mount> {
+    let grants = grants(policy);
+    let is_movable = |folder: &&Path| {
+        grants.iter().any(|(grant, is_writable)| {
+            *is_writable && folder.starts_with(grant) && folder != grant
+        })
+    };
+    let folders = protected.iter().flat_map(|path| path.ancestors().skip(1)).filter(is_movable);
+    folders
+        .map(|folder| Mount { source: folder.into(), target: folder.into(), is_writable: true })
+        .collect()
+}
+
+fn inner_mounts(granted: &[(Mount, Option<u64>)]) -> Vec<Mount> {
+    let mut inner = Vec::new();
+    for point in mount_points() {
+        let around =
+            granted.iter().map(|(mount, _)| mount).filter(|mount| point.starts_with(&mount.source));
+        if let Some(mount) =
+            around.max_by_key(|mount| &mount.source).filter(|mount| !mount.is_writable)
+            && let Ok(inside) = point.strip_prefix(&mount.source)
+            && point.exists()
+        {
+            inner.push(Mount {
+                target: mount.target.iter().chain(inside).collect(),
+                source: point.clone(),
+                is_writable: false,
+            });
+        }
+    }
+    inner
+}
+
+/// Linux's own. Elsewhere the engine gets a folder through a file server, as one file system.
+fn mount_points() -> Vec<PathBuf> {
+    let table = fs::read("/proc/self/mounts").unwrap_or_default();
+    let table = String::from_utf8_lossy(&table);
+    let unescape = |point: &str| {
+        point
+            .replace(r"\040", " ")
+            .replace(r"\011", "\t")
+            .replace(r"\012", "\n")
+            .replace(r"\134", "\\")
+    };
+    table.lines().filter_map(|line| Some(unescape(line.split(' ').nth(1)?).into())).collect()
 }
 
 fn identity(path: &Path) -> Option<u64> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use hive_core::{Error, ErrorKind, Result};
 use tokio::task::JoinSet;
 
+use super::Image;
 use super::instance::Container;
 use crate::group::Group;
 use crate::{Command, Policy};
@@ -45,7 +46,10 @@ pub(super) struct Prepared(crate::linux::proxy::Proxy, Command);
 #[cfg(target_os = "linux")]
 impl Prepared {
     /// Grants the container the proxy's files.
-    pub(super) fn new(policy: &mut Policy) -> Result<Self> {
+    pub(super) fn new(image: &Image, policy: &mut Policy) -> Result<Self> {
+        if image.0.engine.is_docker_desktop {
+            return Err(refusal());
+        }
         let mut pointed = Command::new("", "");
         Ok(Self(crate::linux::proxy::Proxy::for_container(&mut pointed, policy)?, pointed))
     }
@@ -88,7 +92,7 @@ pub(super) enum Prepared {}
 
 #[cfg(not(target_os = "linux"))]
 impl Prepared {
-    pub(super) fn new(_: &mut Policy) -> Result<Self> {
+    pub(super) fn new(_: &Image, _: &mut Policy) -> Result<Self> {
         Err(refusal())
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hive_facade::doctor::Check;
+use hive_facade::doctor::{Check, DoctorReport};
 use hive_facade::{Error, Result};
 use serde_json::json;
 
@@ -12,13 +12,8 @@ use crate::console::{self, Verdict};
 /// The control: a way out that does not work even here proves nothing.
 const UNCONFINED: &str = "basic";
 
-/// `image` is that of the container back end, if `levels` has one.
-pub(super) async fn run(
-    hive: &Path,
-    levels: &[Check],
-    image: Option<String>,
-    is_json: bool,
-) -> Result<Verdict> {
+pub(super) async fn run(hive: &Path, report: &DoctorReport, is_json: bool) -> Result<Verdict> {
+    let (levels, image) = (&report.levels, &report.image);
     let available = levels.iter().filter(|level| level.available);
     let plan: Vec<_> =
         available.map(|level| (level.name.clone(), flags(&level.name, image.as_deref()))).collect();
@@ -35,17 +30,30 @@ pub(super) async fn run(
         tokio::task::spawn_blocking(try_all).await.unwrap_or_else(|cause| Err(cause.into()));
     let trials: Vec<Trial> = trials.map_err(|cause| Error::io("test", hive, &cause))?;
 
-    let confined = || trials.iter().filter(|trial| trial.level != UNCONFINED);
-    let is_in_use = |name: &str| levels.iter().any(|level| level.required && level.name == name);
-    let has_held = confined().next().is_some()
-        && confined().all(|trial| {
-            trial.open.is_empty() && (trial.error.is_none() || !is_in_use(&trial.level))
-        })
-        && levels.iter().all(|level| level.available || !level.required);
+    let has_held = has_held(levels, &trials, cfg!(target_os = "macos"));
     let document =
         json!({ "ok": has_held, "system": system(), "levels": levels, "trials": trials });
     console::print(is_json, &document, || table(levels, &trials, has_held));
     Ok(has_held.into())
+}
+
+/// It needs a control that got out, and a script that ran to its end at the level in use.
+fn has_held(levels: &[Check], trials: &[Trial], on_macos: bool) -> bool {
+    let at = |level: &str| trials.iter().filter(|trial| trial.level == level).collect::<Vec<_>>();
+    let mut confined = levels.iter().filter(|level| level.name != UNCONFINED);
+    at(UNCONFINED).iter().any(|trial| !trial.open.is_empty())
+        && trials.iter().any(|trial| trial.level != UNCONFINED && trial.error.is_none())
+        && confined.all(|Check { name, required, .. }| {
+            let trials = at(name);
+            let has_run = !trials.is_empty() && trials.iter().all(|trial| trial.error.is_none());
+            let mut open = trials.iter().flat_map(|trial| &trial.open);
+            (has_run || !required) && open.all(|way| is_known_limit(name, way, on_macos))
+        })
+}
+
+/// macOS has no way to end a process that has detached.
+fn is_known_limit(level: &str, way: &str, on_macos: bool) -> bool {
+    on_macos && way == "outlive" && ["strict", "sandbox"].contains(&level)
 }
 
 fn flags(level: &str, image: Option<&str>) -> Vec<String> {
@@ -83,6 +91,7 @@ fn table(levels: &[Check], trials: &[Trial], has_held: bool) -> Vec<String> {
     for Trial { level, runtime, open, error } in trials {
         let cell = |way| match (open.contains(&way), level == UNCONFINED) {
             (true, true) => "works",
+            (true, false) if is_known_limit(level, way, cfg!(target_os = "macos")) => "known",
             (true, false) => "OPEN",
             (false, _) if error.is_some() => "error",
             (false, false) if is_possible(way) => "denied",
@@ -112,4 +121,35 @@ fn table(levels: &[Check], trials: &[Trial], has_held: bool) -> Vec<String> {
         .into(),
     );
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_verdict_needs_a_control_and_a_trial_at_the_level_in_use() {
+        let levels =
+            [("basic", false), ("strict", true), ("sandbox", false)].map(|(name, required)| {
+                let mut level = Check::default();
+                (level.name, level.required) = (name.into(), required);
+                level
+            });
+        let verdict = |trials: &[(&str, &[&'static str])], on_macos| {
+            let trial = |(level, open): &(&str, &[&'static str])| Trial {
+                level: (*level).into(),
+                runtime: "shell",
+                open: open.to_vec(),
+                error: None,
+            };
+            has_held(&levels, &trials.iter().map(trial).collect::<Vec<_>>(), on_macos)
+        };
+        let control = ("basic", &["read"][..]);
+        assert!(verdict(&[control, ("strict", &[])], false));
+        assert!(!verdict(&[("basic", &[]), ("strict", &[])], false));
+        assert!(!verdict(&[control, ("sandbox", &[])], false));
+        assert!(!verdict(&[control, ("strict", &[]), ("sandbox", &["tcp"])], false));
+        assert!(!verdict(&[control, ("strict", &["outlive"])], false));
+        assert!(verdict(&[control, ("strict", &["outlive"])], true));
+    }
 }
