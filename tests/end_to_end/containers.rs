@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use hive_facade::scripts::{Backend, Grant, Level, Scripts};
 use hive_facade::{Hive, Request};
+use serde_json::json;
 
 use crate::lasting::{fails, open, prints};
 use crate::world::{Ran, World, assert_has, column, eventually};
@@ -224,7 +225,12 @@ async fn a_protected_file_is_the_users_to_replace_and_no_scripts() {
 
     world.shell("work", "git config alias.st status");
     eventually(|| containers(&world) == 0);
-    assert_eq!(prints(&bench, "git config alias.st").await, "status");
+    let report = bench.run_command("git config alias.st").await.unwrap();
+    assert_eq!(report.output.stdout, "status\n");
+    assert_has(
+        report.to_string(),
+        ".git/config was replaced on the host, so its background processes are gone",
+    );
     bench.close().await;
     assert_has(world.read("work/.git/config"), "st = status");
 }
@@ -244,6 +250,36 @@ fn a_read_grant_is_read_only_in_its_other_file_systems() {
     );
     world.shell(".", "umount -l 'data/a b'");
     assert_eq!(ran.expect(1, "Read-only file system").stdout, "read\n");
+}
+
+#[test]
+#[ignore = "needs podman"]
+fn an_interrupted_run_keeps_what_it_saved_and_compilers_leave_nothing() {
+    let world = World::new();
+    world.script("a.sh", "echo t > /tmp/t; touch held; sleep 600");
+    let mut command =
+        world.command(&[&["exec", "demo", "a.sh", "--workdir", "work"], PODMAN].concat());
+    let mut host = command.stdin(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    eventually(|| world.path("work/held").exists());
+    world.shell(".", &format!("kill -INT {}", host.id()));
+    host.wait().unwrap();
+    assert_eq!((world.read("work/from-tmp/t").as_str(), containers(&world)), ("t\n", 0));
+
+    for (script, text) in [("a.go", "package main\nfunc main() {}"), ("a.ts", "let a: number = 1;")]
+    {
+        let report = world.script(script, text).json(&[&["exec", "demo", script], PODMAN].concat());
+        assert_eq!((&report["exit_code"], &report["files"]), (&json!(0), &json!([])), "{script}");
+    }
+}
+
+#[test]
+fn a_flag_for_another_level_overrides_a_configured_container() {
+    let world = World::new();
+    world.write("../home/hive.yaml", "scripts: {level: sandbox, backend: podman, image: absent}");
+    world
+        .script("a.sh", "echo ran")
+        .hive(&["exec", "demo", "a.sh", "--level", "strict"])
+        .expect(0, "ran");
 }
 
 #[test]
@@ -299,7 +335,10 @@ fn what_is_missing_is_named_with_its_remedy() {
     let stopped = format!("unix://{}", world.shown("no.sock"));
     Ran::from(command("podman", IMAGE).env("CONTAINER_HOST", stopped))
         .expect(1, "podman does not answer");
-    exec(&world, "true", &["--allow-read", "/"]).expect(2, "cannot be granted /");
+    for folder in ["/", "/usr/share"] {
+        exec(&world, "true", &["--allow-read", folder])
+            .expect(2, &format!("cannot be granted {folder},"));
+    }
 
     let mut without_bubblewrap =
         world.command(&["exec", "demo", "a.py", "--workdir", "work", "--level", "sandbox"]);

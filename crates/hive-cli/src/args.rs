@@ -86,6 +86,8 @@ pub(crate) enum Command {
         /// Which dependencies to install: never, prebuilt or any [default: prebuilt]
         #[arg(long, value_name = "WHICH")]
         install: Option<Install>,
+        #[command(flatten)]
+        confinement: ConfinementFlags,
     },
     /// Remove old runs, conversations, plans and MCP folders from Hive's home
     Clean {
@@ -300,8 +302,7 @@ pub(crate) struct ModelFlags {
 }
 
 #[derive(Args, Default)]
-#[command(next_help_heading = "Scripts")]
-pub(crate) struct ScriptFlags {
+pub(crate) struct ConfinementFlags {
     /// basic, strict or sandbox [default: strict]
     #[arg(long)]
     pub(crate) level: Option<Level>,
@@ -311,6 +312,13 @@ pub(crate) struct ScriptFlags {
     /// The image for docker or podman, which is never pulled [default: hive-runtime]
     #[arg(long, value_name = "NAME")]
     pub(crate) image: Option<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Scripts")]
+pub(crate) struct ScriptFlags {
+    #[command(flatten)]
+    pub(crate) confinement: ConfinementFlags,
     /// Copy an input into the work folder; repeatable
     #[arg(long = "file", value_name = "PATH")]
     pub(crate) files: Vec<PathBuf>,

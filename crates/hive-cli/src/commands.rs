@@ -22,6 +22,7 @@ mod test;
 
 use hive_facade::Result;
 
+use crate::args::ScriptFlags;
 use crate::args::{Cli, Command};
 use crate::console::Verdict;
 
@@ -53,7 +54,14 @@ pub(crate) async fn dispatch(Cli { command, common, program }: Cli) -> Result<Ve
         Command::Run(args) => run::run(&common, args).await,
         Command::Chat(args) => chat::chat(&common, &args).await,
         Command::Exec(args) => exec::exec(&common, args).await,
-        Command::Prepare { names, install } => needs::prepare(&common, &names, install).await,
+        Command::Prepare { names, install, confinement } => {
+            needs::prepare(
+                &common,
+                &names,
+                &ScriptFlags { confinement, install, ..ScriptFlags::default() },
+            )
+            .await
+        }
         Command::Clean { older_than, dry_run } => clean::clean(&common, older_than, dry_run).await,
         Command::Flow { command, cluster } => {
             Box::pin(flow::flow(&common, &command, &cluster)).await

@@ -94,6 +94,8 @@ fn execute(cli: Cli) -> Result<Option<Verdict>> {
             verdict = commands::dispatch(cli) => verdict.map(Some),
         }
     });
+    // An interrupted run has yet to bring in its saved files, and to disarm the protected ones.
+    hive_io::wait_for_drops(std::time::Duration::from_mins(1));
     // A question on the terminal may still be waiting for its answer.
     runtime.shutdown_background();
     verdict

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use hive_facade::models::{ModelSettings, ModelSpec};
 use hive_facade::scripts::Scripts;
+use hive_facade::scripts::{Backend, Level};
 use hive_facade::skills::{Parser, SkillFiles, StandardParser};
 use hive_facade::{
     Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, Result, Setting,
@@ -181,8 +182,12 @@ impl Setup {
 
     pub(crate) fn scripts(self, flags: &ScriptFlags) -> Self {
         let adjust = |mut scripts: Scripts| {
-            if let Some(level) = flags.level {
+            if let Some(level) = flags.confinement.level {
                 scripts = scripts.level(level);
+                // A configuration's back end goes with its level.
+                if level < Level::Sandbox {
+                    scripts = scripts.backend(Backend::default());
+                }
             }
             if let Some(timeout) = flags.timeout {
                 scripts = scripts.timeout(timeout);
@@ -211,10 +216,10 @@ impl Setup {
             if let Some(install) = flags.install {
                 scripts = scripts.install(install);
             }
-            if let Some(backend) = flags.backend {
+            if let Some(backend) = flags.confinement.backend {
                 scripts = scripts.backend(backend);
             }
-            if let Some(image) = &flags.image {
+            if let Some(image) = &flags.confinement.image {
                 scripts = scripts.image(image);
             }
             for package in &flags.packages {

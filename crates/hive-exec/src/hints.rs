@@ -19,7 +19,11 @@ pub(crate) fn for_output(output: &Output, job: &Job) -> Vec<String> {
     let (level, checked) = (job.level(), &*job.checked);
     let clues = Clues { output, job };
     let mut hints = Vec::new();
-    if level > Level::Basic && clues.wanted_a_browser() {
+    if let Some(reason) = &output.earlier_container {
+        hints.push(format!(
+            "the earlier container {reason}, so its background processes are gone; start them again"
+        ));
+    } else if level > Level::Basic && clues.wanted_a_browser() {
         hints.push(BROWSER.into());
     } else if level > Level::Basic && output.paths_denied.is_empty() {
         hints.extend(clues.network());

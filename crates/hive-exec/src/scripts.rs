@@ -94,9 +94,9 @@ impl Scripts {
         Self { level, ..self }
     }
 
-    /// What enforces the level `sandbox`.
+    /// What enforces the level `sandbox`. One that is no container drops an earlier image.
     pub fn backend(self, backend: Backend) -> Self {
-        Self { backend, ..self }
+        Self { backend, image: self.image.filter(|_| backend.is_container()), ..self }
     }
 
     /// The image of a container back end. The default is `hive-runtime`, which

@@ -63,11 +63,6 @@ impl Hive {
         let executor = self.0.engine.executor();
         let mut report =
             DoctorReport { image: executor.image().map(Into::into), ..DoctorReport::default() };
-        for runtime in Runtime::ALL {
-            let found = executor.interpreter(*runtime).await;
-            let found = found.map(|it| format!("{} at {}", it.version, it.program.display()));
-            report.runtimes.push(Check::new(runtime, false, found));
-        }
         let levels =
             Level::ALL.iter().map(|&level| (level.to_string(), level, Backend::Bubblewrap));
         let engines = [Backend::Docker, Backend::Podman]
@@ -88,12 +83,22 @@ impl Hive {
             });
             report.levels.push(Check::new(&name, executor.uses(level, backend), found));
         }
-        for (name, found) in executor.installers().await {
-            report.installers.push(Check::new(
-                &name,
-                false,
-                found.map(|it| it.display().to_string()),
-            ));
+        // Where the image cannot be had, its level has said why.
+        if report.image.is_none()
+            || report.levels.iter().any(|level| level.required && level.available)
+        {
+            for runtime in Runtime::ALL {
+                let found = executor.interpreter(*runtime).await;
+                let found = found.map(|it| format!("{} at {}", it.version, it.program.display()));
+                report.runtimes.push(Check::new(runtime, false, found));
+            }
+            for (name, found) in executor.installers().await {
+                report.installers.push(Check::new(
+                    &name,
+                    false,
+                    found.map(|it| it.display().to_string()),
+                ));
+            }
         }
         for alias in self.models() {
             let found = self.0.models.check(alias).map(str::to_owned);

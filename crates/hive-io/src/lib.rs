@@ -18,6 +18,8 @@ pub mod sqlite;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
 use hive_core::{Error, ErrorKind, Result};
 use tempfile::NamedTempFile;
@@ -36,7 +38,34 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 /// Drops a value whose clean-up blocks off tokio's workers, without waiting for it.
 pub fn drop_elsewhere(value: impl Send + 'static) {
     if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-        runtime.spawn_blocking(move || drop(value));
+        // A tuple's fields are dropped in order.
+        let both = (value, PendingDrop::new());
+        runtime.spawn_blocking(move || drop(both));
+    }
+}
+
+/// Blocks until all that went to [`drop_elsewhere`] has been dropped, for a program that is about to exit.
+pub fn wait_for_drops(patience: Duration) {
+    let pending = PENDING_DROPS.lock().unwrap_or_else(PoisonError::into_inner);
+    drop(ALL_DROPPED.wait_timeout_while(pending, patience, |count| *count > 0));
+}
+
+static PENDING_DROPS: Mutex<usize> = Mutex::new(0);
+static ALL_DROPPED: Condvar = Condvar::new();
+
+struct PendingDrop;
+
+impl PendingDrop {
+    fn new() -> Self {
+        *PENDING_DROPS.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+        Self
+    }
+}
+
+impl Drop for PendingDrop {
+    fn drop(&mut self) {
+        *PENDING_DROPS.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+        ALL_DROPPED.notify_all();
     }
 }
 

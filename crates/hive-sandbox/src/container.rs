@@ -32,7 +32,7 @@ pub(crate) fn run(
     group: &Group,
 ) -> Result<Exit> {
     if let Some(sandbox) = &policy.sandbox {
-        let container = sandbox.containers.find_or_start(image, policy, sandbox)?;
+        let container = sandbox.containers.find_or_start(image, policy, sandbox, group)?;
         return job::run(&container, command, policy, stdio, group);
     }
     let temporary = std::env::temp_dir();

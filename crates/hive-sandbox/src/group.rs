@@ -23,6 +23,7 @@ pub(crate) struct Findings {
     pub(crate) hosts_denied: Vec<String>,
     pub(crate) paths_denied: Vec<String>,
     pub(crate) disk_full: bool,
+    pub(crate) earlier_container: Option<String>,
     /// It was ended for its time, or cancelled.
     pub(crate) was_interrupted: bool,
     pub(crate) missing: Option<String>,

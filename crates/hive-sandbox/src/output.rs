@@ -28,6 +28,8 @@ pub struct Output {
     pub paths_denied: Vec<String>,
     /// Whether its sandbox had used up its disk quota, by its start or its end.
     pub disk_full: bool,
+    /// Why the container of the commands before it has ended, with their background processes.
+    pub earlier_container: Option<String>,
     /// What this machine kept its [`Sandbox`](crate::Sandbox) from having, and how to change that.
     pub missing: Option<String>,
 }
@@ -47,6 +49,7 @@ impl Output {
             hosts_denied: Vec::new(),
             paths_denied: Vec::new(),
             disk_full: false,
+            earlier_container: None,
             missing: None,
         }
     }

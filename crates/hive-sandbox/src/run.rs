@@ -100,6 +100,7 @@ pub(crate) fn finish(
         hosts_denied,
         paths_denied,
         disk_full,
+        earlier_container,
         missing,
         is_setting_up,
         ..
@@ -137,6 +138,7 @@ pub(crate) fn finish(
         hosts_denied,
         paths_denied,
         disk_full,
+        earlier_container,
         missing,
     })
 }

@@ -92,6 +92,7 @@ impl WarmProcess {
             hosts_denied: findings.hosts_denied,
             paths_denied: findings.paths_denied,
             disk_full: findings.disk_full,
+            earlier_container: None,
             missing: findings.missing,
         };
         Ok((output, Some(self)))

@@ -48,7 +48,7 @@ function menu(current) {
         aria-current=${name === current ? "page" : nothing}
         >${label}${name === "approvals" && waiting ? badge("count", `${waiting}`) : nothing}</a>`,
   );
-  return html`<nav aria-label="Pages">${links}<a href="docs">API</a></nav>
+  return html`<nav aria-label="Pages">${links}<a href="docs" target="_blank" rel="opener">API</a></nav>
     <span class="who quiet">${account.identity.workspace} · ${account.identity.role}</span>
     <button class="plain" @click=${signOut}>Sign out</button>`;
 }

@@ -39,8 +39,10 @@ pub(super) async fn doctor(common: &Common, engine: &Engine) -> Result<Verdict> 
     } else {
         let place =
             report.image.as_ref().map(|image| format!(" in the image {image}")).unwrap_or_default();
-        section(&format!("Runtimes{place}"), &report.runtimes);
-        section("Installers", &report.installers);
+        if !report.runtimes.is_empty() {
+            section(&format!("Runtimes{place}"), &report.runtimes);
+            section("Installers", &report.installers);
+        }
         section("Confinement", &report.levels);
         if !report.mcp.is_empty() {
             section("MCP servers", &report.mcp);

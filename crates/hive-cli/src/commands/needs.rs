@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use hive_facade::Result;
-use hive_facade::scripts::{Install, SkillNeeds};
+use hive_facade::scripts::SkillNeeds;
 use serde_json::{Map, json};
 
 use crate::args::{Common, ScriptFlags};
@@ -11,12 +11,9 @@ use crate::setup::Setup;
 pub(super) async fn prepare(
     common: &Common,
     names: &[String],
-    install: Option<Install>,
+    flags: &ScriptFlags,
 ) -> Result<Verdict> {
-    let hive = Setup::new(common)?
-        .scripts(&ScriptFlags { install, ..ScriptFlags::default() })
-        .build()
-        .await?;
+    let hive = Setup::new(common)?.scripts(flags).build().await?;
     let mut document = Map::new();
     for name in names {
         hive.prepare(name).await?;
@@ -51,7 +48,7 @@ pub(super) fn describe(needs: &SkillNeeds) -> Vec<String> {
     let rows = [
         ("Python packages", list(&needs.python, ", ")),
         ("npm packages", list(&needs.npm, ", ")),
-        ("programs that it names, and this machine lacks", missing),
+        ("programs that it names, and that are missing", missing),
     ];
     rows.into_iter()
         .filter(|(_, value)| !value.is_empty())

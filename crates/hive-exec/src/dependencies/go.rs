@@ -42,7 +42,10 @@ impl Job {
         step.run(&self.machine, script.parent().unwrap_or(skill), home.path()).await?;
 
         let copy = blocking(move || {
-            let program = tempfile::Builder::new().suffix(EXE_SUFFIX).tempfile_in(destination)?;
+            let program = tempfile::Builder::new()
+                .prefix("hive-go-")
+                .suffix(EXE_SUFFIX)
+                .tempfile_in(destination)?;
             let program = program.into_temp_path().keep()?;
             fs::copy(home.path().join("program"), &program).map(|_| program)
         });

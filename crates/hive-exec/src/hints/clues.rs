@@ -9,7 +9,7 @@ use hive_sandbox::{Level, Output, Protection};
 use crate::{Job, environment};
 
 pub(super) const DENIED: &[&str] =
-    &["ermission denied", "not permitted", "EACCES", "Read-only file system", "EROFS"];
+    &["ermission denied", "not permitted", "EACCES", "EPERM", "Read-only file system", "EROFS"];
 const ABSENT: &[&str] = &["No such file", "ENOENT"];
 const OFFLINE: &[&str] = &[
     "name resolution",

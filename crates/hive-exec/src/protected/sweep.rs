@@ -90,7 +90,7 @@ impl Sweep {
         }
         (!renamed.is_empty()).then(|| {
             format!(
-                "a script's file that decides what may run in its folder gets `_` in front of its name: {}",
+                "a file that decides what may run in its folder, and that appeared while a script ran, gets `_` in front of its name: {}",
                 shorten(&renamed.join(", "), 500)
             )
         })

@@ -22,7 +22,7 @@ const PROGRAMS: &str = "\
 /// The folders and files that well-known programs make at the top.
 fn programs_own() -> &'static Regex {
     pattern!(
-        r"^(node-compile-cache|tsx-\d+|go-build\d*|hsperfdata_\w+|pytest-of-\w+|torchinductor_\w+|pymp-\w{8}",
+        r"^(node-compile-cache|tsx-(cache-)?\d+|go-build\d*|hive-go-\w{6}(\.exe)?|hsperfdata_\w+|pytest-of-\w+|torchinductor_\w+|pymp-\w{8}",
         r"|pip-(install|build|ephem|unpack|metadata|req)[\w-]*-\w{8}|playwright(-artifacts|_\w+_profile)-\w{6}",
         r"|lo_socket_shim\.(c|so)|lu\w+\.tmp|\.?(org\.chromium|com\.google)\..*)$",
     )

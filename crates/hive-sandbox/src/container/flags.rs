@@ -62,7 +62,7 @@ pub(super) fn run(image: &Facts, name: &str, policy: &Policy, mounts: &[&Mount])
         flags.extend([format!("--env={name}="), format!("--env={}=", name.to_uppercase())]);
     }
     flags.extend(mounts.iter().map(|mount| mount_flag(mount)));
-    flags.extend([&image.id, "-c", include_str!("keeper.sh"), "sh"].map(Into::into));
+    flags.extend([image.id.clone(), format!("{CONTROL}/keeper.sh")]);
     flags.extend([megabytes.to_string(), processes.to_string()]);
     flags
 }
@@ -116,8 +116,7 @@ mod tests {
             json!({ "MemoryLimit": true, "SecurityOptions": ["name=userns"] }),
             policy.clone(),
         );
-        let mount =
-            r#"--mount=type=bind,"source=/a,readonly=false","target=/b ""c""",readonly ab12 -c"#;
+        let mount = r#"--mount=type=bind,"source=/a,readonly=false","target=/b ""c""",readonly ab12 /.hive/keeper.sh"#;
         for flag in [
             "--network=none",
             "--memory=2064m",

@@ -143,8 +143,10 @@ impl Container {
         Ok([perl, format!("{CONTROL}/helper.pl"), job.into(), self.image.0.architecture.clone()])
     }
 
-    pub(super) fn is_current(&self) -> bool {
-        self.check_limits().is_ok() && self.layout.is_current()
+    /// It fails with why the container can serve no more commands.
+    pub(super) fn check_current(&self) -> Result<(), String> {
+        self.check_limits()?;
+        self.layout.replaced(|_| true).map_or(Ok(()), Err)
     }
 
     /// Copies in the paths of this policy that it lacks, or gives false if it cannot serve the policy.
@@ -215,6 +217,12 @@ impl Container {
 fn write_own_files(image: &Image, folder: &Path) -> io::Result<[Mount; 2]> {
     let (control, users) = (folder.join("control"), folder.join("passwd"));
     fs::create_dir(&control)?;
+    fs::write(control.join("keeper.sh"), include_str!("keeper.sh"))?;
+    // The keeper is another user, whatever the host's umask.
+    #[cfg(unix)]
+    for path in [&control, &control.join("keeper.sh")] {
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
     fs::write(control.join("relay.sh"), include_str!("relay.sh"))?;
     fs::write(control.join("helper.pl"), include_str!("helper.pl"))?;
     // LibreOffice and git stop if the user has no entry.

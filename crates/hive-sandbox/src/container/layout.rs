@@ -55,6 +55,7 @@ impl Layout {
             let source = path.canonicalize().map_err(|cause| Error::io("grant", path, &cause))?;
             if sandbox.folder.starts_with(&source)
                 || KERNEL.iter().any(|own| source.starts_with(own))
+                || hides_system(path)
             {
                 let message = format!(
                     "a container cannot be granted {}, since it has its own",
@@ -105,20 +106,19 @@ impl Layout {
         mounts
     }
 
-    /// A mount goes on showing a file that the host has replaced, or lets go of it.
-    pub(super) fn is_current(&self) -> bool {
-        self.granted.iter().all(|(mount, known)| identity(&mount.target) == *known)
+    /// Why the container must end, if the host has replaced one of the mounts that `matters` holds for.
+    /// A mount goes on showing the old file, or lets go of it.
+    pub(super) fn replaced(&self, matters: impl Fn(&PathBuf) -> bool) -> Option<String> {
+        let (mount, _) = self
+            .granted
+            .iter()
+            .find(|(mount, known)| matters(&mount.target) && identity(&mount.target) != *known)?;
+        Some(format!("was ended, since {} was replaced on the host", mount.target.display()))
     }
 
-    /// Why the container must end, if the host has replaced a protected file and so undone its mount.
+    /// The same for the protected paths, which a script could then change.
     pub(super) fn lost_protection(&self) -> Option<String> {
-        let mut protected =
-            self.granted.iter().filter(|(mount, _)| self.protected.contains(&mount.target));
-        let (mount, _) = protected.find(|(mount, known)| identity(&mount.target) != *known)?;
-        Some(format!(
-            "was ended, since the protected file {} was replaced on the host",
-            mount.target.display()
-        ))
+        self.replaced(|path| self.protected.contains(path))
     }
 
     /// Copies in the paths of this policy that it lacks, or gives false if it cannot hold them.
@@ -208,6 +208,14 @@ impl Layout {
         }
         Ok(())
     }
+}
+
+/// Whether the host's folder would take the place of one that the image's programs are in.
+fn hides_system(path: &Path) -> bool {
+    let in_usr = path.parent().is_some_and(|parent| parent == "/usr" || parent == "/usr/local");
+    let has_programs =
+        ["bin", "lib", "lib64", "local", "sbin", "share"].iter().any(|name| path.ends_with(name));
+    SYSTEM.iter().any(|own| path == *own) || in_usr && has_programs
 }
 
 /// On Windows a path has two spellings, and an engine refuses two mounts in one place.

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::Image;
 use super::instance::Container;
 use crate::Policy;
+use crate::group::Group;
 use crate::sandbox::Shared;
 
 /// Past this many, the one that was used longest ago ends.
@@ -30,6 +31,7 @@ impl Containers {
         image: &Image,
         policy: &Policy,
         sandbox: &Shared,
+        group: &Group,
     ) -> Result<Arc<Container>> {
         let mut has_watchdog = self.choosing.lock();
         if !*has_watchdog {
@@ -37,7 +39,10 @@ impl Containers {
             *has_watchdog = true;
         }
         for container in self.all().into_iter().rev() {
-            if !container.is_current() {
+            if let Err(reason) = container.check_current() {
+                if container.is_busy() {
+                    group.note(|findings| findings.earlier_container = Some(reason));
+                }
                 self.end(&container);
             } else if container.take_in(policy)? {
                 self.running.lock().sort_by_key(|other| Arc::ptr_eq(other, &container));

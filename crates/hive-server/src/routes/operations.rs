@@ -71,7 +71,7 @@ pub(super) struct Following {
 
 /// Follow the workspace's events
 ///
-/// Each is a JSON object with its kind in `event`, and its `task`. `gap` stands for events that are no longer kept.
+/// Each is a JSON object with its kind in `event`, and its `task`. `gap` stands for events that are no longer kept, and `stopping` says that the server takes no more requests.
 #[utoipa::path(get, path = "/events", tag = "Operations", params(Following), responses((status = OK, description = "Server-sent events", body = Object, content_type = "text/event-stream")))]
 pub(super) async fn events(
     Extension(caller): Extension<Caller>,
@@ -94,6 +94,10 @@ pub(super) async fn events(
         entries.map(|(id, entry)| sse::Event::default().id(id.to_string()).data(&entry.json));
     // The comment sends the head at once, so that a client knows that it is listening.
     let events = stream::iter([sse::Event::default().comment("")]).chain(events);
+    let stopping = caller.app.draining.clone().cancelled_owned();
+    let stopping =
+        stream::once(stopping).map(|()| sse::Event::default().data(r#"{"event":"stopping"}"#));
+    let events = stream::select(events, stopping);
     let ended = async move {
         let _place = place;
         caller.ended().await;

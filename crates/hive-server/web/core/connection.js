@@ -55,6 +55,7 @@ async function follow(signal) {
 
 /** @param {ServerEvent} event */
 function hear(event) {
+  if (event.event === "stopping") connection.fault = "the server is stopping";
   record(event);
   invalidate(event.event === "gap" ? undefined : event);
 }

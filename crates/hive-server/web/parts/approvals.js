@@ -65,7 +65,8 @@ function cardView(card, isWaiting, linksToTask) {
   const may = grants.length ? grants.join("; ") : "use only its skill and its work folder";
   return html`<article class="card approval" tabindex="-1" data-region ?data-ended=${ending}>
     <h2>${skill} wants to run a script ${badge("level", level)}</h2>
-    <pre>${quoted(command)}${stdin && `\nwith the input ${quoted(stdin)}`}</pre>
+    ${command.length === 1 ? verbatim(command[0]) : verbatim(JSON.stringify(command))}
+    ${stdin ? html`<p>With this input:</p>${verbatim(stdin)}` : nothing}
     <p>It may ${may}.</p>
     <div class="row">
       ${ending ? html`<b role="status">${ending}</b>` : buttons(card)}
@@ -90,12 +91,13 @@ function buttons(card) {
 }
 
 /**
- * As JSON, an argument cannot pass for a part of the question. Characters that hide or reorder text
- * are spelled out.
- * @param {unknown} value
+ * In a box of its own, a text cannot pass for a part of the question. Characters that hide or reorder
+ * text are spelled out, and so are blank lines, which could push the rest out of sight.
+ * @param {string} text
  */
-const quoted = (value) =>
-  JSON.stringify(value).replace(
-    /\p{Cf}/gu,
-    (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`,
-  );
+function verbatim(text) {
+  const shown = text
+    .replace(/(?![\n\t])[\p{Cf}\p{Cc}]/gu, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`)
+    .replace(/\n(?:[^\S\n]*\n){3,}/g, "\n[blank lines]\n");
+  return html`<pre class="whole">${shown}</pre>`;
+}

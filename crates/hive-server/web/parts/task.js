@@ -25,7 +25,9 @@ export function transcript(task) {
   const { parts, isWhole } = activityOf(task.id);
   const { result } = task;
   const steps = [...(isWhole || !result ? parts : (result.tool_calls ?? []))];
-  const streamed = typeof steps.at(-1) === "string" ? steps.pop() : "";
+  // The result of a run that was cut off does not have what it had written.
+  const isCutOff = task.status === "cancelled";
+  const streamed = !isCutOff && typeof steps.at(-1) === "string" ? steps.pop() : "";
   const answer = result?.text || streamed;
   const isOutput = result?.mode === "direct" && result.tool_calls?.length;
   return html`

@@ -109,7 +109,7 @@ function runnerButtons(running, isBlocked) {
     ${button(draft.form ? "Close the form" : "Intent", toggleForm, "plain")}
     ${button("Open a plan", openPlan, "plain")}
     <span class="row end">
-      ${running ? button("Cancel", () => post(`${taskPath(running.id)}/cancel`, {})) : nothing}
+      ${running ? button("Cancel", () => post(`${taskPath(running.id)}/cancel`, {}).then(refocus)) : nothing}
       ${isMessage && !running ? button("Route", () => route(draft.text)) : nothing}
       <button class="main" aria-disabled=${isBlocked}>${label}</button>
     </span>`;

@@ -11,7 +11,14 @@ import { loadTask } from "../parts/task.js";
 import { draft, holdsPlan, write } from "./draft.js";
 
 /** @typedef {{ intent: string, skills: string[], params: Record<string, unknown> }} IntentCall */
-/** @typedef {{ message: string, files: string[], params?: Record<string, unknown> }} Sent */
+/**
+ * @typedef {object} Sent
+ * @property {string} message
+ * @property {string[]} files
+ * @property {Record<string, unknown>} [params]
+ * @property {File[]} [attached] kept, with the form, for sending it again
+ * @property {typeof draft.form} [form]
+ */
 
 export const conversation = {
   /** The id of its last task. */
@@ -49,8 +56,9 @@ export function startAnew() {
 /** Sends the draft as a message, or runs it as a plan. */
 export function sendText() {
   const { text } = draft;
-  if (!text.trim()) return;
+  if (!text.trim() && draft.files.length === 0) return;
   return submit(async () => {
+    if (!text.trim()) throw new Error("write what to do with the files");
     if (holdsPlan()) location.hash = link("tasks", (await start({ plan: text })).id);
     else await addTurn({ message: text }, { message: text });
     // More may have been typed while the files went up.
@@ -99,9 +107,10 @@ async function submit(work) {
 /** @param {object} work @param {Omit<Sent, "files">} sent */
 async function addTurn(work, sent) {
   const from = location.hash;
-  const files = draft.files.map((file) => file.name);
+  const { files: attached, form } = draft;
+  const files = attached.map((file) => file.name);
   const task = await start({ ...work, stream: true, previous: conversation.last || undefined });
-  conversation.sent.set(task.id, { ...sent, files });
+  conversation.sent.set(task.id, { ...sent, files, attached, form });
   Object.assign(conversation, { last: task.id, routing: null });
   if (location.hash === from) history.replaceState(null, "", conversationLink());
 }

@@ -8,7 +8,7 @@ import { skillPath } from "../core/api.js";
 import { html, keyed, live, nothing } from "../core/lit.js";
 import { load } from "../core/load.js";
 import { badge, failure, quiet } from "../parts/widgets.js";
-import { attach, chooseIntent, pickFiles } from "./draft.js";
+import { attach, chooseIntent, draft, pickFiles } from "./draft.js";
 
 /** The most that `/skills` gives at once. Any other skill's form opens from its own page. */
 const MAX_SKILLS = 1000;
@@ -25,6 +25,10 @@ export function intentForm({ skill, intent: wanted, values }, fileNames) {
   const intents = chosen.value?.intents ?? [];
   const intent = intents.find(({ name }) => name === wanted) ?? intents.at(0);
   const { properties = {}, required = [] } = intent?.params ?? {};
+  const fileParams = required.filter((name) => properties[name]?.format === "file");
+  if (fileParams.length === 1 && draft.files.length === 1 && !values.has(fileParams[0])) {
+    values.set(fileParams[0], draft.files[0].name);
+  }
   const fields = Object.entries(properties).map(([name, schema]) =>
     field(name, schema, required.includes(name), values),
   );

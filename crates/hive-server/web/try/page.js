@@ -19,7 +19,9 @@ export function tryPage() {
   const { routing } = conversation;
   const isEmpty = !conversation.last && !routing;
   const anew = html`<button @click=${action(startAnew)}>New conversation</button>`;
-  const gone = quiet("The turns before this one are no longer kept.");
+  const gone = quiet(
+    "The task before this one has been deleted. The conversation still has what was said.",
+  );
   const before = earlier && (earlier.error && last ? gone : shown(earlier, () => nothing));
   return html`<div class="conversation" @dragover=${allowDrop} @drop=${onDrop}>
     <div class="row"><h1>Try</h1>${isEmpty ? nothing : anew}</div>

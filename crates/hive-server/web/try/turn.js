@@ -25,6 +25,7 @@ export function turn(task, isLast) {
   const { error } = task;
   const hint = FLAG.test(error?.hint ?? "") ? null : error?.hint;
   const needsHelp = isLast && task.status === "failed" && !sent?.params && can("run");
+  const isLost = task.status === "failed" || task.status === "interrupted";
   return html`<article class="turn" tabindex="-1" data-region>
     <div class="request">
       <p class="prose">${message}</p>
@@ -35,7 +36,9 @@ export function turn(task, isLast) {
       ${transcript(task)}
       ${error ? failure({ ...error, hint }) : nothing} ${warnings(task.warnings)}
     </div>
-    ${approvalCards(task.id)} ${needsHelp ? remedies(task, message) : nothing}
+    ${task.status === "running" ? approvalCards(task.id) : nothing}
+    ${isLast && isLost && can("run") ? again(task, message) : nothing}
+    ${needsHelp ? remedies(task, message) : nothing}
     ${taskFiles(task)} ${log(task, false)}
     <p class="facts quiet">
       ${badge(statusOf(task))} ${facts(task)} <a href=${link("tasks", task.id)}>See its task</a>
@@ -51,6 +54,21 @@ export function turn(task, isLast) {
 function attachment({ id, result }, name) {
   if (!result || !IMAGE.test(name)) return html`<span class="chip">${name}</span>`;
   return html`<div class="preview">${image(filePath(taskPath(id), name), name)}</div>`;
+}
+
+/** Puts a turn that did not work back in the composer. @param {Task} task @param {string} message */
+function again({ id, result }, message) {
+  const { attached = [], form = null } = conversation.sent.get(id) ?? {};
+  const restore = () => {
+    attach(attached);
+    draft.form = form;
+    if (!form && !draft.text) write(message);
+    refocus();
+  };
+  return html`<p class="row quiet">
+    ${result ? nothing : "Later turns will not know of this one."}
+    <button @click=${action(restore)}>Edit and send again</button>
+  </p>`;
 }
 
 /** Ways on from a message that failed. @param {Task} task @param {string} message */

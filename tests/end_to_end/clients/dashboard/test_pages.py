@@ -31,9 +31,10 @@ def test_health_and_the_api_are_shown(page, visit, server):
     server.call("/tasks", {"intent": "draw"})
     visit("#health")
     expect(page.get_by_role("table", name="Skills in use")).to_contain_text("demo")
-    go_to(page, "API")
-    press(page.get_by_text("Start a run or a plan"))
-    expect(page.locator("details[open]")).to_contain_text("background")
+    with page.expect_popup() as opened:
+        press(page.get_by_role("link", name="API"))
+    press(opened.value.get_by_text("Start a run or a plan"))
+    expect(opened.value.locator("details[open]")).to_contain_text("background")
 
 
 def test_a_phone_has_a_menu_of_one_row_and_no_sideways_scroll(page, visit, server):

@@ -104,6 +104,36 @@ def test_an_intents_form_sends_values_of_the_right_types(page, visit):
     }
 
 
+def test_a_failed_form_comes_back_with_its_values_and_its_one_attachment(page, visit):
+    visit("#skills/json-tools")
+    press(button(page, "Try query_json"))
+    choose_file(button(page, "Attach"), "a.json", b'{"a": 5}')
+    expect(page.get_by_label("file", exact=True)).to_have_value("a.json")
+    page.get_by_label("path", exact=True).fill("absent")
+    press(button(page, "Run"))
+    press(button(page, "Edit and send again"))
+    expect(page.get_by_label("path", exact=True)).to_have_value("absent")
+    page.get_by_label("path", exact=True).fill("a")
+    press(button(page, "Run"))
+    expect(page.locator(".answer").last).to_have_text("5")
+
+
+def test_a_cancelled_answer_keeps_its_text_and_a_stopping_server_says_so(page, own_server, model):
+    server = own_server("--model", "openai:m", "--base-url", model.url)
+    page.goto(f"{server.url}/#token={ADMIN}")
+    send(page, "Count the sheep in the field")
+    expect(page.locator(".answer")).to_have_text("There are")
+    press(button(page, "Cancel"))
+    expect(page.locator(".reply")).to_contain_text(re.compile(r"There are\s+The run was cancelled"))
+    expect(page.get_by_label("Message")).to_be_focused()
+
+    send(page, "Count the sheep in another field")
+    expect(page.locator(".answer").last).to_have_text("There are")
+    server.process.terminate()
+    expect(page.get_by_role("alert")).to_contain_text("The server is stopping")
+    model.may_finish.set()
+
+
 def test_a_plan_is_pasted_or_opened_and_its_report_has_an_address(page, visit, server):
     visit("#try")
     send(page, "nodes:\n  - { id: a, intent: no_such_intent }")

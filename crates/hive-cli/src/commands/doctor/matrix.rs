@@ -26,8 +26,7 @@ pub(super) async fn run(hive: &Path, report: &DoctorReport, is_json: bool) -> Re
         }
         Ok(trials)
     };
-    let trials =
-        tokio::task::spawn_blocking(try_all).await.unwrap_or_else(|cause| Err(cause.into()));
+    let trials = hive_io::blocking(try_all).await;
     let trials: Vec<Trial> = trials.map_err(|cause| Error::io("test", hive, &cause))?;
 
     let has_held = has_held(levels, &trials, cfg!(target_os = "macos"));
