@@ -1,6 +1,6 @@
 import json
 
-from harness import MARKUP, REPOSITORY, go_to, press, screenshot
+from harness import MARKUP, REPOSITORY, press, screenshot
 from playwright.sync_api import expect
 
 
