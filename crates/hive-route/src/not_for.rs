@@ -48,13 +48,21 @@ pub(crate) fn divide(description: &str) -> (Cow<'_, str>, String) {
 
 /// Only there is "don't use" an order, which it is not in "even if they don't use the word".
 fn clause_starts(text: &str) -> impl Iterator<Item = usize> {
-    let marks = text.match_indices(|c| ".,;:!?(\n—–，。；：！？（".contains(c));
-    let words = [" - ", " but ", " and ", "但", "本技能"].map(|word| text.match_indices(word));
-    let mut ends: Vec<usize> =
-        marks.chain(words.into_iter().flatten()).map(|(at, mark)| at + mark.len()).collect();
-    ends.push(0);
-    ends.sort_unstable();
-    ends.into_iter().map(|end| text.len() - text[end..].trim_start_matches([' ', '*']).len())
+    // One pass, since this reads every description of a catalog.
+    let ends = text.char_indices().filter_map(|(at, character)| {
+        let end = at + character.len_utf8();
+        let is_end = match character {
+            '.' | ',' | ';' | ':' | '!' | '?' | '(' | '\n' | '—' | '–' | '，' | '。' | '；'
+            | '：' | '！' | '？' | '（' | '但' => true,
+            ' ' => [" - ", " but ", " and "].iter().any(|word| text[..end].ends_with(word)),
+            '能' => text[..end].ends_with("本技能"),
+            _ => false,
+        };
+        is_end.then_some(end)
+    });
+    [0].into_iter()
+        .chain(ends)
+        .map(|end| text.len() - text[end..].trim_start_matches([' ', '*']).len())
 }
 
 /// The words that the clause at `start` excludes, if it does.
@@ -64,7 +72,9 @@ fn excluded_at(text: &str, start: usize) -> Option<Range<usize>> {
         let after = rest.strip_prefix(**marker);
         after.is_some_and(|after| !marker.is_ascii() || !after.starts_with(char::is_alphanumeric))
     };
-    let marker = NOT_FOR.iter().find(is_word);
+    // Nearly all are ruled out by their first byte, which is quicker than comparing them.
+    let marker =
+        NOT_FOR.iter().filter(|marker| marker.bytes().next() == rest.bytes().next()).find(is_word);
     if marker.is_none() && !rest.starts_with("for ") {
         return None;
     }
