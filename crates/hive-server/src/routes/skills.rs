@@ -131,7 +131,9 @@ pub(super) async fn search(
     Query(search): Query<Search>,
 ) -> Answer<Response> {
     let (hive, limit) = (&caller.tenant.hive, search.limit.unwrap_or(10).min(100) as usize);
-    let (matches, catalog) = (hive.search(&search.q, limit).await?, hive.catalog().await?);
+    let matches = hive.search(&search.q, limit).await?;
+    // Putting a workspace's catalog together takes far longer than the search.
+    let catalog = if search.partial == Some(true) { Some(hive.catalog().await?) } else { None };
     let mut found = Vec::new();
     for Match { skill, score, confidence, .. } in &matches {
         found.push(Found {
@@ -141,7 +143,9 @@ pub(super) async fn search(
         });
     }
     let part = search.q.trim().to_lowercase();
-    if search.partial == Some(true) && !part.is_empty() {
+    if let Some(catalog) = &catalog
+        && !part.is_empty()
+    {
         let has_part = |text: &str| text.to_lowercase().contains(&part);
         let others = catalog.skills().map(Summary::from).filter(|skill| {
             (has_part(skill.name)
