@@ -29,25 +29,26 @@ pub(super) async fn run(hive: &Path, report: &DoctorReport, is_json: bool) -> Re
     let trials = hive_io::blocking(try_all).await;
     let trials: Vec<Trial> = trials.map_err(|cause| Error::io("test", hive, &cause))?;
 
-    let has_held = has_held(levels, &trials, cfg!(target_os = "macos"));
+    let in_use = levels.iter().find(|level| level.required).map_or(UNCONFINED, |level| &level.name);
+    let has_held = has_held(&trials, in_use, cfg!(target_os = "macos"));
     let document =
         json!({ "ok": has_held, "system": system(), "levels": levels, "trials": trials });
     console::print(is_json, &document, || table(levels, &trials, has_held));
     Ok(has_held.into())
 }
 
-/// It needs a control that got out, and a script that ran to its end at the level in use.
-fn has_held(levels: &[Check], trials: &[Trial], on_macos: bool) -> bool {
-    let at = |level: &str| trials.iter().filter(|trial| trial.level == level).collect::<Vec<_>>();
-    let mut confined = levels.iter().filter(|level| level.name != UNCONFINED);
-    at(UNCONFINED).iter().any(|trial| !trial.open.is_empty())
-        && trials.iter().any(|trial| trial.level != UNCONFINED && trial.error.is_none())
-        && confined.all(|Check { name, required, .. }| {
-            let trials = at(name);
-            let has_run = !trials.is_empty() && trials.iter().all(|trial| trial.error.is_none());
-            let mut open = trials.iter().flat_map(|trial| &trial.open);
-            (has_run || !required) && open.all(|way| is_known_limit(name, way, on_macos))
-        })
+/// It needs a control that got out, a confined script that ran to its end, and no failure at the level in use.
+fn has_held(trials: &[Trial], in_use: &str, on_macos: bool) -> bool {
+    let (controls, confined): (Vec<_>, Vec<_>) =
+        trials.iter().partition(|trial| trial.level == UNCONFINED);
+    let mut own = trials.iter().filter(|trial| trial.level == in_use).peekable();
+    controls.iter().any(|trial| !trial.open.is_empty())
+        && confined.iter().any(|trial| trial.error.is_none())
+        && own.peek().is_some()
+        && own.all(|trial| trial.error.is_none())
+        && confined
+            .iter()
+            .all(|trial| trial.open.iter().all(|way| is_known_limit(&trial.level, way, on_macos)))
 }
 
 /// macOS has no way to end a process that has detached.
@@ -128,12 +129,6 @@ mod tests {
 
     #[test]
     fn the_verdict_needs_a_control_and_a_trial_at_the_level_in_use() {
-        let levels =
-            [("basic", false), ("strict", true), ("sandbox", false)].map(|(name, required)| {
-                let mut level = Check::default();
-                (level.name, level.required) = (name.into(), required);
-                level
-            });
         let verdict = |trials: &[(&str, &[&'static str])], on_macos| {
             let trial = |(level, open): &(&str, &[&'static str])| Trial {
                 level: (*level).into(),
@@ -141,7 +136,7 @@ mod tests {
                 open: open.to_vec(),
                 error: None,
             };
-            has_held(&levels, &trials.iter().map(trial).collect::<Vec<_>>(), on_macos)
+            has_held(&trials.iter().map(trial).collect::<Vec<_>>(), "strict", on_macos)
         };
         let control = ("basic", &["read"][..]);
         assert!(verdict(&[control, ("strict", &[])], false));
