@@ -62,7 +62,7 @@ fn every_command_in_the_manual_has_flags_that_exist() {
     for page in pages() {
         let text = [blocks(&page, "sh"), blocks(&page, "text")].concat().concat();
         for line in text.lines().filter(|it| it.starts_with("hive ")) {
-            let command = line.split(['#', '>']).next().unwrap().split(" -- ").next().unwrap();
+            let command = line.split(['#', '>', '|']).next().unwrap().split(" -- ").next().unwrap();
             // A wrong flag is reported before this one is reached.
             shell(&world, command, "--help").expect(0, "Usage:");
             checked += 1;
