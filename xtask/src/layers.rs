@@ -30,7 +30,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("server", "io facade"),
     ("temporal", "facade plan"),
     ("evals", "io facade"),
-    ("cli", "facade server temporal evals"),
+    ("cli", "io facade server temporal evals"),
     ("binding", "io facade"),
     ("python", "binding cli"),
     ("node", "binding"),
