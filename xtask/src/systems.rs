@@ -28,8 +28,10 @@ pub(crate) fn check() -> Result<()> {
             std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&path)))?,
         );
     }
-    cargo
-        .run()
-        .map(drop)
-        .with_context(|| format!("it needs `rustup target add {}`", TARGETS.join(" ")))
+    cargo.run().map(drop).with_context(|| {
+        format!(
+            "the check failed; if a target is missing, run `rustup target add {}`",
+            TARGETS.join(" ")
+        )
+    })
 }

@@ -32,6 +32,10 @@ pub(super) struct Facts {
 pub(super) struct Engine {
     pub(super) backend: Backend,
     pub(super) program: PathBuf,
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "elsewhere no engine can reach the proxy")
+    )]
     pub(super) is_docker_desktop: bool,
     /// The user's files are root's in its containers.
     pub(super) is_rootless: bool,
