@@ -64,6 +64,13 @@ fn a_file_counts_by_its_type() {
     );
 }
 
+#[test]
+fn a_preview_refuses_the_files_that_a_run_would() {
+    let world = office();
+    world.hive(&["prompt", "hi", "--file", "gone.pdf"]).expect(2, "cannot copy gone.pdf");
+    world.hive(&["prompt", "hi", "--file", "skills"]).expect(2, "not a regular file");
+}
+
 #[tokio::test]
 async fn a_follow_up_is_routed_with_the_conversation() {
     let world = office();

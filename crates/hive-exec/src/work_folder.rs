@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -74,6 +75,11 @@ impl WorkFolder {
     pub fn input_names(&self) -> Vec<String> {
         let names = self.inputs.iter().filter_map(|input| input.file_name());
         names.map(|name| name.to_string_lossy().into_owned()).collect()
+    }
+
+    /// Fails as opening the folder would for an input that is missing or is no file, and copies nothing.
+    pub fn check_inputs(&self) -> Result<()> {
+        self.inputs.iter().try_for_each(|input| name_of_input(input).map(drop))
     }
 
     pub(crate) fn has_inputs(&self) -> bool {
@@ -226,27 +232,29 @@ pub(crate) fn private_folder(prefix: &str, parent: &Path) -> io::Result<TempDir>
 }
 
 pub(crate) fn copy_in(input: &Path, folder: &Path) -> Result<()> {
-    let failed = |cause| Error::io("copy", input, &cause);
-    let refused = |why: &str, hint: &str| {
-        let message = format!("cannot copy {} into the work folder: {why}", input.display());
-        Err(Error::new(ErrorKind::InvalidInput, message).with_hint(hint))
-    };
-    let is_file = fs::metadata(input).map_err(failed)?.is_file();
-    let Some(name) = input.file_name().filter(|_| is_file) else {
-        return refused(
-            "it is not a regular file",
-            &format!("to work in a folder, use {}", Setting::Workdir("")),
-        );
-    };
-    let target = folder.join(name);
+    let target = folder.join(name_of_input(input)?);
     if target.symlink_metadata().is_ok() {
         return if have_same_bytes(input, &target).unwrap_or(false) {
             Ok(())
         } else {
-            refused("another file of that name is there", "rename or remove one of them")
+            Err(refusal(input, "another file of that name is there")
+                .with_hint("rename or remove one of them"))
         };
     }
-    hive_io::copy_file(input, &target).map_err(failed)
+    hive_io::copy_file(input, &target).map_err(|cause| Error::io("copy", input, &cause))
+}
+
+fn name_of_input(input: &Path) -> Result<&OsStr> {
+    let metadata = fs::metadata(input).map_err(|cause| Error::io("copy", input, &cause))?;
+    input.file_name().filter(|_| metadata.is_file()).ok_or_else(|| {
+        refusal(input, "it is not a regular file")
+            .with_hint(format!("to work in a folder, use {}", Setting::Workdir("")))
+    })
+}
+
+fn refusal(input: &Path, why: &str) -> Error {
+    let message = format!("cannot copy {} into the work folder: {why}", input.display());
+    Error::new(ErrorKind::InvalidInput, message)
 }
 
 pub(crate) fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {

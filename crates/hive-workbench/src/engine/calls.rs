@@ -9,6 +9,7 @@ use hive_core::{
     SkillSource,
 };
 use hive_exec::{IntentResult, ScriptReport, Session, WorkFolder};
+use hive_io::blocking;
 use hive_registry::View;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -90,6 +91,8 @@ impl Engine {
 
     /// What a model would first be sent for a request.
     pub async fn prompt(self: &Arc<Self>, request: Request) -> Result<Preview> {
+        let work = request.work_folder(self.home());
+        blocking(move || work.check_inputs()).await?;
         self.preview(self.view_for(&request).await?, request, self.events().clone()).await
     }
 
