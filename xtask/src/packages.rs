@@ -42,7 +42,10 @@ impl Python {
         let folder = built.join("python");
         fs::remove_dir_all(&folder).ok();
         duct::cmd!("cp", "-r", workspace().join("crates/hive-python/python"), &folder).run()?;
-        fs::hard_link(library(built, "python"), folder.join("hive_skills/_native.abi3.so"))?;
+        let module = folder.join("hive_skills/_native.abi3.so");
+        // `maturin develop` leaves one beside the sources.
+        fs::remove_file(&module).ok();
+        fs::hard_link(library(built, "python"), module)?;
         Ok(Self {
             folder,
             program: tools("venv").map_or("python3".into(), |programs| programs.join("python")),
