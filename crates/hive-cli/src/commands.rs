@@ -22,8 +22,7 @@ mod test;
 
 use hive_facade::Result;
 
-use crate::args::ScriptFlags;
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, ScriptFlags};
 use crate::console::Verdict;
 
 pub(crate) async fn dispatch(Cli { command, common, program }: Cli) -> Result<Verdict> {

@@ -38,8 +38,7 @@ impl HistoryStore {
             return Ok((TurnLock { _file: None }, self.latest.lock().clone()));
         };
         let to_lock = path.clone();
-        let locked = tokio::task::spawn_blocking(move || lock(&to_lock)).await;
-        let locked = locked.unwrap_or_else(|fault| Err(fault.into()));
+        let locked = hive_io::blocking(move || lock(&to_lock)).await;
         let lock = locked.map_err(|cause| Error::io("write", &path, &cause))?;
         let is_empty = !path.metadata().is_ok_and(|file| file.len() > 0);
         let history =

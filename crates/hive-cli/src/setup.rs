@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hive_facade::models::{ModelSettings, ModelSpec};
-use hive_facade::scripts::Scripts;
-use hive_facade::scripts::{Backend, Level};
+use hive_facade::scripts::{Backend, Level, Scripts};
 use hive_facade::skills::{Parser, SkillFiles, StandardParser};
 use hive_facade::{
     Builder, Config, Delegation, Error, ErrorKind, Event, Hive, Loading, Result, Setting,

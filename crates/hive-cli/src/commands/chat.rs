@@ -85,8 +85,7 @@ async fn next_message() -> Result<Option<String>> {
             message => return Ok(Some(message.to_owned())),
         }
     };
-    let message: io::Result<_> =
-        tokio::task::spawn_blocking(read).await.unwrap_or_else(|it| Err(it.into()));
+    let message: io::Result<_> = hive_io::blocking(read).await;
     message.map_err(|cause| {
         Error::new(ErrorKind::InvalidInput, format!("cannot read a message: {cause}"))
     })

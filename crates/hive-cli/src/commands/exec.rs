@@ -63,9 +63,8 @@ async fn read_stdin() -> Result<String> {
         String::from_utf8(text::read_at_most(io::stdin(), files::MAX_BYTES)?)
             .map_err(io::Error::other)
     };
-    let text = tokio::task::spawn_blocking(read).await;
     let failed = |cause| Error::new(ErrorKind::InvalidInput, format!("cannot read stdin: {cause}"));
-    text.map_err(io::Error::from).flatten().map_err(failed)
+    hive_io::blocking(read).await.map_err(failed)
 }
 
 /// Shows the start of a script's output as it comes, and then the rest of what was kept.
