@@ -91,8 +91,10 @@ impl Engine {
 
     /// What a model would first be sent for a request.
     pub async fn prompt(self: &Arc<Self>, request: Request) -> Result<Preview> {
-        let work = request.work_folder(self.home());
-        blocking(move || work.check_inputs()).await?;
+        if !request.files.is_empty() {
+            let work = request.work_folder(self.home());
+            blocking(move || work.check_inputs()).await?;
+        }
         self.preview(self.view_for(&request).await?, request, self.events().clone()).await
     }
 
